@@ -1,0 +1,4 @@
+//! Unstall's public library.
+
+#[doc(hidden)]
+pub mod cli;
