@@ -1,1 +1,27 @@
-//! The events crate.
+//! Event types, their wire format, and the append-only log that holds them.
+
+mod error;
+mod event;
+mod input;
+mod json;
+mod log;
+mod name;
+mod pipeline;
+mod time;
+mod wire;
+
+pub use error::{EventError, InputError};
+pub use event::{Event, Kind, Outcome, Wait};
+pub use input::{Lines, follow_input, read_input};
+pub use json::Json;
+pub use log::{Block, Damage, Entry, FileLog, Log, LogError, Position, Read, ReadEnd, read_blocks};
+pub use name::{Record, Worker, distinct, printable};
+pub use time::{Time, seconds};
+pub use uuid::Uuid;
+
+/// The newest event format that this release reads, and the one it writes.
+pub const FORMAT_VERSION: u64 = 1;
+/// The longest line in a log or its input.
+pub const MAX_LINE_BYTES: usize = 16 << 20;
+/// The most records in one event.
+pub const MAX_RECORDS: usize = 100_000;

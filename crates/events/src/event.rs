@@ -1,0 +1,301 @@
+//! What a scheduler can say.
+
+use std::fmt;
+use std::ops::Not;
+use std::str::FromStr;
+use std::time::Duration;
+
+use compact_str::CompactString;
+use schemars::{JsonSchema, Schema};
+use serde::{Serialize, Serializer};
+use uuid::Uuid;
+
+use crate::wire::lookup;
+use crate::{EventError, FORMAT_VERSION, Json, MAX_RECORDS, Record, Time, Worker};
+
+const MAX_WAIT: Duration = Duration::from_hours(30 * 24);
+
+/// One line of the log.
+///
+/// ```
+/// # use unstall_events::{Event, Kind};
+/// let event = Event::now(Kind::handoff(["parser".parse()?])).by("night-shift".parse()?);
+/// assert_eq!(event.kind.records(), ["parser"]);
+/// # Ok::<(), unstall_events::EventError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[schemars(transform = add_version, deny_unknown_fields)]
+pub struct Event {
+    #[serde(flatten)]
+    pub kind: Kind,
+    /// When it happened. `append` fills this in.
+    pub at: Time,
+    /// Whose event it is.
+    #[serde(default, skip_serializing_if = "Worker::is_default")]
+    pub worker: Worker,
+    /// An event whose ID was seen before is skipped. `append` fills this in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("format" = "uuid"))]
+    pub id: Option<Uuid>,
+    /// Anything else, kept untouched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub meta: Option<Json>,
+}
+
+fn add_version(schema: &mut Schema) {
+    schema.ensure_object()["properties"]["v"] = serde_json::json!({"const": FORMAT_VERSION});
+}
+
+/// What happened.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Kind {
+    /// This whole candidate was planned, in this order.
+    Replan {
+        records: Vec<Record>,
+        /// The decision.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        sizing: Option<Json>,
+    },
+    /// The worker starts on these records.
+    Handoff {
+        records: Vec<Record>,
+        /// A worker that hands them over.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        from: Option<Worker>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[schemars(with = "Option<String>")]
+        module: Option<CompactString>,
+    },
+    /// The provider holds the worker up.
+    ProviderWait {
+        #[serde(flatten)]
+        wait: Wait,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[schemars(with = "Option<String>")]
+        reason: Option<CompactString>,
+    },
+    /// These records moved forward.
+    Progress {
+        records: Vec<Record>,
+        /// They are finished.
+        #[serde(default, skip_serializing_if = "Not::not")]
+        done: bool,
+        /// Names the result. The same evidence again is no new progress.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[schemars(with = "Option<String>")]
+        evidence: Option<CompactString>,
+    },
+    /// The worker enters this phase of its attempt.
+    Phase {
+        #[schemars(with = "String")]
+        name: CompactString,
+    },
+    /// The worker is still running.
+    Heartbeat,
+    /// Their work is written, and waits for its build and receipt.
+    Ready { records: Vec<Record> },
+    /// The build's verdict. `ok` finishes the records.
+    Receipt { records: Vec<Record>, ok: bool },
+    /// The attempt ends.
+    Stop {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        outcome: Option<Outcome>,
+        /// The records that its error names.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        blamed: Vec<Record>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        diagnosis: Option<Json>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cost_usd: Option<f64>,
+    },
+    /// Start these records afresh, finished or not.
+    Retry { records: Vec<Record> },
+}
+
+/// How long a provider holds a worker up.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+pub enum Wait {
+    /// For this long, from the event's time.
+    #[serde(rename = "seconds", serialize_with = "as_seconds")]
+    For(#[schemars(with = "f64")] Duration),
+    /// From this time, until the event's.
+    #[serde(rename = "since")]
+    Since(Time),
+}
+
+fn as_seconds<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64(duration.as_micros() as f64 / 1e6)
+}
+
+impl Wait {
+    /// Returns a wait of `seconds`, which may be neither negative nor over 30 days.
+    pub fn of_seconds(seconds: f64) -> Result<Self, EventError> {
+        if seconds < 0.0 {
+            return Err(EventError::NegativeWait);
+        }
+        if seconds.is_nan() || seconds > MAX_WAIT.as_secs_f64() {
+            return Err(EventError::WaitTooLong);
+        }
+        Ok(Self::For(Duration::from_micros((seconds * 1e6).round() as u64)))
+    }
+
+    /// Returns the wait's start and end, given its event's time.
+    pub fn span(self, at: Time) -> (Time, Time) {
+        match self {
+            Self::For(duration) => (at, at + duration),
+            Self::Since(start) => (start, at),
+        }
+    }
+}
+
+/// How an attempt ended.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, serde::Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "camelCase")]
+pub enum Outcome {
+    /// The worker claims success. That finishes no record.
+    Done,
+    Failed,
+    /// It ran out of time or context.
+    BudgetExceeded,
+    /// It went silent.
+    Idle,
+    ProviderError,
+    /// An expired login or a missing tool.
+    EnvironmentError,
+    Interrupted,
+}
+
+impl Outcome {
+    /// Every outcome with its wire name, in the order of the variants.
+    const NAMES: [(&str, Self); 7] = [
+        ("done", Self::Done),
+        ("failed", Self::Failed),
+        ("budgetExceeded", Self::BudgetExceeded),
+        ("idle", Self::Idle),
+        ("providerError", Self::ProviderError),
+        ("environmentError", Self::EnvironmentError),
+        ("interrupted", Self::Interrupted),
+    ];
+
+    /// Returns the name on the wire.
+    pub fn as_str(self) -> &'static str {
+        Self::NAMES[self as usize].0
+    }
+
+    /// Says whether an attempt that ended so had a fair chance.
+    pub fn is_fair(self) -> bool {
+        !matches!(self, Self::ProviderError | Self::EnvironmentError | Self::Interrupted)
+    }
+}
+
+impl FromStr for Outcome {
+    type Err = EventError;
+
+    fn from_str(text: &str) -> Result<Self, EventError> {
+        lookup("outcome", &Self::NAMES, text)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl Kind {
+    /// A `handoff` of `records`.
+    pub fn handoff(records: impl Into<Vec<Record>>) -> Self {
+        Self::Handoff { records: records.into(), from: None, module: None }
+    }
+
+    /// A `progress` that finishes `records`.
+    pub fn finished(records: impl Into<Vec<Record>>) -> Self {
+        Self::Progress { records: records.into(), done: true, evidence: None }
+    }
+
+    /// A `stop` with nothing but its outcome.
+    pub fn stop(outcome: Outcome) -> Self {
+        Self::Stop { outcome: Some(outcome), blamed: Vec::new(), diagnosis: None, cost_usd: None }
+    }
+
+    /// Returns the event's `records`, if its type has them.
+    pub fn records(&self) -> &[Record] {
+        self.listed().unwrap_or_default()
+    }
+
+    fn listed(&self) -> Option<&[Record]> {
+        match self {
+            Self::Replan { records, .. }
+            | Self::Handoff { records, .. }
+            | Self::Progress { records, .. }
+            | Self::Ready { records }
+            | Self::Receipt { records, .. }
+            | Self::Retry { records } => Some(records),
+            Self::ProviderWait { .. } | Self::Phase { .. } | Self::Heartbeat | Self::Stop { .. } => None,
+        }
+    }
+
+    /// Returns the event's list of records: `blamed` for a `stop`.
+    pub(crate) fn list_mut(&mut self) -> Option<&mut Vec<Record>> {
+        match self {
+            Self::Replan { records, .. }
+            | Self::Handoff { records, .. }
+            | Self::Progress { records, .. }
+            | Self::Ready { records }
+            | Self::Receipt { records, .. }
+            | Self::Retry { records }
+            | Self::Stop { blamed: records, .. } => Some(records),
+            Self::ProviderWait { .. } | Self::Phase { .. } | Self::Heartbeat => None,
+        }
+    }
+}
+
+impl Event {
+    /// Returns the default worker's event at `at`, with no ID yet.
+    pub fn at(at: Time, kind: Kind) -> Self {
+        Self { kind, at, worker: Worker::default(), id: None, meta: None }
+    }
+
+    /// Returns the default worker's event at this moment. It has its ID, so it is safe to send twice.
+    pub fn now(kind: Kind) -> Self {
+        Self { id: Some(Uuid::new_v4()), ..Self::at(Time::now(), kind) }
+    }
+
+    /// Makes this `worker`'s event.
+    #[must_use]
+    pub fn by(self, worker: Worker) -> Self {
+        Self { worker, ..self }
+    }
+
+    /// Checks what the types cannot. Readers and writers share this, so what is written can be read.
+    pub(crate) fn check(&self) -> Result<(), EventError> {
+        self.at.checked()?;
+        match &self.kind {
+            Kind::ProviderWait { wait, .. } => {
+                let (start, end) = wait.span(self.at);
+                if start.checked()? > end {
+                    return Err(EventError::NegativeWait);
+                }
+                if end.since(start) > MAX_WAIT {
+                    return Err(EventError::WaitTooLong);
+                }
+            }
+            Kind::Phase { name } if name.is_empty() => return Err(EventError::EmptyName("phase")),
+            Kind::Stop { blamed, .. } if blamed.len() > MAX_RECORDS => {
+                return Err(EventError::TooManyRecords);
+            }
+            Kind::Stop { cost_usd: Some(cost), .. } if !(0.0..f64::INFINITY).contains(cost) => {
+                return Err(EventError::BadCost);
+            }
+            _ => {}
+        }
+        match self.kind.listed() {
+            Some([]) => Err(EventError::NoRecords),
+            Some(records) if records.len() > MAX_RECORDS => Err(EventError::TooManyRecords),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! The names of records and workers.
+
+use std::borrow::{Borrow, Cow};
+use std::collections::HashSet;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::str::FromStr;
+
+use compact_str::{CompactString, ToCompactString};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use crate::EventError;
+
+macro_rules! name {
+    ($(#[$doc:meta])* $name:ident, $what:literal) => {
+        $(#[$doc])*
+        #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        #[serde(transparent)]
+        pub struct $name(CompactString);
+
+        impl $name {
+            /// Returns the name, unless it is empty or holds a control character.
+            #[inline]
+            pub fn new(text: &str) -> Result<Self, EventError> {
+                if is_name(text) { Ok(Self(text.into())) } else { Err(bad_name($what, text)) }
+            }
+
+            /// Returns the name as written. Pass it through [`printable`] for a terminal.
+            #[inline]
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = EventError;
+
+            #[inline]
+            fn from_str(text: &str) -> Result<Self, EventError> {
+                Self::new(text)
+            }
+        }
+
+        impl Deref for $name {
+            type Target = str;
+
+            #[inline]
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl AsRef<str> for $name {
+            fn as_ref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl PartialEq<&str> for $name {
+            fn eq(&self, other: &&str) -> bool {
+                self.0 == *other
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            #[inline]
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                if deserializer.is_human_readable() {
+                    deserializer.deserialize_any(NameVisitor(PhantomData))
+                } else {
+                    deserializer.deserialize_str(NameVisitor(PhantomData))
+                }
+            }
+        }
+
+        impl JsonSchema for $name {
+            fn schema_name() -> Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                json_schema!({
+                    "description": "Text without control characters. An integer stands for its decimal text",
+                    "type": ["string", "integer"],
+                    "pattern": "^[^\\u0000-\\u001f\\u007f-\\u009f]+$",
+                })
+            }
+        }
+    };
+}
+
+name! {
+    /// One unit of work: a task, a ticket, a function to port.
+    Record, "record"
+}
+
+name! {
+    /// Whoever works on records, one attempt at a time. The default is `main`.
+    Worker, "worker"
+}
+
+impl Default for Worker {
+    fn default() -> Self {
+        Self(CompactString::const_new("main"))
+    }
+}
+
+impl Worker {
+    pub(crate) fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+#[inline]
+fn is_name(text: &str) -> bool {
+    // The first test has no branches, and settles nearly every name.
+    let plain = text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte));
+    !text.is_empty() && (plain || !text.chars().any(char::is_control))
+}
+
+#[cold]
+fn bad_name(what: &'static str, text: &str) -> EventError {
+    if text.is_empty() { EventError::EmptyName(what) } else { EventError::ControlInName(what, text.into()) }
+}
+
+struct NameVisitor<T>(PhantomData<T>);
+
+impl<T: FromStr<Err = EventError>> de::Visitor<'_> for NameVisitor<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string or an integer")
+    }
+
+    #[inline]
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+        text.parse().map_err(E::custom)
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<T, E> {
+        self.visit_str(&number.to_compact_string())
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
+        self.visit_str(&number.to_compact_string())
+    }
+}
+
+/// Returns `records` in order, without repeats.
+pub fn distinct(records: &[Record]) -> Cow<'_, [Record]> {
+    /// Up to here, comparing every pair beats hashing.
+    const FEW: usize = 32;
+    if records.len() <= FEW && records.iter().enumerate().all(|(i, record)| !records[..i].contains(record)) {
+        return Cow::Borrowed(records);
+    }
+    let mut seen = HashSet::with_capacity(records.len());
+    records.iter().filter(|record| seen.insert(*record)).cloned().collect()
+}
+
+/// Escapes whatever in `text` could steer a terminal or reorder what it shows.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let steers = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(steers) {
+        return Cow::Borrowed(text);
+    }
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if steers(c) { escaped.extend(c.escape_default()) } else { escaped.push(c) }
+    }
+    Cow::Owned(escaped)
+}

@@ -1,0 +1,378 @@
+//! Reads one event from its JSON text.
+//!
+//! The object is read once, field by field, so `type` may stand anywhere and an error names its field.
+
+use std::fmt;
+
+use compact_str::CompactString;
+use serde::de::{self, MapAccess, SeqAccess};
+use serde::{Deserialize, Deserializer};
+use serde_json::error::Category;
+use uuid::Uuid;
+
+use crate::time::WrittenTime;
+use crate::{
+    Event, EventError, FORMAT_VERSION, Json, Kind, MAX_RECORDS, Outcome, Record, Time, Wait, Worker,
+};
+
+macro_rules! fields {
+    ($($variant:ident $name:literal $hint:literal,)*) => {
+        #[derive(Clone, Copy, PartialEq)]
+        enum Field { $($variant),* }
+
+        impl Field {
+            const ALL: &[Self] = &[$(Self::$variant),*];
+
+            #[inline]
+            fn named(name: &str) -> Option<Self> {
+                match name { $($name => Some(Self::$variant),)* _ => None }
+            }
+
+            fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name),* }
+            }
+
+            fn hint(self) -> &'static str {
+                match self { $(Self::$variant => concat!("`", $name, "` is ", $hint)),* }
+            }
+        }
+    };
+}
+
+fields! {
+    Type "type" "a string such as \"handoff\"",
+    At "at" "a time such as \"2026-01-31T22:15:00Z\", or epoch seconds",
+    Worker "worker" "one non-empty line of text",
+    Id "id" "a UUID; leave it out to get one, and keep other IDs in `meta`",
+    Meta "meta" "any JSON",
+    Version "v" "1, or left out",
+    Records "records" "a list of at most 100000 names, each one non-empty line of text",
+    Sizing "sizing" "a decision",
+    From "from" "a worker's name",
+    Module "module" "a string",
+    Seconds "seconds" "a number",
+    Since "since" "a time such as \"2026-01-31T22:15:00Z\", or epoch seconds",
+    Reason "reason" "a string",
+    Done "done" "true or false",
+    Evidence "evidence" "a string",
+    Name "name" "a string",
+    Ok "ok" "true or false",
+    Outcome "outcome" "a string such as \"failed\"",
+    Blamed "blamed" "a list of at most 100000 names, each one non-empty line of text",
+    Diagnosis "diagnosis" "any JSON",
+    CostUsd "costUsd" "a number",
+}
+
+impl Field {
+    const fn bit(self) -> u32 {
+        1 << self as u32
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Type {
+    Replan,
+    Handoff,
+    ProviderWait,
+    Progress,
+    Phase,
+    Heartbeat,
+    Ready,
+    Receipt,
+    Stop,
+    Retry,
+}
+
+impl Type {
+    const NAMES: [(&str, Self); 10] = [
+        ("replan", Self::Replan),
+        ("handoff", Self::Handoff),
+        ("providerWait", Self::ProviderWait),
+        ("progress", Self::Progress),
+        ("phase", Self::Phase),
+        ("heartbeat", Self::Heartbeat),
+        ("ready", Self::Ready),
+        ("receipt", Self::Receipt),
+        ("stop", Self::Stop),
+        ("retry", Self::Retry),
+    ];
+
+    /// Returns the bits of the fields that this type may have.
+    fn fields(self) -> u32 {
+        use Field as F;
+        let own = match self {
+            Self::Replan => F::Records.bit() | F::Sizing.bit(),
+            Self::Handoff => F::Records.bit() | F::From.bit() | F::Module.bit(),
+            Self::ProviderWait => F::Seconds.bit() | F::Since.bit() | F::Reason.bit(),
+            Self::Progress => F::Records.bit() | F::Done.bit() | F::Evidence.bit(),
+            Self::Phase => F::Name.bit(),
+            Self::Heartbeat => 0,
+            Self::Ready | Self::Retry => F::Records.bit(),
+            Self::Receipt => F::Records.bit() | F::Ok.bit(),
+            Self::Stop => F::Outcome.bit() | F::Blamed.bit() | F::Diagnosis.bit() | F::CostUsd.bit(),
+        };
+        own | F::Type.bit() | F::At.bit() | F::Worker.bit() | F::Id.bit() | F::Meta.bit() | F::Version.bit()
+    }
+}
+
+/// Lowercases `name` and drops its separators, so that `provider_wait` meets `providerWait`.
+pub(crate) fn squash(name: &str) -> String {
+    name.chars().filter(|c| !matches!(c, '_' | '-' | ' ')).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+/// Finds `text` among `names`, in any of the usual spellings.
+#[inline]
+pub(crate) fn lookup<T: Copy>(what: &'static str, names: &[(&str, T)], text: &str) -> Result<T, EventError> {
+    let exact = names.iter().find(|(name, _)| *name == text);
+    let found = exact.or_else(|| {
+        let squashed = squash(text);
+        names.iter().find(|(name, _)| name.eq_ignore_ascii_case(&squashed))
+    });
+    found
+        .map(|(_, value)| *value)
+        .ok_or_else(|| unknown(what, text, names.iter().map(|(name, _)| *name).collect()))
+}
+
+#[cold]
+fn unknown(what: &'static str, found: &str, known: Vec<&str>) -> EventError {
+    /// Below this likeness, a guess misleads more than it helps.
+    const ALIKE: f64 = 0.7;
+    let start = squash(&found[..found.floor_char_boundary(64)]);
+    let likeness = |name: &str| strsim::jaro_winkler(&start, &squash(name));
+    let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    let hint = match nearest.filter(|name| likeness(name) >= ALIKE) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None => format!("use one of: {}", known.join(", ")),
+    };
+    EventError::Unknown { what, found: found.into(), hint: hint.into() }
+}
+
+/// A string handed straight to a function, without a copy.
+struct WithStr<F>(F);
+
+impl<'de, T, F: FnOnce(&str) -> T> de::DeserializeSeed<'de> for WithStr<F> {
+    type Value = T;
+
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<T, D::Error> {
+        deserializer.deserialize_str(self)
+    }
+}
+
+impl<T, F: FnOnce(&str) -> T> de::Visitor<'_> for WithStr<F> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    #[inline]
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+        Ok((self.0)(text))
+    }
+}
+
+/// A list of records that is refused as soon as it is too long.
+struct List(Vec<Record>);
+
+impl<'de> Deserialize<'de> for List {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self(Vec::new()))
+    }
+}
+
+impl<'de> de::Visitor<'de> for List {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list of records")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut seq: A) -> Result<Self, A::Error> {
+        while let Some(record) = seq.next_element()? {
+            if self.0.len() == MAX_RECORDS {
+                return Err(de::Error::custom(EventError::TooManyRecords));
+            }
+            self.0.push(record);
+        }
+        Ok(self)
+    }
+}
+
+/// An object's fields, before its type is known. `null` stands for a field left out.
+#[derive(Default)]
+struct Fields {
+    given: u32,
+    /// The field being read, for an error to name.
+    current: Option<Field>,
+    stray: Option<Box<str>>,
+    refusal: Option<EventError>,
+    kind: Option<Type>,
+    at: Option<Time>,
+    worker: Option<Worker>,
+    id: Option<Uuid>,
+    meta: Option<Json>,
+    version: Option<u64>,
+    list: Option<List>,
+    json: Option<Json>,
+    text: Option<CompactString>,
+    flag: Option<bool>,
+    number: Option<f64>,
+    from: Option<Worker>,
+    since: Option<Time>,
+}
+
+impl Fields {
+    /// Keeps the first refusal for later: a newer `v` further on overrules it.
+    #[inline]
+    fn keep<T>(&mut self, result: Result<T, EventError>) -> Option<T> {
+        result.map_err(|error| self.refusal.get_or_insert(error)).ok()
+    }
+
+    #[inline]
+    fn read_time<'de, A: MapAccess<'de>>(&mut self, map: &mut A) -> Result<Option<Time>, A::Error> {
+        Ok(map.next_value::<Option<WrittenTime>>()?.and_then(|time| self.keep(time.0)))
+    }
+
+    fn into_event(self, now: Option<Time>) -> Result<Event, EventError> {
+        match self.version {
+            Some(version) if version > FORMAT_VERSION => return Err(EventError::Newer(version)),
+            Some(0) => return Err(bad_field(Field::Version, "there is no version 0")),
+            _ => {}
+        }
+        if let Some(refusal) = self.refusal {
+            return Err(refusal);
+        }
+        let allowed = self.kind.map_or(u32::MAX, Type::fields);
+        if self.stray.is_some() || self.given & !allowed != 0 {
+            let named = |bits: u32| Field::ALL.iter().filter(move |f| f.bit() & bits != 0).map(|f| f.name());
+            let stray = self.stray.as_deref().or(named(self.given & !allowed).next()).unwrap_or_default();
+            return Err(unknown("field", stray, named(allowed).collect()));
+        }
+        let list = self.list.map(|list| list.0);
+        let need = |list: Option<Vec<Record>>| list.ok_or(EventError::Missing("records"));
+        let kind = match self.kind.ok_or(EventError::Missing("type"))? {
+            Type::Replan => Kind::Replan { records: need(list)?, sizing: self.json },
+            Type::Handoff => Kind::Handoff { records: need(list)?, from: self.from, module: self.text },
+            Type::ProviderWait => {
+                let wait = match (self.number, self.since) {
+                    (Some(seconds), None) => Wait::of_seconds(seconds)?,
+                    (None, Some(since)) => Wait::Since(since),
+                    _ => return Err(EventError::AmbiguousWait),
+                };
+                Kind::ProviderWait { wait, reason: self.text }
+            }
+            Type::Progress => {
+                Kind::Progress { records: need(list)?, done: self.flag == Some(true), evidence: self.text }
+            }
+            Type::Phase => Kind::Phase { name: self.text.ok_or(EventError::Missing("name"))? },
+            Type::Heartbeat => Kind::Heartbeat,
+            Type::Ready => Kind::Ready { records: need(list)? },
+            Type::Receipt => {
+                Kind::Receipt { records: need(list)?, ok: self.flag.ok_or(EventError::Missing("ok"))? }
+            }
+            Type::Stop => Kind::Stop {
+                outcome: self.text.map(|text| text.parse::<Outcome>()).transpose()?,
+                blamed: list.unwrap_or_default(),
+                diagnosis: self.json,
+                cost_usd: self.number,
+            },
+            Type::Retry => Kind::Retry { records: need(list)? },
+        };
+        let at = self.at.or(now).ok_or(EventError::Missing("at"))?;
+        let event = Event { kind, at, worker: self.worker.unwrap_or_default(), id: self.id, meta: self.meta };
+        event.check()?;
+        Ok(event)
+    }
+}
+
+impl<'de> de::Visitor<'de> for &mut Fields {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an event")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        while let Some(key) =
+            map.next_key_seed(WithStr(|key: &str| Field::named(key).ok_or_else(|| key.into())))?
+        {
+            let field = match key {
+                Ok(field) => field,
+                Err(stray) => {
+                    self.stray.get_or_insert(stray);
+                    map.next_value::<de::IgnoredAny>()?;
+                    continue;
+                }
+            };
+            if self.given & field.bit() != 0 {
+                self.refusal.get_or_insert(EventError::Repeated(field.name()));
+            }
+            self.given |= field.bit();
+            self.current = Some(field);
+            // No type has two fields of one shape, so those share a slot.
+            match field {
+                Field::Type => {
+                    let kind =
+                        map.next_value_seed(WithStr(|text: &str| lookup("type", &Type::NAMES, text)))?;
+                    self.kind = self.keep(kind);
+                }
+                Field::At => self.at = self.read_time(&mut map)?,
+                Field::Since => self.since = self.read_time(&mut map)?,
+                Field::Worker => self.worker = map.next_value()?,
+                Field::From => self.from = map.next_value()?,
+                Field::Id => self.id = map.next_value()?,
+                Field::Meta => self.meta = map.next_value()?,
+                Field::Version => self.version = map.next_value()?,
+                Field::Records | Field::Blamed => self.list = map.next_value()?,
+                Field::Sizing | Field::Diagnosis => self.json = map.next_value()?,
+                Field::Module | Field::Reason | Field::Evidence | Field::Name | Field::Outcome => {
+                    self.text = map.next_value()?;
+                }
+                Field::Done | Field::Ok => self.flag = map.next_value()?,
+                Field::Seconds | Field::CostUsd => self.number = map.next_value()?,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn bad_field(field: Field, cause: &str) -> EventError {
+    EventError::BadField { field: field.name(), cause: cause.into(), hint: field.hint() }
+}
+
+/// Returns a JSON error's message without its line, which counts from the event and not the file.
+pub(crate) fn cause_of(error: &serde_json::Error) -> String {
+    let mut message = error.to_string();
+    message.truncate(message.rfind(" at line ").unwrap_or(message.len()));
+    message
+}
+
+#[cold]
+fn explain(error: &serde_json::Error, field: Option<Field>, text: &str) -> EventError {
+    #[derive(Deserialize)]
+    struct Versioned {
+        v: u64,
+    }
+    match (error.classify(), field) {
+        (Category::Data, None) => EventError::NotAnObject,
+        // A newer format may have changed any field's shape.
+        (Category::Data, Some(field)) => match serde_json::from_str(text) {
+            Ok(Versioned { v }) if v > FORMAT_VERSION => EventError::Newer(v),
+            _ => bad_field(field, &cause_of(error)),
+        },
+        _ => EventError::Json(format!("{} at column {}", cause_of(error), error.column()).into()),
+    }
+}
+
+impl Event {
+    /// Reads an event from its JSON text. One without `at` gets `now`, or is refused if that is `None`.
+    pub fn parse(text: &str, now: Option<Time>) -> Result<Self, EventError> {
+        let mut fields = Fields::default();
+        let mut json = serde_json::Deserializer::from_str(text);
+        match json.deserialize_map(&mut fields).and_then(|()| json.end()) {
+            Ok(()) => fields.into_event(now),
+            Err(error) => Err(explain(&error, fields.current, text)),
+        }
+    }
+}
