@@ -1,1 +1,5 @@
-//! The resizer crate.
+//! The one resize decision, and the planner that proposes candidates.
+
+mod queue;
+
+pub use queue::QueueEntry;
