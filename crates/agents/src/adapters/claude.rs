@@ -1,0 +1,217 @@
+//! Claude Code: `--output-format stream-json`, and the transcripts in `~/.claude/projects`.
+
+use compact_str::format_compact;
+use serde::Deserialize;
+
+use super::field::{Field, Nested};
+use crate::Tokens;
+use crate::failure::Failure;
+use crate::signal::{Signal, Signals, Tool};
+use crate::spending::Spend;
+
+/// The stream writes names in snake case, and transcripts in camel case.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Line<'a> {
+    r#type: Field<'a>,
+    subtype: Field<'a>,
+    timestamp: Field<'a>,
+    #[serde(rename = "written_at")]
+    written_at: Field<'a>,
+    uuid: Field<'a>,
+    session_id: Field<'a>,
+    #[serde(rename = "session_id")]
+    stream_session_id: Field<'a>,
+    agent_id: Field<'a>,
+    is_sidechain: Field<'a>,
+    #[serde(rename = "parent_tool_use_id")]
+    parent_tool_use_id: Field<'a>,
+    is_meta: Field<'a>,
+    is_compact_summary: Field<'a>,
+    message: Nested<Message<'a>>,
+    #[serde(alias = "is_api_error_message")]
+    is_api_error_message: Field<'a>,
+    error: Field<'a>,
+    #[serde(alias = "api_error_status", alias = "error_status")]
+    api_error_status: Field<'a>,
+    #[serde(alias = "retry_delay_ms")]
+    retry_in_ms: Field<'a>,
+    #[serde(alias = "rate_limit_info")]
+    quota_limits: Field<'a>,
+    #[serde(rename = "totalCostUSD", alias = "total_cost_usd")]
+    total_cost_usd: Field<'a>,
+    start_time: Field<'a>,
+    total_duration: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Message<'a> {
+    id: Field<'a>,
+    model: Field<'a>,
+    content: Nested<Vec<Block<'a>>>,
+    stop_reason: Field<'a>,
+    usage: Option<Usage<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Block<'a> {
+    r#type: Field<'a>,
+    #[serde(alias = "tool_use_id")]
+    id: Field<'a>,
+    name: Field<'a>,
+    input: Field<'a>,
+    text: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Usage<'a> {
+    input_tokens: Field<'a>,
+    cache_creation_input_tokens: Field<'a>,
+    cache_read_input_tokens: Field<'a>,
+    output_tokens: Field<'a>,
+}
+
+impl Usage<'_> {
+    fn tokens(&self) -> Tokens {
+        let cached = self.cache_read_input_tokens.count();
+        let fresh = self.input_tokens.count().saturating_add(self.cache_creation_input_tokens.count());
+        Tokens { input: fresh.saturating_add(cached), cached, output: self.output_tokens.count() }
+    }
+}
+
+pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
+    let line: Line = serde_json::from_str(text).ok()?;
+    signals.at = line.timestamp.or(line.written_at).time();
+    signals.aside = line.is_sidechain.is_set() || line.parent_tool_use_id.is_set();
+    if line.quota_limits.get("status").word() == "rejected"
+        && let Some(resets_at) = line.quota_limits.get("resetsAt").time()
+    {
+        signals.push(Signal::Limit(resets_at));
+    }
+    match (line.r#type.word(), line.subtype.word()) {
+        ("user", _) => read_user(line, signals)?,
+        ("assistant", _) => read_assistant(line, signals),
+        ("system", "init") => {
+            name_conversation(&line, signals);
+            signals.push(Signal::Prompt { id: line.uuid.id() });
+        }
+        ("system", "api_retry" | "api_error") => {
+            let status = line.api_error_status.or(line.error.get("status")).integer();
+            let words = line.error.get("formatted").or(line.error).text();
+            let text =
+                status.filter(|_| words.is_empty()).map_or(words, |code| format!("status {code}").into());
+            let cause = Failure::new(&text, "", status);
+            signals.push(Signal::Retry { delay: line.retry_in_ms.milliseconds(), cause });
+        }
+        ("result", _) => read_result(&line, serde_json::from_str(text).ok()?, signals)?,
+        ("cost-state", _) => {
+            signals.push(Signal::Spent(Spend::ConversationCost(line.total_cost_usd.amount()?)));
+            signals.at = Some(line.start_time.epoch_milliseconds()? + line.total_duration.milliseconds()?);
+            signals.push(Signal::Exited);
+        }
+        // With `--include-partial-messages`. The whole message follows.
+        ("stream_event", _) => signals.push(Signal::Thought),
+        ("progress" | "tool_progress" | "api-request", _) => signals.push(Signal::Alive),
+        _ => {}
+    }
+    Some(())
+}
+
+fn name_conversation(line: &Line, signals: &mut Signals) {
+    let session = line.session_id.or(line.stream_session_id).word();
+    // A subagent has a file of its own, under its parent's session.
+    signals.push(match line.agent_id.word() {
+        "" => Signal::conversation(session),
+        subagent => Signal::conversation(format_compact!("{session}/{subagent}")),
+    });
+}
+
+fn read_user(mut line: Line, signals: &mut Signals) -> Option<()> {
+    let content = std::mem::take(&mut line.message).value().content;
+    let text = match &content {
+        Nested::Text(text) => text.as_str(),
+        Nested::Value(blocks) if blocks.iter().any(|block| block.r#type.word() == "tool_result") => {
+            blocks.iter().for_each(|block| signals.push(Signal::tool_end(block.id.id())));
+            return Some(());
+        }
+        Nested::Value(blocks) => blocks.first()?.text.word(),
+        Nested::Other => return None,
+    };
+    if text.starts_with("[Request interrupted") {
+        signals.push(Signal::Result(Err(Failure::interrupted())));
+    } else if !line.is_compact_summary.is_set() {
+        name_conversation(&line, signals);
+        // Most slash commands never reach the model, and the client adds messages of its own.
+        let tags = ["<command-", "<local-command-", "<bash-", "<task-notification", "<system-reminder"];
+        let is_typed = !line.is_meta.is_set() && !tags.iter().any(|tag| text.starts_with(tag));
+        let id = line.uuid.id();
+        signals.push(if is_typed { Signal::Prompt { id } } else { Signal::Input { id } });
+    }
+    Some(())
+}
+
+fn read_assistant(line: Line, signals: &mut Signals) {
+    let message = line.message.value();
+    let blocks = message.content.value();
+    let is_synthetic = message.model.word() == "<synthetic>";
+    if line.is_api_error_message.is_set() || is_synthetic && line.error.is_set() {
+        let text = blocks.first().map(|block| block.text.text()).unwrap_or_default();
+        return signals.push(Signal::Error(Failure::new(
+            &text,
+            line.error.word(),
+            line.api_error_status.integer(),
+        )));
+    }
+    if is_synthetic {
+        return;
+    }
+    for block in blocks {
+        signals.push(match block.r#type.word() {
+            "tool_use" => Signal::ToolStart { id: block.id.id(), tool: tool(&block) },
+            "text" if message.stop_reason.word() != "tool_use" => Signal::Words,
+            _ => Signal::Thought,
+        });
+    }
+    if let Some(usage) = message.usage {
+        signals.push(Signal::Spent(Spend::Response {
+            id: message.id.id(),
+            tokens: usage.tokens(),
+            cost_usd: None,
+        }));
+    }
+}
+
+fn read_result(line: &Line, whole: Field, signals: &mut Signals) -> Option<()> {
+    let subtype = line.subtype.word();
+    if subtype.is_empty() && !whole.get("is_error").is_set() {
+        return None;
+    }
+    name_conversation(line, signals);
+    // A provider's error still has the subtype `success`.
+    signals.push(Signal::Result(if whole.get("is_error").is_set() || subtype != "success" {
+        let errors = whole.get("errors").parse::<Vec<String>>().map(|errors| errors.join("; "));
+        let text = errors.map_or(whole.get("result").text(), Into::into);
+        let code = if subtype == "success" { whole.get("terminal_reason").word() } else { subtype };
+        Err(Failure::new(&text, code, line.api_error_status.integer()))
+    } else {
+        Ok(())
+    }));
+    if let Some(usage) = whole.get("usage").parse::<Usage>() {
+        signals.push(Signal::Spent(Spend::Turn(usage.tokens())));
+    }
+    signals.push(Signal::Spent(Spend::ConversationCost(line.total_cost_usd.amount()?)));
+    Some(())
+}
+
+fn tool(call: &Block) -> Tool {
+    match call.name.word() {
+        "Read" | "Grep" | "Glob" | "LS" | "NotebookRead" => Tool::Read,
+        "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => Tool::Edit,
+        "Bash" | "PowerShell" => Tool::shell(&call.input.get("command").text()),
+        "AskUserQuestion" | "ExitPlanMode" | "EnterPlanMode" => Tool::Question,
+        _ => Tool::OTHER,
+    }
+}

@@ -1,0 +1,113 @@
+//! opencode: `opencode run --format json`, with `--print-logs --log-level ERROR` for its retries.
+
+use serde::Deserialize;
+use unstall_events::Outcome;
+
+use super::field::{Field, Nested, head};
+use crate::Tokens;
+use crate::failure::Failure;
+use crate::signal::{Signal, Signals, Tool};
+use crate::spending::Spend;
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Line<'a> {
+    r#type: Field<'a>,
+    timestamp: Field<'a>,
+    #[serde(rename = "sessionID")]
+    session_id: Field<'a>,
+    part: Nested<Part<'a>>,
+    error: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Part<'a> {
+    id: Field<'a>,
+    tool: Field<'a>,
+    state: Nested<State<'a>>,
+    reason: Field<'a>,
+    tokens: Field<'a>,
+    cost: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct State<'a> {
+    input: Field<'a>,
+    time: Field<'a>,
+}
+
+pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
+    let line: Line = serde_json::from_str(text).ok()?;
+    signals.at = line.timestamp.epoch_milliseconds();
+    if line.session_id.is_set() {
+        signals.push(Signal::conversation(line.session_id.id()));
+    }
+    let part = line.part.value();
+    match line.r#type.word() {
+        "step_start" => signals.push(Signal::StepStart),
+        "text" if part.id.is_set() => signals.push(Signal::Words),
+        "tool_use" if part.tool.is_set() => {
+            let (state, printed) = (part.state.value(), signals.at);
+            let ago = |edge| Some(printed?.since(state.time.get(edge).epoch_milliseconds()?));
+            signals.push(Signal::ToolRan {
+                tool: tool(part.tool, state.input),
+                started_ago: ago("start").unwrap_or_default(),
+                ended_ago: ago("end").unwrap_or_default(),
+            });
+        }
+        "step_finish" => {
+            signals.push(Signal::StepEnd);
+            if part.reason.word() == "stop" {
+                signals.push(Signal::Result(Ok(())));
+            }
+            let (tokens, cost_usd) = (tokens(part.tokens), part.cost.amount());
+            signals.push(Signal::Spent(Spend::Response { id: part.id.id(), tokens, cost_usd }));
+        }
+        "error" if line.error.is_set() => {
+            let (name, data) = (line.error.get("name").word(), line.error.get("data"));
+            let (message, body) = (data.get("message").text(), data.get("responseBody").text());
+            let code = if body.is_empty() { name.into() } else { format!("{name} {}", head(&body, 600)) };
+            let failure = Failure::new(&message, &code, data.get("statusCode").integer());
+            // After an overflow it compacts the conversation and tries again.
+            let goes_on = failure.outcome == Outcome::BudgetExceeded;
+            signals.push(if goes_on { Signal::Error(failure) } else { Signal::Result(Err(failure)) });
+        }
+        _ => {}
+    }
+    Some(())
+}
+
+pub(super) fn read_stderr(line: &str, signals: &mut Signals) {
+    // The small model only writes titles, and holds nothing up.
+    if line.starts_with("timestamp=")
+        && let Some((fields, error)) = line.split_once(" error.error=")
+        && fields.contains(" message=\"stream error\"")
+        && !fields.contains(" small=true")
+    {
+        let cause = Failure::of_text(error.trim_matches('"'));
+        if cause.outcome != Outcome::BudgetExceeded {
+            signals.push(Signal::Retry { delay: None, cause });
+        }
+    }
+}
+
+fn tokens(counts: Field) -> Tokens {
+    let sum = |fields: &[Field]| fields.iter().fold(0, |sum: u64, field| sum.saturating_add(field.count()));
+    let (read, written) = (counts.get("cache").get("read"), counts.get("cache").get("write"));
+    Tokens {
+        input: sum(&[counts.get("input"), read, written]),
+        cached: read.count(),
+        output: sum(&[counts.get("output"), counts.get("reasoning")]),
+    }
+}
+
+fn tool(name: Field, input: Field) -> Tool {
+    match name.word() {
+        "read" | "grep" | "glob" | "list" => Tool::Read,
+        "edit" | "multiedit" | "write" | "patch" | "apply_patch" => Tool::Edit,
+        "bash" => Tool::shell(&input.get("command").text()),
+        _ => Tool::OTHER,
+    }
+}

@@ -1,0 +1,137 @@
+//! What a line of an agent's output says, in terms that every agent shares.
+
+use std::time::Duration;
+
+use compact_str::CompactString;
+use unstall_events::Time;
+
+use crate::failure::Failure;
+use crate::spending::Spend;
+use crate::{Phase, command};
+
+#[derive(Debug)]
+pub(crate) enum Signal {
+    /// Names the conversation. The transcript of a fork begins with copies of its parent's turns.
+    Conversation {
+        id: CompactString,
+        forked: bool,
+    },
+    /// A turn begins. Its `id` may be empty.
+    Prompt {
+        id: CompactString,
+    },
+    /// Input that begins a turn only if the model is at rest and then takes it up.
+    Input {
+        id: CompactString,
+    },
+    /// The model is at work.
+    Thought,
+    /// The model says something, which may be its last word.
+    Words,
+    ToolStart {
+        id: CompactString,
+        tool: Tool,
+    },
+    ToolEnd {
+        id: CompactString,
+        /// How long it ran, if the agent measured that.
+        ran: Option<Duration>,
+        /// Its command goes on, and the model may poll it.
+        still_running: bool,
+    },
+    /// A tool call that is told of only afterwards, with how long ago it started and ended.
+    ToolRan {
+        tool: Tool,
+        started_ago: Duration,
+        ended_ago: Duration,
+    },
+    /// A response begins, and tools may run unseen until it ends.
+    StepStart,
+    StepEnd,
+    /// The provider refused, and the agent will try again.
+    Retry {
+        delay: Option<Duration>,
+        cause: Failure,
+    },
+    /// When the usage limit that was hit resets.
+    Limit(Time),
+    /// An error that ends the turn unless the model goes on.
+    Error(Failure),
+    /// The turn's final result.
+    Result(Result<(), Failure>),
+    /// The turn is over, and this line does not say how it went.
+    Stopped {
+        /// The agent stops in the same way when the model's reply is empty.
+        needs_words: bool,
+    },
+    Spent(Spend),
+    /// The agent is running, and says no more than that.
+    Alive,
+    /// The agent's process ends.
+    Exited,
+}
+
+impl Signal {
+    pub fn conversation(id: impl Into<CompactString>) -> Self {
+        Self::Conversation { id: id.into(), forked: false }
+    }
+
+    pub fn tool_end(id: impl Into<CompactString>) -> Self {
+        Self::ToolEnd { id: id.into(), ran: None, still_running: false }
+    }
+
+    /// Says whether only a running turn gives this signal.
+    pub fn is_work(&self) -> bool {
+        use Signal::{Error, Retry, StepStart, Thought, ToolRan, ToolStart, Words};
+        matches!(
+            self,
+            Thought | Words | ToolStart { .. } | ToolRan { .. } | StepStart | Retry { .. } | Error(_)
+        )
+    }
+}
+
+/// What a tool call does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tool {
+    /// The agent's own tool for reading or searching, which takes no time to speak of.
+    Read,
+    /// The same for editing.
+    Edit,
+    /// A command, which may take any time.
+    Command(Phase),
+    /// Waits for the command that was last left running.
+    Poll,
+    /// Waits for a person's answer.
+    Question,
+}
+
+impl Tool {
+    pub const OTHER: Self = Self::Command(Phase::OtherCommand);
+
+    pub fn shell(command: &str) -> Self {
+        Self::Command(command::phase_of(command))
+    }
+}
+
+/// Collects the signals of lines, each with its line's time if that has one.
+#[derive(Debug, Default)]
+pub(crate) struct Signals {
+    /// The time of the signals to come.
+    pub at: Option<Time>,
+    /// Whether the signals to come are a subagent's.
+    pub aside: bool,
+    pub list: Vec<Stamped>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Stamped {
+    pub at: Option<Time>,
+    pub aside: bool,
+    pub signal: Signal,
+}
+
+impl Signals {
+    pub fn push(&mut self, signal: Signal) {
+        self.list.push(Stamped { at: self.at, aside: self.aside, signal });
+    }
+}
