@@ -7,6 +7,7 @@ mod json;
 mod log;
 mod name;
 mod pipeline;
+mod text;
 mod time;
 mod wire;
 
@@ -15,8 +16,9 @@ pub use event::{Event, Kind, Outcome, Wait};
 pub use input::{Lines, follow_input, read_input};
 pub use json::Json;
 pub use log::{Block, Damage, Entry, FileLog, Log, LogError, Position, Read, ReadEnd, read_blocks};
-pub use name::{Record, Worker, distinct, printable};
-pub use time::{Time, seconds};
+pub use name::{Record, Worker, distinct};
+pub use text::{count, printable};
+pub use time::{Time, seconds, serialize_seconds};
 pub use uuid::Uuid;
 
 /// The newest event format that this release reads, and the one it writes.

@@ -27,7 +27,7 @@ macro_rules! name {
                 if is_name(text) { Ok(Self(text.into())) } else { Err(bad_name($what, text)) }
             }
 
-            /// Returns the name as written. Pass it through [`printable`] for a terminal.
+            /// Returns the name as written. Pass it through [`printable`](crate::printable) for a terminal.
             #[inline]
             pub fn as_str(&self) -> &str {
                 &self.0
@@ -175,20 +175,4 @@ pub fn distinct(records: &[Record]) -> Cow<'_, [Record]> {
     }
     let mut seen = HashSet::with_capacity(records.len());
     records.iter().filter(|record| seen.insert(*record)).cloned().collect()
-}
-
-/// Escapes whatever in `text` could steer a terminal or reorder what it shows.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(steers) {
-        return Cow::Borrowed(text);
-    }
-    let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
-        if steers(c) { escaped.extend(c.escape_default()) } else { escaped.push(c) }
-    }
-    Cow::Owned(escaped)
 }

@@ -29,6 +29,8 @@ pub struct Time(i64);
 impl Time {
     /// Earlier than any event.
     pub const MIN: Self = Self(i64::MIN);
+    /// Later than any event.
+    pub const MAX: Self = Self(i64::MAX);
 
     /// Reads the wall clock.
     pub fn now() -> Self {
@@ -65,6 +67,11 @@ impl Time {
 /// Returns `duration` in seconds, to the millisecond, as Unstall prints it.
 pub fn seconds(duration: Duration) -> f64 {
     ((duration.as_micros() + 500) / 1000) as f64 / 1000.0
+}
+
+/// Writes `duration` as its [`seconds`], for serde's `serialize_with`.
+pub fn serialize_seconds<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64(seconds(*duration))
 }
 
 fn micros(duration: Duration) -> i64 {

@@ -1,1 +1,27 @@
-//! The projector crate.
+//! Folds events into per-candidate effective-work state, and caches it.
+//!
+//! A [`Projection`] depends on its events alone: the fold reads no clock and no settings. A [`Projector`]
+//! keeps one level with a log, through a SQLite cache that can be deleted at any time.
+
+mod attempt;
+mod cache;
+mod candidate;
+mod fold;
+mod history;
+mod observer;
+mod projection;
+mod projector;
+mod record;
+mod set;
+mod table;
+mod worker;
+
+pub use attempt::Attempt;
+pub use cache::CacheError;
+pub use candidate::CandidateState;
+pub use observer::Observer;
+pub use projection::Projection;
+pub use projector::{CacheCheck, Draft, Projector, ProjectorError, Watcher};
+pub use record::{RecordId, RecordState};
+pub use table::Stale;
+pub use worker::{LastPlan, LatestAttempt, WorkerId, WorkerState};

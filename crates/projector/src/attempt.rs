@@ -1,0 +1,88 @@
+//! One worker's try at one batch: its span, its waits, and so its effective work.
+
+use std::num::NonZeroU64;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+use thin_vec::ThinVec;
+use unstall_events::{Outcome, Time};
+
+use crate::WorkerId;
+use crate::set::SetId;
+
+/// A scheduler that is silent for longer than this, with no wait announced, is taken to be down.
+pub(crate) const DOWNTIME: Duration = Duration::from_hours(1);
+
+/// One worker's try at one batch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub worker: WorkerId,
+    pub start: Time,
+    /// While the attempt is open, this is its end so far.
+    pub end: Time,
+    /// What its `stop` said, if anything.
+    pub outcome: Option<Outcome>,
+    /// Its place among all attempts in the order of their ending. An open attempt has none.
+    pub(crate) rank: Option<NonZeroU64>,
+    /// Sorted and disjoint. They are not clipped, since an open attempt may still grow into them.
+    waits: ThinVec<(Time, Time)>,
+    /// The candidates that its records were last planned in when it began.
+    pub(crate) plans: SmallVec<[SetId; 4]>,
+}
+
+impl Attempt {
+    pub(crate) fn begin(worker: WorkerId, at: Time, plans: SmallVec<[SetId; 4]>) -> Self {
+        Self { worker, start: at, end: at, outcome: None, rank: None, waits: ThinVec::new(), plans }
+    }
+
+    /// Says whether the attempt has not ended yet.
+    pub fn is_open(&self) -> bool {
+        self.rank.is_none()
+    }
+
+    /// Says whether the attempt has ended after a fair chance.
+    pub fn is_fair(&self) -> bool {
+        !self.is_open() && self.outcome.is_none_or(Outcome::is_fair)
+    }
+
+    /// Says whether the scheduler must have been down between this attempt's last sign of life and `at`.
+    pub fn was_abandoned_by(&self, at: Time) -> bool {
+        at.since(self.waits.last().map_or(self.end, |wait| wait.1.max(self.end))) > DOWNTIME
+    }
+
+    /// Returns the provider's waits, clipped to the attempt: sorted, disjoint and not empty.
+    pub fn waits(&self) -> impl Iterator<Item = (Time, Time)> {
+        let clipped = self.waits.iter().map(|(from, to)| (self.start.max(*from), self.end.min(*to)));
+        clipped.filter(|(from, to)| from < to)
+    }
+
+    /// Returns the effective work and the wait, after `time`. Pass [`Time::MIN`] for all of them.
+    pub fn work_and_wait_after(&self, time: Time) -> (Duration, Duration) {
+        let wait = self.waits().map(|(from, to)| to.since(from.max(time))).sum();
+        (self.end.since(self.start.max(time)) - wait, wait)
+    }
+
+    /// Says whether the attempt is empty-handed for a candidate that was last reset at `reset`.
+    pub fn is_empty_handed(&self, reset: Time) -> bool {
+        self.is_fair() && self.start > reset && {
+            let (work, wait) = self.work_and_wait_after(reset);
+            wait <= work
+        }
+    }
+
+    pub(crate) fn stretch_to(&mut self, at: Time) {
+        self.end = self.end.max(at);
+    }
+
+    pub(crate) fn add_wait(&mut self, from: Time, to: Time) {
+        let first = self.waits.partition_point(|wait| wait.1 < from);
+        let last = self.waits.partition_point(|wait| wait.0 <= to);
+        if first < last {
+            self.waits[first] = (from.min(self.waits[first].0), to.max(self.waits[last - 1].1));
+            self.waits.drain(first + 1..last);
+        } else {
+            self.waits.insert(first, (from, to));
+        }
+    }
+}

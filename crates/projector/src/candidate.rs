@@ -1,0 +1,157 @@
+//! The state of a candidate: what the attempts that lie in it add up to since its reset.
+
+use std::time::Duration;
+
+use smallvec::SmallVec;
+use unstall_events::Time;
+
+use crate::history::Tally;
+use crate::set::{RecordSet, SetId};
+use crate::{Attempt, Projection, RecordId, Stale, WorkerId};
+
+/// What the attempts whose records all lie in a candidate add up to, since its reset.
+pub struct CandidateState<'a> {
+    projection: &'a Projection,
+    /// Sorted, and only those that the log has named.
+    members: SmallVec<[RecordId; 16]>,
+    has_new_record: bool,
+    reset: Time,
+    batches: SmallVec<[&'a RecordSet; 4]>,
+    tally: Tally,
+}
+
+impl Projection {
+    /// Returns the state of the candidate of these distinct records. `None` is one that no event has named.
+    pub fn candidate(
+        &self,
+        records: impl IntoIterator<Item = Option<RecordId>>,
+    ) -> Result<CandidateState<'_>, Stale> {
+        let mut state = CandidateState {
+            projection: self,
+            members: SmallVec::new(),
+            has_new_record: false,
+            reset: Time::MIN,
+            batches: SmallVec::new(),
+            tally: Tally::default(),
+        };
+        let mut filed = SmallVec::<[SetId; 16]>::new();
+        let mut last_retry = 0;
+        for id in records {
+            let Some(id) = id else {
+                state.has_new_record = true;
+                continue;
+            };
+            let record = self.record(id)?;
+            state.members.push(id);
+            state.reset = state.reset.max(record.reset);
+            last_retry = last_retry.max(record.retried_by);
+            filed.extend(record.first_filed);
+        }
+        state.members.sort_unstable();
+        while let Some(batch) = filed.pop() {
+            let set = self.sets.get(batch)?;
+            filed.extend(set.next_filed);
+            if state.holds(set) && (last_retry < set.handed_by || !self.was_retried(set)?) {
+                state.add(batch, set)?;
+            }
+        }
+        Ok(state)
+    }
+
+    fn was_retried(&self, set: &RecordSet) -> Result<bool, Stale> {
+        for id in &set.members {
+            if self.record(*id)?.retried_by > set.handed_by {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn attempt_of(&self, worker: WorkerId) -> Result<&Attempt, Stale> {
+        Ok(self.worker(worker)?.open_attempt().expect("a batch lists only workers that are trying it"))
+    }
+}
+
+impl<'a> CandidateState<'a> {
+    fn holds(&self, set: &RecordSet) -> bool {
+        set.members.len() <= self.members.len()
+            && (set.members[..] == self.members[..]
+                || set.members.iter().all(|id| self.members.binary_search(id).is_ok()))
+    }
+
+    fn add(&mut self, batch: SetId, set: &'a RecordSet) -> Result<(), Stale> {
+        let before = (self.tally.work, self.tally.empty_handed);
+        set.ended.add_to(&mut self.tally, self.reset, &self.projection.chunks)?;
+        for worker in &set.open {
+            self.tally.add_attempt(self.projection.attempt_of(*worker)?, self.reset);
+        }
+        if (self.tally.work, self.tally.empty_handed) != before {
+            self.tally.cover(&[batch]);
+        }
+        self.batches.push(set);
+        Ok(())
+    }
+
+    /// Returns the latest reset of any of its records, or [`Time::MIN`].
+    pub fn reset(&self) -> Time {
+        self.reset
+    }
+
+    /// Returns its attempts' effective work after its reset.
+    pub fn fruitless_work(&self) -> Duration {
+        self.tally.work
+    }
+
+    /// Returns its attempts' waits after its reset.
+    pub fn provider_wait(&self) -> Duration {
+        self.tally.wait
+    }
+
+    /// Returns how many of its attempts are empty-handed.
+    pub fn empty_handed(&self) -> u64 {
+        self.tally.empty_handed
+    }
+
+    /// Says whether its attempts that are empty-handed or have work after its reset cover all its records.
+    pub fn is_covered(&self) -> Result<bool, Stale> {
+        if self.has_new_record {
+            return Ok(false);
+        }
+        let mut covers = self.tally.plans.clone();
+        covers.sort_unstable();
+        covers.dedup();
+        let mut is_covered = SmallVec::<[bool; 16]>::from_elem(false, self.members.len());
+        let mut left = self.members.len();
+        for cover in covers {
+            let cover = &self.projection.sets.get(cover)?.members;
+            let mut mark =
+                |index: usize| left -= usize::from(!std::mem::replace(&mut is_covered[index], true));
+            // Walking the smaller side keeps a huge plan from slowing a small candidate, and the reverse.
+            if cover.len() < self.members.len() {
+                cover.iter().filter_map(|id| self.members.binary_search(id).ok()).for_each(&mut mark);
+            } else {
+                (0..self.members.len())
+                    .filter(|i| cover.binary_search(&self.members[*i]).is_ok())
+                    .for_each(&mut mark);
+            }
+            if left == 0 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Lists its attempts that are open or end after its reset, each with its records, by their start.
+    pub fn attempts(&self) -> Result<Vec<(&'a Attempt, &'a [RecordId])>, Stale> {
+        let mut attempts = Vec::new();
+        for set in self.batches.iter().copied() {
+            let mut of_set = set.ended.list(self.reset, &self.projection.chunks)?;
+            for worker in &set.open {
+                of_set.push(self.projection.attempt_of(*worker)?);
+            }
+            attempts.extend(of_set.into_iter().map(|attempt| (attempt, &set.members[..])));
+        }
+        attempts.sort_by_key(|(attempt, _)| (attempt.start, attempt.is_open(), attempt.rank));
+        Ok(attempts)
+    }
+}

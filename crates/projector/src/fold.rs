@@ -1,0 +1,331 @@
+//! The fold: what each event does to a projection. Time comes from the event alone.
+
+use std::num::NonZeroU64;
+
+use smallvec::SmallVec;
+use unstall_events::{Event, Json, Kind, Outcome, Record, Time, Wait, Worker};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
+
+use crate::set::{Failure, SetId};
+use crate::table::Id;
+use crate::{
+    Attempt, LastPlan, LatestAttempt, Observer, Projection, RecordId, RecordState, Stale, WorkerId,
+    WorkerState,
+};
+
+type RecordIds = SmallVec<[RecordId; 16]>;
+
+impl Projection {
+    /// Folds in the next event. After an error the projection is half updated, and must be dropped.
+    pub fn apply(&mut self, event: &Event) -> Result<(), Stale> {
+        self.apply_observed(event, &mut ())
+    }
+
+    /// Folds in the next event, and tells `observer` what it does.
+    pub fn apply_observed(&mut self, event: &Event, observer: &mut impl Observer) -> Result<(), Stale> {
+        if let Some(id) = event.id
+            && !self.seen.insert(id.as_u128())?
+        {
+            return Ok(());
+        }
+        self.counts.events += 1;
+        self.counts.latest_time = self.counts.latest_time.max(event.at);
+        let worker =
+            self.workers.intern(event.worker.as_bytes(), || WorkerState::new(event.worker.clone()))?;
+        observer.event(worker, event);
+        Step { number: self.counts.events, state: self, event, worker, observer }.take()
+    }
+}
+
+/// One event on its way into a projection.
+struct Step<'a, O> {
+    state: &'a mut Projection,
+    event: &'a Event,
+    number: u64,
+    worker: WorkerId,
+    observer: &'a mut O,
+}
+
+impl<O: Observer> Step<'_, O> {
+    fn take(mut self) -> Result<(), Stale> {
+        // A `retry` usually comes from a person, and says nothing of the worker that it is logged under.
+        if !matches!(self.event.kind, Kind::Retry { .. }) {
+            self.state.workers.get_mut(self.worker)?.hear(self.event.at);
+        }
+        match &self.event.kind {
+            Kind::Replan { records, sizing } => self.replan(records, sizing.as_ref())?,
+            Kind::Handoff { records, from, .. } => self.hand_off(records, from.as_ref())?,
+            Kind::ProviderWait { wait, .. } => self.wait(*wait)?,
+            Kind::Progress { records, done, evidence } => {
+                self.note_activity()?;
+                for id in self.distinct_ids(records)? {
+                    let is_new = evidence.as_ref().map_or(Ok(true), |text| self.note_evidence(id, text))?;
+                    if is_new || *done {
+                        self.reset(id, *done)?;
+                    }
+                }
+            }
+            Kind::Phase { name } => match self.note_activity()? {
+                Some(latest) => latest.phase = Some(name.clone()),
+                None => self.observer.stray(self.event),
+            },
+            Kind::Heartbeat => {
+                if self.stretch()?.is_none() {
+                    self.observer.stray(self.event);
+                }
+            }
+            Kind::Ready { records } => {
+                self.note_activity()?;
+                self.update(records, RecordState::make_ready)?;
+            }
+            Kind::Receipt { records, ok: true } => {
+                self.note_activity()?;
+                for id in self.distinct_ids(records)? {
+                    self.reset(id, true)?;
+                }
+            }
+            Kind::Receipt { records, ok: false } => {
+                self.note_activity()?;
+                self.update(records, RecordState::refute)?;
+            }
+            Kind::Stop { outcome, blamed, diagnosis, .. } => {
+                self.stop(*outcome, blamed, diagnosis.as_ref())?
+            }
+            Kind::Retry { records } => {
+                let number = self.number;
+                self.update(records, |record| record.retry(number))?;
+            }
+        }
+        self.note_alive()
+    }
+
+    fn note_alive(&mut self) -> Result<(), Stale> {
+        let until = self.state.workers.get(self.worker)?.alive_until();
+        match self.state.workers_alive_until.get_mut(self.worker.index() / WorkerId::PER_PAGE) {
+            Some(page_until) => *page_until = until.max(*page_until),
+            None => self.state.workers_alive_until.push(until),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn id(&mut self, record: &Record) -> Result<RecordId, Stale> {
+        self.state.records.intern(record.as_bytes(), || RecordState::new(record.clone()))
+    }
+
+    fn ids(&mut self, records: &[Record]) -> Result<RecordIds, Stale> {
+        let mut ids = RecordIds::with_capacity(records.len());
+        for record in records {
+            ids.push(self.id(record)?);
+        }
+        Ok(ids)
+    }
+
+    fn distinct_ids(&mut self, records: &[Record]) -> Result<RecordIds, Stale> {
+        self.ids(records).map(sorted_set)
+    }
+
+    fn update(&mut self, records: &[Record], change: impl Fn(&mut RecordState)) -> Result<(), Stale> {
+        for id in self.ids(records)? {
+            change(self.state.records.get_mut(id)?);
+        }
+        Ok(())
+    }
+
+    /// Stretches the worker's open attempt to this event, and returns it.
+    fn stretch(&mut self) -> Result<Option<&mut LatestAttempt>, Stale> {
+        let mut open = self.state.workers.get_mut(self.worker)?.open_mut();
+        if let Some(latest) = &mut open {
+            latest.attempt.stretch_to(self.event.at);
+        }
+        Ok(open)
+    }
+
+    fn note_activity(&mut self) -> Result<Option<&mut LatestAttempt>, Stale> {
+        let at = self.event.at;
+        let mut open = self.stretch()?;
+        if let Some(latest) = &mut open {
+            latest.last_activity = latest.last_activity.max(at);
+        }
+        Ok(open)
+    }
+
+    /// Says whether `evidence` is new for this record since its last `retry`.
+    fn note_evidence(&mut self, id: RecordId, evidence: &str) -> Result<bool, Stale> {
+        let scope = [id.index() as u64, self.state.records.get(id)?.retried_by];
+        self.state.seen.insert(xxh3_128_with_seed(evidence.as_bytes(), xxh3_64(bytemuck::bytes_of(&scope))))
+    }
+
+    fn reset(&mut self, id: RecordId, finishes: bool) -> Result<(), Stale> {
+        let record = self.state.records.get_mut(id)?;
+        self.observer.reset(self.worker, id, finishes && !record.is_finished, self.event);
+        record.reset(self.event.at, self.number, finishes);
+        let reset = record.reset;
+        self.state.sweep(id, reset)
+    }
+
+    fn replan(&mut self, records: &[Record], sizing: Option<&Json>) -> Result<(), Stale> {
+        let open = self.state.workers.get(self.worker)?.open_attempt();
+        if open.is_some_and(|attempt| attempt.was_abandoned_by(self.event.at)) {
+            self.end(self.worker, None, None)?;
+        }
+        self.stretch()?;
+        let candidate = self.ids(records)?;
+        let set = self.state.intern_set(&sorted_set(candidate.clone()))?;
+        for id in &candidate {
+            self.state.records.get_mut(*id)?.last_planned_in = Some(set);
+        }
+        self.state.workers.get_mut(self.worker)?.plan = Some(LastPlan {
+            candidate: candidate.into_vec(),
+            sizing: sizing.cloned(),
+            planned_by: self.number,
+            is_released: false,
+        });
+        Ok(())
+    }
+
+    fn hand_off(&mut self, records: &[Record], from: Option<&Worker>) -> Result<(), Stale> {
+        let at = self.event.at;
+        let giver = from.map(|name| self.state.workers.find(name.as_bytes())).transpose()?.flatten();
+        for worker in giver.into_iter().chain([self.worker]) {
+            if let Some(LatestAttempt { attempt, .. }) = self.state.workers.get_mut(worker)?.open_mut() {
+                if !attempt.was_abandoned_by(at) {
+                    attempt.stretch_to(at);
+                }
+                self.end(worker, None, None)?;
+            }
+        }
+        let members = self.distinct_ids(records)?;
+        let batch = self.state.intern_set(&members)?;
+        let attempt = Attempt::begin(self.worker, at, self.open_batch(batch, &members)?);
+        self.observer.attempt_began(&attempt, &members, self.event);
+        let worker = self.state.workers.get_mut(self.worker)?;
+        worker.waits_until = Time::MIN;
+        worker.latest =
+            Some(LatestAttempt { attempt, phase: None, batch, begun_by: self.number, last_activity: at });
+        Ok(())
+    }
+
+    /// Adds this worker to those who try `batch`. Returns the candidates that its records were planned in.
+    fn open_batch(&mut self, batch: SetId, members: &[RecordId]) -> Result<SmallVec<[SetId; 4]>, Stale> {
+        let mut plans = SmallVec::new();
+        let (mut reset, mut retried_by, mut least_filed) = (Time::MIN, 0, (u32::MAX, members[0]));
+        for id in members {
+            let record = self.state.records.get(*id)?;
+            if let Some(plan) = record.last_planned_in.filter(|plan| plans.last() != Some(plan)) {
+                plans.push(plan);
+            }
+            reset = reset.max(record.reset);
+            retried_by = retried_by.max(record.retried_by);
+            least_filed = least_filed.min((record.filed, *id));
+        }
+        plans.sort_unstable();
+        plans.dedup();
+        let set = self.state.sets.get_mut(batch)?;
+        if retried_by > set.handed_by {
+            set.open.clear();
+            reset = Time::MAX;
+        }
+        set.ended.drop_until(reset, &mut self.state.chunks)?;
+        set.handed_by = self.number;
+        set.open.push(self.worker);
+        self.state.file(batch, least_filed.1)?;
+        Ok(plans)
+    }
+
+    fn wait(&mut self, wait: Wait) -> Result<(), Stale> {
+        self.stretch()?;
+        let (from, to) = wait.span(self.event.at);
+        let worker = self.state.workers.get_mut(self.worker)?;
+        worker.waits_until = worker.waits_until.max(to);
+        let Some(LatestAttempt { attempt, batch, .. }) = &mut worker.latest else {
+            self.observer.stray(self.event);
+            return Ok(());
+        };
+        if attempt.is_open() {
+            attempt.add_wait(from, to);
+        } else if from < attempt.end && attempt.start < to {
+            attempt.add_wait(from, to);
+            self.observer.attempt_amended(attempt);
+            self.state.sets.get_mut(*batch)?.ended.amend(attempt, &mut self.state.chunks)?;
+        }
+        Ok(())
+    }
+
+    fn stop(
+        &mut self,
+        outcome: Option<Outcome>,
+        blamed: &[Record],
+        diagnosis: Option<&Json>,
+    ) -> Result<(), Stale> {
+        let worker = self.state.workers.get_mut(self.worker)?;
+        if outcome.is_some_and(|outcome| !outcome.is_fair()) {
+            worker.release();
+        }
+        let Some(LatestAttempt { attempt, last_activity, .. }) = worker.open_mut() else {
+            self.observer.stray(self.event);
+            return Ok(());
+        };
+        attempt.outcome = outcome;
+        if outcome != Some(Outcome::Interrupted) {
+            attempt.stretch_to(self.event.at);
+        }
+        if outcome == Some(Outcome::ProviderError) {
+            attempt.add_wait(*last_activity, attempt.end);
+        }
+        let blamed_alone = blamed.first().filter(|first| blamed.iter().all(|other| other == *first));
+        self.end(self.worker, blamed_alone, diagnosis)
+    }
+
+    /// Ends `worker`'s open attempt where it stands.
+    fn end(
+        &mut self,
+        worker: WorkerId,
+        blamed_alone: Option<&Record>,
+        diagnosis: Option<&Json>,
+    ) -> Result<(), Stale> {
+        let Projection { workers, records, sets, chunks, counts, .. } = &mut *self.state;
+        let LatestAttempt { attempt, batch, begun_by, .. } =
+            workers.get_mut(worker)?.open_mut().expect("the caller found an open attempt");
+        counts.ended_attempts += 1;
+        attempt.rank = NonZeroU64::new(counts.ended_attempts);
+        self.observer.attempt_ended(attempt, self.event);
+
+        let set = sets.get_mut(*batch)?;
+        set.open.retain(|other| *other != worker);
+        if set.open.is_empty() {
+            set.open = Default::default();
+        }
+        let mut reset = Time::MIN;
+        for id in &set.members {
+            let record = records.get(*id)?;
+            if record.retried_by > *begun_by {
+                return Ok(());
+            }
+            reset = reset.max(record.reset);
+        }
+        for id in &set.members {
+            let record = records.get_mut(*id)?;
+            if attempt.is_fair() {
+                record.count_fair_attempt(blamed_alone == Some(&record.name));
+            }
+            if diagnosis.is_some() {
+                record.last_failed_in = Some(*batch);
+            }
+        }
+        if let Some(diagnosis) = diagnosis {
+            set.failure = Some(Box::new(Failure { logged_by: self.number, diagnosis: diagnosis.clone() }));
+        }
+        set.ended.drop_until(reset, chunks)?;
+        if attempt.end > reset && attempt.outcome != Some(Outcome::EnvironmentError) {
+            set.ended.push(attempt.clone(), chunks)?;
+        }
+        Ok(())
+    }
+}
+
+fn sorted_set(mut ids: RecordIds) -> RecordIds {
+    ids.sort_unstable();
+    ids.dedup();
+    ids
+}

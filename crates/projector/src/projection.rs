@@ -1,0 +1,160 @@
+//! The state that events fold into, and its plain lookups.
+
+use serde::{Deserialize, Serialize};
+use unstall_events::{Json, Record, Time, Worker};
+
+use crate::history::Chunks;
+use crate::set::{RecordSet, SetId};
+use crate::table::{DigestSet, Id, Interner, Table};
+use crate::{LastPlan, LatestAttempt, RecordId, RecordState, Stale, WorkerId, WorkerState};
+
+/// All that decisions need to know of a log. It holds no settings, so any settings can be asked of it.
+///
+/// ```
+/// # use unstall_events::{Event, Kind, Record};
+/// # use unstall_projector::Projection;
+/// let record: Record = "parser".parse()?;
+/// let mut projection = Projection::in_memory();
+/// projection.apply(&Event::now(Kind::finished([record.clone()])))?;
+/// assert!(projection.record_named(&record)?.is_some_and(|state| state.is_finished));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Default, Serialize, Deserialize)]
+pub struct Projection {
+    pub(crate) counts: Counts,
+    /// Event IDs, and digests of each record's evidence.
+    pub(crate) seen: DigestSet,
+    pub(crate) records: Interner<RecordId, RecordState>,
+    pub(crate) sets: Interner<SetId, RecordSet>,
+    pub(crate) chunks: Chunks,
+    pub(crate) workers: Interner<WorkerId, WorkerState>,
+    /// For each page of workers, a time after which none of them is alive.
+    pub(crate) workers_alive_until: Vec<Time>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Counts {
+    /// Also the number of the latest event.
+    pub events: u64,
+    pub ended_attempts: u64,
+    pub latest_time: Time,
+}
+
+impl Projection {
+    /// Returns the projection of no events, with no cache behind it.
+    pub fn in_memory() -> Self {
+        Self::default()
+    }
+
+    /// Returns how many events were folded, without the skipped duplicates.
+    pub fn event_count(&self) -> u64 {
+        self.counts.events
+    }
+
+    /// Returns the latest time of any event.
+    pub fn latest_time(&self) -> Option<Time> {
+        (self.counts.events > 0).then_some(self.counts.latest_time)
+    }
+
+    /// Returns a record's ID, if any event has named it.
+    #[inline]
+    pub fn find(&self, record: &Record) -> Result<Option<RecordId>, Stale> {
+        self.records.find(record.as_bytes())
+    }
+
+    /// Returns a record's state.
+    #[inline]
+    pub fn record(&self, id: RecordId) -> Result<&RecordState, Stale> {
+        self.records.get(id)
+    }
+
+    /// Returns a record's state, if any event has named it.
+    pub fn record_named(&self, record: &Record) -> Result<Option<&RecordState>, Stale> {
+        self.find(record)?.map(|id| self.record(id)).transpose()
+    }
+
+    /// Returns the names of records.
+    pub fn names(&self, ids: &[RecordId]) -> Result<Vec<Record>, Stale> {
+        ids.iter().map(|id| Ok(self.record(*id)?.name.clone())).collect()
+    }
+
+    /// Returns every record that an event has named, in the order of first mention.
+    pub fn record_ids(&self) -> impl Iterator<Item = RecordId> + use<> {
+        self.records.ids()
+    }
+
+    /// Returns how many records have been named.
+    pub fn record_count(&self) -> usize {
+        self.records.len()
+    }
+
+    /// Returns every set of records that was ever planned or handed over.
+    pub fn sets(&self) -> impl Iterator<Item = Result<&[RecordId], Stale>> {
+        self.sets.ids().map(|id| Ok(&self.sets.get(id)?.members[..]))
+    }
+
+    /// Returns a worker's state.
+    pub fn worker(&self, id: WorkerId) -> Result<&WorkerState, Stale> {
+        self.workers.get(id)
+    }
+
+    /// Returns a worker's state, if it has logged any event.
+    pub fn worker_named(&self, worker: &Worker) -> Result<Option<&WorkerState>, Stale> {
+        self.workers.find(worker.as_bytes())?.map(|id| self.worker(id)).transpose()
+    }
+
+    /// Returns every worker that may be alive at `at`, and perhaps others. [`Time::MIN`] gives them all.
+    pub fn workers_around(&self, at: Time) -> impl Iterator<Item = Result<&WorkerState, Stale>> {
+        let pages = self.workers_alive_until.iter().enumerate().filter(move |(_, until)| at <= **until);
+        pages
+            .flat_map(|(page, _)| (page * WorkerId::PER_PAGE..self.workers.len()).take(WorkerId::PER_PAGE))
+            .map(|index| self.worker(WorkerId::at(index)))
+    }
+
+    /// Returns the records of a worker's latest attempt.
+    pub fn batch_of(&self, latest: &LatestAttempt) -> Result<&[RecordId], Stale> {
+        Ok(&self.sets.get(latest.batch)?.members)
+    }
+
+    /// Says whether a reset of any of a plan's records was logged after the plan.
+    pub fn was_reset_since(&self, plan: &LastPlan) -> Result<bool, Stale> {
+        for id in &plan.candidate {
+            if self.record(*id)?.reset_by > plan.planned_by {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Returns the latest diagnosis of an attempt that held any of `records`.
+    pub fn last_failure(&self, records: impl IntoIterator<Item = RecordId>) -> Result<Option<&Json>, Stale> {
+        let mut latest = None;
+        for id in records {
+            if let Some(batch) = self.record(id)?.last_failed_in
+                && let Some(failure) = &self.sets.get(batch)?.failure
+                && latest.is_none_or(|(logged_by, _)| logged_by < failure.logged_by)
+            {
+                latest = Some((failure.logged_by, &failure.diagnosis));
+            }
+        }
+        Ok(latest.map(|(_, diagnosis)| diagnosis))
+    }
+
+    /// Says whether two projections hold the same state. It loads all of both.
+    pub fn same_as(&self, other: &Self) -> Result<bool, Stale> {
+        let Self { counts, seen, records, sets, chunks, workers, workers_alive_until } = self;
+        Ok(*counts == other.counts
+            && *workers_alive_until == other.workers_alive_until
+            && seen.same_as(&other.seen)?
+            && records.same_as(&other.records)?
+            && sets.same_as(&other.sets)?
+            && chunks.same_as(&other.chunks)?
+            && workers.same_as(&other.workers)?)
+    }
+
+    /// Returns every table, with the number that it has in the cache.
+    pub(crate) fn tables(&mut self) -> impl Iterator<Item = (u8, &mut dyn Table)> {
+        let interners = [self.records.tables(), self.sets.tables(), self.workers.tables()];
+        (0..).zip([self.seen.table(), self.chunks.table()].into_iter().chain(interners.into_iter().flatten()))
+    }
+}

@@ -1,0 +1,36 @@
+//! Why a log could not be projected.
+
+use std::path::PathBuf;
+
+use unstall_events::{EventError, LogError};
+
+use crate::{CacheError, Stale};
+
+/// Why a log could not be projected or appended to.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ProjectorError {
+    #[error(transparent)]
+    Log(#[from] LogError),
+    #[error(transparent)]
+    Event(#[from] EventError),
+    #[error(transparent)]
+    Cache(#[from] CacheError),
+    #[error("the log {log} is gone, but its cache {} is still there: history was lost", cache.display())]
+    HistoryLost { log: String, cache: PathBuf },
+    #[error("the log or its cache kept changing while it was read")]
+    Stale(#[from] Stale),
+}
+
+impl ProjectorError {
+    /// Returns a next step for the user, if one is known.
+    pub fn hint(&self) -> Option<&str> {
+        match self {
+            Self::Log(error) => error.hint(),
+            Self::Event(error) => Some(error.hint()),
+            Self::Cache(_) => Some("other commands still work without a cache, only more slowly"),
+            Self::HistoryLost { .. } => Some("restore the log, or delete the cache to start afresh"),
+            Self::Stale(_) => Some("only ever append to the log, and try again"),
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! Keeps a projection level with its log, through the cache.
+
+mod check;
+mod error;
+mod source;
+mod state;
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use unstall_events::{Block, Lines, Log, LogError, Position, ReadEnd};
+
+use crate::cache::{Cache, CacheError};
+use crate::{Projection, Stale};
+use source::Source;
+use state::State;
+
+pub use check::CacheCheck;
+pub use error::ProjectorError;
+pub use source::Watcher;
+pub use state::Draft;
+
+/// A process that lives long saves after this many lines, so that others have little to catch up on.
+const SAVE_EVERY_LINES: u64 = 1000;
+/// How often to start over when a lock is lost, or the log is replaced, in the middle of a call.
+const TRIES: usize = 5;
+
+/// A log, and the one projection of it that this process keeps. It saves its cache when dropped.
+pub struct Projector {
+    source: Source,
+    cache: Cache,
+    state: Option<State>,
+}
+
+impl Projector {
+    /// Pairs a log with the path of its cache. Nothing is opened or made yet.
+    pub fn new(log: Box<dyn Log>, cache: PathBuf) -> Self {
+        Self { source: Source { log, watcher: Box::new(()) }, cache: Cache::new(cache), state: None }
+    }
+
+    /// Sets who hears of damaged lines and of progress.
+    pub fn watch(&mut self, watcher: Box<dyn Watcher>) {
+        self.source.watcher = watcher;
+    }
+
+    /// Names the log in messages.
+    pub fn name(&self) -> &str {
+        self.source.log.name()
+    }
+
+    /// Appends `lines` durably, making the log if there has never been one.
+    pub fn append(&mut self, lines: &Lines) -> Result<(), ProjectorError> {
+        self.creating(|log| log.append(lines.as_bytes()))
+    }
+
+    /// Catches up with the log and asks `question`, more than once if the cache changes meanwhile.
+    pub fn query<T>(
+        &mut self,
+        mut question: impl FnMut(&Projection) -> Result<T, Stale>,
+    ) -> Result<T, ProjectorError> {
+        let answer = self.with_current_state(|state| Ok(question(&state.projection)?))?;
+        self.save_if_due();
+        Ok(answer)
+    }
+
+    /// Catches up, runs `step` and appends its draft, all under one lock. `step` may run more than once.
+    pub fn transact<T>(
+        &mut self,
+        mut step: impl FnMut(&mut Draft<'_>) -> Result<T, ProjectorError>,
+    ) -> Result<T, ProjectorError> {
+        // Most of the catching up needs no lock.
+        self.query(|_| Ok(()))?;
+        let mut tries = 1..TRIES;
+        loop {
+            self.creating(|log| log.lock())?;
+            let drafted = self.with_current_state(|state| {
+                let mut draft = Draft { state, lines: Lines::default() };
+                step(&mut draft).map(|answer| (answer, draft.lines))
+            });
+            let result = drafted.and_then(|(answer, lines)| {
+                if !lines.ids().is_empty() {
+                    self.source.log.append(lines.as_bytes()).inspect_err(|_| self.state = None)?;
+                }
+                Ok(answer)
+            });
+            self.source.log.unlock();
+            if !matches!(result, Err(ProjectorError::Log(LogError::LockLost { .. })))
+                || tries.next().is_none()
+            {
+                return result;
+            }
+        }
+    }
+
+    /// Gives `sink` the whole log, a block at a time, without touching the cache.
+    pub fn read<E: From<LogError> + From<ProjectorError> + Send>(
+        &mut self,
+        sink: impl FnMut(&Block) -> Result<(), E> + Send,
+    ) -> Result<ReadEnd, E> {
+        match self.source.read(Position::default(), sink)? {
+            ReadEnd::Missing => Err(lost(&self.source, &self.cache).into()),
+            ReadEnd::OtherLog => Err(ProjectorError::Stale(Stale).into()),
+            end => Ok(end),
+        }
+    }
+
+    /// Recomputes the cache from the log.
+    pub fn rebuild(&mut self) -> Result<(), ProjectorError> {
+        self.state = None;
+        let mut state = State::default();
+        self.read(|block| {
+            state.position = block.position;
+            block.entries.iter().try_for_each(|entry| state.projection.apply(&entry.event))?;
+            Ok::<(), ProjectorError>(())
+        })?;
+        self.state = Some(state);
+        Ok(self.save()?)
+    }
+
+    fn load(&self) -> Option<State> {
+        let (projection, position, base) = self.cache.load()?;
+        Some(State { projection, position, base: Some(base), saved_at: position, ahead: VecDeque::new() })
+    }
+
+    /// Runs `step` on a state that is level with the log: the one in memory, else the cache's, else a new one.
+    fn with_current_state<T>(
+        &mut self,
+        mut step: impl FnMut(&mut State) -> Result<T, ProjectorError>,
+    ) -> Result<T, ProjectorError> {
+        let mut has_tried_cache = false;
+        for _ in 0..TRIES {
+            if self.state.is_none() {
+                let cached = if has_tried_cache { None } else { self.load() };
+                self.state = Some(cached.unwrap_or_default());
+                has_tried_cache = true;
+            }
+            match self.try_step(&mut step) {
+                Ok(answer) => return Ok(answer),
+                Err(ProjectorError::Stale(_)) => self.state = None,
+                Err(error) => {
+                    self.state.take_if(|state| !state.ahead.is_empty());
+                    return Err(error);
+                }
+            }
+        }
+        Err(Stale.into())
+    }
+
+    fn try_step<T>(
+        &mut self,
+        step: impl FnOnce(&mut State) -> Result<T, ProjectorError>,
+    ) -> Result<T, ProjectorError> {
+        let state = self.state.as_mut().expect("the caller set a state");
+        let mut end = self.source.catch_up(state);
+        if matches!(end, Ok(ReadEnd::Missing)) && (state.position.offset > 0 || self.cache.exists()) {
+            // Another process may have made the log and its cache between the two looks.
+            end = self.source.catch_up(state);
+            if matches!(end, Ok(ReadEnd::Missing)) {
+                end = Err(lost(&self.source, &self.cache));
+            }
+        }
+        let answer = end.and_then(|_| step(state));
+        if let Some(base) = &state.base {
+            base.release();
+        }
+        answer
+    }
+
+    /// Runs `write`, and once more after making the log if there has never been one.
+    fn creating(
+        &mut self,
+        write: impl Fn(&mut dyn Log) -> Result<(), LogError>,
+    ) -> Result<(), ProjectorError> {
+        match write(&mut *self.source.log) {
+            Err(LogError::Missing { .. }) => {
+                // This fails if there was history.
+                self.with_current_state(|_| Ok(()))?;
+                self.source.log.create()?;
+                Ok(write(&mut *self.source.log)?)
+            }
+            result => Ok(result?),
+        }
+    }
+
+    fn save_if_due(&mut self) {
+        let is_due = |state: &State| {
+            state.position.lines >= state.saved_at.lines + SAVE_EVERY_LINES
+                || state.saved_at.offset == 0 && state.position.offset > 0
+        };
+        if self.state.as_ref().is_some_and(is_due) {
+            // The cache is disposable, so failing to write it fails nothing.
+            let _ = self.save();
+        }
+    }
+
+    fn save(&mut self) -> Result<(), CacheError> {
+        let Some(state) = self.state.as_mut().filter(|state| state.ahead.is_empty()) else { return Ok(()) };
+        state.saved_at = state.position;
+        state.base = match &state.base {
+            // A cache stands for history, and an empty log has none to lose.
+            None if state.position.offset == 0 => return self.cache.remove(),
+            None => Some(self.cache.replace(&mut state.projection, state.position)?),
+            Some(base) => self.cache.update(&mut state.projection, state.position, base)?,
+        };
+        // If another process saved first, the next call starts from what it saved.
+        self.state.take_if(|state| state.base.is_none());
+        Ok(())
+    }
+}
+
+/// Returns the error for a log that should be there and is not.
+fn lost(source: &Source, cache: &Cache) -> ProjectorError {
+    let log = source.log.name().into();
+    if cache.exists() {
+        ProjectorError::HistoryLost { log, cache: cache.path().into() }
+    } else {
+        LogError::Missing { log }.into()
+    }
+}
+
+impl Drop for Projector {
+    fn drop(&mut self) {
+        let Some(state) = self.state.as_mut().filter(|_| !std::thread::panicking()) else { return };
+        let is_level = state.ahead.is_empty() || self.source.catch_up(state).is_ok();
+        if is_level && state.position != state.saved_at {
+            let _ = self.save();
+        }
+    }
+}

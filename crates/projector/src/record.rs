@@ -1,0 +1,108 @@
+//! What the log says of one record.
+
+use serde::{Deserialize, Serialize};
+use unstall_events::{Record, Time};
+
+use crate::set::SetId;
+use crate::table::id;
+
+id! {
+    /// Stands for a record within one projection.
+    pub RecordId, 256
+}
+
+/// What the log says of one record, since its last `retry`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RecordState {
+    pub name: Record,
+    /// Its latest reset, or [`Time::MIN`].
+    pub reset: Time,
+    /// The number of the event that last reset it, or 0.
+    pub(crate) reset_by: u64,
+    /// The number of the event that last retried it, or 0.
+    pub(crate) retried_by: u64,
+    pub is_finished: bool,
+    /// Its last receipt was not `ok`.
+    pub is_refuted: bool,
+    awaits_receipt: bool,
+    /// Fair attempts that held it since its first `ready`.
+    attempts_since_ready: Option<u32>,
+    /// Fair attempts since its last reset that blamed it and no other record.
+    pub times_blamed: u16,
+    pub(crate) last_planned_in: Option<SetId>,
+    /// The batch that holds its latest diagnosis.
+    pub(crate) last_failed_in: Option<SetId>,
+    /// The first of the batches that are filed under this record, and how many there are.
+    pub(crate) first_filed: Option<SetId>,
+    pub(crate) filed: u32,
+}
+
+impl AsRef<[u8]> for RecordState {
+    #[inline]
+    fn as_ref(&self) -> &[u8] {
+        self.name.as_bytes()
+    }
+}
+
+impl RecordState {
+    pub(crate) fn new(name: Record) -> Self {
+        Self {
+            name,
+            reset: Time::MIN,
+            reset_by: 0,
+            retried_by: 0,
+            is_finished: false,
+            is_refuted: false,
+            awaits_receipt: false,
+            attempts_since_ready: None,
+            times_blamed: 0,
+            last_planned_in: None,
+            last_failed_in: None,
+            first_filed: None,
+            filed: 0,
+        }
+    }
+
+    /// Says whether the record is ready, given how many attempts it takes for that to lapse.
+    pub fn is_ready(&self, lapse_attempts: u32) -> bool {
+        self.awaits_receipt && self.attempts_since_ready.is_some_and(|count| count < lapse_attempts)
+    }
+
+    /// Says whether any attempt's batch is filed under this record. If not, it has no attempts of its own.
+    pub fn has_batches(&self) -> bool {
+        self.first_filed.is_some()
+    }
+
+    pub(crate) fn make_ready(&mut self) {
+        self.awaits_receipt = true;
+        self.attempts_since_ready.get_or_insert(0);
+    }
+
+    pub(crate) fn refute(&mut self) {
+        self.awaits_receipt = false;
+        self.is_refuted = true;
+    }
+
+    pub(crate) fn reset(&mut self, at: Time, event_number: u64, finishes: bool) {
+        if finishes {
+            self.is_finished = true;
+            self.is_refuted = false;
+            self.awaits_receipt = false;
+        }
+        self.reset = self.reset.max(at);
+        self.reset_by = event_number;
+        self.times_blamed = 0;
+        self.attempts_since_ready = self.awaits_receipt.then_some(0);
+    }
+
+    pub(crate) fn count_fair_attempt(&mut self, is_blamed_alone: bool) {
+        self.attempts_since_ready = self.attempts_since_ready.map(|count| count.saturating_add(1));
+        self.times_blamed = self.times_blamed.saturating_add(is_blamed_alone.into());
+    }
+
+    pub(crate) fn retry(&mut self, event_number: u64) {
+        let Self { last_planned_in, first_filed, filed, .. } = *self;
+        let afresh = Self::new(self.name.clone());
+        *self = Self { retried_by: event_number, last_planned_in, first_filed, filed, ..afresh };
+    }
+}

@@ -1,0 +1,97 @@
+//! What the log says of one worker.
+
+use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
+use unstall_events::{Json, Time, Worker};
+
+use crate::attempt::DOWNTIME;
+use crate::set::SetId;
+use crate::table::id;
+use crate::{Attempt, RecordId};
+
+id! {
+    /// Stands for a worker within one projection.
+    pub WorkerId, 64
+}
+
+/// What the log says of one worker.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorkerState {
+    pub name: Worker,
+    pub latest: Option<LatestAttempt>,
+    pub plan: Option<LastPlan>,
+    /// The time of its latest event.
+    pub last_heard: Time,
+    /// The end of the waits that it has announced since its last `handoff`, or [`Time::MIN`].
+    pub waits_until: Time,
+}
+
+/// A worker's latest attempt, open or ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LatestAttempt {
+    pub attempt: Attempt,
+    /// The name of its last `phase`.
+    pub phase: Option<CompactString>,
+    pub(crate) batch: SetId,
+    /// The number of its `handoff` event.
+    pub(crate) begun_by: u64,
+    /// Its last `phase`, `progress`, `ready` or `receipt`, or else its start.
+    pub(crate) last_activity: Time,
+}
+
+/// A worker's last `replan`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LastPlan {
+    /// In the order planned.
+    pub candidate: Vec<RecordId>,
+    pub sizing: Option<Json>,
+    /// The number of the `replan` event.
+    pub(crate) planned_by: u64,
+    pub(crate) is_released: bool,
+}
+
+impl AsRef<[u8]> for WorkerState {
+    #[inline]
+    fn as_ref(&self) -> &[u8] {
+        self.name.as_bytes()
+    }
+}
+
+impl WorkerState {
+    pub(crate) fn new(name: Worker) -> Self {
+        Self { name, latest: None, plan: None, last_heard: Time::MIN, waits_until: Time::MIN }
+    }
+
+    /// Returns the worker's attempt, if it has not ended.
+    pub fn open_attempt(&self) -> Option<&Attempt> {
+        self.latest.as_ref().map(|latest| &latest.attempt).filter(|attempt| attempt.is_open())
+    }
+
+    /// Returns the worker's last plan, if it still holds that plan's selected records at `at`.
+    pub fn held_plan(&self, at: Time) -> Option<&LastPlan> {
+        self.plan.as_ref().filter(|plan| !plan.is_released && at <= self.alive_until())
+    }
+
+    /// Returns the time until which the worker counts as running, if nothing more is heard.
+    pub fn alive_until(&self) -> Time {
+        self.last_heard.max(self.waits_until) + DOWNTIME
+    }
+
+    pub(crate) fn open_mut(&mut self) -> Option<&mut LatestAttempt> {
+        self.latest.as_mut().filter(|latest| latest.attempt.is_open())
+    }
+
+    pub(crate) fn hear(&mut self, at: Time) {
+        // Others may have taken its records meanwhile, so a late event does not bring a hold back.
+        if at > self.alive_until() {
+            self.release();
+        }
+        self.last_heard = self.last_heard.max(at);
+    }
+
+    pub(crate) fn release(&mut self) {
+        if let Some(plan) = &mut self.plan {
+            plan.is_released = true;
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Sorts a queue into what is finished, stuck, held, waiting on another record, or free to propose.
+
+use hashbrown::{HashMap, HashSet};
+use serde::Deserialize;
+use unstall_events::{Record, Time, Worker};
+use unstall_projector::{Projection, RecordId, Stale};
+
+use crate::{Policy, QueueEntry, Standing, standing};
+
+/// A record that may be proposed.
+#[derive(Clone, Copy)]
+pub(crate) struct Free<'q> {
+    pub entry: &'q QueueEntry,
+    /// `None` if no event has named it yet.
+    pub id: Option<RecordId>,
+    pub is_ready: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Survey<'q> {
+    /// Ready records first, then in the queue's order.
+    pub free: Vec<Free<'q>>,
+    /// How many records are unfinished.
+    pub pending: usize,
+    pub stuck: Vec<Record>,
+    /// How many unfinished records, not stuck, other workers hold.
+    pub held: usize,
+}
+
+/// Returns the records that workers other than `worker` hold at `now`.
+pub(crate) fn held_by_others(
+    projection: &Projection,
+    worker: &Worker,
+    now: Time,
+) -> Result<HashSet<RecordId>, Stale> {
+    #[derive(Deserialize)]
+    struct Sizing {
+        selected: Vec<Record>,
+    }
+    let mut held = HashSet::new();
+    for other in projection.workers_around(now) {
+        let other = other?;
+        let Some(plan) = other.held_plan(now).filter(|_| other.name != *worker) else { continue };
+        match plan.sizing.as_ref().and_then(|sizing| sizing.parse::<Sizing>().ok()) {
+            Some(sizing) => {
+                for record in &sizing.selected {
+                    held.extend(projection.find(record)?);
+                }
+            }
+            None => held.extend(&plan.candidate),
+        }
+    }
+    Ok(held)
+}
+
+impl<'q> Survey<'q> {
+    pub fn of(
+        projection: &Projection,
+        queue: &'q [QueueEntry],
+        held: &HashSet<RecordId>,
+        policy: &Policy,
+    ) -> Result<Self, Stale> {
+        // Says of each record in the queue whether it is finished. A repeated one counts where it first stands.
+        let mut is_finished = HashMap::<&Record, bool>::with_capacity(queue.len());
+        let mut survey = Self::default();
+        for entry in queue {
+            let id = projection.find(&entry.id)?;
+            let state = id.map(|id| projection.record(id)).transpose()?;
+            let finished =
+                state.map_or(entry.ticked, |state| state.is_finished || entry.ticked && !state.is_refuted);
+            if is_finished.try_insert(&entry.id, finished).is_err() || finished {
+                continue;
+            }
+            survey.pending += 1;
+            match id.map_or(Ok(Standing::Ordinary), |id| standing(projection, id, policy))? {
+                Standing::Stuck(_) => survey.stuck.push(entry.id.clone()),
+                _ if id.is_some_and(|id| held.contains(&id)) => survey.held += 1,
+                standing => survey.free.push(Free { entry, id, is_ready: standing == Standing::Ready }),
+            }
+        }
+        for needed in survey.free.iter().flat_map(|free| &free.entry.depends_on) {
+            if !is_finished.contains_key(needed) {
+                is_finished
+                    .insert(needed, projection.record_named(needed)?.is_some_and(|state| state.is_finished));
+            }
+        }
+        survey.free.retain(|free| free.entry.depends_on.iter().all(|needed| is_finished[needed]));
+        if survey.free.iter().any(|free| free.is_ready) {
+            survey.free.sort_by_key(|free| !free.is_ready);
+        }
+        Ok(survey)
+    }
+}
