@@ -1,1 +1,13 @@
-//! The postgres crate.
+//! The log in a PostgreSQL database, for workers on several machines.
+//!
+//! A [`Target`] says where the log is, as `psql` would understand it. A [`PostgresLog`] connects on first use.
+
+mod connection;
+mod fault;
+mod log;
+mod statements;
+mod target;
+mod tls;
+
+pub use log::PostgresLog;
+pub use target::{Target, TargetError};
