@@ -95,7 +95,7 @@ fn skip<T>() -> Option<T> {
     assert!(env::var_os("UNSTALL_TEST_NO_SKIP").is_none(), "PostgreSQL's server is not installed");
     // Unlike `eprintln!`, this is shown for a test that passes.
     let test = thread::current().name().unwrap_or("a test").to_owned();
-    writeln!(io::stderr(), "skipped {test}: PostgreSQL's server is not installed").unwrap();
+    let _ = writeln!(io::stderr(), "skipped {test}: PostgreSQL's server is not installed");
     None
 }
 
