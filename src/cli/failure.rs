@@ -1,6 +1,11 @@
 //! Turns an error into a message and an exit code.
 
-use std::io;
+use std::io::{self, Write};
+
+use unstall_events::printable;
+
+use super::output::{BAD, BOLD, WARN};
+use crate::Error;
 
 /// Bad usage or input: exit 2, with a hint.
 #[derive(Debug, thiserror::Error)]
@@ -15,14 +20,24 @@ pub fn refuse(message: impl ToString, hint: impl ToString) -> anyhow::Error {
     Refusal { message: message.to_string(), hint: hint.to_string() }.into()
 }
 
+/// Prints a warning. A closed stderr is no reason to stop.
+pub fn warn(message: impl ToString) {
+    let _ = writeln!(anstream::stderr(), "{WARN}warning:{WARN:#} {}", printable(&message.to_string()));
+}
+
 /// Prints `error` and returns its exit code.
 pub fn report(error: &anyhow::Error) -> u8 {
-    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+    let library = error.downcast_ref::<Error>();
+    let output =
+        if let Some(Error::Io(error)) = library { Some(error) } else { error.downcast_ref::<io::Error>() };
+    if output.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return 0;
     }
-    eprintln!("error: {error:#}");
-    error.downcast_ref::<Refusal>().map_or(1, |refusal| {
-        eprintln!("hint: {}", refusal.hint);
-        2
-    })
+    let refusal = error.downcast_ref::<Refusal>();
+    let mut stderr = anstream::stderr();
+    let _ = writeln!(stderr, "{BAD}error:{BAD:#} {}", printable(&format!("{error:#}")));
+    if let Some(hint) = refusal.map(|refusal| &refusal.hint[..]).or(library.and_then(Error::hint)) {
+        let _ = writeln!(stderr, "{BOLD}hint:{BOLD:#} {}", printable(hint));
+    }
+    if refusal.is_some() || library.is_some_and(Error::is_bad_input) { 2 } else { 1 }
 }

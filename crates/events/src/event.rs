@@ -221,6 +221,22 @@ impl Kind {
         Self::Stop { outcome: Some(outcome), blamed: Vec::new(), diagnosis: None, cost_usd: None }
     }
 
+    /// Returns the event's `type`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Replan { .. } => "replan",
+            Self::Handoff { .. } => "handoff",
+            Self::ProviderWait { .. } => "providerWait",
+            Self::Progress { .. } => "progress",
+            Self::Phase { .. } => "phase",
+            Self::Heartbeat => "heartbeat",
+            Self::Ready { .. } => "ready",
+            Self::Receipt { .. } => "receipt",
+            Self::Stop { .. } => "stop",
+            Self::Retry { .. } => "retry",
+        }
+    }
+
     /// Returns the event's `records`, if its type has them.
     pub fn records(&self) -> &[Record] {
         self.listed().unwrap_or_default()

@@ -17,6 +17,7 @@ pub use input::{Lines, follow_input, read_input};
 pub use json::Json;
 pub use log::{Block, Damage, Entry, FileLog, Log, LogError, Position, Read, ReadEnd, read_blocks};
 pub use name::{Record, Worker, distinct};
+pub use pipeline::in_order;
 pub use text::{count, printable};
 pub use time::{Time, seconds, serialize_seconds};
 pub use uuid::Uuid;

@@ -18,7 +18,7 @@ struct Turn<Sink, E> {
 /// Takes items from `source`, passes them through `transform` in parallel, and gives them to `sink` in order.
 ///
 /// Each thread carries an item through all three steps, so its data stays in that core's cache.
-pub(crate) fn in_order<Raw: Send, Done, E: Send>(
+pub fn in_order<Raw: Send, Done, E: Send>(
     mut source: impl FnMut() -> Result<Option<Raw>, E> + Send,
     transform: impl Fn(Raw) -> Done + Sync,
     mut sink: impl FnMut(&mut Done) -> Result<(), E> + Send,

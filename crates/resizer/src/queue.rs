@@ -1,7 +1,9 @@
 //! What the planner knows of a queue.
 
+use std::str::FromStr;
+
 use compact_str::CompactString;
-use unstall_events::Record;
+use unstall_events::{EventError, Record};
 
 /// One record of a queue.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,5 +20,13 @@ pub struct QueueEntry {
 impl From<Record> for QueueEntry {
     fn from(id: Record) -> Self {
         Self { id, group: None, depends_on: Vec::new(), ticked: false }
+    }
+}
+
+impl FromStr for QueueEntry {
+    type Err = EventError;
+
+    fn from_str(id: &str) -> Result<Self, EventError> {
+        Record::new(id).map(Self::from)
     }
 }

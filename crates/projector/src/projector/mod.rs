@@ -6,7 +6,7 @@ mod source;
 mod state;
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use unstall_events::{Block, Lines, Log, LogError, Position, ReadEnd};
 
@@ -46,6 +46,17 @@ impl Projector {
     /// Names the log in messages.
     pub fn name(&self) -> &str {
         self.source.log.name()
+    }
+
+    /// Returns where the cache is kept.
+    pub fn cache_path(&self) -> &Path {
+        self.cache.path()
+    }
+
+    /// Drops the lock and the state in memory, either of which a panic may have left half way.
+    pub fn recover(&mut self) {
+        self.source.log.unlock();
+        self.state = None;
     }
 
     /// Appends `lines` durably, making the log if there has never been one.

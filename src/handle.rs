@@ -1,0 +1,202 @@
+//! An open log: appending, deciding and planning.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use unstall_events::{Block, Event, Kind, Lines, MAX_RECORDS, Record, Time, Uuid, Worker};
+use unstall_projector::{Projection, Projector, Stale, Watcher};
+use unstall_resizer::{self as resizer, Decision, Plan, PlanOptions, Planned, Policy, QueueEntry, Standing};
+
+use crate::{Error, Settings, location};
+
+/// An open log. Clones share it, and any number of threads and processes may use one log at once.
+///
+/// ```
+/// use unstall::{Action, Event, Kind, Outcome, Record, Time, Unstall};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("events.jsonl");
+///
+/// let log = Unstall::open(path)?;
+/// let batch: Vec<Record> = (1..=12).map(|n| format!("r{n}").parse()).collect::<Result<_, _>>()?;
+/// log.append([
+///     Event::at("2026-01-01T00:00:00Z".parse()?, Kind::handoff(batch.clone())),
+///     Event::at("2026-01-01T00:05:00Z".parse()?, Kind::stop(Outcome::Failed)),
+/// ])?;
+///
+/// let decision = log.decide(&batch)?;
+/// assert_eq!((decision.action, decision.limit), (Action::Shrink, 4));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Unstall {
+    projector: Arc<Mutex<Projector>>,
+    policy: Policy,
+}
+
+impl Unstall {
+    /// The environment variable that names the log.
+    pub const LOG_VARIABLE: &str = "UNSTALL_LOG";
+
+    /// Opens the log at a path or a `postgres://` URL, with default settings. Its first write makes it.
+    pub fn open(location: impl AsRef<OsStr>) -> Result<Self, Error> {
+        let (log, cache) = location::resolve(location.as_ref())?;
+        Ok(Self { projector: Arc::new(Mutex::new(Projector::new(log, cache))), policy: Policy::default() })
+    }
+
+    /// Opens the log that the command line would use here, with the settings of the nearest `unstall.toml`.
+    pub fn discover() -> Result<Self, Error> {
+        let policy = Settings::nearest(&env::current_dir()?)?.policy()?;
+        Ok(Self::open(Self::default_location()?)?.with_policy(policy))
+    }
+
+    /// Returns `UNSTALL_LOG`, or else the log in the nearest `.unstall` folder.
+    pub fn default_location() -> Result<OsString, Error> {
+        match env::var_os(Self::LOG_VARIABLE).filter(|location| !location.is_empty()) {
+            Some(location) => Ok(location),
+            None => Ok(location::nearest(&env::current_dir()?).into()),
+        }
+    }
+
+    /// Sets the resizer's settings for this handle.
+    #[must_use]
+    pub fn with_policy(self, policy: Policy) -> Self {
+        Self { policy, ..self }
+    }
+
+    /// Sets who hears of damaged lines, which are skipped, and of the progress of long reads.
+    #[must_use]
+    pub fn watched_by(self, watcher: impl Watcher + 'static) -> Self {
+        self.projector().watch(Box::new(watcher));
+        self
+    }
+
+    /// Returns the resizer's settings.
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    /// Names the log, without any password.
+    pub fn name(&self) -> String {
+        self.projector().name().into()
+    }
+
+    /// Returns where this machine keeps the log's cache: beside a file, or in the user's cache folder.
+    pub fn cache_path(&self) -> PathBuf {
+        self.projector().cache_path().into()
+    }
+
+    /// Appends all of `events`, or none if one is bad, and returns their IDs once they are on disk.
+    ///
+    /// After an I/O error some may be there. Sending events again under the same IDs is always safe.
+    pub fn append(&self, events: impl IntoIterator<Item = Event>) -> Result<Vec<Uuid>, Error> {
+        let (mut lines, now) = (Lines::default(), Time::now());
+        events.into_iter().try_for_each(|event| lines.push(event, now))?;
+        self.append_lines(&lines)?;
+        Ok(lines.ids().to_vec())
+    }
+
+    /// Appends events that were read from their wire format by [`read_input`](crate::read_input).
+    pub fn append_lines(&self, lines: &Lines) -> Result<(), Error> {
+        if lines.ids().is_empty() { Ok(()) } else { Ok(self.projector().append(lines)?) }
+    }
+
+    /// Returns the decision for this candidate. It appends nothing.
+    pub fn decide(&self, candidate: &[Record]) -> Result<Decision, Error> {
+        self.inspect(|projection| resizer::decide(projection, candidate, &self.policy))
+    }
+
+    /// Proposes the next candidate from `queue`, decides it and appends the `replan`, all under one lock.
+    pub fn plan(&self, queue: &[QueueEntry], options: &PlanOptions) -> Result<Plan, Error> {
+        self.replan(options, |projection, now| {
+            resizer::plan(projection, queue, &options.worker, options.batch, now, &self.policy)
+        })
+    }
+
+    /// Does the same for what is unfinished of the worker's last candidate, and not held by another.
+    pub fn resume(&self, options: &PlanOptions) -> Result<Plan, Error> {
+        let resume =
+            |projection: &Projection, now| resizer::resume(projection, &options.worker, now, &self.policy);
+        // A worker that was never heard of has nothing to resume, and that is no reason to make a log.
+        let unknown = self.inspect(|projection| match projection.worker_named(&options.worker)? {
+            None => resume(projection, Time::now()).map(Some),
+            Some(_) => Ok(None),
+        })?;
+        unknown.map_or_else(|| self.replan(options, resume), |planned| Ok(planned.plan))
+    }
+
+    fn replan(
+        &self,
+        options: &PlanOptions,
+        propose: impl Fn(&Projection, Time) -> Result<Planned, Stale>,
+    ) -> Result<Plan, Error> {
+        Ok(self.projector().transact(|draft| {
+            let now = options.at.unwrap_or_else(Time::now);
+            if let Some(stop) = resizer::closing_stop(draft.projection(), &options.worker, now)? {
+                draft.push(stop)?;
+            }
+            let Planned { plan, replan } = propose(draft.projection(), now)?;
+            replan.map_or(Ok(()), |replan| draft.push(replan))?;
+            Ok(plan)
+        })?)
+    }
+
+    /// Returns the records of `worker`'s open attempt, if it has one.
+    pub fn batch_of(&self, worker: &Worker) -> Result<Vec<Record>, Error> {
+        self.inspect(|projection| {
+            let latest = projection.worker_named(worker)?.and_then(|worker| worker.latest.as_ref());
+            let open = latest.filter(|latest| latest.attempt.is_open());
+            open.map_or(Ok(Vec::new()), |latest| projection.names(projection.batch_of(latest)?))
+        })
+    }
+
+    /// Starts `records` afresh, finished or not.
+    pub fn retry(&self, records: &[Record]) -> Result<(), Error> {
+        let events = records.chunks(MAX_RECORDS).map(|part| Event::now(Kind::Retry { records: part.into() }));
+        self.append(events).map(drop)
+    }
+
+    /// Starts every unfinished, stuck record afresh, and returns them.
+    pub fn retry_stuck(&self) -> Result<Vec<Record>, Error> {
+        let stuck = self.inspect(|projection| {
+            let mut stuck = Vec::new();
+            for id in projection.record_ids() {
+                let record = projection.record(id)?;
+                if !record.is_finished
+                    && matches!(resizer::standing(projection, id, &self.policy)?, Standing::Stuck(_))
+                {
+                    stuck.push(record.name.clone());
+                }
+            }
+            Ok(stuck)
+        })?;
+        self.retry(&stuck).map(|()| stuck)
+    }
+
+    /// Recomputes the cache from the log.
+    pub fn rebuild(&self) -> Result<(), Error> {
+        Ok(self.projector().rebuild()?)
+    }
+
+    /// Asks `question` of the state of the whole log. It may be asked more than once.
+    pub fn inspect<T>(&self, question: impl FnMut(&Projection) -> Result<T, Stale>) -> Result<T, Error> {
+        Ok(self.projector().query(question)?)
+    }
+
+    /// Gives `sink` every line of the log, re-sent events too, a block at a time. It writes nothing.
+    ///
+    /// `sink` must not use this log.
+    pub fn read(&self, sink: impl FnMut(&Block) -> Result<(), Error> + Send) -> Result<(), Error> {
+        self.projector().read(sink).map(drop)
+    }
+
+    pub(crate) fn projector(&self) -> MutexGuard<'_, Projector> {
+        self.projector.lock().unwrap_or_else(|poisoned| {
+            self.projector.clear_poison();
+            let mut projector = poisoned.into_inner();
+            projector.recover();
+            projector
+        })
+    }
+}

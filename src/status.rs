@@ -1,0 +1,221 @@
+//! What is going on in a log, and what lies behind a decision.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use serde::Serialize;
+use unstall_events::{Json, Outcome, Record, Time, Worker, count, distinct, seconds, serialize_seconds};
+use unstall_projector::{Attempt, Projection, RecordId, Stale};
+use unstall_resizer::{Decision, Policy, Standing, Stuck, decide, is_stalled, standing};
+
+use crate::{Error, Unstall};
+
+/// What is running, waiting, stalled, stuck or ready.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Status {
+    pub events: u64,
+    pub last_event_at: Option<Time>,
+    /// How many records the log has named.
+    pub records: usize,
+    pub finished: usize,
+    pub running: Vec<Running>,
+    pub waiting: Vec<Waiting>,
+    /// The decision for each stalled candidate with no finished or stuck record, most wasteful first.
+    pub stalled: Vec<Decision>,
+    pub stuck: Vec<StuckRecord>,
+    pub ready: Vec<Record>,
+}
+
+/// An attempt that has not ended.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Running {
+    #[serde(flatten)]
+    pub attempt: AttemptSummary,
+    pub phase: Option<String>,
+    /// Its worker has been silent for over an hour, so its scheduler is probably down.
+    pub abandoned: bool,
+}
+
+/// A worker whose announced wait is still running.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Waiting {
+    pub worker: Worker,
+    pub until: Time,
+}
+
+/// An unfinished record that is set aside.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct StuckRecord {
+    pub record: Record,
+    pub reason: String,
+    pub last_failure: Option<Json>,
+}
+
+/// One attempt. Behind a decision, its seconds are those after the candidate's reset.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct AttemptSummary {
+    pub worker: Worker,
+    pub records: Vec<Record>,
+    pub start: Time,
+    pub end: Time,
+    pub open: bool,
+    pub outcome: Option<Outcome>,
+    #[serde(rename = "effectiveSeconds", serialize_with = "serialize_seconds")]
+    pub work: Duration,
+    #[serde(rename = "providerWaitSeconds", serialize_with = "serialize_seconds")]
+    pub wait: Duration,
+    pub empty_handed: bool,
+}
+
+/// A decision, with the attempts behind it.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Explanation {
+    #[serde(flatten)]
+    pub decision: Decision,
+    /// The candidate's latest reset.
+    pub reset_at: Option<Time>,
+    /// Its records that are finished.
+    pub finished: Vec<Record>,
+    /// Its attempts that are open or end after its reset, by their start.
+    pub attempts: Vec<AttemptSummary>,
+}
+
+impl Unstall {
+    /// Returns what is running, waiting, stalled, stuck or ready now.
+    pub fn status(&self) -> Result<Status, Error> {
+        self.inspect(|projection| {
+            let mut status = Status {
+                events: projection.event_count(),
+                last_event_at: projection.latest_time(),
+                records: projection.record_count(),
+                ..Status::default()
+            };
+            status.add_workers(projection, Time::now())?;
+            let is_in_play = status.add_records(projection, self.policy())?;
+            status.add_stalled(projection, &is_in_play, self.policy())?;
+            Ok(status)
+        })
+    }
+
+    /// Returns the decision for `candidate`, with the attempts behind it.
+    pub fn explain(&self, candidate: &[Record]) -> Result<Explanation, Error> {
+        let candidate = distinct(candidate);
+        self.inspect(|projection| {
+            let ids =
+                candidate.iter().map(|record| projection.find(record)).collect::<Result<Vec<_>, _>>()?;
+            let mut finished = Vec::new();
+            for id in ids.iter().flatten() {
+                let record = projection.record(*id)?;
+                finished.extend(record.is_finished.then(|| record.name.clone()));
+            }
+            let state = projection.candidate(ids)?;
+            let summary = |(attempt, records)| summarize(projection, attempt, records, state.reset());
+            Ok(Explanation {
+                decision: decide(projection, &candidate, self.policy())?,
+                reset_at: Some(state.reset()).filter(|reset| *reset != Time::MIN),
+                finished,
+                attempts: state.attempts()?.into_iter().map(summary).collect::<Result<_, _>>()?,
+            })
+        })
+    }
+}
+
+fn summarize(
+    projection: &Projection,
+    attempt: &Attempt,
+    records: &[RecordId],
+    reset: Time,
+) -> Result<AttemptSummary, Stale> {
+    let (work, wait) = attempt.work_and_wait_after(reset);
+    Ok(AttemptSummary {
+        worker: projection.worker(attempt.worker)?.name.clone(),
+        records: projection.names(records)?,
+        start: attempt.start,
+        end: attempt.end,
+        open: attempt.is_open(),
+        outcome: attempt.outcome,
+        work,
+        wait,
+        empty_handed: attempt.is_empty_handed(reset),
+    })
+}
+
+impl Status {
+    fn add_workers(&mut self, projection: &Projection, now: Time) -> Result<(), Stale> {
+        for worker in projection.workers_around(Time::MIN) {
+            let worker = worker?;
+            if let Some(latest) = worker.latest.as_ref().filter(|latest| latest.attempt.is_open()) {
+                self.running.push(Running {
+                    attempt: summarize(projection, &latest.attempt, projection.batch_of(latest)?, Time::MIN)?,
+                    phase: latest.phase.as_deref().map(Into::into),
+                    abandoned: latest.attempt.was_abandoned_by(now),
+                });
+            }
+            if worker.waits_until > now {
+                self.waiting.push(Waiting { worker: worker.name.clone(), until: worker.waits_until });
+            }
+        }
+        Ok(())
+    }
+
+    /// Says of each record whether it could still be handed over.
+    fn add_records(&mut self, projection: &Projection, policy: &Policy) -> Result<Vec<bool>, Stale> {
+        let mut is_in_play = vec![false; projection.record_count()];
+        for id in projection.record_ids() {
+            let record = projection.record(id)?;
+            if record.is_finished {
+                self.finished += 1;
+                continue;
+            }
+            let standing = standing(projection, id, policy)?;
+            is_in_play[usize::from(id)] = !matches!(standing, Standing::Stuck(_));
+            let reason = match standing {
+                Standing::Ordinary => continue,
+                Standing::Ready => {
+                    self.ready.push(record.name.clone());
+                    continue;
+                }
+                Standing::Stuck(Stuck::Blamed) => {
+                    format!("{} blamed it alone", count(record.times_blamed.into(), "attempt"))
+                }
+                Standing::Stuck(Stuck::FailsAlone) => {
+                    let alone = projection.candidate([Some(id)])?;
+                    let attempts = count(alone.empty_handed() as usize, "attempt");
+                    format!("{attempts} on it alone came to nothing in {} s", seconds(alone.fruitless_work()))
+                }
+            };
+            let last_failure = projection.last_failure([id])?.cloned();
+            self.stuck.push(StuckRecord { record: record.name.clone(), reason, last_failure });
+        }
+        Ok(is_in_play)
+    }
+
+    fn add_stalled(
+        &mut self,
+        projection: &Projection,
+        is_in_play: &[bool],
+        policy: &Policy,
+    ) -> Result<(), Stale> {
+        for set in projection.sets() {
+            let set = set?;
+            if set.iter().all(|id| is_in_play[usize::from(*id)])
+                && is_stalled(&projection.candidate(set.iter().copied().map(Some))?, policy)?
+            {
+                self.stalled.push(decide(projection, &projection.names(set)?, policy)?);
+            }
+        }
+        self.stalled.sort_by_key(|decision| Reverse(decision.effective_no_progress));
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+//! Checks a log, and its cache against it.
+
+use serde::Serialize;
+use unstall_events::{Event, Position, ReadEnd};
+use unstall_projector::{CacheCheck, Observer, Projection};
+
+use crate::{Error, Unstall};
+
+/// How many findings of each kind are listed. All are counted.
+const MAX_LISTED: usize = 1000;
+
+/// What is wrong with one line.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Finding {
+    pub line: u64,
+    pub problem: String,
+}
+
+/// The result of checking a log.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Verification {
+    /// Nothing was found.
+    pub ok: bool,
+    pub events: u64,
+    /// Events that were sent again under an ID seen before. They are harmless.
+    pub duplicates: u64,
+    pub damaged_count: usize,
+    /// The first thousand lines that are not events.
+    pub damaged: Vec<Finding>,
+    pub stray_count: usize,
+    /// The first thousand events that speak of an attempt when their worker has none.
+    pub stray: Vec<Finding>,
+    pub cache: CacheCheck,
+}
+
+#[derive(Default)]
+struct Findings {
+    count: usize,
+    listed: Vec<Finding>,
+}
+
+impl Findings {
+    fn add(&mut self, line: u64, problem: impl FnOnce() -> String) {
+        self.count += 1;
+        if self.listed.len() < MAX_LISTED {
+            self.listed.push(Finding { line, problem: problem() });
+        }
+    }
+}
+
+struct Strays<'a> {
+    line: u64,
+    found: &'a mut Findings,
+}
+
+impl Observer for Strays<'_> {
+    fn stray(&mut self, event: &Event) {
+        let problem = || format!("a `{}` of worker `{}` touches no attempt", event.kind.name(), event.worker);
+        self.found.add(self.line, problem);
+    }
+}
+
+impl Unstall {
+    /// Looks for damaged lines, events that touch no attempt, and a cache that differs from the log.
+    ///
+    /// It writes nothing at all.
+    pub fn verify(&self) -> Result<Verification, Error> {
+        let (mut damaged, mut stray) = (Findings::default(), Findings::default());
+        let (mut projection, mut position, mut read) = (Projection::in_memory(), Position::default(), 0);
+        let mut projector = self.projector();
+        let end = projector.read(|block| {
+            for damage in &block.damage {
+                damaged.add(damage.line, || damage.cause.to_string());
+            }
+            for entry in &block.entries {
+                projection
+                    .apply_observed(&entry.event, &mut Strays { line: entry.line, found: &mut stray })?;
+            }
+            read += block.entries.len() as u64;
+            position = block.position;
+            Ok::<(), Error>(())
+        })?;
+        if end == ReadEnd::TornLine && projector.is_torn_at(position)? {
+            damaged.add(position.lines + 1, || "the line is cut off; the next append closes it".into());
+        }
+        let events = projection.event_count();
+        let cache = projector.check_cache(projection, position)?;
+        Ok(Verification {
+            ok: damaged.count + stray.count == 0 && matches!(cache, CacheCheck::Same | CacheCheck::Absent),
+            events,
+            duplicates: read - events,
+            damaged_count: damaged.count,
+            damaged: damaged.listed,
+            stray_count: stray.count,
+            stray: stray.listed,
+            cache,
+        })
+    }
+}
