@@ -21,8 +21,8 @@ pub enum TargetError {
     NoService(String),
     #[error("line {line} of {} is not a known `keyword=value`", path.display())]
     ServiceLine { path: PathBuf, line: u64 },
-    #[error("cannot read {}", path.display())]
-    Io { path: PathBuf, source: io::Error },
+    #[error("cannot read {}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
 }
 
 impl TargetError {

@@ -19,7 +19,7 @@ fn read_text(path: &Path) -> io::Result<String> {
 pub(super) fn service(service: &str, files: impl Iterator<Item = PathBuf>) -> Result<Params, TargetError> {
     let header = format!("[{service}]");
     for path in files.filter(|path| path.exists()) {
-        let text = read_text(&path).map_err(|source| TargetError::Io { path: path.clone(), source })?;
+        let text = read_text(&path).map_err(|cause| TargetError::Io { path: path.clone(), cause })?;
         let mut lines = text.lines().map(str::trim).zip(1..);
         if !lines.any(|(text, _)| text == header) {
             continue;

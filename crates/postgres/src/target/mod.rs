@@ -77,11 +77,6 @@ impl Target {
         })
     }
 
-    /// Returns the log's name within its database.
-    pub fn log_name(&self) -> &str {
-        &self.log
-    }
-
     /// Returns text that differs between targets which may be different logs. It holds no password.
     pub fn identity(&self) -> String {
         // The user and the options choose the schema.
