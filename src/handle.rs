@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use unstall_events::{Block, Event, Kind, Lines, MAX_RECORDS, Record, Time, Uuid, Worker};
+use unstall_events::{Block, Event, Kind, Lines, Log, MAX_RECORDS, Record, Time, Uuid, Worker};
 use unstall_projector::{Projection, Projector, Stale, Watcher};
 use unstall_resizer::{self as resizer, Decision, Plan, PlanOptions, Planned, Policy, QueueEntry, Standing};
 
@@ -42,7 +42,12 @@ impl Unstall {
     /// Opens the log at a path or a `postgres://` URL, with default settings. Its first write makes it.
     pub fn open(location: impl AsRef<OsStr>) -> Result<Self, Error> {
         let (log, cache) = location::resolve(location.as_ref())?;
-        Ok(Self { projector: Arc::new(Mutex::new(Projector::new(log, cache))), policy: Policy::default() })
+        Ok(Self::over(log, cache))
+    }
+
+    /// Opens a log that is stored some other way, with its cache at `cache`.
+    pub fn over(log: Box<dyn Log>, cache: PathBuf) -> Self {
+        Self { projector: Arc::new(Mutex::new(Projector::new(log, cache))), policy: Policy::default() }
     }
 
     /// Opens the log that the command line would use here, with the settings of the nearest `unstall.toml`.
