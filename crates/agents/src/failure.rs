@@ -45,6 +45,7 @@ const ENVIRONMENT: &[&str] = &[
     "token revoked",
     "credit balance",
     "out of credits",
+    "no credits",
     "insufficient credit",
     "insufficient balance",
     "billing error",

@@ -1,23 +1,29 @@
 //! Turns what Codex, Claude Code, Gemini CLI and opencode print into events.
 //!
 //! An adapter reduces each line to signals that mean the same for every agent. One piece of phase logic
-//! turns signals into events, whether they come from a live [`Stream`] or from a transcript.
+//! turns signals into events, whether they come from a live [`Stream`] or from an [`Import`] of transcripts.
 
 mod adapters;
 mod agent;
+mod attempt;
 mod command;
+mod conversation;
 mod failure;
+mod import;
 mod notes;
 mod phase;
 mod reset;
 mod signal;
+mod source;
 mod spending;
 mod stream;
 mod turn;
 
 pub use agent::{Agent, UnknownAgent};
+pub use import::{DamagedLines, Import};
 pub use jiff::tz::TimeZone;
 pub use notes::{HiddenWaits, Notes, Tokens, Totals};
 pub use phase::Phase;
+pub use source::{Format, Source, SourceError, sources};
 pub use stream::{Exit, Finish, Stream};
 pub use turn::Waiting;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use compact_str::CompactString;
+use serde::Deserialize;
 use unstall_events::Time;
 
 use crate::failure::Failure;
@@ -121,6 +122,8 @@ pub(crate) struct Signals {
     /// Whether the signals to come are a subagent's.
     pub aside: bool,
     pub list: Vec<Stamped>,
+    /// How many lines were not JSON.
+    pub damaged_lines: u64,
 }
 
 #[derive(Debug)]
@@ -131,6 +134,11 @@ pub(crate) struct Stamped {
 }
 
 impl Signals {
+    /// Reads a line as a `T`. JSON of another shape is a line type that is not known yet.
+    pub fn parse<'a, T: Deserialize<'a>>(&mut self, line: &'a str) -> Option<T> {
+        serde_json::from_str(line).inspect_err(|error| self.damaged_lines += u64::from(!error.is_data())).ok()
+    }
+
     pub fn push(&mut self, signal: Signal) {
         self.list.push(Stamped { at: self.at, aside: self.aside, signal });
     }

@@ -84,12 +84,14 @@ impl Turn {
 
     pub fn apply(&mut self, at: Time, signal: Signal) {
         let at = at.max(self.now);
+        if self.is_stretched_by(&signal) {
+            self.now = at;
+        }
         match signal {
-            Signal::Conversation { .. } | Signal::Prompt { .. } | Signal::Input { .. } => return,
-            Signal::Spent(spend) => return self.spending.add(spend),
-            Signal::Limit(resets_at) => return self.limit_resets_at = Some(resets_at),
-            Signal::Alive | Signal::Exited if self.is_at_rest() => return,
+            Signal::Conversation { .. } | Signal::Prompt { .. } | Signal::Input { .. } => {}
             Signal::Alive | Signal::Exited => {}
+            Signal::Spent(spend) => self.spending.add(spend),
+            Signal::Limit(resets_at) => self.limit_resets_at = Some(resets_at),
             Signal::Thought => self.model_writes(at),
             Signal::Words => {
                 self.model_writes(at);
@@ -121,7 +123,15 @@ impl Turn {
             }
             Signal::Stopped { .. } => self.conclude(at, Ok(())),
         }
-        self.now = at;
+    }
+
+    /// Says whether `signal` shows that the turn was still going on.
+    pub fn is_stretched_by(&self, signal: &Signal) -> bool {
+        match signal {
+            Signal::Alive | Signal::Exited | Signal::ToolEnd { .. } => !self.is_at_rest(),
+            Signal::Result(_) | Signal::Stopped { .. } | Signal::StepEnd => !self.has_result,
+            _ => signal.is_work(),
+        }
     }
 
     /// Logs the current phase as of `at`.
@@ -240,7 +250,7 @@ impl Turn {
         self.has_result || self.has_last_word || self.has_error()
     }
 
-    pub fn has_error(&self) -> bool {
+    fn has_error(&self) -> bool {
         self.error.is_some()
     }
 

@@ -26,6 +26,7 @@ struct Line<'a> {
     is_sidechain: Field<'a>,
     #[serde(rename = "parent_tool_use_id")]
     parent_tool_use_id: Field<'a>,
+    forked_from: Field<'a>,
     is_meta: Field<'a>,
     is_compact_summary: Field<'a>,
     message: Nested<Message<'a>>,
@@ -83,7 +84,7 @@ impl Usage<'_> {
 }
 
 pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
-    let line: Line = serde_json::from_str(text).ok()?;
+    let line: Line = signals.parse(text)?;
     signals.at = line.timestamp.or(line.written_at).time();
     signals.aside = line.is_sidechain.is_set() || line.parent_tool_use_id.is_set();
     if line.quota_limits.get("status").word() == "rejected"
@@ -92,6 +93,8 @@ pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
         signals.push(Signal::Limit(resets_at));
     }
     match (line.r#type.word(), line.subtype.word()) {
+        // A copy from the conversation that this one branched off.
+        _ if line.forked_from.is_set() => {}
         ("user", _) => read_user(line, signals)?,
         ("assistant", _) => read_assistant(line, signals),
         ("system", "init") => {

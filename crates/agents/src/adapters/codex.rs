@@ -73,7 +73,7 @@ impl Usage<'_> {
 }
 
 pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
-    let line: Line = serde_json::from_str(text).ok()?;
+    let line: Line = signals.parse(text)?;
     signals.at = line.timestamp.time();
     match line.r#type.word() {
         "session_meta" => {

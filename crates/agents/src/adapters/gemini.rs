@@ -67,7 +67,7 @@ fn tokens(counts: Field) -> Option<Tokens> {
 }
 
 pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
-    let line: Line = serde_json::from_str(text).ok()?;
+    let line: Line = signals.parse(text)?;
     signals.at = line.timestamp.time();
     let opening = head(line.content.json(), 40);
     match line.r#type.word() {

@@ -16,6 +16,7 @@ pub(crate) fn read_line(agent: Agent, line: &str, signals: &mut Signals) {
     // Files that were joined together have a BOM at each seam.
     let line = line.trim_start_matches('\u{feff}');
     match agent {
+        _ if line.trim_ascii_start().is_empty() => None,
         Agent::Codex => codex::read(line, signals),
         Agent::Claude => claude::read(line, signals),
         Agent::Gemini => gemini::read(line, signals),
@@ -35,4 +36,9 @@ pub(crate) fn read_stderr(agent: Agent, line: &str, signals: &mut Signals) {
 /// Returns which retries `agent` prints nothing about.
 pub(crate) fn hidden_in_stream(agent: Agent) -> Option<HiddenWaits> {
     matches!(agent, Agent::Codex | Agent::Opencode).then_some(HiddenWaits::Some)
+}
+
+/// Returns which retries `agent` writes nothing about on disk.
+pub(crate) fn hidden_in_transcript(agent: Agent) -> Option<HiddenWaits> {
+    (agent != Agent::Claude).then_some(HiddenWaits::All)
 }

@@ -39,7 +39,7 @@ struct State<'a> {
 }
 
 pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
-    let line: Line = serde_json::from_str(text).ok()?;
+    let line: Line = signals.parse(text)?;
     signals.at = line.timestamp.epoch_milliseconds();
     if line.session_id.is_set() {
         signals.push(Signal::conversation(line.session_id.id()));
