@@ -33,6 +33,7 @@ mod error;
 mod handle;
 mod location;
 mod replay;
+mod report;
 mod settings;
 mod status;
 mod verify;
@@ -52,6 +53,7 @@ pub use unstall_events::{
 };
 pub use unstall_projector::{CacheCheck, Projection, ProjectorError, Stale, Watcher};
 pub use unstall_queue as queue;
+pub use unstall_report::{Options as ReportOptions, Report, Reporter};
 pub use unstall_resizer::{
     Action, Batch, CandidateId, Decision, Next, Plan, PlanOptions, Policy, PolicyError, QueueEntry,
 };

@@ -21,7 +21,7 @@ pub struct Import {
 #[derive(Debug, PartialEq, Eq)]
 pub struct DamagedLines {
     pub path: PathBuf,
-    pub count: u64,
+    pub count: usize,
 }
 
 /// Consecutive lines of a transcript, as bytes and then as signals.

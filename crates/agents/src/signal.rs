@@ -123,7 +123,7 @@ pub(crate) struct Signals {
     pub aside: bool,
     pub list: Vec<Stamped>,
     /// How many lines were not JSON.
-    pub damaged_lines: u64,
+    pub damaged_lines: usize,
 }
 
 #[derive(Debug)]
@@ -136,7 +136,9 @@ pub(crate) struct Stamped {
 impl Signals {
     /// Reads a line as a `T`. JSON of another shape is a line type that is not known yet.
     pub fn parse<'a, T: Deserialize<'a>>(&mut self, line: &'a str) -> Option<T> {
-        serde_json::from_str(line).inspect_err(|error| self.damaged_lines += u64::from(!error.is_data())).ok()
+        serde_json::from_str(line)
+            .inspect_err(|error| self.damaged_lines += usize::from(!error.is_data()))
+            .ok()
     }
 
     pub fn push(&mut self, signal: Signal) {

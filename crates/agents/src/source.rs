@@ -164,7 +164,7 @@ pub fn sources<'a>(
     })
 }
 
-fn open_entry(entry: walkdir::Result<walkdir::DirEntry>) -> Option<Result<Source, SourceError>> {
+fn open_entry(entry: Result<walkdir::DirEntry, walkdir::Error>) -> Option<Result<Source, SourceError>> {
     match entry {
         Ok(entry) => {
             let name = entry.file_name().to_string_lossy();

@@ -19,7 +19,6 @@ pub use log::{Block, Damage, Entry, FileLog, Log, LogError, Position, Read, Read
 pub use name::{Record, Worker, distinct};
 pub use pipeline::in_order;
 pub use text::{count, printable};
-pub use pipeline::in_order;
 pub use time::{Time, seconds, serialize_seconds};
 pub use uuid::Uuid;
 
