@@ -1,0 +1,17 @@
+//! The log, the projector and the resizer, end to end.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod cases;
+mod commands;
+mod examples;
+mod faults;
+mod generated;
+mod input;
+mod library;
+mod planning;
+mod properties;
+mod reference;
+mod simulation;
+mod story;
