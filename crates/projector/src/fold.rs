@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 use crate::set::{Failure, SetId};
 use crate::table::Id;
 use crate::{
-    Attempt, LastPlan, LatestAttempt, Observer, Projection, RecordId, RecordState, Stale, WorkerId,
+    Attempt, Fate, LastPlan, LatestAttempt, Observer, Projection, RecordId, RecordState, Stale, WorkerId,
     WorkerState,
 };
 
@@ -76,7 +76,7 @@ impl<O: Observer> Step<'_, O> {
             }
             Kind::Ready { records } => {
                 self.note_activity()?;
-                self.update(records, RecordState::make_ready)?;
+                self.update(records, Fate::Advanced, RecordState::make_ready)?;
             }
             Kind::Receipt { records, ok: true } => {
                 self.note_activity()?;
@@ -86,14 +86,14 @@ impl<O: Observer> Step<'_, O> {
             }
             Kind::Receipt { records, ok: false } => {
                 self.note_activity()?;
-                self.update(records, RecordState::refute)?;
+                self.update(records, Fate::Nothing, RecordState::refute)?;
             }
             Kind::Stop { outcome, blamed, diagnosis, .. } => {
                 self.stop(*outcome, blamed, diagnosis.as_ref())?
             }
             Kind::Retry { records } => {
                 let number = self.number;
-                self.update(records, |record| record.retry(number))?;
+                self.update(records, Fate::Retried, |record| record.retry(number))?;
             }
         }
         self.note_alive()
@@ -125,9 +125,16 @@ impl<O: Observer> Step<'_, O> {
         self.ids(records).map(sorted_set)
     }
 
-    fn update(&mut self, records: &[Record], change: impl Fn(&mut RecordState)) -> Result<(), Stale> {
+    fn update(
+        &mut self,
+        records: &[Record],
+        fate: Fate,
+        change: impl Fn(&mut RecordState),
+    ) -> Result<(), Stale> {
         for id in self.ids(records)? {
-            change(self.state.records.get_mut(id)?);
+            let record = self.state.records.get_mut(id)?;
+            self.state.experience.note_fate(record, fate)?;
+            change(record);
         }
         Ok(())
     }
@@ -160,6 +167,7 @@ impl<O: Observer> Step<'_, O> {
         let record = self.state.records.get_mut(id)?;
         self.observer.reset(self.worker, id, finishes && !record.is_finished, self.event);
         record.reset(self.event.at, self.number, finishes);
+        self.state.experience.note_fate(record, if finishes { Fate::Finished } else { Fate::Advanced })?;
         let reset = record.reset;
         self.state.sweep(id, reset)
     }
@@ -171,6 +179,7 @@ impl<O: Observer> Step<'_, O> {
         }
         self.stretch()?;
         let candidate = self.ids(records)?;
+        self.state.note_groups(&candidate, self.event.meta.as_ref())?;
         let set = self.state.intern_set(&sorted_set(candidate.clone()))?;
         for id in &candidate {
             self.state.records.get_mut(*id)?.last_planned_in = Some(set);
@@ -195,7 +204,9 @@ impl<O: Observer> Step<'_, O> {
                 self.end(worker, None, None)?;
             }
         }
-        let members = self.distinct_ids(records)?;
+        let members = self.ids(records)?;
+        self.state.note_handoff(self.number, &members)?;
+        let members = sorted_set(members);
         let batch = self.state.intern_set(&members)?;
         let attempt = Attempt::begin(self.worker, at, self.open_batch(batch, &members)?);
         self.observer.attempt_began(&attempt, &members, self.event);
@@ -238,7 +249,7 @@ impl<O: Observer> Step<'_, O> {
         let (from, to) = wait.span(self.event.at);
         let worker = self.state.workers.get_mut(self.worker)?;
         worker.waits_until = worker.waits_until.max(to);
-        let Some(LatestAttempt { attempt, batch, .. }) = &mut worker.latest else {
+        let Some(LatestAttempt { attempt, batch, begun_by, .. }) = &mut worker.latest else {
             self.observer.stray(self.event);
             return Ok(());
         };
@@ -247,6 +258,7 @@ impl<O: Observer> Step<'_, O> {
         } else if from < attempt.end && attempt.start < to {
             attempt.add_wait(from, to);
             self.observer.attempt_amended(attempt);
+            self.state.experience.note_end(*begun_by, attempt, false)?;
             self.state.sets.get_mut(*batch)?.ended.amend(attempt, &mut self.state.chunks)?;
         }
         Ok(())
@@ -262,7 +274,7 @@ impl<O: Observer> Step<'_, O> {
         if outcome.is_some_and(|outcome| !outcome.is_fair()) {
             worker.release();
         }
-        let Some(LatestAttempt { attempt, last_activity, .. }) = worker.open_mut() else {
+        let Some(LatestAttempt { attempt, last_activity, begun_by, .. }) = worker.open_mut() else {
             self.observer.stray(self.event);
             return Ok(());
         };
@@ -272,6 +284,11 @@ impl<O: Observer> Step<'_, O> {
         }
         if outcome == Some(Outcome::ProviderError) {
             attempt.add_wait(*last_activity, attempt.end);
+        }
+        for name in blamed {
+            if let Some(id) = self.state.records.find(name.as_bytes())? {
+                self.state.experience.note_blame(*begun_by, self.state.records.get(id)?)?;
+            }
         }
         let blamed_alone = blamed.first().filter(|first| blamed.iter().all(|other| other == *first));
         self.end(self.worker, blamed_alone, diagnosis)
@@ -284,12 +301,13 @@ impl<O: Observer> Step<'_, O> {
         blamed_alone: Option<&Record>,
         diagnosis: Option<&Json>,
     ) -> Result<(), Stale> {
-        let Projection { workers, records, sets, chunks, counts, .. } = &mut *self.state;
+        let Projection { workers, records, sets, chunks, counts, experience, .. } = &mut *self.state;
         let LatestAttempt { attempt, batch, begun_by, .. } =
             workers.get_mut(worker)?.open_mut().expect("the caller found an open attempt");
         counts.ended_attempts += 1;
         attempt.rank = NonZeroU64::new(counts.ended_attempts);
         self.observer.attempt_ended(attempt, self.event);
+        experience.note_end(*begun_by, attempt, worker != self.worker)?;
 
         let set = sets.get_mut(*batch)?;
         set.open.retain(|other| *other != worker);

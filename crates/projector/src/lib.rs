@@ -6,6 +6,7 @@
 mod attempt;
 mod cache;
 mod candidate;
+mod experience;
 mod fold;
 mod history;
 mod observer;
@@ -19,6 +20,7 @@ mod worker;
 pub use attempt::Attempt;
 pub use cache::CacheError;
 pub use candidate::CandidateState;
+pub use experience::{Fate, GroupKey, Member, PlannedGroups, Trial};
 pub use observer::Observer;
 pub use projection::Projection;
 pub use projector::{CacheCheck, Draft, Projector, ProjectorError, Watcher};

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use unstall_events::{Json, Record, Time, Worker};
 
+use crate::experience::Experience;
 use crate::history::Chunks;
 use crate::set::{RecordSet, SetId};
 use crate::table::{DigestSet, Id, Interner, Table};
@@ -30,6 +31,7 @@ pub struct Projection {
     pub(crate) workers: Interner<WorkerId, WorkerState>,
     /// For each page of workers, a time after which none of them is alive.
     pub(crate) workers_alive_until: Vec<Time>,
+    pub(crate) experience: Experience,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -142,12 +144,13 @@ impl Projection {
 
     /// Says whether two projections hold the same state. It loads all of both.
     pub fn same_as(&self, other: &Self) -> Result<bool, Stale> {
-        let Self { counts, seen, records, sets, chunks, workers, workers_alive_until } = self;
+        let Self { counts, seen, records, sets, chunks, workers, workers_alive_until, experience } = self;
         Ok(*counts == other.counts
             && *workers_alive_until == other.workers_alive_until
             && seen.same_as(&other.seen)?
             && records.same_as(&other.records)?
             && sets.same_as(&other.sets)?
+            && experience.same_as(&other.experience)?
             && chunks.same_as(&other.chunks)?
             && workers.same_as(&other.workers)?)
     }
@@ -155,6 +158,10 @@ impl Projection {
     /// Returns every table, with the number that it has in the cache.
     pub(crate) fn tables(&mut self) -> impl Iterator<Item = (u8, &mut dyn Table)> {
         let interners = [self.records.tables(), self.sets.tables(), self.workers.tables()];
-        (0..).zip([self.seen.table(), self.chunks.table()].into_iter().chain(interners.into_iter().flatten()))
+        (0..).zip(
+            [self.seen.table(), self.chunks.table(), self.experience.table()]
+                .into_iter()
+                .chain(interners.into_iter().flatten()),
+        )
     }
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use unstall_events::{Record, Time};
 
+use crate::GroupKey;
 use crate::set::SetId;
 use crate::table::id;
 
@@ -24,11 +25,17 @@ pub struct RecordState {
     pub is_finished: bool,
     /// Its last receipt was not `ok`.
     pub is_refuted: bool,
-    awaits_receipt: bool,
+    pub(crate) awaits_receipt: bool,
     /// Fair attempts that held it since its first `ready`.
     attempts_since_ready: Option<u32>,
     /// Fair attempts since its last reset that blamed it and no other record.
     pub times_blamed: u16,
+    /// Fair attempts that held it and ended since its last reset.
+    pub times_tried: u8,
+    /// Its group, if a `replan` gave one.
+    pub(crate) group: GroupKey,
+    /// Where the planner's notes last name it, counting from 1.
+    pub(crate) last_noted: u64,
     pub(crate) last_planned_in: Option<SetId>,
     /// The batch that holds its latest diagnosis.
     pub(crate) last_failed_in: Option<SetId>,
@@ -56,6 +63,9 @@ impl RecordState {
             awaits_receipt: false,
             attempts_since_ready: None,
             times_blamed: 0,
+            times_tried: 0,
+            group: GroupKey::default(),
+            last_noted: 0,
             last_planned_in: None,
             last_failed_in: None,
             first_filed: None,
@@ -71,6 +81,11 @@ impl RecordState {
     /// Says whether any attempt's batch is filed under this record. If not, it has no attempts of its own.
     pub fn has_batches(&self) -> bool {
         self.first_filed.is_some()
+    }
+
+    /// Says whether a `retry` has ever started it afresh.
+    pub fn is_afresh(&self) -> bool {
+        self.retried_by > 0
     }
 
     pub(crate) fn make_ready(&mut self) {
@@ -92,17 +107,19 @@ impl RecordState {
         self.reset = self.reset.max(at);
         self.reset_by = event_number;
         self.times_blamed = 0;
+        self.times_tried = 0;
         self.attempts_since_ready = self.awaits_receipt.then_some(0);
     }
 
     pub(crate) fn count_fair_attempt(&mut self, is_blamed_alone: bool) {
         self.attempts_since_ready = self.attempts_since_ready.map(|count| count.saturating_add(1));
         self.times_blamed = self.times_blamed.saturating_add(is_blamed_alone.into());
+        self.times_tried = self.times_tried.saturating_add(1);
     }
 
     pub(crate) fn retry(&mut self, event_number: u64) {
-        let Self { last_planned_in, first_filed, filed, .. } = *self;
+        let Self { group, last_planned_in, first_filed, filed, .. } = *self;
         let afresh = Self::new(self.name.clone());
-        *self = Self { retried_by: event_number, last_planned_in, first_filed, filed, ..afresh };
+        *self = Self { retried_by: event_number, group, last_planned_in, first_filed, filed, ..afresh };
     }
 }

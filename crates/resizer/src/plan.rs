@@ -109,6 +109,7 @@ pub(crate) struct Situation<'a> {
     pub worker: Option<&'a WorkerState>,
     /// At least one record is free.
     pub survey: &'a Survey<'a>,
+    pub policy: &'a Policy,
 }
 
 impl Situation<'_> {
@@ -157,13 +158,16 @@ pub fn plan(
 ) -> Result<Planned, Stale> {
     let survey = Survey::of(projection, queue, &held_by_others(projection, worker, now)?, policy)?;
     let planning = Planning::new(projection, worker, now, policy)?;
-    let situation = Situation { projection, worker: planning.state, survey: &survey };
+    let situation = Situation { projection, worker: planning.state, survey: &survey, policy };
     let proposal = match batch {
         _ if survey.free.is_empty() || planning.not_before().is_some() => None,
         Batch::Fixed(size) => Some(situation.propose_first(size.get())?),
         Batch::Auto { max } => Some(auto::propose(&situation, max.get())?),
     };
-    planning.conclude(proposal, survey.pending, survey.held, survey.stuck)
+    let groups = proposal.as_ref().and_then(|proposal| auto::groups_to_log(&survey, &proposal.records));
+    let mut planned = planning.conclude(proposal, survey.pending, survey.held, survey.stuck)?;
+    planned.replan = planned.replan.map(|replan| Event { meta: groups, ..replan });
+    Ok(planned)
 }
 
 /// Decides what is unfinished of `worker`'s last candidate and not held by another worker.

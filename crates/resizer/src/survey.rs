@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 use serde::Deserialize;
 use unstall_events::{Record, Time, Worker};
-use unstall_projector::{Projection, RecordId, Stale};
+use unstall_projector::{GroupKey, Projection, RecordId, Stale};
 
 use crate::{Policy, QueueEntry, Standing, standing};
 
@@ -25,6 +25,8 @@ pub(crate) struct Survey<'q> {
     pub stuck: Vec<Record>,
     /// How many unfinished records, not stuck, other workers hold.
     pub held: usize,
+    /// The groups of the records that the planner has notes on but no group for.
+    pub groups: HashMap<RecordId, GroupKey>,
 }
 
 /// Returns the records that workers other than `worker` hold at `now`.
@@ -63,9 +65,15 @@ impl<'q> Survey<'q> {
         // Says of each record in the queue whether it is finished. A repeated one counts where it first stands.
         let mut is_finished = HashMap::<&Record, bool>::with_capacity(queue.len());
         let mut survey = Self::default();
+        let ungrouped = projection.ungrouped_trials()?;
         for entry in queue {
             let id = projection.find(&entry.id)?;
             let state = id.map(|id| projection.record(id)).transpose()?;
+            if let (Some(id), Some(group)) = (id, &entry.group)
+                && state.is_some_and(&ungrouped)
+            {
+                survey.groups.insert(id, GroupKey::of(Some(group)));
+            }
             let finished =
                 state.map_or(entry.ticked, |state| state.is_finished || entry.ticked && !state.is_refuted);
             if is_finished.try_insert(&entry.id, finished).is_err() || finished {
