@@ -49,7 +49,7 @@ pub use verify::{Finding, Verification};
 pub use unstall_diagnose as diagnose;
 pub use unstall_events::{
     Block, Damage, Event, EventError, InputError, Json, Kind, Lines, LogError, Outcome, Record, Time, Uuid,
-    Wait, Worker, read_input,
+    Wait, Worker, read_input, seconds,
 };
 pub use unstall_projector::{CacheCheck, Projection, ProjectorError, Stale, Watcher};
 pub use unstall_queue as queue;
