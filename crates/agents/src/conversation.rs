@@ -153,7 +153,7 @@ impl<'a> Conversation<'a> {
 /// Returns how much of the silence before `signal` was spent waiting for a person.
 fn time_away(turn: &Turn, at: Time, signal: &Signal) -> Option<Duration> {
     let silence = at.since(turn.quiet_since());
-    let mut tools = turn.open_tools();
+    let mut tools = turn.calls.awaited();
     let (away, least) = match signal {
         _ if silence <= REFLEX => return None,
         _ if tools.clone().any(|tool| tool == Tool::Question) => (silence, REFLEX),

@@ -30,7 +30,7 @@ const ENVIRONMENT: &[&str] = &[
     "unauthenticated",
     "authenticat",
     "providerauth",
-    "auth method",
+    "set an auth method",
     "invalid api key",
     "incorrect api key",
     "api key not valid",

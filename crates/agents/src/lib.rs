@@ -6,6 +6,7 @@
 mod adapters;
 mod agent;
 mod attempt;
+mod calls;
 mod command;
 mod conversation;
 mod failure;
@@ -22,7 +23,7 @@ mod turn;
 pub use agent::{Agent, UnknownAgent};
 pub use import::{DamagedLines, Import};
 pub use jiff::tz::TimeZone;
-pub use notes::{HiddenWaits, Notes, Tokens, Totals};
+pub use notes::{ASLEEP, HiddenWaits, Notes, Tokens, Totals};
 pub use phase::Phase;
 pub use source::{Format, Source, SourceError, sources};
 pub use stream::{Exit, Finish, Stream};

@@ -7,6 +7,9 @@ use unstall_events::Event;
 
 use crate::Agent;
 
+/// The `reason` of a `providerWait` that only keeps a machine's sleep out of effective work.
+pub const ASLEEP: &str = "the machine was asleep";
+
 /// Facts about an attempt, kept in the `meta` of its `handoff` or `stop`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]

@@ -122,7 +122,7 @@ impl Stream {
 
     /// Says whether a tool call is open, or may be: opencode tells of one only afterwards.
     pub fn tool_is_open(&self) -> bool {
-        self.turn.open_tools().next().is_some()
+        self.turn.tool_is_open()
     }
 
     /// Returns the ID that resumes this conversation, once the agent has printed it.
@@ -138,6 +138,11 @@ impl Stream {
     /// Says whether the model has produced anything.
     pub fn model_answered(&self) -> bool {
         self.turn.model_answered()
+    }
+
+    /// Returns when the model or a tool last did something. A tool's progress lines do not count.
+    pub fn last_work(&self) -> Option<Time> {
+        self.turn.last_work
     }
 
     /// Returns the provider wait that is under way at `now`.

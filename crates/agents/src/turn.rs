@@ -1,12 +1,12 @@
 //! The phase logic: folds the signals of one turn into `phase` and `providerWait` events.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use compact_str::CompactString;
 use jiff::tz::TimeZone;
 use unstall_events::{Event, Kind, Outcome, Time, Wait};
 
+use crate::calls::Calls;
 use crate::failure::Failure;
 use crate::reset::{MAX_WAIT, stated_reset};
 use crate::signal::{Signal, Tool};
@@ -15,8 +15,6 @@ use crate::{Phase, Totals};
 
 /// No agent marks the end of a wait, and the answer that shows it took the model at least this long.
 const FASTEST_ANSWER: Duration = Duration::from_secs(1);
-/// Calls beyond this many have lost their results.
-const MAX_OPEN_TOOLS: usize = 256;
 
 /// A provider wait that is under way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,9 +43,8 @@ pub(crate) struct Turn {
     pub phase: Phase,
     phase_since: Time,
     /// When the model or a tool last did something.
-    last_work: Option<Time>,
-    open_tools: VecDeque<(CompactString, Tool)>,
-    left_running: Phase,
+    pub last_work: Option<Time>,
+    pub calls: Calls,
     step_since: Option<Time>,
     /// The last refusal, until the model answers.
     refusal: Option<(Waiting, Failure)>,
@@ -68,8 +65,7 @@ impl Turn {
             phase: Phase::FirstActivityWait,
             phase_since: at,
             last_work: None,
-            open_tools: VecDeque::new(),
-            left_running: Phase::OtherCommand,
+            calls: Calls::default(),
             step_since: None,
             refusal: None,
             waited: Duration::ZERO,
@@ -95,13 +91,13 @@ impl Turn {
             Signal::Thought => self.model_writes(at),
             Signal::Words => {
                 self.model_writes(at);
-                self.has_last_word = self.open_tools.is_empty();
+                self.has_last_word = self.calls.awaited().next().is_none();
             }
             Signal::ToolStart { id, tool } => self.start_tool(at, id, tool),
-            Signal::ToolEnd { id, still_running, .. } => self.end_tool(at, &id, still_running),
+            Signal::ToolEnd { id, still_running, .. } => self.end_tool(at, id, still_running),
             Signal::ToolRan { tool, started_ago, ended_ago } => {
                 self.start_tool(at - started_ago, CompactString::default(), tool);
-                self.end_tool(at - ended_ago, "", false);
+                self.end_tool(at - ended_ago, CompactString::default(), false);
             }
             Signal::StepStart => {
                 // A response that starts again without having ended broke off, and was retried.
@@ -140,7 +136,8 @@ impl Turn {
         self.events.push(Event::at(self.phase_since, Kind::Phase { name: self.phase.name().into() }));
     }
 
-    fn enter(&mut self, at: Time, phase: Phase) {
+    fn follow_calls(&mut self, at: Time) {
+        let phase = self.calls.phase();
         if phase != self.phase {
             self.phase = phase;
             self.state_phase(at);
@@ -161,48 +158,23 @@ impl Turn {
 
     fn model_writes(&mut self, at: Time) {
         self.model_acts(at);
-        if self.phase == Phase::FirstActivityWait {
-            self.enter(at, Phase::InitialDecision);
-        }
-    }
-
-    fn phase_of(&self, tool: Tool) -> Phase {
-        match tool {
-            Tool::Read => Phase::SourceRead,
-            Tool::Edit => Phase::Editing,
-            Tool::Command(phase) => phase,
-            Tool::Poll => self.left_running,
-            Tool::Question => Phase::OtherCommand,
-        }
+        self.calls.model_goes_on();
+        self.follow_calls(at);
     }
 
     fn start_tool(&mut self, at: Time, id: CompactString, tool: Tool) {
-        if self.open_tools.iter().any(|(open, _)| *open == id) {
-            return;
+        if !self.calls.is_open(&id) {
+            self.model_acts(at);
+            self.calls.start(id, tool);
+            self.follow_calls(at);
         }
-        self.model_acts(at);
-        if self.open_tools.len() == MAX_OPEN_TOOLS {
-            self.open_tools.pop_front();
-        }
-        self.open_tools.push_back((id, tool));
-        // The oldest call names the phase: later ones are often just queued behind it.
-        self.enter(at, self.phase_of(self.open_tools[0].1));
     }
 
-    fn end_tool(&mut self, at: Time, id: &str, still_running: bool) {
-        let place = self.open_tools.iter().position(|(open, _)| open == id);
-        let Some((_, tool)) = place.and_then(|place| self.open_tools.remove(place)) else { return };
-        let ended = self.phase_of(tool);
-        if still_running {
-            self.left_running = ended;
+    fn end_tool(&mut self, at: Time, id: CompactString, still_running: bool) {
+        if self.calls.end(id, still_running) {
+            self.last_work = Some(at);
+            self.follow_calls(at);
         }
-        self.last_work = Some(at);
-        let next = match self.open_tools.front() {
-            Some(&(_, tool)) => self.phase_of(tool),
-            None if ended == Phase::SourceRead => Phase::PostRead,
-            None => Phase::OtherDecision,
-        };
-        self.enter(at, next);
     }
 
     fn refuse(&mut self, at: Time, delay: Option<Duration>, cause: Failure) {
@@ -227,7 +199,8 @@ impl Turn {
     }
 
     fn fail(&mut self, at: Time, mut failure: Failure) {
-        let retried = self.end_wait(at);
+        // A person who stops a retry that is under way says nothing about the provider.
+        let retried = if failure.outcome == Outcome::Interrupted { None } else { self.end_wait(at) };
         // A closing line often says less than the error before it.
         if let Some(earlier) = self.error.take().or(retried)
             && failure.outcome == Outcome::Failed
@@ -258,9 +231,9 @@ impl Turn {
         self.last_work.is_some()
     }
 
-    pub fn open_tools(&self) -> impl Iterator<Item = Tool> + Clone {
-        let unseen = self.step_since.map(|_| Tool::OTHER);
-        self.open_tools.iter().map(|&(_, tool)| tool).chain(unseen)
+    /// Says whether a tool is running, or may be without the agent saying so.
+    pub fn tool_is_open(&self) -> bool {
+        self.calls.any_open() || self.step_since.is_some()
     }
 
     pub fn waiting(&self, now: Time) -> Option<Waiting> {

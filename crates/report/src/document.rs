@@ -104,16 +104,19 @@ fn totals(report: &Report) -> Section {
     let mut outcomes: Vec<_> = report.outcomes.iter().collect();
     outcomes.sort_by_key(|(_, count)| Reverse(**count));
     let outcomes = outcomes.iter().map(|(name, count)| format!("{} {name}", grouped(**count as u64)));
-    let mut facts = vec![
-        ("Outcomes", outcomes.collect::<Vec<_>>().join(", ")),
-        ("Resumed", counted(report.resumed, "conversation")),
-    ];
+    let resumed = match report.resumed {
+        0 => "none".into(),
+        some => format!("{} went on with an earlier conversation", counted(some, "attempt")),
+    };
+    let mut facts = vec![("Outcomes", outcomes.collect::<Vec<_>>().join(", ")), ("Resumed", resumed)];
     let part = |seconds| format!("{} s ({})", tenths(seconds), percent(seconds, report.total_seconds));
-    if report.productive_seconds + report.fruitless_seconds > 0.0 {
-        facts.extend([
-            ("Productive", part(report.productive_seconds)),
-            ("Fruitless", part(report.fruitless_seconds)),
-        ]);
+    for (name, seconds) in
+        [("Productive", report.productive_seconds), ("Fruitless", report.fruitless_seconds)]
+    {
+        // Beside time that nobody has judged, a zero would claim too much.
+        if seconds > 0.0 || report.unjudged_seconds == 0.0 {
+            facts.push((name, part(seconds)));
+        }
     }
     if report.unjudged_seconds > 0.0 {
         let why = "still open, or from a transcript, which records no progress";
@@ -125,7 +128,7 @@ fn totals(report: &Report) -> Section {
     }
     let known_for = |attempts: usize| match attempts {
         all if all == report.attempts => String::new(),
-        some => format!(", in the {} that say", counted(some, "attempt")),
+        some => format!(", known for {}", counted(some, "attempt")),
     };
     if let Some(cost) = report.cost_usd {
         let digits = if cost < 1.0 { 4 } else { 2 };

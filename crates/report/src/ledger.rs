@@ -6,7 +6,7 @@ use compact_str::CompactString;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
-use unstall_agents::Notes;
+use unstall_agents::{ASLEEP, Notes};
 use unstall_events::{Event, Json, Kind, Outcome, Record, Time, Worker};
 use unstall_projector::{Attempt, Observer, RecordId, WorkerId};
 
@@ -22,6 +22,8 @@ pub(crate) struct Part {
     pub phases: Vec<(Time, PhaseId)>,
     /// When it was last heard from, other than by a heartbeat or its `stop`.
     pub last_sign: Time,
+    /// The waits that were really the machine's sleep, in log order.
+    pub sleeps: Vec<(Time, Time)>,
 }
 
 /// What came of an attempt's work.
@@ -261,6 +263,9 @@ impl Observer for Ledger {
                 part.phases
                     .push((event.at, known.unwrap_or_else(|| self.phases.insert_full(name.clone()).0)));
             }
+            Kind::ProviderWait { wait, reason: Some(reason) } if reason == ASLEEP => {
+                return part.sleeps.push(wait.span(event.at));
+            }
             Kind::Progress { .. } | Kind::Ready { .. } | Kind::Receipt { .. } | Kind::ProviderWait { .. } => {
             }
             Kind::Replan { .. }
@@ -275,7 +280,12 @@ impl Observer for Ledger {
     }
 
     fn attempt_began(&mut self, attempt: &Attempt, records: &[RecordId], handoff: &Event) {
-        let part = Part { attempt: attempt.clone(), phases: Vec::new(), last_sign: attempt.start };
+        let part = Part {
+            attempt: attempt.clone(),
+            phases: Vec::new(),
+            last_sign: attempt.start,
+            sleeps: Vec::new(),
+        };
         if let Some(entry) = self.latest(attempt.worker)
             && let Some(notes) = entry.notes.as_mut().filter(|notes| notes.paused)
         {

@@ -46,7 +46,7 @@ pub(crate) fn cut(entry: &Entry, steps: &mut Vec<Step>) {
     entry.parts().for_each(|part| cut_part(part, steps));
 }
 
-fn cut_part(Part { attempt, phases, last_sign }: &Part, steps: &mut Vec<Step>) {
+fn cut_part(Part { attempt, phases, last_sign, sleeps }: &Part, steps: &mut Vec<Step>) {
     let mut add = |phase, start, end| match steps.last_mut() {
         _ if start >= end => {}
         Some(last) if (last.phase, last.end) == (phase, start) => last.end = end,
@@ -59,7 +59,13 @@ fn cut_part(Part { attempt, phases, last_sign }: &Part, steps: &mut Vec<Step>) {
         // A wait takes its time from whichever phases it overlaps.
         while let Some((from, to)) = waits.next_if(|(from, _)| *from < at) {
             add(phase, now, from);
-            add(PROVIDER_BACKOFF, from, to);
+            now = from;
+            // Time asleep belongs to no phase, nor to the whole.
+            for &(asleep, awake) in sleeps.iter().filter(|(asleep, awake)| *asleep < to && from < *awake) {
+                add(PROVIDER_BACKOFF, now, asleep);
+                now = now.max(awake);
+            }
+            add(PROVIDER_BACKOFF, now, to);
             now = to;
         }
         let until = at.min(attempt.end);

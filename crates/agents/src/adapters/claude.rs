@@ -137,7 +137,8 @@ fn read_user(mut line: Line, signals: &mut Signals) -> Option<()> {
     let text = match &content {
         Nested::Text(text) => text.as_str(),
         Nested::Value(blocks) if blocks.iter().any(|block| block.r#type.word() == "tool_result") => {
-            blocks.iter().for_each(|block| signals.push(Signal::tool_end(block.id.id())));
+            let results = blocks.iter().filter(|block| block.id.is_set());
+            results.for_each(|block| signals.push(Signal::tool_end(block.id.id())));
             return Some(());
         }
         Nested::Value(blocks) => blocks.first()?.text.word(),

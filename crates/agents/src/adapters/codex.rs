@@ -86,9 +86,13 @@ pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
         "item.started" => signals.push(read_item(&line.item.value())?),
         "item.completed" => {
             let item = line.item.value();
+            let signal = read_item(&item)?;
+            let is_tool = matches!(signal, Signal::ToolStart { .. });
             // Some versions tell of an edit only when it is complete.
-            signals.push(read_item(&item)?);
-            signals.push(Signal::tool_end(item.id.id()));
+            signals.push(signal);
+            if is_tool {
+                signals.push(Signal::tool_end(item.id.id()));
+            }
         }
         "error" if line.message.is_set() => signals.push(read_error(&line.message.text())),
         "turn.failed" => {
