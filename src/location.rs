@@ -22,8 +22,8 @@ pub(crate) fn resolve(location: &OsStr) -> Result<(Box<dyn Log>, PathBuf), Error
     }
 }
 
-/// Taken for a path, such text would give each machine a log of its own, in a folder named after a password.
-fn is_meant_for_a_server(text: &str) -> bool {
+/// Says whether `text` is a URL, or an attempt at one. It may hold a password, and is never taken for a path.
+pub(crate) fn is_meant_for_a_server(text: &str) -> bool {
     let is_parameter = |word: &str| ["host=", "dbname=", "password="].iter().any(|it| word.starts_with(it));
     text.contains("://")
         || ["postgres:", "postgresql:"].iter().any(|scheme| text.starts_with(scheme))
