@@ -40,8 +40,7 @@ function under({ offsetX, offsetY }) {
   if (!row || offsetY < AXIS_HEIGHT || offsetX < view.left - REACH) return {};
   const place = placeAt(offsetX);
   if (offsetY < topOf(row) + MARK_HEIGHT) {
-    const find = (kind) => nearest(row.marks.filter((mark) => mark.kind === kind), (mark) => Math.abs(mark.place - place));
-    return { mark: view.isCrowded ? find("cut") : (find("cut") ?? find("regrown") ?? find("progress")) };
+    return { mark: nearest(marksInView(row), (mark) => Math.abs(placeAt(xOfMark(mark)) - place)) };
   }
   const distance = ({ from, to }) => Math.max(from - place, place - to, 0);
   const attempt = nearest(inView(row.attempts), distance);

@@ -79,22 +79,31 @@ function drawColumns(shown, y) {
       top -= share * BAR_HEIGHT;
       fill(phaseColour(phase), x, top, width, share * BAR_HEIGHT);
     });
-    const [commonest] = Object.keys(worths).sort((a, b) => worths[b] - worths[a]);
-    if (commonest) fill(commonest, x, y + BAR_HEIGHT + 1, width, STRIP_HEIGHT);
+    let left = x;
+    for (const worth of Object.keys(WORTHS)) {
+      const part = (worths[worth] ?? 0) * width;
+      fill(worth, left, y + BAR_HEIGHT + 1, part, STRIP_HEIGHT);
+      left += part;
+    }
   });
+}
+
+/** Progress and the resize that it brings come together, so each mark leans towards its own attempt. */
+const xOfMark = ({ place, kind }) => xOf(place) + (kind === "progress" ? -5 : 5);
+
+/** A crowded view has room for the cuts alone. Its strip still shows where there was progress. */
+function marksInView(row) {
+  const isShown = ({ place, kind }) => view.from <= place && place <= view.to && (kind === "cut" || !view.isCrowded);
+  return row.marks.filter(isShown);
 }
 
 function drawMarks(row, y) {
   pen.textAlign = "center";
   for (const [kind, [sign, name]] of Object.entries(MARKS)) {
-    // A crowded view has room for the cuts alone. Its strip still shows where there was progress.
-    if (view.isCrowded && kind !== "cut") continue;
     pen.fillStyle = colour(name);
     let last = -Infinity;
-    for (const mark of row.marks) {
-      if (mark.kind !== kind || mark.place < view.from || mark.place > view.to) continue;
-      const x = xOf(mark.place);
-      if (x - last < 4) continue;
+    for (const x of marksInView(row).filter((mark) => mark.kind === kind).map(xOfMark)) {
+      if (x - last < 9) continue;
       pen.fillText(sign, x, y + MARK_HEIGHT / 2);
       last = x;
     }
@@ -162,7 +171,7 @@ function fitCanvas() {
   pen.textBaseline = "middle";
   const widest = rows.reduce((most, { label }) => Math.max(most, pen.measureText(label).width), 0);
   view.left = Math.ceil(Math.min(widest + 14, 150, width / 4));
-  view.width = width - view.left - 6;
+  view.width = width - view.left - 12;
   colours = {};
 }
 
