@@ -55,7 +55,7 @@ pub fn resume(args: ResumeArgs, context: &Context) -> anyhow::Result<u8> {
     args.print(&context.open()?.resume(&args.options(Batch::default()))?, context)
 }
 
-fn read_queue(path: &Path) -> anyhow::Result<Queue> {
+pub fn read_queue(path: &Path) -> anyhow::Result<Queue> {
     let (name, queue) = if path == Path::new("-") {
         ("the queue on stdin".into(), Queue::from_reader(io::stdin().lock()))
     } else {

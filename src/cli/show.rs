@@ -52,6 +52,11 @@ pub fn duration(duration: Duration) -> String {
 pub fn error_of(diagnosis: &Json) -> String {
     let error = diagnosis.parse::<Diagnosis>().ok().and_then(|diagnosis| diagnosis.error);
     let text = error.or_else(|| diagnosis.parse().ok()).unwrap_or_else(|| diagnosis.as_str().into());
+    brief(&text)
+}
+
+/// Makes untrusted text one short line.
+pub fn brief(text: &str) -> String {
     let line = text.lines().next().unwrap_or_default();
     let start = &line[..line.floor_char_boundary(200)];
     format!("{}{}", printable(start), if start.len() < line.len() { "…" } else { "" })

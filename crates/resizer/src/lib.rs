@@ -20,3 +20,4 @@ pub use plan::{Batch, Next, Plan, PlanOptions, Planned, closing_stop, plan, resu
 pub use policy::{Policy, PolicyError};
 pub use queue::QueueEntry;
 pub use standing::{Standing, Stuck, is_stalled, standing};
+pub use survey::held_by_others;

@@ -30,7 +30,7 @@ pub(crate) struct Survey<'q> {
 }
 
 /// Returns the records that workers other than `worker` hold at `now`.
-pub(crate) fn held_by_others(
+pub fn held_by_others(
     projection: &Projection,
     worker: &Worker,
     now: Time,
