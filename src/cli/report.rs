@@ -14,7 +14,8 @@ use super::failure::refuse;
 use super::import::{source_failure, warn_of_skipped};
 use super::output::print;
 use super::watcher::TerminalWatcher;
-use crate::{Error, Time, Watcher};
+use crate::location::is_meant_for_a_server;
+use crate::{Error, LogError, Time, Watcher};
 
 /// Show where the time went, by phase, in logs or agent transcripts
 ///
@@ -74,14 +75,14 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
 fn read_sources(sources: Vec<PathBuf>, context: &Context, reporter: &mut Reporter) -> anyhow::Result<()> {
     if sources.is_empty() {
         return match context.open()?.report_to(reporter) {
-            Err(missing @ Error::Log(crate::LogError::Missing { .. })) => {
+            Err(missing @ Error::Log(LogError::Missing { .. })) => {
                 Err(refuse(missing, "name a log or transcripts, as in `unstall report ~/.codex/sessions`"))
             }
             result => Ok(result?),
         };
     }
     let (urls, paths): (Vec<_>, Vec<_>) =
-        sources.into_iter().partition(|source| source.to_string_lossy().contains("://"));
+        sources.into_iter().partition(|source| is_meant_for_a_server(&source.to_string_lossy()));
     for url in urls {
         context.open_at(url.as_os_str())?.report_to(reporter)?;
     }

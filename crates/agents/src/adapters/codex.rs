@@ -72,7 +72,23 @@ impl Usage<'_> {
     }
 }
 
+/// Says whether a rollout's line only repeats a tool's output or the context, as much of a rollout does.
+///
+/// Its types come right after its timestamp, so such a line need not be parsed.
+fn is_a_repeat(text: &str) -> bool {
+    let is_repeated = |word| {
+        matches!(
+            word,
+            "item_completed" | "exec_command_end" | "token_usage_record" | "turn_context" | "compacted"
+        )
+    };
+    text.starts_with("{\"timestamp\"") && head(text, 112).split('"').any(is_repeated)
+}
+
 pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
+    if is_a_repeat(text) {
+        return None;
+    }
     let line: Line = signals.parse(text)?;
     signals.at = line.timestamp.time();
     match line.r#type.word() {
