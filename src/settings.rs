@@ -29,6 +29,8 @@ pub struct Settings {
     pub batch: Option<BatchSetting>,
     #[serde(default, alias = "max-batch", alias = "maxBatch", deserialize_with = "max_batch")]
     pub max_batch: Option<NonZeroUsize>,
+    /// The `[run]` table, which only `unstall run` reads.
+    pub run: Option<toml::Table>,
 }
 
 /// The `batch` setting: `"auto"` or a number.
@@ -103,6 +105,7 @@ impl Settings {
             shrink_factor: self.shrink_factor.or(fallback.shrink_factor),
             batch: self.batch.or(fallback.batch),
             max_batch: self.max_batch.or(fallback.max_batch),
+            run: self.run.as_ref().or(fallback.run.as_ref()).cloned(),
         }
     }
 
