@@ -1,0 +1,75 @@
+//! Presets, and provider trouble.
+
+use serde_json::json;
+
+use crate::common::{UNSTALL, repository};
+use crate::stage::{CLAUDE, Stage};
+
+#[test]
+fn presets_ask_for_the_stream_and_grant_nothing() {
+    let stage = Stage::checklist(1, "");
+    let command = |args: &str| {
+        let args = format!("run --dry-run --queue TODO.md --agent {args}");
+        let words = stage.json(&args.split(' ').collect::<Vec<_>>())["command"].take();
+        serde_json::from_value::<Vec<String>>(words).unwrap().join(" ")
+    };
+    assert_eq!(command("codex -- -m x"), "codex exec --json --skip-git-repo-check -m x -");
+    assert_eq!(command("codex -- npx codex"), "npx codex exec --json --skip-git-repo-check -");
+    assert_eq!(command("codex -- ./wrapper exec --json -"), "./wrapper exec --json -");
+    assert_eq!(command("claude"), "claude -p --output-format stream-json --verbose");
+    assert_eq!(command("gemini"), "gemini --output-format stream-json");
+    assert_eq!(command("opencode"), "opencode run --format json --print-logs --log-level ERROR");
+}
+
+#[test]
+fn exit_code_75_backs_off_by_doubling_and_starts_again_after_an_answer() {
+    let stage = Stage::plain(2, "case $call in 1|2|4) exit 75 ;; esac; finish $batch");
+
+    assert_eq!(stage.summary("--batch 1 --backoff 50ms", 0)["attempts"], 2);
+
+    let waits: Vec<_> = stage.events_of("providerWait").iter().map(|wait| wait["seconds"].clone()).collect();
+    assert_eq!(waits, [json!(0.05), json!(0.1), json!(0.05)]);
+    stage.assert_sound();
+}
+
+#[test]
+fn a_record_that_upsets_the_provider_does_not_hold_up_the_others() {
+    let script =
+        r#"case " $batch " in *" r1 "*) test -e done/r2 -a -e done/r4 || exit 75 ;; esac; finish $batch"#;
+    let stage = Stage::plain(4, script);
+
+    stage.drive("--batch 2 --backoff 10ms --max-wait 5s", 0);
+
+    assert_eq!(stage.batches()[..4], ["r1 r2", "r1 r2", "r1 r2", "r3 r4"]);
+}
+
+#[test]
+fn a_conversation_that_cannot_be_resumed_is_started_anew() {
+    let script = r#"case $call in
+        1) init; say hello; fail 529 Overloaded ;;
+        2) echo 'No conversation found' >&2; exit 1 ;;
+        *) init; say hello; finish $batch; succeed ;;
+        esac"#;
+    let stage = Stage::plain(1, &format!("{CLAUDE}{script}"));
+
+    stage.drive("--agent claude --backoff 10ms", 0);
+
+    assert_eq!(stage.outcomes(), ["providerError", "interrupted", "done"]);
+    assert!(stage.read("arguments2").contains("--resume") && !stage.read("arguments3").contains("--resume"));
+}
+
+#[test]
+fn a_provider_error_does_not_let_a_general_check_finish_an_untouched_batch() {
+    let stage = Stage::plain(2, "test $call = 1 || exit 75; touch green");
+    stage.drive_checking("--batch 1 --max-wait 1s", Some("test -e green"), 5);
+    assert_eq!(stage.events_of("receipt").len(), 1);
+}
+
+#[test]
+#[ignore = "installs Codex and Claude Code from npm, and needs Linux namespaces"]
+fn the_real_codex_and_claude_code_finish_a_queue_across_a_usage_limit() {
+    let mut script = std::process::Command::new("python3");
+    assert!(
+        script.arg("-B").arg(repository("tests/run/real_agents.py")).arg(UNSTALL).status().unwrap().success()
+    );
+}

@@ -1,0 +1,118 @@
+//! Queues that change under a run, and what proves a record finished.
+
+use serde_json::{Value, json};
+
+use crate::stage::{DILIGENT, Stage};
+
+#[test]
+fn without_a_check_a_tick_finishes_its_record() {
+    let stage = Stage::checklist(3, "tick $batch");
+    stage.drive_checking("--batch 2", None, 0);
+    assert_eq!(stage.batches(), ["r1 r2", "r3"]);
+    assert!(stage.read("prompt1").contains("tick its box in TODO.md"));
+}
+
+#[test]
+fn a_tick_outside_the_batch_is_checked_too() {
+    let stage = Stage::checklist(3, "finish $batch r3; tick r1 r2 r3");
+    stage.drive("--batch 1", 0);
+    assert_eq!(stage.batches(), ["r1", "r2"]);
+}
+
+#[test]
+fn a_remark_added_to_a_ticked_task_does_not_lose_it() {
+    let stage = Stage::checklist(1, "finish r1; echo '- [x] r1 (done in abc123)' > TODO.md");
+    assert!(!stage.drive("", 0).stderr.contains("vanished"));
+}
+
+#[test]
+fn stories_wait_for_their_dependencies() {
+    let stories = r#"{"userStories": [
+        {"id": "ui", "title": "Draw it", "priority": 1, "dependsOn": ["db"], "passes": false},
+        {"id": "db", "title": "Store it", "priority": 2, "passes": false}]}"#;
+    let script = r#"cp "$UNSTALL_BATCH" batch$call.json
+        id=ui; test $call = 2 || id=db
+        finish $id; sed "/\"id\": \"$id\"/s/false/true/" prd.json > new; mv new prd.json"#;
+    let stage = Stage::with_queue("prd.json", stories, script);
+
+    stage.drive("--batch 5", 0);
+
+    let batch: Value = serde_json::from_str(&stage.read("batch1.json")).unwrap();
+    assert_eq!(batch["decision"]["selected"], json!(["db"]));
+    assert_eq!(batch["records"][0]["item"]["title"], "Store it");
+    assert!(stage.read("prompt2").contains("Draw it"));
+}
+
+#[test]
+fn records_added_during_the_run_are_done() {
+    let stage = Stage::plain(1, "test $call = 1 && echo r2 >> queue.txt; finish $batch");
+    assert_eq!(stage.summary("", 0)["finished"], 2);
+}
+
+#[test]
+fn a_truncated_queue_is_not_a_finished_one() {
+    let shortened = Stage::plain(3, "echo r1 > queue.txt; finish $batch");
+    assert_eq!(shortened.summary("--batch 1", 3)["vanished"], json!(["r2", "r3"]));
+
+    let emptied = Stage::plain(2, ": > queue.txt; finish $batch");
+    assert!(emptied.drive("--batch 1", 2).stderr.contains("error: queue.txt: the queue is empty"));
+}
+
+#[test]
+fn a_worker_that_breaks_the_queue_is_told_so() {
+    let script = r#"if test $call = 1; then echo '{"userSt' > prd.json
+        else echo '{"userStories": [{"id": "a", "passes": true}]}' > prd.json; fi"#;
+    let stage = Stage::with_queue("prd.json", r#"{"userStories": [{"id": "a"}]}"#, script);
+    stage.drive_checking("", None, 0);
+    assert!(stage.read("prompt2").contains("left the queue unreadable"));
+}
+
+#[test]
+fn a_check_that_passes_before_any_work_stops_the_run() {
+    let stage = Stage::plain(3, DILIGENT);
+    stage.write("done/r1", "");
+
+    assert!(stage.drive("--batch 1", 2).stderr.contains("--skip-passing"));
+    stage.drive("--batch 2 --skip-passing", 0);
+
+    assert_eq!(stage.batches(), ["r2 r3"]);
+}
+
+#[test]
+fn a_failed_build_explains_the_attempt_and_blames_the_record_that_it_names() {
+    let stage = Stage::plain(2, "finish $batch; test $call = 1 || touch mended");
+    stage.write(
+        "unstall.toml",
+        "[run]\nbuild = '''test -e mended || { echo 'x.c:3:5: error: r2 undeclared'; exit 2; }'''",
+    );
+
+    stage.drive("--batch 2", 0);
+
+    assert!(stage.read("prompt2").contains("failed in the build"));
+    assert_eq!(stage.events_of("stop")[0]["blamed"], json!(["r2"]));
+    assert_eq!(stage.events_of("ready").len(), 2);
+}
+
+#[test]
+fn checks_that_each_name_their_own_record_single_out_none() {
+    let stage = Stage::plain(2, "echo working");
+    stage.drive_checking(
+        "--batch 2 --max-attempts 4",
+        Some("echo error: $UNSTALL_RECORD is missing; false"),
+        5,
+    );
+    assert_eq!(stage.batch_sizes(), [2; 4]);
+    assert!(["r1 is missing", "r2 is missing"].iter().all(|error| stage.read("prompt2").contains(error)));
+}
+
+#[test]
+fn record_text_is_never_code() {
+    let record = "$(touch hacked); `touch hacked` {{failure}} \u{202e}";
+    let stage = Stage::with_queue("queue.txt", record, "touch green");
+
+    let ran = stage.drive_checking("", Some("echo $UNSTALL_RECORD > seen; test -e green"), 0);
+
+    assert_eq!(stage.read("seen").trim_end(), record);
+    assert!(stage.read("prompt1").contains(record));
+    assert!(!stage.path("hacked").exists() && !ran.stderr.contains('\u{202e}'));
+}

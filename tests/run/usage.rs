@@ -1,0 +1,69 @@
+//! Options, refusals and previews.
+
+use crate::stage::{DILIGENT, Stage};
+
+#[test]
+fn runs_that_could_not_tell_when_to_stop_are_refused() {
+    let stage = Stage::plain(1, DILIGENT);
+    for (flags, check, cause) in [
+        ("", None, "--trust-exit"),
+        ("", Some(" "), "the command is empty"),
+        ("--max-cost 5 --trust-exit", None, "reports no cost"),
+        ("--max-cost 5 --trust-exit --agent codex", None, "reports no cost"),
+        ("--skip-passing --trust-exit", None, "needs a check"),
+        ("--budget soon --trust-exit", None, "such as 90s"),
+        ("--prompt missing.md --trust-exit", None, "cannot read the prompt"),
+    ] {
+        let ran = stage.drive_checking(flags, check, 2);
+        assert!(ran.stderr.contains(cause), "{ran}");
+    }
+    assert!(stage.batches().is_empty() && !stage.log_path().exists());
+}
+
+#[test]
+fn a_trusted_exit_code_finishes_the_batch_only_when_it_is_zero() {
+    let stage = Stage::plain(2, "test $call = 2");
+    stage.drive_checking("--batch 2 --trust-exit", None, 0);
+    assert_eq!(stage.outcomes(), ["failed", "done"]);
+}
+
+#[test]
+fn a_dry_run_shows_the_prompt_and_touches_nothing() {
+    let stage =
+        Stage::with_queue("TODO.md", "# Parser\n- [x] Lex\n- [ ] Parse\n  Keep comments.\n- [ ] Print\n", "");
+
+    insta::assert_snapshot!(stage.drive_checking("--dry-run --batch 2", Some("cargo test"), 0));
+
+    assert_eq!(std::fs::read_dir(stage.path(".unstall")).unwrap().count(), 0);
+    assert!(stage.batches().is_empty());
+}
+
+#[test]
+fn a_template_places_what_it_names_and_keeps_other_braces() {
+    let stage = Stage::plain(1, DILIGENT);
+    stage.write("prompt.md", "\u{feff}Use {{ name }} and {{.\r\n{{ records }}\r\nGo.");
+    stage.drive("--prompt prompt.md", 0);
+    assert_eq!(stage.read("prompt1"), "Use {{ name }} and {{.\nr1\nGo.\n");
+}
+
+#[test]
+fn settings_come_from_the_file_and_flags_override_them() {
+    let stage = Stage::plain(3, "");
+    let table =
+        "batch = 1\n[run]\nqueue = 'queue.txt'\ncommand = ['true']\ntrust-exit = true\nmax_attempts = 1\n";
+    stage.write("unstall.toml", table);
+    assert_eq!(stage.run(&["run"]).code, 5);
+    assert_eq!(stage.run(&["run", "--max-attempts", "3"]).code, 0);
+
+    stage.write("unstall.toml", "[run]\nchek = 'make'");
+    assert!(stage.run(&["run"]).stderr.contains("unknown field `chek`"));
+}
+
+#[test]
+fn a_queue_can_come_on_stdin() {
+    let stage = Stage::plain(0, DILIGENT);
+    stage
+        .pipe(&["run", "--queue", "-", "--trust-exit", "--batch", "2", "--", "sh", "worker.sh"], "r1\nr2")
+        .ok();
+    assert_eq!(stage.batches(), ["r1 r2"]);
+}
