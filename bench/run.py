@@ -38,7 +38,10 @@ def finish_half(bench: Bench, folder: Path, records: list[str]) -> None:
         for start in range(0, len(records) // 2, 10):
             batch = records[start : start + 10]
             print(json.dumps({"type": "handoff", "records": batch, "worker": "earlier"}), file=history)
-            print(json.dumps({"type": "receipt", "records": batch, "ok": True, "worker": "earlier"}), file=history)
+            print(
+                json.dumps({"type": "receipt", "records": batch, "ok": True, "worker": "earlier"}),
+                file=history,
+            )
             print(json.dumps({"type": "stop", "outcome": "done", "worker": "earlier"}), file=history)
     run([bench.unstall, "append"], cwd=folder, stdin=folder / "history.jsonl")
 

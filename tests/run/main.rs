@@ -6,6 +6,7 @@ mod agents;
 mod caps;
 #[path = "../common/mod.rs"]
 mod common;
+mod postgres;
 mod queues;
 mod scenarios;
 mod sharing;

@@ -9,7 +9,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 LIMIT_SECONDS = 8
-COMMAND = "for t in {}; do touch $t.txt; sed -i \"s/. . $t$/[x] $t/\" TODO.md; done; echo rate limit exceeded"
+COMMAND = 'for t in {}; do touch $t.txt; sed -i "s/. . $t$/[x] $t/" TODO.md; done; echo rate limit exceeded'
 
 
 class MockModel(ThreadingHTTPServer):
@@ -72,7 +72,12 @@ class Handler(BaseHTTPRequestHandler):
 def responses_events(number, command):
     if command:
         arguments = json.dumps({"cmd": command})
-        item = {"type": "function_call", "call_id": f"c{number}", "name": "exec_command", "arguments": arguments}
+        item = {
+            "type": "function_call",
+            "call_id": f"c{number}",
+            "name": "exec_command",
+            "arguments": arguments,
+        }
     else:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
     usage = {"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100}

@@ -34,7 +34,15 @@ wire_api = "responses"
 """
 OPTIONS = {
     "codex": ["--", "--sandbox", "danger-full-access"],
-    "claude": ["--max-cost", "5", "--", "--permission-mode", "acceptEdits", "--allowedTools", "Read,Edit,Bash"],
+    "claude": [
+        "--max-cost",
+        "5",
+        "--",
+        "--permission-mode",
+        "acceptEdits",
+        "--allowedTools",
+        "Read,Edit,Bash",
+    ],
 }
 QUIET = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING"]
 
@@ -42,7 +50,9 @@ QUIET = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISAB
 def install_and_isolate(unstall):
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        subprocess.run(["npm", "install", "--prefix", root, "@openai/codex", "@anthropic-ai/claude-code"], check=True)
+        subprocess.run(
+            ["npm", "install", "--prefix", root, "@openai/codex", "@anthropic-ai/claude-code"], check=True
+        )
         for file in [unstall, __file__, Path(__file__).with_name("mock_model.py")]:
             shutil.copy(file, root)
         if os.geteuid() == 0:
@@ -67,22 +77,43 @@ def drive(agent):
     (home / ".codex/config.toml").write_text(CODEX_CONFIG.format(url=url))
     (project / ".unstall").mkdir(parents=True)
     (project / "TODO.md").write_text("".join(f"- [ ] task{n}\n" for n in range(1, 5)))
-    env = {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8", "SHELL": "/bin/bash", "TZ": "UTC"}
-    env |= {"MOCK_API_KEY": "made-up-key", "CLAUDE_CODE_OAUTH_TOKEN": "made-up-key", "ANTHROPIC_BASE_URL": url}
+    env = {
+        "PATH": os.environ["PATH"],
+        "HOME": str(home),
+        "LANG": "C.UTF-8",
+        "SHELL": "/bin/bash",
+        "TZ": "UTC",
+    }
+    env |= {
+        "MOCK_API_KEY": "made-up-key",
+        "CLAUDE_CODE_OAUTH_TOKEN": "made-up-key",
+        "ANTHROPIC_BASE_URL": url,
+    }
     env |= dict.fromkeys([*QUIET, "DISABLE_AUTOUPDATER"], "1")
 
     def run(*command):
         return subprocess.run(command, cwd=project, env=env, stdout=subprocess.PIPE, text=True, timeout=600)
 
     flags = ["--queue", "TODO.md", "--batch", "2", "--backoff", "2s", "--max-attempts", "4", "--json"]
-    ran = run(root / "unstall", "run", *flags, "--check", 'test -e "$UNSTALL_RECORD.txt"', "--agent", agent, *OPTIONS[agent])
+    ran = run(
+        root / "unstall",
+        "run",
+        *flags,
+        "--check",
+        'test -e "$UNSTALL_RECORD.txt"',
+        "--agent",
+        agent,
+        *OPTIONS[agent],
+    )
 
     events = [json.loads(line) for line in (project / ".unstall/events.jsonl").read_text().splitlines()]
     stops = [event for event in events if event["type"] == "stop"]
     assert ran.returncode == 0 and json.loads(ran.stdout)["finished"] == 4, ran.stdout
     assert [stop["outcome"] for stop in stops] == ["providerError", "done", "done"], stops
     first, resumed, fresh = (stop["meta"]["conversation"] for stop in stops)
-    assert first == resumed != fresh and "touch $t.txt" in model.requests[2], "the conversation was not resumed"
+    assert first == resumed != fresh and "touch $t.txt" in model.requests[2], (
+        "the conversation was not resumed"
+    )
     assert sum(event["type"] == "providerWait" for event in events) == 1, "tool output was taken for a wait"
     assert agent != "claude" or json.loads(ran.stdout)["costUsd"] > 0
     assert run(root / "unstall", "verify").returncode == 0

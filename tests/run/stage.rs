@@ -94,8 +94,11 @@ impl Stage {
     }
 
     pub fn start(&self, flags: &str) -> Background {
+        self.start_command(&mut self.prepare(flags, Some(CHECK)))
+    }
+
+    pub fn start_command(&self, command: &mut Command) -> Background {
         let stderr = File::options().create(true).append(true).open(self.path("stderr")).unwrap();
-        let mut command = self.prepare(flags, Some(CHECK));
         Background(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr).spawn().unwrap())
     }
 
