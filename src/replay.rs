@@ -68,23 +68,18 @@ impl Unstall {
     ) -> Result<(), Error> {
         let mut projection = Projection::in_memory();
         self.read(|block| {
-            for Entry { event, line, .. } in &block.entries {
-                let folded = projection.event_count();
-                projection.apply(event)?;
-                if let Kind::Replan { records, sizing } = &event.kind
-                    && projection.event_count() > folded
-                {
-                    visit(Replayed {
-                        line: *line,
-                        at: event.at,
-                        worker: &event.worker,
-                        candidate: records,
-                        sizing: sizing.as_ref().map(Sizing),
-                        projection: &projection,
-                    })?;
-                }
-            }
-            Ok(())
+            projection.apply_all(&block.entries, &mut (), |projection, (), Entry { event, line, .. }| {
+                let Kind::Replan { records, sizing } = &event.kind else { return Ok(()) };
+                let sizing = sizing.as_ref().map(Sizing);
+                visit(Replayed {
+                    line: *line,
+                    at: event.at,
+                    worker: &event.worker,
+                    candidate: records,
+                    sizing,
+                    projection,
+                })
+            })
         })
     }
 }

@@ -1,7 +1,9 @@
 //! Checks a log, and its cache against it.
 
+use std::mem;
+
 use serde::Serialize;
-use unstall_events::{Event, Position, ReadEnd};
+use unstall_events::{Entry, Event, Position, ReadEnd};
 use unstall_projector::{CacheCheck, Observer, Projection};
 
 use crate::{Error, Unstall};
@@ -50,15 +52,12 @@ impl Findings {
     }
 }
 
-struct Strays<'a> {
-    line: u64,
-    found: &'a mut Findings,
-}
+/// Notes whether the event that was just folded was a stray.
+struct WasStray(bool);
 
-impl Observer for Strays<'_> {
-    fn stray(&mut self, event: &Event) {
-        let problem = || format!("a `{}` of worker `{}` touches no attempt", event.kind.name(), event.worker);
-        self.found.add(self.line, problem);
+impl Observer for WasStray {
+    fn stray(&mut self, _: &Event) {
+        self.0 = true;
     }
 }
 
@@ -74,10 +73,19 @@ impl Unstall {
             for damage in &block.damage {
                 damaged.add(damage.line, || damage.cause.to_string());
             }
-            for entry in &block.entries {
-                projection
-                    .apply_observed(&entry.event, &mut Strays { line: entry.line, found: &mut stray })?;
-            }
+            projection.apply_all(
+                &block.entries,
+                &mut WasStray(false),
+                |_, was_stray, Entry { event, line, .. }| {
+                    if mem::take(&mut was_stray.0) {
+                        let Event { kind, worker, .. } = event;
+                        stray.add(*line, || {
+                            format!("a `{}` of worker `{worker}` touches no attempt", kind.name())
+                        });
+                    }
+                    Ok::<(), Error>(())
+                },
+            )?;
             read += block.entries.len() as u64;
             position = block.position;
             Ok::<(), Error>(())

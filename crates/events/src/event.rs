@@ -24,7 +24,7 @@ const MAX_WAIT: Duration = Duration::from_hours(30 * 24);
 /// # Ok::<(), unstall_events::EventError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-#[schemars(transform = add_version, deny_unknown_fields)]
+#[schemars(description = "One line of the log.", transform = add_version, deny_unknown_fields)]
 pub struct Event {
     #[serde(flatten)]
     pub kind: Kind,
@@ -52,6 +52,7 @@ fn add_version(schema: &mut Schema) {
 pub enum Kind {
     /// This whole candidate was planned, in this order.
     Replan {
+        #[schemars(length(min = 1, max = MAX_RECORDS))]
         records: Vec<Record>,
         /// The decision.
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -59,6 +60,7 @@ pub enum Kind {
     },
     /// The worker starts on these records.
     Handoff {
+        #[schemars(length(min = 1, max = MAX_RECORDS))]
         records: Vec<Record>,
         /// A worker that hands them over.
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -77,6 +79,7 @@ pub enum Kind {
     },
     /// These records moved forward.
     Progress {
+        #[schemars(length(min = 1, max = MAX_RECORDS))]
         records: Vec<Record>,
         /// They are finished.
         #[serde(default, skip_serializing_if = "Not::not")]
@@ -94,9 +97,16 @@ pub enum Kind {
     /// The worker is still running.
     Heartbeat,
     /// Their work is written, and waits for its build and receipt.
-    Ready { records: Vec<Record> },
+    Ready {
+        #[schemars(length(min = 1, max = MAX_RECORDS))]
+        records: Vec<Record>,
+    },
     /// The build's verdict. `ok` finishes the records.
-    Receipt { records: Vec<Record>, ok: bool },
+    Receipt {
+        #[schemars(length(min = 1, max = MAX_RECORDS))]
+        records: Vec<Record>,
+        ok: bool,
+    },
     /// The attempt ends.
     Stop {
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -110,7 +120,10 @@ pub enum Kind {
         cost_usd: Option<f64>,
     },
     /// Start these records afresh, finished or not.
-    Retry { records: Vec<Record> },
+    Retry {
+        #[schemars(length(min = 1, max = MAX_RECORDS))]
+        records: Vec<Record>,
+    },
 }
 
 /// How long a provider holds a worker up.
@@ -118,7 +131,7 @@ pub enum Kind {
 pub enum Wait {
     /// For this long, from the event's time.
     #[serde(rename = "seconds", serialize_with = "as_seconds")]
-    For(#[schemars(with = "f64")] Duration),
+    For(#[schemars(with = "f64", range(min = 0, max = MAX_WAIT.as_secs()))] Duration),
     /// From this time, until the event's.
     #[serde(rename = "since")]
     Since(Time),

@@ -133,8 +133,13 @@ impl Worker {
 
 #[inline]
 fn is_name(text: &str) -> bool {
-    // The first test has no branches, and settles nearly every name.
-    let plain = text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte));
+    // Eight bytes are tested at once and without branches, which settles nearly every name.
+    let is_plain = |bytes: &[u8]| bytes.iter().fold(true, |plain, byte| plain & (b' '..=b'~').contains(byte));
+    let bytes = text.as_bytes();
+    let plain = match bytes.last_chunk::<8>() {
+        Some(last) => bytes.as_chunks::<8>().0.iter().all(|chunk| is_plain(chunk)) && is_plain(last),
+        None => is_plain(bytes),
+    };
     !text.is_empty() && (plain || !text.chars().any(char::is_control))
 }
 

@@ -206,7 +206,7 @@ struct Fields {
     /// The field being read, for an error to name.
     current: Option<Field>,
     stray: Option<Box<str>>,
-    refusal: Option<EventError>,
+    refusal: Option<Box<EventError>>,
     kind: Option<Type>,
     at: Option<Time>,
     worker: Option<Worker>,
@@ -226,7 +226,7 @@ impl Fields {
     /// Keeps the first refusal for later: a newer `v` further on overrules it.
     #[inline]
     fn keep<T>(&mut self, result: Result<T, EventError>) -> Option<T> {
-        result.map_err(|error| self.refusal.get_or_insert(error)).ok()
+        result.map_err(|error| self.refusal.get_or_insert(error.into())).ok()
     }
 
     #[inline]
@@ -234,14 +234,15 @@ impl Fields {
         Ok(map.next_value::<Option<WrittenTime>>()?.and_then(|time| self.keep(time.0)))
     }
 
-    fn into_event(self, now: Option<Time>) -> Result<Event, EventError> {
+    #[inline]
+    fn take_event(&mut self, now: Option<Time>) -> Result<Event, EventError> {
         match self.version {
             Some(version) if version > FORMAT_VERSION => return Err(EventError::Newer(version)),
             Some(0) => return Err(bad_field(Field::Version, "there is no version 0")),
             _ => {}
         }
-        if let Some(refusal) = self.refusal {
-            return Err(refusal);
+        if let Some(refusal) = self.refusal.take() {
+            return Err(*refusal);
         }
         let allowed = self.kind.map_or(u32::MAX, Type::fields);
         if self.stray.is_some() || self.given & !allowed != 0 {
@@ -249,40 +250,56 @@ impl Fields {
             let stray = self.stray.as_deref().or(named(self.given & !allowed).next()).unwrap_or_default();
             return Err(unknown("field", stray, named(allowed).collect()));
         }
-        let list = self.list.map(|list| list.0);
-        let need = |list: Option<Vec<Record>>| list.ok_or(EventError::Missing("records"));
-        let kind = match self.kind.ok_or(EventError::Missing("type"))? {
-            Type::Replan => Kind::Replan { records: need(list)?, sizing: self.json },
-            Type::Handoff => Kind::Handoff { records: need(list)?, from: self.from, module: self.text },
+        let list = self.list.take().map(|list| list.0);
+        let need = |list: Option<Vec<Record>>| required(list, "records");
+        let kind = match required(self.kind, "type")? {
+            Type::Replan => Kind::Replan { records: need(list)?, sizing: self.json.take() },
+            Type::Handoff => {
+                Kind::Handoff { records: need(list)?, from: self.from.take(), module: self.text.take() }
+            }
             Type::ProviderWait => {
                 let wait = match (self.number, self.since) {
                     (Some(seconds), None) => Wait::of_seconds(seconds)?,
                     (None, Some(since)) => Wait::Since(since),
                     _ => return Err(EventError::AmbiguousWait),
                 };
-                Kind::ProviderWait { wait, reason: self.text }
+                Kind::ProviderWait { wait, reason: self.text.take() }
             }
-            Type::Progress => {
-                Kind::Progress { records: need(list)?, done: self.flag == Some(true), evidence: self.text }
-            }
-            Type::Phase => Kind::Phase { name: self.text.ok_or(EventError::Missing("name"))? },
+            Type::Progress => Kind::Progress {
+                records: need(list)?,
+                done: self.flag == Some(true),
+                evidence: self.text.take(),
+            },
+            Type::Phase => Kind::Phase { name: required(self.text.take(), "name")? },
             Type::Heartbeat => Kind::Heartbeat,
             Type::Ready => Kind::Ready { records: need(list)? },
-            Type::Receipt => {
-                Kind::Receipt { records: need(list)?, ok: self.flag.ok_or(EventError::Missing("ok"))? }
-            }
+            Type::Receipt => Kind::Receipt { records: need(list)?, ok: required(self.flag, "ok")? },
             Type::Stop => Kind::Stop {
-                outcome: self.text.map(|text| text.parse::<Outcome>()).transpose()?,
+                outcome: self.text.take().map(|text| text.parse::<Outcome>()).transpose()?,
                 blamed: list.unwrap_or_default(),
-                diagnosis: self.json,
+                diagnosis: self.json.take(),
                 cost_usd: self.number,
             },
             Type::Retry => Kind::Retry { records: need(list)? },
         };
-        let at = self.at.or(now).ok_or(EventError::Missing("at"))?;
-        let event = Event { kind, at, worker: self.worker.unwrap_or_default(), id: self.id, meta: self.meta };
+        let at = required(self.at.or(now), "at")?;
+        let event = Event {
+            kind,
+            at,
+            worker: self.worker.take().unwrap_or_default(),
+            id: self.id,
+            meta: self.meta.take(),
+        };
         event.check()?;
         Ok(event)
+    }
+}
+
+#[inline]
+fn required<T>(value: Option<T>, field: &'static str) -> Result<T, EventError> {
+    match value {
+        Some(value) => Ok(value),
+        None => Err(EventError::Missing(field)),
     }
 }
 
@@ -306,7 +323,7 @@ impl<'de> de::Visitor<'de> for &mut Fields {
                 }
             };
             if self.given & field.bit() != 0 {
-                self.refusal.get_or_insert(EventError::Repeated(field.name()));
+                self.refusal.get_or_insert(EventError::Repeated(field.name()).into());
             }
             self.given |= field.bit();
             self.current = Some(field);
@@ -367,11 +384,12 @@ fn explain(error: &serde_json::Error, field: Option<Field>, text: &str) -> Event
 
 impl Event {
     /// Reads an event from its JSON text. One without `at` gets `now`, or is refused if that is `None`.
+    #[inline]
     pub fn parse(text: &str, now: Option<Time>) -> Result<Self, EventError> {
         let mut fields = Fields::default();
         let mut json = serde_json::Deserializer::from_str(text);
         match json.deserialize_map(&mut fields).and_then(|()| json.end()) {
-            Ok(()) => fields.into_event(now),
+            Ok(()) => fields.take_event(now),
             Err(error) => Err(explain(&error, fields.current, text)),
         }
     }

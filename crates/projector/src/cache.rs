@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{fs, io};
 
-use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags};
 use unstall_events::Position;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -87,6 +87,10 @@ fn read_row(connection: &Connection, key: i64) -> rusqlite::Result<Vec<u8>> {
     connection.prepare_cached("SELECT bytes FROM pages WHERE key = ?")?.query_row([key], |row| row.get(0))
 }
 
+fn write_row(connection: &Connection, key: i64, bytes: &[u8]) -> rusqlite::Result<()> {
+    connection.prepare_cached("INSERT OR REPLACE INTO pages VALUES (?, ?)")?.execute((key, bytes)).map(drop)
+}
+
 fn head_checksum(head: &[u8]) -> [u8; 8] {
     xxh3_64_with_seed(head, xxh3_64(VERSION.as_bytes())).to_le_bytes()
 }
@@ -131,13 +135,11 @@ impl Cache {
         self.remove()?;
         self.path.parent().map_or(Ok(()), fs::create_dir_all).map_err(|error| self.error(error))?;
         let mut create = || {
-            let mut connection =
-                self.open(OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
+            let connection = self.open(OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
             connection.execute_batch("PRAGMA page_size = 16384")?;
-            let transaction = begin(&mut connection)?;
-            transaction.execute_batch("CREATE TABLE pages (key INTEGER PRIMARY KEY, bytes BLOB NOT NULL)")?;
-            let checksum = write(transaction, projection, position)?;
-            Ok(attach(projection, Reader::new(connection)?, checksum))
+            begin(&connection)?;
+            connection.execute_batch("CREATE TABLE pages (key INTEGER PRIMARY KEY, bytes BLOB NOT NULL)")?;
+            write(connection, projection, position)
         };
         create().map_err(|error: rusqlite::Error| self.error(error))
     }
@@ -154,13 +156,12 @@ impl Cache {
             return Ok(None);
         }
         let mut update = || {
-            let mut connection = self.open(OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-            let transaction = begin(&mut connection)?;
-            if !read_row(&transaction, HEAD_KEY).is_ok_and(|row| row.ends_with(&base.head_checksum)) {
+            let connection = self.open(OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+            begin(&connection)?;
+            if !read_row(&connection, HEAD_KEY).is_ok_and(|row| row.ends_with(&base.head_checksum)) {
                 return Ok(None);
             }
-            let checksum = write(transaction, projection, position)?;
-            Ok(Some(attach(projection, Reader::new(connection)?, checksum)))
+            write(connection, projection, position).map(Some)
         };
         update().map_err(|error: rusqlite::Error| self.error(error))
     }
@@ -177,26 +178,26 @@ impl Cache {
     }
 }
 
-fn begin(connection: &mut Connection) -> rusqlite::Result<rusqlite::Transaction<'_>> {
+/// Starts a transaction. Closing the connection rolls it back.
+fn begin(connection: &Connection) -> rusqlite::Result<()> {
     connection.busy_timeout(WRITER_PATIENCE)?;
-    connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")?;
-    connection.transaction_with_behavior(TransactionBehavior::Exclusive)
+    connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE")
 }
 
-/// Writes the changed pages and the head, and commits. Returns the head's checksum.
+/// Writes the changed pages and the head, and commits.
 fn write(
-    transaction: rusqlite::Transaction<'_>,
+    mut connection: Connection,
     projection: &mut Projection,
     position: Position,
-) -> rusqlite::Result<[u8; 8]> {
-    let mut insert = transaction.prepare("INSERT OR REPLACE INTO pages VALUES (?, ?)")?;
+) -> rusqlite::Result<Base> {
     for (table, pages) in projection.tables() {
-        pages.save(&mut |page, bytes| insert.execute((row_key(PageKey { table, page }), bytes)).map(drop))?;
+        let writer = &mut connection;
+        pages.save(&mut move |page, bytes| write_row(writer, row_key(PageKey { table, page }), bytes))?;
     }
     let mut head = postcard::to_stdvec(&(position, &*projection)).expect("state has a binary form");
     let checksum = head_checksum(&head);
     head.extend(checksum);
-    insert.execute((HEAD_KEY, head))?;
-    drop(insert);
-    transaction.commit().map(|()| checksum)
+    write_row(&connection, HEAD_KEY, &head)?;
+    connection.execute_batch("COMMIT")?;
+    Ok(attach(projection, Reader::new(connection)?, checksum))
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 
 use smallvec::SmallVec;
-use unstall_events::{Event, Json, Kind, Outcome, Record, Time, Wait, Worker};
+use unstall_events::{Entry, Event, Json, Kind, Outcome, Record, Time, Wait, Worker};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 use crate::set::{Failure, SetId};
@@ -23,11 +23,27 @@ impl Projection {
 
     /// Folds in the next event, and tells `observer` what it does.
     pub fn apply_observed(&mut self, event: &Event, observer: &mut impl Observer) -> Result<(), Stale> {
-        if let Some(id) = event.id
-            && !self.seen.insert(id.as_u128())?
-        {
-            return Ok(());
+        let is_new = event.id.map_or(Ok(true), |id| self.event_ids.insert(id.as_u128()))?;
+        if is_new { self.fold(event, observer) } else { Ok(()) }
+    }
+
+    /// Folds in many events more quickly, and calls `after` for each one that was not a duplicate.
+    pub fn apply_all<O: Observer, E: From<Stale>>(
+        &mut self,
+        entries: &[Entry],
+        observer: &mut O,
+        mut after: impl FnMut(&Self, &mut O, &Entry) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let ids: Vec<_> = entries.iter().map(|entry| entry.event.id.map(|id| id.as_u128())).collect();
+        let is_new = self.event_ids.insert_all(&ids)?;
+        for (entry, _) in entries.iter().zip(is_new).filter(|(_, is_new)| *is_new) {
+            self.fold(&entry.event, observer)?;
+            after(self, observer, entry)?;
         }
+        Ok(())
+    }
+
+    fn fold(&mut self, event: &Event, observer: &mut impl Observer) -> Result<(), Stale> {
         self.counts.events += 1;
         self.counts.latest_time = self.counts.latest_time.max(event.at);
         let worker =
@@ -108,15 +124,14 @@ impl<O: Observer> Step<'_, O> {
         Ok(())
     }
 
-    #[inline]
-    fn id(&mut self, record: &Record) -> Result<RecordId, Stale> {
-        self.state.records.intern(record.as_bytes(), || RecordState::new(record.clone()))
-    }
-
     fn ids(&mut self, records: &[Record]) -> Result<RecordIds, Stale> {
-        let mut ids = RecordIds::with_capacity(records.len());
+        let (known, mut ids) = (&mut self.state.records, RecordIds::with_capacity(records.len()));
         for record in records {
-            ids.push(self.id(record)?);
+            let id = match known.follower(ids.last().copied(), record.as_bytes())? {
+                Some(id) => id,
+                None => known.intern(record.as_bytes(), || RecordState::new(record.clone()))?,
+            };
+            ids.push(id);
         }
         Ok(ids)
     }
@@ -160,7 +175,9 @@ impl<O: Observer> Step<'_, O> {
     /// Says whether `evidence` is new for this record since its last `retry`.
     fn note_evidence(&mut self, id: RecordId, evidence: &str) -> Result<bool, Stale> {
         let scope = [id.index() as u64, self.state.records.get(id)?.retried_by];
-        self.state.seen.insert(xxh3_128_with_seed(evidence.as_bytes(), xxh3_64(bytemuck::bytes_of(&scope))))
+        self.state
+            .evidence
+            .insert(xxh3_128_with_seed(evidence.as_bytes(), xxh3_64(bytemuck::bytes_of(&scope))))
     }
 
     fn reset(&mut self, id: RecordId, finishes: bool) -> Result<(), Stale> {

@@ -23,8 +23,8 @@ use crate::{LastPlan, LatestAttempt, RecordId, RecordState, Stale, WorkerId, Wor
 #[derive(Default, Serialize, Deserialize)]
 pub struct Projection {
     pub(crate) counts: Counts,
-    /// Event IDs, and digests of each record's evidence.
-    pub(crate) seen: DigestSet,
+    pub(crate) event_ids: DigestSet,
+    pub(crate) evidence: DigestSet,
     pub(crate) records: Interner<RecordId, RecordState>,
     pub(crate) sets: Interner<SetId, RecordSet>,
     pub(crate) chunks: Chunks,
@@ -62,6 +62,14 @@ impl Projection {
     #[inline]
     pub fn find(&self, record: &Record) -> Result<Option<RecordId>, Stale> {
         self.records.find(record.as_bytes())
+    }
+
+    /// Does the same, and more quickly if `record` was first named just after `previous`.
+    #[inline]
+    pub fn find_after(&self, previous: Option<RecordId>, record: &Record) -> Result<Option<RecordId>, Stale> {
+        self.records
+            .follower(previous, record.as_bytes())?
+            .map_or_else(|| self.find(record), |id| Ok(Some(id)))
     }
 
     /// Returns a record's state.
@@ -144,10 +152,21 @@ impl Projection {
 
     /// Says whether two projections hold the same state. It loads all of both.
     pub fn same_as(&self, other: &Self) -> Result<bool, Stale> {
-        let Self { counts, seen, records, sets, chunks, workers, workers_alive_until, experience } = self;
+        let Self {
+            counts,
+            event_ids,
+            evidence,
+            records,
+            sets,
+            chunks,
+            workers,
+            workers_alive_until,
+            experience,
+        } = self;
         Ok(*counts == other.counts
             && *workers_alive_until == other.workers_alive_until
-            && seen.same_as(&other.seen)?
+            && event_ids.same_as(&other.event_ids)?
+            && evidence.same_as(&other.evidence)?
             && records.same_as(&other.records)?
             && sets.same_as(&other.sets)?
             && experience.same_as(&other.experience)?
@@ -159,7 +178,7 @@ impl Projection {
     pub(crate) fn tables(&mut self) -> impl Iterator<Item = (u8, &mut dyn Table)> {
         let interners = [self.records.tables(), self.sets.tables(), self.workers.tables()];
         (0..).zip(
-            [self.seen.table(), self.chunks.table(), self.experience.table()]
+            [self.event_ids.table(), self.evidence.table(), self.chunks.table(), self.experience.table()]
                 .into_iter()
                 .chain(interners.into_iter().flatten()),
         )

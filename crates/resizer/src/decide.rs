@@ -17,9 +17,9 @@ struct Member<'a> {
 /// Returns the decision for `candidate`.
 pub fn decide(projection: &Projection, candidate: &[Record], policy: &Policy) -> Result<Decision, Stale> {
     let candidate = distinct(candidate);
-    let mut members = Vec::with_capacity(candidate.len());
+    let mut members: Vec<Member<'_>> = Vec::with_capacity(candidate.len());
     for name in candidate.iter() {
-        let id = projection.find(name)?;
+        let id = projection.find_after(members.last().and_then(|member| member.id), name)?;
         let standing = id.map_or(Ok(Standing::Ordinary), |id| standing(projection, id, policy))?;
         members.push(Member { name, id, standing, is_selected: false });
     }

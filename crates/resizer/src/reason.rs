@@ -30,7 +30,7 @@ impl Grounds<'_, '_> {
             Action::Protect => {
                 let ready = count(self.ready, "ready record");
                 format!(
-                    "Stalled after {effort}, so {limit} of {size} go ahead, keeping {ready} for the build."
+                    "Stalled after {effort}, but {ready} must reach the build, so the batch is {limit} of {size}."
                 )
             }
             Action::Shrink if self.stuck > 0 => {

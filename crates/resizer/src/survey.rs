@@ -1,5 +1,7 @@
 //! Sorts a queue into what is finished, stuck, held, waiting on another record, or free to propose.
 
+use std::mem;
+
 use hashbrown::{HashMap, HashSet};
 use serde::Deserialize;
 use unstall_events::{Record, Time, Worker};
@@ -62,21 +64,30 @@ impl<'q> Survey<'q> {
         held: &HashSet<RecordId>,
         policy: &Policy,
     ) -> Result<Self, Stale> {
-        // Says of each record in the queue whether it is finished. A repeated one counts where it first stands.
-        let mut is_finished = HashMap::<&Record, bool>::with_capacity(queue.len());
+        // A repeated record counts where it first stands.
+        let mut known_seen = vec![false; projection.record_count()];
+        let mut new_seen = HashSet::with_capacity(queue.len().saturating_sub(known_seen.len()));
+        let (mut previous, mut ticked) = (None, Vec::new());
         let mut survey = Self::default();
         let ungrouped = projection.ungrouped_trials()?;
         for entry in queue {
-            let id = projection.find(&entry.id)?;
+            let id = projection.find_after(previous, &entry.id)?;
+            previous = id;
+            let is_repeat = match id {
+                Some(id) => mem::replace(&mut known_seen[usize::from(id)], true),
+                None => !new_seen.insert(&entry.id),
+            };
             let state = id.map(|id| projection.record(id)).transpose()?;
             if let (Some(id), Some(group)) = (id, &entry.group)
                 && state.is_some_and(&ungrouped)
             {
                 survey.groups.insert(id, GroupKey::of(Some(group)));
             }
-            let finished =
-                state.map_or(entry.ticked, |state| state.is_finished || entry.ticked && !state.is_refuted);
-            if is_finished.try_insert(&entry.id, finished).is_err() || finished {
+            if is_repeat || state.is_some_and(|state| state.is_finished) {
+                continue;
+            }
+            if entry.ticked && !state.is_some_and(|state| state.is_refuted) {
+                ticked.push(&entry.id);
                 continue;
             }
             survey.pending += 1;
@@ -86,16 +97,25 @@ impl<'q> Survey<'q> {
                 standing => survey.free.push(Free { entry, id, is_ready: standing == Standing::Ready }),
             }
         }
-        for needed in survey.free.iter().flat_map(|free| &free.entry.depends_on) {
-            if !is_finished.contains_key(needed) {
-                is_finished
-                    .insert(needed, projection.record_named(needed)?.is_some_and(|state| state.is_finished));
-            }
+        if survey.free.iter().any(|free| !free.entry.depends_on.is_empty()) {
+            survey.drop_blocked(projection, &ticked.into_iter().collect())?;
         }
-        survey.free.retain(|free| free.entry.depends_on.iter().all(|needed| is_finished[needed]));
         if survey.free.iter().any(|free| free.is_ready) {
             survey.free.sort_by_key(|free| !free.is_ready);
         }
         Ok(survey)
+    }
+
+    /// Keeps only the free records whose dependencies are all finished or `ticked`.
+    fn drop_blocked(&mut self, projection: &Projection, ticked: &HashSet<&Record>) -> Result<(), Stale> {
+        'records: for free in mem::take(&mut self.free) {
+            for needed in free.entry.depends_on.iter().filter(|needed| !ticked.contains(needed)) {
+                if !projection.record_named(needed)?.is_some_and(|state| state.is_finished) {
+                    continue 'records;
+                }
+            }
+            self.free.push(free);
+        }
+        Ok(())
     }
 }

@@ -65,16 +65,19 @@ impl Block {
                 None => str::from_utf8(&self.bytes[start..end]).map_err(|_| EventError::NotText),
             };
             start = end + 1;
-            let entry = match text.map(|text| text.strip_prefix('\u{feff}').unwrap_or(text).trim_ascii()) {
+            let text = match text.map(|text| text.strip_prefix('\u{feff}').unwrap_or(text).trim_ascii()) {
                 Ok("") => continue,
-                Ok(text) => Event::parse(text, None).map(|event| {
-                    let offset = (text.as_ptr().addr() - self.bytes.as_ptr().addr()) as u32;
-                    Entry { event, line, text: offset..offset + text.len() as u32 }
-                }),
-                Err(cause) => Err(cause),
+                Ok(text) => text,
+                Err(cause) => {
+                    self.damage.push(Damage { line, cause });
+                    continue;
+                }
             };
-            match entry {
-                Ok(entry) => self.entries.push(entry),
+            let offset = (text.as_ptr().addr() - self.bytes.as_ptr().addr()) as u32;
+            match Event::parse(text, None) {
+                Ok(event) => {
+                    self.entries.push(Entry { event, line, text: offset..offset + text.len() as u32 })
+                }
                 Err(cause) => self.damage.push(Damage { line, cause }),
             }
         }

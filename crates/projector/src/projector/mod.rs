@@ -119,11 +119,9 @@ impl Projector {
     pub fn rebuild(&mut self) -> Result<(), ProjectorError> {
         self.state = None;
         let mut state = State::default();
-        self.read(|block| {
-            state.position = block.position;
-            block.entries.iter().try_for_each(|entry| state.projection.apply(&entry.event))?;
-            Ok::<(), ProjectorError>(())
-        })?;
+        if self.source.catch_up(&mut state)? == ReadEnd::Missing {
+            return Err(lost(&self.source, &self.cache));
+        }
         self.state = Some(state);
         Ok(self.save()?)
     }

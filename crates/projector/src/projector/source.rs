@@ -43,13 +43,15 @@ impl Source {
 
     pub fn catch_up(&mut self, state: &mut State) -> Result<ReadEnd, ProjectorError> {
         let end = self.read(state.position, |block| {
-            for entry in &block.entries {
-                match state.ahead.pop_front() {
-                    None => state.projection.apply(&entry.event)?,
-                    Some(id) if entry.event.id == Some(id) => {}
-                    Some(_) => return Err(ProjectorError::Stale(Stale)),
+            let mut entries = &block.entries[..];
+            while !state.ahead.is_empty()
+                && let Some(entry) = entries.split_off_first()
+            {
+                if state.ahead.pop_front() != entry.event.id {
+                    return Err(ProjectorError::Stale(Stale));
                 }
             }
+            state.projection.apply_all(entries, &mut (), |_, (), _| Ok::<(), Stale>(()))?;
             state.position = block.position;
             Ok(())
         })?;

@@ -30,7 +30,7 @@ fn spread(tag: u32) -> u64 {
 }
 
 impl Key for Pointer {
-    const PER_PAGE: usize = 840;
+    const PER_PAGE: usize = 896;
 
     #[inline]
     fn hash(&self) -> u64 {
@@ -52,7 +52,7 @@ impl<I, T> Default for Interner<I, T> {
     }
 }
 
-impl<I: Id, T: AsRef<[u8]> + Serialize + DeserializeOwned + PartialEq> Interner<I, T> {
+impl<I: Id, T: AsRef<[u8]> + Serialize + DeserializeOwned + PartialEq + Sync> Interner<I, T> {
     #[inline]
     pub fn find(&self, key: &[u8]) -> Result<Option<I>, Stale> {
         let tag = tag_of(key);
@@ -63,6 +63,17 @@ impl<I: Id, T: AsRef<[u8]> + Serialize + DeserializeOwned + PartialEq> Interner<
             }
         }
         Ok(None)
+    }
+
+    /// Returns the item after `previous`, if it has this key.
+    ///
+    /// Lists mostly name things in the order of their first mention, and this spares them the hash table.
+    #[inline]
+    pub fn follower(&self, previous: Option<I>, key: &[u8]) -> Result<Option<I>, Stale> {
+        match previous.map(|id| id.index() + 1).filter(|index| *index < self.items.len()).map(I::at) {
+            Some(id) if self.items.get(id)?.as_ref() == key => Ok(Some(id)),
+            _ => Ok(None),
+        }
     }
 
     /// Finds the item with this key, or adds the one that `make` gives.

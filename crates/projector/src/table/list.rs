@@ -1,7 +1,6 @@
 //! A paged list that only grows, indexed by typed IDs.
 
 use std::marker::PhantomData;
-use std::mem;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -50,9 +49,10 @@ macro_rules! id {
 }
 pub(crate) use id;
 
-impl<T: Serialize + DeserializeOwned + PartialEq> Page for Vec<T> {
-    fn encode(&self, bytes: &mut Vec<u8>) {
-        *bytes = postcard::to_extend(self, mem::take(bytes)).expect("state has a binary form");
+impl<T: Serialize + DeserializeOwned + PartialEq + Sync> Page for Vec<T> {
+    fn encode(&self) -> Vec<u8> {
+        let room = Vec::with_capacity(size_of_val(&self[..]));
+        postcard::to_extend(self, room).expect("state has a binary form")
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {
@@ -74,7 +74,7 @@ impl<I, T> Default for List<I, T> {
     }
 }
 
-impl<I: Id, T: Serialize + DeserializeOwned + PartialEq> List<I, T> {
+impl<I: Id, T: Serialize + DeserializeOwned + PartialEq + Sync> List<I, T> {
     pub fn len(&self) -> usize {
         self.len
     }

@@ -7,6 +7,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use unstall_events::in_order;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// A page of a cached projection could not be loaded. The projection has to be loaded or folded anew.
@@ -28,10 +29,12 @@ pub(crate) trait PageSource: Send + Sync {
     fn read(&self, key: PageKey) -> Result<Vec<u8>, Stale>;
 }
 
-pub(crate) trait Page: PartialEq + Sized {
-    fn encode(&self, bytes: &mut Vec<u8>);
+pub(crate) trait Page: PartialEq + Sized + Sync {
+    fn encode(&self) -> Vec<u8>;
     fn decode(bytes: &[u8]) -> Option<Self>;
 }
+
+pub(crate) type WritePage<'a> = dyn FnMut(u32, &[u8]) -> rusqlite::Result<()> + Send + 'a;
 
 /// What the cache needs of a table, whatever its pages hold.
 pub(crate) trait Table {
@@ -39,7 +42,7 @@ pub(crate) trait Table {
     fn attach(&mut self, table: u8, source: Arc<dyn PageSource>);
 
     /// Gives `write` the number and bytes of each page that changed since `attach`.
-    fn save(&mut self, write: &mut dyn FnMut(u32, &[u8]) -> rusqlite::Result<()>) -> rusqlite::Result<()>;
+    fn save(&mut self, write: &mut WritePage<'_>) -> rusqlite::Result<()>;
 }
 
 struct Loaded<P> {
@@ -120,16 +123,26 @@ impl<P: Page> Table for Pages<P> {
         self.loaded.resize_with(self.checksums.len(), OnceCell::new);
     }
 
-    fn save(&mut self, write: &mut dyn FnMut(u32, &[u8]) -> rusqlite::Result<()>) -> rusqlite::Result<()> {
-        let mut bytes = Vec::new();
-        for (index, slot) in self.loaded.iter().enumerate() {
-            if let Some(loaded) = slot.get().filter(|loaded| loaded.changed) {
-                bytes.clear();
-                loaded.page.encode(&mut bytes);
-                self.checksums[index] = checksum(&bytes);
-                write(index as u32, &bytes)?;
-            }
-        }
-        Ok(())
+    fn save(&mut self, write: &mut WritePage<'_>) -> rusqlite::Result<()> {
+        /// Enough to be worth another thread, and few enough to stay in its core's cache.
+        const PAGES_AT_ONCE: usize = 8;
+        let loaded = self.loaded.iter().zip(0..).filter_map(|(slot, index)| Some((index, slot.get()?)));
+        let changed: Vec<(u32, &P)> =
+            loaded.filter(|(_, it)| it.changed).map(|(index, it)| (index, &it.page)).collect();
+        let mut groups = changed.chunks(PAGES_AT_ONCE);
+        let encode = |(index, page): &(u32, &P)| {
+            let bytes = page.encode();
+            (*index, checksum(&bytes), bytes)
+        };
+        in_order(
+            || Ok(groups.next()),
+            |group| group.iter().map(encode).collect::<Vec<_>>(),
+            |encoded| {
+                encoded.iter().try_for_each(|(index, checksum, bytes)| {
+                    self.checksums[*index as usize] = *checksum;
+                    write(*index, bytes)
+                })
+            },
+        )
     }
 }

@@ -1,6 +1,6 @@
-//! A hash table cut into pages. It grows by linear hashing: one page splits at a time.
+//! A hash table cut into pages. It grows by extendible hashing: a page that is full splits in two.
 
-use std::mem;
+use std::{hint, mem};
 
 use bytemuck::Pod;
 use hashbrown::HashTable;
@@ -9,8 +9,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::pages::{Page, Pages, Stale, Table};
 
-pub(super) trait Key: Pod + Eq {
-    /// How many keys a page holds on average. A page holds up to twice as many before it splits.
+pub(super) trait Key: Pod + Eq + Sync {
+    /// How many keys fill a page: seven eighths of a power of two, which is when its table is full.
     const PER_PAGE: usize;
 
     /// Must be the same on every run, as it places the key in the cache.
@@ -37,8 +37,10 @@ impl<K: Key> PartialEq for Shard<K> {
 }
 
 impl<K: Key> Page for Shard<K> {
-    fn encode(&self, bytes: &mut Vec<u8>) {
+    fn encode(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(self.0.len() * size_of::<K>());
         self.0.iter().for_each(|key| bytes.extend_from_slice(bytemuck::bytes_of(key)));
+        bytes
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {
@@ -49,7 +51,8 @@ impl<K: Key> Page for Shard<K> {
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
 pub(super) struct Shards<K> {
-    len: usize,
+    /// The page for each value of a hash's low routing bits. Its length is a power of two.
+    directory: Vec<u32>,
     pages: Pages<Shard<K>>,
 }
 
@@ -57,44 +60,65 @@ impl<K: Key> Default for Shards<K> {
     fn default() -> Self {
         let mut pages = Pages::default();
         pages.push(Shard(HashTable::new()));
-        Self { len: 0, pages }
+        Self { directory: vec![0], pages }
     }
 }
 
-/// Picks one of `count` pages, by bits of `hash` that a page's own table does not use.
+/// Returns bits of `hash` that a page's own table does not use.
 #[inline]
-fn page_of(hash: u64, count: usize) -> usize {
-    let round = count.next_power_of_two();
-    let page = (hash >> 32) as usize & (round - 1);
-    if page < count { page } else { page - round / 2 }
+fn route(hash: u64) -> usize {
+    (hash >> 32) as usize
 }
 
 impl<K: Key> Shards<K> {
+    #[inline]
+    fn page_of(&self, hash: u64) -> usize {
+        self.directory[route(hash) & (self.directory.len() - 1)] as usize
+    }
+
     /// Returns the keys that may have this hash.
     #[inline]
     pub fn near(&self, hash: u64) -> Result<impl Iterator<Item = &K>, Stale> {
-        Ok(self.pages.get(page_of(hash, self.pages.len()))?.0.iter_hash(hash))
+        Ok(self.pages.get(self.page_of(hash))?.0.iter_hash(hash))
+    }
+
+    /// Pulls the places of `keys` into the processor's cache. With no branch on them, the misses overlap.
+    #[inline]
+    fn prefetch(&self, keys: impl Iterator<Item = K>) -> Result<(), Stale> {
+        for key in keys {
+            let _ = hint::black_box(self.near(key.hash())?);
+        }
+        Ok(())
     }
 
     /// Adds a key that is not there yet.
     #[inline]
     pub fn add(&mut self, key: K) -> Result<(), Stale> {
         let hash = key.hash();
-        self.pages.get_mut(page_of(hash, self.pages.len()))?.0.insert_unique(hash, key, K::hash);
-        self.len += 1;
-        if self.len > self.pages.len() * K::PER_PAGE { self.split() } else { Ok(()) }
+        let page = self.page_of(hash);
+        let table = &mut self.pages.get_mut(page)?.0;
+        table.insert_unique(hash, key, K::hash);
+        if table.len() == K::PER_PAGE { self.split(page) } else { Ok(()) }
     }
 
     #[cold]
-    fn split(&mut self) -> Result<(), Stale> {
-        let count = self.pages.len() + 1;
-        let old = count - 1 - count.next_power_of_two() / 2;
+    fn split(&mut self, old: usize) -> Result<(), Stale> {
+        let places = self.directory.iter().filter(|page| **page as usize == old).count();
+        // The lowest routing bit that the page's keys do not yet share.
+        let bit = self.directory.len() / places;
+        if places == 1 {
+            self.directory.extend_from_within(..);
+        }
+        for (place, page) in self.directory.iter_mut().enumerate() {
+            if *page as usize == old && place & bit != 0 {
+                *page = self.pages.len() as u32;
+            }
+        }
         let shard = self.pages.get_mut(old)?;
-        let room = || HashTable::with_capacity(K::PER_PAGE);
-        let mut halves = [room(), room()];
+        let mut halves = [(); 2].map(|()| HashTable::with_capacity(K::PER_PAGE));
         for key in mem::take(&mut shard.0) {
             let hash = key.hash();
-            halves[usize::from(page_of(hash, count) != old)].insert_unique(hash, key, K::hash);
+            halves[usize::from(route(hash) & bit != 0)].insert_unique(hash, key, K::hash);
         }
         let [kept, moved] = halves;
         shard.0 = kept;
@@ -112,7 +136,7 @@ impl<K: Key> Shards<K> {
 }
 
 impl Key for u128 {
-    const PER_PAGE: usize = 3400;
+    const PER_PAGE: usize = 3584;
 
     #[inline]
     fn hash(&self) -> u64 {
@@ -132,6 +156,19 @@ impl DigestSet {
             return Ok(false);
         }
         self.0.add(digest).map(|()| true)
+    }
+
+    /// Inserts each of `digests` in turn, and says of each whether it is new. `None` always is.
+    pub fn insert_all(&mut self, digests: &[Option<u128>]) -> Result<Vec<bool>, Stale> {
+        const AHEAD: usize = 64;
+        let mut is_new = Vec::with_capacity(digests.len());
+        for chunk in digests.chunks(AHEAD) {
+            self.0.prefetch(chunk.iter().flatten().copied())?;
+            for digest in chunk {
+                is_new.push(digest.map_or(Ok(true), |digest| self.insert(digest))?);
+            }
+        }
+        Ok(is_new)
     }
 
     pub fn table(&mut self) -> &mut dyn Table {
