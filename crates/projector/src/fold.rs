@@ -288,11 +288,15 @@ impl<O: Observer> Step<'_, O> {
         diagnosis: Option<&Json>,
     ) -> Result<(), Stale> {
         let worker = self.state.workers.get_mut(self.worker)?;
-        if outcome.is_some_and(|outcome| !outcome.is_fair()) {
+        let is_unfair = outcome.is_some_and(|outcome| !outcome.is_fair());
+        if is_unfair {
             worker.release();
         }
         let Some(LatestAttempt { attempt, last_activity, begun_by, .. }) = worker.open_mut() else {
-            self.observer.stray(self.event);
+            // An unfair stop frees what the worker holds, and a scheduler may log one at every start.
+            if !is_unfair {
+                self.observer.stray(self.event);
+            }
             return Ok(());
         };
         attempt.outcome = outcome;
