@@ -130,3 +130,20 @@ fn a_batch_that_keeps_progressing_keeps_a_small_cache() {
     Unstall::open(project.log_path()).unwrap().rebuild().unwrap();
     assert!(project.cache_path().metadata().unwrap().len() < 100_000);
 }
+
+#[test]
+fn a_long_history_covers_every_plan_that_it_was_part_of() {
+    let records = numbered(602);
+    let events = (1..=600).flat_map(|index| {
+        let replan = Kind::Replan { records: vec![records[0].clone(), records[index].clone()], sizing: None };
+        let start = index as u64 * 10;
+        [Event::at(at(start), replan)].into_iter().chain(failure(&records[..1], start, start))
+    });
+    let mut projection = fold(&events.collect::<Vec<_>>());
+    projection.apply(&Event::at(at(9000), Kind::Ready { records: records[601..].into() })).unwrap();
+    let is_covered = |others: &[usize]| {
+        let ids = [0].iter().chain(others).map(|index| projection.find(&records[*index]).unwrap());
+        projection.candidate(ids).unwrap().is_covered().unwrap()
+    };
+    assert!(is_covered(&[1, 300, 600]) && !is_covered(&[1, 601]));
+}

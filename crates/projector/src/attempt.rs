@@ -9,6 +9,7 @@ use thin_vec::ThinVec;
 use unstall_events::{Outcome, Time};
 
 use crate::WorkerId;
+use crate::history::Tally;
 use crate::set::SetId;
 
 /// A scheduler that is silent for longer than this, with no wait announced, is taken to be down.
@@ -28,7 +29,7 @@ pub struct Attempt {
     /// Sorted and disjoint. They are not clipped, since an open attempt may still grow into them.
     waits: ThinVec<(Time, Time)>,
     /// The candidates that its records were last planned in when it began.
-    pub(crate) plans: SmallVec<[SetId; 4]>,
+    plans: SmallVec<[SetId; 4]>,
 }
 
 impl Attempt {
@@ -69,6 +70,11 @@ impl Attempt {
             let (work, wait) = self.work_and_wait_after(reset);
             wait <= work
         }
+    }
+
+    /// Returns the planned candidates that it covers, for a candidate that was last reset at `reset`.
+    pub(crate) fn plans_covered(&self, reset: Time) -> &[SetId] {
+        if Tally::of(self, reset).covers() { &self.plans } else { &[] }
     }
 
     pub(crate) fn stretch_to(&mut self, at: Time) {

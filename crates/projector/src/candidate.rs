@@ -1,5 +1,6 @@
 //! The state of a candidate: what the attempts that lie in it add up to since its reset.
 
+use std::mem;
 use std::time::Duration;
 
 use smallvec::SmallVec;
@@ -16,7 +17,8 @@ pub struct CandidateState<'a> {
     members: SmallVec<[RecordId; 16]>,
     has_new_record: bool,
     reset: Time,
-    batches: SmallVec<[&'a RecordSet; 4]>,
+    /// The batches that lie in it, each with whether its attempts cover its records.
+    batches: SmallVec<[(&'a RecordSet, bool); 4]>,
     tally: Tally,
 }
 
@@ -52,7 +54,7 @@ impl Projection {
             let set = self.sets.get(batch)?;
             filed.extend(set.next_filed);
             if state.holds(set) && (last_retry < set.handed_by || !self.was_retried(set)?) {
-                state.add(batch, set)?;
+                state.add(set)?;
             }
         }
         Ok(state)
@@ -79,16 +81,13 @@ impl<'a> CandidateState<'a> {
                 || set.members.iter().all(|id| self.members.binary_search(id).is_ok()))
     }
 
-    fn add(&mut self, batch: SetId, set: &'a RecordSet) -> Result<(), Stale> {
-        let before = (self.tally.work, self.tally.empty_handed);
-        set.ended.add_to(&mut self.tally, self.reset, &self.projection.chunks)?;
+    fn add(&mut self, set: &'a RecordSet) -> Result<(), Stale> {
+        let mut tally = set.ended.tally(self.reset, &self.projection.chunks)?;
         for worker in &set.open {
-            self.tally.add_attempt(self.projection.attempt_of(*worker)?, self.reset);
+            tally += Tally::of(self.projection.attempt_of(*worker)?, self.reset);
         }
-        if (self.tally.work, self.tally.empty_handed) != before {
-            self.tally.cover(&[batch]);
-        }
-        self.batches.push(set);
+        self.tally += tally;
+        self.batches.push((set, tally.covers()));
         Ok(())
     }
 
@@ -117,24 +116,22 @@ impl<'a> CandidateState<'a> {
         if self.has_new_record {
             return Ok(false);
         }
-        let mut covers = self.tally.plans.clone();
-        covers.sort_unstable();
-        covers.dedup();
-        let mut is_covered = SmallVec::<[bool; 16]>::from_elem(false, self.members.len());
-        let mut left = self.members.len();
-        for cover in covers {
-            let cover = &self.projection.sets.get(cover)?.members;
-            let mut mark =
-                |index: usize| left -= usize::from(!std::mem::replace(&mut is_covered[index], true));
-            // Walking the smaller side keeps a huge plan from slowing a small candidate, and the reverse.
-            if cover.len() < self.members.len() {
-                cover.iter().filter_map(|id| self.members.binary_search(id).ok()).for_each(&mut mark);
-            } else {
-                (0..self.members.len())
-                    .filter(|i| cover.binary_search(&self.members[*i]).is_ok())
-                    .for_each(&mut mark);
+        let mut coverage = Coverage::of(&self.members);
+        let covering = || self.batches.iter().filter(|(_, covers)| *covers).map(|(set, _)| set);
+        if covering().any(|set| coverage.complete_with(&set.members)) {
+            return Ok(true);
+        }
+        let mut plans = Vec::new();
+        for set in covering() {
+            set.ended.add_plans(&mut plans, self.reset, &self.projection.chunks)?;
+            for worker in &set.open {
+                plans.extend(self.projection.attempt_of(*worker)?.plans_covered(self.reset));
             }
-            if left == 0 {
+        }
+        plans.sort_unstable();
+        plans.dedup();
+        for plan in plans {
+            if coverage.complete_with(&self.projection.sets.get(plan)?.members) {
                 return Ok(true);
             }
         }
@@ -144,7 +141,7 @@ impl<'a> CandidateState<'a> {
     /// Lists its attempts that are open or end after its reset, each with its records, by their start.
     pub fn attempts(&self) -> Result<Vec<(&'a Attempt, &'a [RecordId])>, Stale> {
         let mut attempts = Vec::new();
-        for set in self.batches.iter().copied() {
+        for (set, _) in self.batches.iter().copied() {
             let mut of_set = set.ended.list(self.reset, &self.projection.chunks)?;
             for worker in &set.open {
                 of_set.push(self.projection.attempt_of(*worker)?);
@@ -153,5 +150,31 @@ impl<'a> CandidateState<'a> {
         }
         attempts.sort_by_key(|(attempt, _)| (attempt.start, attempt.is_open(), attempt.rank));
         Ok(attempts)
+    }
+}
+
+/// Which of some sorted records are covered so far.
+struct Coverage<'a> {
+    members: &'a [RecordId],
+    is_covered: SmallVec<[bool; 16]>,
+    left: usize,
+}
+
+impl<'a> Coverage<'a> {
+    fn of(members: &'a [RecordId]) -> Self {
+        Self { members, is_covered: SmallVec::from_elem(false, members.len()), left: members.len() }
+    }
+
+    /// Covers the sorted records of `cover` too, and says whether none is left.
+    fn complete_with(&mut self, cover: &[RecordId]) -> bool {
+        let Self { members, is_covered, left } = self;
+        let mark = |place: usize| *left -= usize::from(!mem::replace(&mut is_covered[place], true));
+        // Walking the smaller side keeps a huge plan from slowing a small candidate, and the reverse.
+        if cover.len() < members.len() {
+            cover.iter().filter_map(|id| members.binary_search(id).ok()).for_each(mark);
+        } else {
+            (0..members.len()).filter(|place| cover.binary_search(&members[*place]).is_ok()).for_each(mark);
+        }
+        *left == 0
     }
 }

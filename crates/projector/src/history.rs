@@ -4,10 +4,10 @@
 //! for its attempts unless the candidate's reset falls among them, and only then is its chunk loaded.
 
 use std::mem;
+use std::ops::AddAssign;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 use thin_vec::ThinVec;
 use unstall_events::Time;
 
@@ -24,38 +24,30 @@ id! {
 pub(crate) type Chunks = List<ChunkId, History>;
 
 /// What some attempts add up to, after a reset.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Tally {
     pub work: Duration,
     pub wait: Duration,
     pub empty_handed: u64,
-    /// The planned candidates covered by the attempts that are empty-handed or have work.
-    pub plans: SmallVec<[SetId; 4]>,
 }
 
 impl Tally {
-    pub fn add_attempt(&mut self, attempt: &Attempt, reset: Time) {
+    pub fn of(attempt: &Attempt, reset: Time) -> Self {
         let (work, wait) = attempt.work_and_wait_after(reset);
-        let is_empty_handed = attempt.is_empty_handed(reset);
-        self.work += work;
-        self.wait += wait;
-        self.empty_handed += u64::from(is_empty_handed);
-        if is_empty_handed || !work.is_zero() {
-            self.cover(&attempt.plans);
-        }
+        Self { work, wait, empty_handed: attempt.is_empty_handed(reset).into() }
     }
 
-    pub fn add(&mut self, other: &Self) {
+    /// Says whether any of the attempts is empty-handed or has work, and so covers records.
+    pub fn covers(&self) -> bool {
+        self.empty_handed > 0 || !self.work.is_zero()
+    }
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
         self.work += other.work;
         self.wait += other.wait;
         self.empty_handed += other.empty_handed;
-        self.cover(&other.plans);
-    }
-
-    pub fn cover(&mut self, sets: &[SetId]) {
-        if !self.plans.ends_with(sets) {
-            self.plans.extend_from_slice(sets);
-        }
     }
 }
 
@@ -73,6 +65,8 @@ struct Sum {
     last_end: Time,
     last_rank: u64,
     tally: Tally,
+    /// The planned candidates that its attempts cover, unless there are too many to keep here.
+    plans: Option<Vec<SetId>>,
 }
 
 impl Entry {
@@ -154,21 +148,40 @@ impl History {
         Ok(())
     }
 
-    pub fn add_to(&self, tally: &mut Tally, reset: Time, chunks: &Chunks) -> Result<(), Stale> {
-        for entry in self.0.iter().filter(|entry| entry.span().1 > reset) {
+    pub fn tally(&self, reset: Time, chunks: &Chunks) -> Result<Tally, Stale> {
+        let mut tally = Tally::default();
+        for entry in self.after(reset) {
+            tally += match entry {
+                Entry::One(attempt) => Tally::of(attempt, reset),
+                Entry::Many(sum) if sum.first_start > reset => sum.tally,
+                Entry::Many(sum) => chunks.get(sum.chunk)?.tally(reset, chunks)?,
+            };
+        }
+        Ok(tally)
+    }
+
+    /// Adds the planned candidates that the attempts cover after `reset`, some perhaps twice.
+    pub fn add_plans(&self, plans: &mut Vec<SetId>, reset: Time, chunks: &Chunks) -> Result<(), Stale> {
+        for entry in self.after(reset) {
             match entry {
-                Entry::One(attempt) => tally.add_attempt(attempt, reset),
-                Entry::Many(sum) if sum.first_start > reset => tally.add(&sum.tally),
-                Entry::Many(sum) => chunks.get(sum.chunk)?.add_to(tally, reset, chunks)?,
+                Entry::One(attempt) => plans.extend(attempt.plans_covered(reset)),
+                Entry::Many(sum) => match &sum.plans {
+                    Some(kept) if sum.first_start > reset => plans.extend(kept),
+                    _ => chunks.get(sum.chunk)?.add_plans(plans, reset, chunks)?,
+                },
             }
         }
         Ok(())
     }
 
+    fn after(&self, reset: Time) -> impl Iterator<Item = &Entry> {
+        self.0.iter().filter(move |entry| entry.span().1 > reset)
+    }
+
     /// Lists the attempts that end after `reset`.
     pub fn list<'a>(&'a self, reset: Time, chunks: &'a Chunks) -> Result<Vec<&'a Attempt>, Stale> {
         let mut attempts = Vec::new();
-        for entry in self.0.iter().filter(|entry| entry.span().1 > reset) {
+        for entry in self.after(reset) {
             match entry {
                 Entry::One(attempt) => attempts.push(attempt),
                 Entry::Many(sum) => attempts.extend(chunks.get(sum.chunk)?.list(reset, chunks)?),
@@ -185,10 +198,22 @@ impl Sum {
         let spans = history.0.iter().map(Entry::span);
         let (first_start, last_end) =
             spans.fold(last.span(), |all, one| (all.0.min(one.0), all.1.max(one.1)));
-        let mut tally = Tally::default();
-        history.add_to(&mut tally, Time::MIN, chunks)?;
-        tally.plans.sort_unstable();
-        tally.plans.dedup();
-        Ok(Self { chunk, level: last.level() + 1, first_start, last_end, last_rank: last.last_rank(), tally })
+        let mut plans = Vec::new();
+        let is_crowded =
+            history.0.iter().any(|entry| matches!(entry, Entry::Many(sum) if sum.plans.is_none()));
+        if !is_crowded {
+            history.add_plans(&mut plans, Time::MIN, chunks)?;
+            plans.sort_unstable();
+            plans.dedup();
+        }
+        Ok(Self {
+            chunk,
+            level: last.level() + 1,
+            first_start,
+            last_end,
+            last_rank: last.last_rank(),
+            tally: history.tally(Time::MIN, chunks)?,
+            plans: (!is_crowded && plans.len() <= FAN_OUT).then_some(plans),
+        })
     }
 }
