@@ -1,4 +1,4 @@
-"""`unstall report` beside `jq` on transcripts, and beside `unstall rebuild` on a log."""
+"""`unstall report` beside `jq` on transcripts."""
 
 from __future__ import annotations
 
@@ -98,27 +98,6 @@ def beside_jq(bench: Bench, what: str, transcripts: list[bytes], size: int) -> I
     shutil.rmtree(folder)
 
 
-def write_log(path: Path, events: int) -> None:
-    """Writes a log in which four workers take batches of 12, and a third of the attempts fail."""
-    names = ["firstActivityWait", "postReadInterval", "editing", "builds"]
-    phases: list[dict[str, object]] = [{"type": "phase", "name": name} for name in names]
-    with path.open("w") as log:
-        for attempt in range(events // 8):
-            records = [f"record-{attempt // 3 * 12 + number}" for number in range(12)]
-            diagnosis = {"error": f"error {attempt % 50}", "fingerprint": str(attempt % 50)}
-            failed = attempt % 3 == 0
-            story: list[dict[str, object]] = [
-                {"type": "handoff", "records": records},
-                *phases,
-                {"type": "providerWait", "seconds": 0.5},
-                {"type": "receipt", "records": records[attempt % 2 :: 2], "ok": not failed},
-                {"type": "stop", "outcome": "failed", "diagnosis": diagnosis} if failed else {"type": "stop"},
-            ]
-            for second, event in enumerate(story, attempt * 8):
-                at = (datetime(2026, 1, 1) + timedelta(seconds=second)).isoformat() + "Z"
-                log.write(line(**event, at=at, worker=f"w{attempt % 4}", id=str(uuid.uuid4())))
-
-
 def measure(bench: Bench) -> Iterator[Row]:
     invented = invented_transcripts()
     yield from beside_jq(bench, "1 GB of transcripts", invented, GIGABYTE)
@@ -127,11 +106,3 @@ def measure(bench: Bench) -> Iterator[Row]:
         # Their text was cut, so they are nearly all structure: the hardest case.
         public = [gzip.decompress(path.read_bytes()) for path in sorted(bench.agents.glob("public/*.gz"))]
         yield from beside_jq(bench, "200 MB of real transcripts without their text", public, GIGABYTE // 5)
-
-    log = bench.scratch / "report.jsonl"
-    write_log(log, 1_000_000)
-    unstall = [str(bench.unstall), "--log", str(log)]
-    ours, rebuild = side_by_side(
-        lambda: run([*unstall, "report"]), lambda: run([*unstall, "rebuild"]), rounds=3
-    )
-    yield Row("`report` on a log of a million events", ours, "`rebuild`", rebuild, 3)

@@ -36,6 +36,17 @@ fn a_wait_that_is_logged_after_the_stop_still_counts() {
 }
 
 #[test]
+fn a_wait_between_attempts_is_shown_beside_the_whole() {
+    let hour = json!({"type": "providerWait", "seconds": 3600});
+    let history = History::default().handoff(&["a"]).stop(5, "providerError").after(0, hour.clone());
+    let report = history.after(600, hour).after(400, json!({"type": "handoff", "records": ["a"]})).report();
+    assert_eq!(
+        (&report["waitBetweenAttemptsSeconds"], &report["totalSeconds"]),
+        (&json!(1000.0), &json!(5.0))
+    );
+}
+
+#[test]
 fn a_heartbeat_does_not_break_the_silence_before_an_idle_stop() {
     let history = History::default().handoff(&["a"]).phase(0, "builds").phase(8, "otherDecision");
     let report = history.after(30, json!({"type": "heartbeat"})).stop(30, "idle").report();

@@ -36,7 +36,9 @@ impl SourceError {
         match self {
             Self::Io { source, .. } => match source.kind() {
                 io::ErrorKind::NotFound => Some("check the path"),
-                io::ErrorKind::InvalidInput | io::ErrorKind::InvalidData => Some("the file is damaged"),
+                io::ErrorKind::InvalidInput | io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof => {
+                    Some("the file is damaged")
+                }
                 _ => None,
             },
             Self::Unrecognised { .. } => Some(

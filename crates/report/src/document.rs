@@ -122,6 +122,10 @@ fn totals(report: &Report) -> Section {
         let why = "still open, or from a transcript, which records no progress";
         facts.push(("Not judged", format!("{}: {why}", part(report.unjudged_seconds))));
     }
+    if report.wait_between_attempts_seconds > 0.0 {
+        let seconds = tenths(report.wait_between_attempts_seconds);
+        facts.push(("Also waited", format!("{seconds} s for the provider between attempts")));
+    }
     if let Some(each) = report.effective_seconds_per_finished_record {
         let records = counted(report.finished_records, "record");
         facts.push(("Finished", format!("{records}, at {} effective seconds each", tenths(each))));

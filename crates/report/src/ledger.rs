@@ -1,133 +1,22 @@
 //! Listens to the projector's fold, and keeps an entry for every attempt.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use compact_str::CompactString;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use serde::{Deserialize, Serialize};
-use unstall_agents::{ASLEEP, Notes};
-use unstall_events::{Event, Json, Kind, Outcome, Record, Time, Worker};
+use serde::Deserialize;
+use unstall_agents::ASLEEP;
+use unstall_events::{Event, Json, Kind, Record, Time, Worker};
 use unstall_projector::{Attempt, Observer, RecordId, WorkerId};
 
-use crate::steps::{PhaseId, known_phases};
+use crate::entry::{Entry, Part};
+use crate::mark::{Mark, MarkKind, Sizing};
+use crate::steps::known_phases;
 
 /// An error is shown on one line, and kept once for each fingerprint.
 const MAX_ERROR_BYTES: usize = 300;
-
-/// An attempt, or the stretch of one between two pauses for a person.
-pub(crate) struct Part {
-    pub attempt: Attempt,
-    /// Its `phase` events, in log order.
-    pub phases: Vec<(Time, PhaseId)>,
-    /// When it was last heard from, other than by a heartbeat or its `stop`.
-    pub last_sign: Time,
-    /// The waits that were really the machine's sleep, in log order.
-    pub sleeps: Vec<(Time, Time)>,
-}
-
-/// What came of an attempt's work.
-#[derive(Clone, Copy, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Worth {
-    Productive,
-    Fruitless,
-    /// It is still open, or its transcript cannot say.
-    Unjudged,
-}
-
-/// All that is known of one attempt.
-pub(crate) struct Entry {
-    pub earlier_parts: Vec<Part>,
-    pub last_part: Part,
-    /// An index into [`Ledger::batches`].
-    pub batch: usize,
-    /// An index into [`Ledger::errors`].
-    pub error: Option<usize>,
-    pub cost_usd: Option<f64>,
-    pub notes: Option<Box<Notes>>,
-    /// One of its records was reset during it or after it, before another attempt took that record.
-    is_productive: bool,
-    pub finished_records: usize,
-}
-
-impl Entry {
-    pub fn parts(&self) -> impl Iterator<Item = &Part> {
-        self.earlier_parts.iter().chain([&self.last_part])
-    }
-
-    pub fn start(&self) -> Time {
-        self.earlier_parts.first().unwrap_or(&self.last_part).attempt.start
-    }
-
-    pub fn end(&self) -> Time {
-        self.last_part.attempt.end
-    }
-
-    pub fn worker(&self) -> usize {
-        self.last_part.attempt.worker.into()
-    }
-
-    pub fn outcome(&self) -> Option<Outcome> {
-        self.last_part.attempt.outcome
-    }
-
-    pub fn outcome_name(&self) -> &'static str {
-        let unstated = if self.last_part.attempt.is_open() { "open" } else { "unstated" };
-        self.outcome().map_or(unstated, Outcome::as_str)
-    }
-
-    pub fn worth(&self) -> Worth {
-        let is_imported = self.notes.as_ref().is_some_and(|notes| notes.imported);
-        let has_failed = self.outcome().is_some_and(|outcome| outcome.is_fair() && outcome != Outcome::Done);
-        if self.is_productive {
-            Worth::Productive
-        } else if self.last_part.attempt.is_open() || is_imported && !has_failed {
-            Worth::Unjudged
-        } else {
-            Worth::Fruitless
-        }
-    }
-
-    fn note(&mut self, event: &Event) {
-        let Some(new) = Notes::of(event) else { return };
-        let notes = self.notes.get_or_insert_default();
-        notes.agent = new.agent.or(notes.agent);
-        notes.tokens = new.tokens.or(notes.tokens);
-        notes.hidden_waits = new.hidden_waits.or(notes.hidden_waits);
-        notes.resumed |= new.resumed;
-        notes.imported |= new.imported;
-        notes.paused = new.paused;
-    }
-}
-
-/// A moment on a worker's timeline.
-pub(crate) struct Mark {
-    pub worker: usize,
-    pub at: Time,
-    pub kind: MarkKind,
-}
-
-pub(crate) enum MarkKind {
-    /// How many records were reset, and how many of those were finished.
-    Progress {
-        reset: usize,
-        finished: usize,
-    },
-    Resize(Sizing),
-    /// A wait's reason. The mark is at the wait's start.
-    Wait(CompactString),
-}
-
-/// What a timeline shows of a decision.
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub(crate) struct Sizing {
-    pub action: CompactString,
-    pub limit: u64,
-    pub normal_limit: u64,
-    pub reason: String,
-}
 
 pub(crate) struct WorkerLine {
     pub name: Worker,
@@ -136,6 +25,8 @@ pub(crate) struct WorkerLine {
     latest: Option<usize>,
     /// Its last decision was not `normal`.
     is_resized: bool,
+    /// The waits that it has logged since its last handoff.
+    waits: Vec<(Time, Time)>,
 }
 
 pub(crate) struct Ledger {
@@ -202,6 +93,20 @@ impl Ledger {
         Some(())
     }
 
+    /// Counts what `worker`'s waits cover of the time from its last attempt to its next, at `handoff`.
+    fn settle_waits(&mut self, worker: WorkerId, handoff: Time) {
+        let WorkerLine { latest, waits, .. } = &mut self.workers[usize::from(worker)];
+        if let Some(entry) = latest.map(|index| &mut self.entries[index]) {
+            waits.sort_unstable();
+            let mut counted_to = entry.end();
+            for &(from, to) in waits.iter() {
+                entry.waited_after += to.min(handoff).since(from.max(counted_to));
+                counted_to = counted_to.max(to);
+            }
+        }
+        waits.clear();
+    }
+
     /// Credits a passing build to the attempt that wrote the work, which may not be the one that built it.
     fn follow_ready_work(&mut self, entry: Option<usize>, kind: &Kind) {
         match (kind, entry) {
@@ -250,11 +155,17 @@ impl Observer for Ledger {
                 id: worker,
                 latest: None,
                 is_resized: false,
+                waits: Vec::new(),
             });
         }
         let latest = self.workers[usize::from(worker)].latest;
         self.mark(usize::from(worker), event);
         self.follow_ready_work(latest, &event.kind);
+        if let Kind::ProviderWait { wait, reason } = &event.kind
+            && reason.as_deref() != Some(ASLEEP)
+        {
+            self.workers[usize::from(worker)].waits.push(wait.span(event.at));
+        }
         let Some(part) = latest.map(|index| &mut self.entries[index].last_part) else { return };
         match &event.kind {
             _ if !part.attempt.is_open() => return,
@@ -280,6 +191,7 @@ impl Observer for Ledger {
     }
 
     fn attempt_began(&mut self, attempt: &Attempt, records: &[RecordId], handoff: &Event) {
+        self.settle_waits(attempt.worker, attempt.start);
         let part = Part {
             attempt: attempt.clone(),
             phases: Vec::new(),
@@ -306,6 +218,7 @@ impl Observer for Ledger {
             notes: None,
             is_productive: false,
             finished_records: 0,
+            waited_after: Duration::ZERO,
         };
         entry.note(handoff);
         let index = Some(self.entries.len());

@@ -18,8 +18,10 @@
 
 mod compare;
 mod document;
+mod entry;
 mod files;
 mod ledger;
+mod mark;
 mod page;
 mod render;
 mod report;

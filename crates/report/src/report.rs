@@ -21,6 +21,8 @@ pub struct Report {
     pub effective_seconds: f64,
     /// The waits that are on record: see `hidden_waits`.
     pub provider_wait_seconds: f64,
+    /// Waits from the end of an attempt to its worker's next, such as a usage limit. They are not in the total.
+    pub wait_between_attempts_seconds: f64,
     /// The attempts whose source does not show every wait.
     pub hidden_waits: Vec<Hidden>,
     /// Longest first, and `unattributed` last. They add up to the total.

@@ -3,9 +3,10 @@
 use std::num::NonZeroUsize;
 
 use unstall_events::{Block, Event};
-use unstall_projector::Projection;
+use unstall_projector::{Projection, Stale};
 
-use crate::ledger::{Entry, Ledger};
+use crate::entry::Entry;
+use crate::ledger::Ledger;
 use crate::{Report, page, summary};
 
 /// What to report on.
@@ -44,7 +45,9 @@ impl Reporter {
 
     /// Takes the next events of a log.
     pub fn add_block(&mut self, block: &Block) {
-        block.entries.iter().for_each(|entry| self.add(&entry.event));
+        self.projection
+            .apply_all(&block.entries, &mut self.ledger, |_, _, _| Ok::<(), Stale>(()))
+            .expect(IN_MEMORY);
     }
 
     /// Reports on the events so far.

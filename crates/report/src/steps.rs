@@ -5,7 +5,7 @@ use std::time::Duration;
 use unstall_agents::Phase;
 use unstall_events::{Outcome, Time};
 
-use crate::ledger::{Entry, Part};
+use crate::entry::{Entry, Part};
 
 /// An index into the ledger's phase names, which begin with the [`known_phases`].
 pub(crate) type PhaseId = usize;

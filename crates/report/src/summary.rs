@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use unstall_events::{Outcome, seconds};
 
-use crate::ledger::{Entry, Ledger, Worth};
+use crate::entry::{Entry, Worth};
+use crate::ledger::Ledger;
 use crate::steps::{self, IDLE_STOP, PROVIDER_BACKOFF, Step, UNATTRIBUTED};
 use crate::{AttemptSteps, Batch, CommonError, Hidden, Options, PhaseTime, Report, StepTime, Window};
 
@@ -21,6 +22,7 @@ pub(crate) fn summarize(ledger: &Ledger, window: &[&Entry], options: Options) ->
             to: window.iter().map(|entry| entry.end()).max(),
         },
         attempts: window.len(),
+        wait_between_attempts_seconds: seconds(window.iter().map(|entry| entry.waited_after).sum()),
         steps: options.steps.then(Vec::new),
         ..Report::default()
     };

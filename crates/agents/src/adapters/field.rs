@@ -79,7 +79,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn epoch_milliseconds(self) -> Option<Time> {
-        Some(Time::from_micros(0) + self.milliseconds()?)
+        (self.amount()? / 1e3).to_string().parse().ok()
     }
 
     /// Reads RFC 3339 or epoch seconds.

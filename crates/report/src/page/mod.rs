@@ -6,7 +6,8 @@ use html_escape::encode_text;
 
 use crate::Report;
 use crate::document::{Cell, Document, Section};
-use crate::ledger::{Entry, Ledger};
+use crate::entry::Entry;
+use crate::ledger::Ledger;
 use timeline::Timeline;
 
 const SCRIPT: &str = concat!(

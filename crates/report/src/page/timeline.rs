@@ -5,7 +5,9 @@ use serde::Serialize;
 use unstall_agents::Agent;
 use unstall_events::{Record, Time};
 
-use crate::ledger::{Entry, Ledger, Mark, MarkKind, Worth};
+use crate::entry::{Entry, Worth};
+use crate::ledger::Ledger;
+use crate::mark::{Mark, MarkKind};
 use crate::steps::{self, PhaseId, Step, known_phases};
 use crate::units::counted;
 
