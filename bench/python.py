@@ -14,7 +14,7 @@ from pathlib import Path
 import unstall
 from harness import Bench, Row, run, side_by_side
 from logs import batches, record_name, write_log
-from sql_history import SCHEMA, History, exact_batch_query, stall_query
+from sql_history import History, exact_batch_query, stall_query
 
 EVENT: dict[str, object] = {"type": "progress", "records": ["Module1_Command1"], "evidence": "compiles"}
 
@@ -30,12 +30,8 @@ def measure(bench: Bench) -> Iterator[Row]:
 
 
 def decide(path: Path, events: int, folder: Path) -> Iterator[Row]:
-    history, database = History.of(path), sqlite3.connect(folder / f"history-{events}.sqlite")
-    database.executescript(SCHEMA)
-    for table, rows in history.tables.items():
-        database.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows)
-    database.commit()
-    database.execute("ANALYZE")
+    history = History.of(path)
+    database = history.to_sqlite(folder / f"history-{events}.sqlite")
     candidates = random.Random(0).choices(history.candidates(12), k=5_000)
     log, stall, exact = unstall.open(path), stall_query(12, "?"), exact_batch_query(12, "?")
 
@@ -63,7 +59,7 @@ def append_one(folder: Path) -> Row:
 
 
 def append_many(folder: Path) -> Row:
-    events = [EVENT | {"records": [record_name(number)]} for number in range(200_000)]
+    events = [EVENT | {"records": [record_name(number)]} for number in range(100_000)]
     log, database = unstall.open(folder / "many.jsonl"), sqlite3.connect(folder / "many.sqlite")
     database.executescript(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE events (id UNIQUE, event)"

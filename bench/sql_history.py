@@ -6,6 +6,7 @@ The tables are folded beforehand, and a query only sums fruitless work. Both fla
 from __future__ import annotations
 
 import json
+import sqlite3
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -60,6 +61,17 @@ class History:
                     members += [(record, len(attempts)) for record in records]
                     attempts.append((len(attempts), "\n".join(sorted(records)), len(records), at, at - start))
         return History({"attempts": attempts, "members": members, "resets": list(resets.items())})
+
+    def to_sqlite(self, path: Path) -> sqlite3.Connection:
+        """Writes the tables to a new database at `path`."""
+        path.unlink(missing_ok=True)
+        database = sqlite3.connect(path)
+        database.executescript(SCHEMA)
+        for table, rows in self.tables.items():
+            database.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows)
+        database.execute("ANALYZE")
+        database.commit()
+        return database
 
     def candidates(self, size: int) -> list[list[str]]:
         """Returns the batches of `size` records that were tried."""
