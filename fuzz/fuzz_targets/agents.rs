@@ -15,7 +15,11 @@ fuzz_target!(|output: &[u8]| {
         let mut now = start;
         for line in output.split(|&byte| byte == b'\n') {
             now = now + Duration::from_millis(line.len() as u64 * 100);
-            if line.starts_with(b"{") { stream.stdout(now, line) } else { stream.stderr(now, line) }
+            if line.starts_with(b"{") {
+                stream.stdout(now, line)
+            } else {
+                stream.stderr(now, line)
+            }
             assert!(stream.waited(now) <= now.since(start));
         }
         let exit = if output.len() % 2 == 0 { Exit::Code(1) } else { Exit::Killed(Outcome::Idle) };

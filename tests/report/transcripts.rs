@@ -118,6 +118,16 @@ fn waiting_for_approval_is_not_work() {
 }
 
 #[test]
+fn a_command_that_outlasts_its_timeout_was_waiting_for_approval() {
+    let transcript = [prompt(0), call(0, "b", "Bash"), result(900, "b"), answer(900)].concat();
+    for (entrypoint, seconds) in [("cli", 120.0), ("sdk-cli", 900.0)] {
+        let marked =
+            transcript.replace("\"sessionId\"", &format!("\"entrypoint\":\"{entrypoint}\",\"sessionId\""));
+        assert_eq!(report_on(&marked)["totalSeconds"], seconds);
+    }
+}
+
+#[test]
 fn hours_of_silence_are_not_work() {
     let report = report_on(&[prompt(0), call(2, "b", "Bash"), result(30_000, "b"), answer(30_003)].concat());
     assert_eq!(report["totalSeconds"], 5.0);

@@ -93,7 +93,7 @@ impl Calls {
         match tool {
             Tool::Read => Phase::SourceRead,
             Tool::Edit => Phase::Editing,
-            Tool::Command(phase) => phase,
+            Tool::Command(phase) | Tool::Approved(phase, _) => phase,
             Tool::Poll => self.left_running.unwrap_or(Phase::OtherCommand),
             Tool::Question => Phase::OtherCommand,
         }

@@ -154,16 +154,15 @@ impl<'a> Conversation<'a> {
 fn time_away(turn: &Turn, at: Time, signal: &Signal) -> Option<Duration> {
     let silence = at.since(turn.quiet_since());
     let mut tools = turn.calls.awaited();
-    let (away, least) = match signal {
-        _ if silence <= REFLEX => return None,
-        _ if tools.clone().any(|tool| tool == Tool::Question) => (silence, REFLEX),
-        Signal::ToolEnd { ran: Some(ran), .. } if tools.clone().count() == 1 => {
-            (silence.saturating_sub(*ran), APPROVAL)
-        }
-        _ if tools.clone().count() > 0 && tools.all(|tool| matches!(tool, Tool::Read | Tool::Edit)) => {
-            (silence, APPROVAL)
-        }
-        _ => (silence, ABSENCE),
+    // The most that the open calls can have taken by themselves, if that is known.
+    let needed = match signal {
+        Signal::ToolEnd { ran: Some(ran), .. } if tools.clone().count() == 1 => Some(*ran),
+        _ => tools.clone().map(Tool::longest_run).reduce(|a, b| Some(a?.max(b?))).flatten(),
+    };
+    let (away, least) = match needed {
+        _ if tools.any(|tool| tool == Tool::Question) => (silence, REFLEX),
+        Some(needed) => (silence.saturating_sub(needed), APPROVAL),
+        None => (silence, ABSENCE),
     };
     (away > least).then_some(away)
 }

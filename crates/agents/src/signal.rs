@@ -100,6 +100,8 @@ pub(crate) enum Tool {
     Edit,
     /// A command, which may take any time.
     Command(Phase),
+    /// A command that a person may have to approve, and that runs for this long at most.
+    Approved(Phase, Duration),
     /// Waits for the command that was last left running.
     Poll,
     /// Waits for a person's answer.
@@ -108,6 +110,15 @@ pub(crate) enum Tool {
 
 impl Tool {
     pub const OTHER: Self = Self::Command(Phase::OtherCommand);
+
+    /// Returns how long it can run, if there is a bound.
+    pub fn longest_run(self) -> Option<Duration> {
+        match self {
+            Self::Read | Self::Edit => Some(Duration::ZERO),
+            Self::Approved(_, longest) => Some(longest),
+            Self::Command(_) | Self::Poll | Self::Question => None,
+        }
+    }
 
     pub fn shell(command: &str) -> Self {
         Self::Command(command::phase_of(command))

@@ -42,8 +42,9 @@ impl SourceError {
                 _ => None,
             },
             Self::Unrecognised { .. } => Some(
-                "transcripts are the .jsonl files under ~/.codex/sessions, ~/.claude/projects and ~/.gemini/tmp; \
-                 the saved output of `codex exec --json` has no times, so give its session file instead",
+                "logs and transcripts have one JSON object a line, like the .jsonl files under ~/.codex/sessions, \
+                 ~/.claude/projects and ~/.gemini/tmp; saved `codex exec --json` output has no times, so it \
+                 cannot be read",
             ),
             Self::Log { .. } => Some("`unstall append` and `unstall report` take it as it is"),
         }

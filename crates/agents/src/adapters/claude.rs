@@ -1,13 +1,20 @@
 //! Claude Code: `--output-format stream-json`, and the transcripts in `~/.claude/projects`.
 
+use std::time::Duration;
+
 use compact_str::format_compact;
 use serde::Deserialize;
 
 use super::field::{Field, Nested};
-use crate::Tokens;
 use crate::failure::Failure;
 use crate::signal::{Signal, Signals, Tool};
 use crate::spending::Spend;
+use crate::{Phase, Tokens, command};
+
+/// Claude stops waiting for a command after this long, unless the call says otherwise.
+const DEFAULT_TIMEOUT: Duration = Duration::from_mins(2);
+/// A command that only reads or edits files is done well within this.
+const SLOWEST_READ: Duration = Duration::from_secs(30);
 
 /// The stream writes names in snake case, and transcripts in camel case.
 #[derive(Default, Deserialize)]
@@ -23,6 +30,7 @@ struct Line<'a> {
     #[serde(rename = "session_id")]
     stream_session_id: Field<'a>,
     agent_id: Field<'a>,
+    entrypoint: Field<'a>,
     is_sidechain: Field<'a>,
     #[serde(rename = "parent_tool_use_id")]
     parent_tool_use_id: Field<'a>,
@@ -172,9 +180,10 @@ fn read_assistant(line: Line, signals: &mut Signals) {
     if is_synthetic {
         return;
     }
+    let is_attended = line.entrypoint.is_set() && !line.entrypoint.word().starts_with("sdk");
     for block in blocks {
         signals.push(match block.r#type.word() {
-            "tool_use" => Signal::ToolStart { id: block.id.id(), tool: tool(&block) },
+            "tool_use" => Signal::ToolStart { id: block.id.id(), tool: tool(&block, is_attended) },
             "text" if message.stop_reason.word() != "tool_use" => Signal::Words,
             _ => Signal::Thought,
         });
@@ -210,12 +219,20 @@ fn read_result(line: &Line, whole: Field, signals: &mut Signals) -> Option<()> {
     Some(())
 }
 
-fn tool(call: &Block) -> Tool {
+fn tool(call: &Block, is_attended: bool) -> Tool {
     match call.name.word() {
         "Read" | "Grep" | "Glob" | "LS" | "NotebookRead" => Tool::Read,
         "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => Tool::Edit,
-        "Bash" | "PowerShell" => Tool::shell(&call.input.get("command").text()),
+        "Bash" | "PowerShell" => shell(call.input, is_attended),
         "AskUserQuestion" | "ExitPlanMode" | "EnterPlanMode" => Tool::Question,
         _ => Tool::OTHER,
+    }
+}
+
+fn shell(input: Field, is_attended: bool) -> Tool {
+    match command::phase_of(&input.get("command").text()) {
+        phase if !is_attended => Tool::Command(phase),
+        phase @ (Phase::SourceRead | Phase::Editing) => Tool::Approved(phase, SLOWEST_READ),
+        phase => Tool::Approved(phase, input.get("timeout").milliseconds().unwrap_or(DEFAULT_TIMEOUT)),
     }
 }

@@ -62,7 +62,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn integer(self) -> Option<u64> {
-        self.0.parse().ok()
+        self.amount().map(|amount| amount as u64)
     }
 
     pub fn count(self) -> u64 {
@@ -71,7 +71,7 @@ impl<'a> Field<'a> {
 
     /// Returns a number that is not negative.
     pub fn amount(self) -> Option<f64> {
-        self.0.parse().ok().filter(|amount| (0.0..f64::INFINITY).contains(amount))
+        self.0.trim_matches('"').parse().ok().filter(|amount| (0.0..f64::INFINITY).contains(amount))
     }
 
     pub fn milliseconds(self) -> Option<Duration> {
