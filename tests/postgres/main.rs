@@ -8,5 +8,6 @@ mod story;
 
 mod commands;
 mod drain;
+mod run;
 mod server;
 mod stories;

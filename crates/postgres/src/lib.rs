@@ -5,7 +5,7 @@
 mod connection;
 mod fault;
 mod log;
-mod statements;
+mod server;
 mod target;
 mod tls;
 

@@ -11,7 +11,7 @@ use unstall_events::{Log, LogError, Position, Read, ReadEnd, Uuid};
 use crate::Target;
 use crate::connection::Connection;
 use crate::fault::{Fault, Kind};
-use crate::statements::{self, Block, Stored};
+use crate::server::{Block, Server, Stored};
 
 /// A server that has never answered is more likely mistyped than restarting.
 const FIRST_CONTACT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -22,10 +22,11 @@ const MAX_PAUSE: Duration = Duration::from_secs(1);
 pub struct PostgresLog {
     target: Target,
     name: String,
-    begin_sql: String,
     connection: Option<Connection>,
-    has_connected: bool,
+    has_heard_from_server: bool,
     is_locked: bool,
+    /// The log's length when it was last read.
+    known_length: u64,
 }
 
 impl PostgresLog {
@@ -33,11 +34,11 @@ impl PostgresLog {
     pub fn new(target: Target) -> Self {
         Self {
             name: target.to_string(),
-            begin_sql: statements::begin_sql(target.timeouts.lock),
             target,
             connection: None,
-            has_connected: false,
+            has_heard_from_server: false,
             is_locked: false,
+            known_length: 0,
         }
     }
 
@@ -49,8 +50,12 @@ impl PostgresLog {
             None if was_locked => return Err(Fault::of(Kind::LockLost)),
             None => Connection::open(&self.target)?,
         };
-        self.has_connected = true;
-        let done = work(&Server { connection: &connection, log: &self.target.log, begin: &self.begin_sql })?;
+        self.has_heard_from_server = true;
+        let done = work(&Server {
+            connection: &connection,
+            log: &self.target.log,
+            lock_timeout: self.target.timeouts.lock,
+        })?;
         (self.connection, self.is_locked) = (Some(connection), was_locked);
         Ok(done)
     }
@@ -65,26 +70,37 @@ impl PostgresLog {
                 Err(fault) if fault.may_pass() => fault,
                 done => return done,
             };
-            let timeouts = self.target.timeouts;
-            // The server is there, though it may take its time.
-            self.has_connected |= fault.kind == Kind::Unavailable;
-            let patience =
-                if self.has_connected { timeouts.retry } else { timeouts.retry.min(FIRST_CONTACT_TIMEOUT) };
+            let retry = self.target.timeouts.retry;
+            self.has_heard_from_server |= fault.kind == Kind::Unavailable;
+            let patience = if self.has_heard_from_server { retry } else { retry.min(FIRST_CONTACT_TIMEOUT) };
             if failing_since.get_or_insert_with(Instant::now).elapsed() >= patience {
                 return Err(fault);
             }
             if fault.kind == Kind::Blocked {
                 // Another role's session cannot be ended. The wait is then reported as it is.
-                let _ = self.once(|server| server.evict_hung_holder(timeouts.lock));
+                let _ = self.once(|server| server.evict_hung_holder());
             }
             thread::sleep(pause.mul_f32(0.5 + fastrand::f32() / 2.0));
             pause = (pause * 2 + PAUSE_STEP).min(MAX_PAUSE);
         }
     }
 
+    fn read_after(&mut self, position: &mut Position) -> Result<Read, Fault> {
+        // Mostly nothing is new, and asking only that costs the server half as much.
+        let was_at_end = position.offset > 0 && position.offset == self.known_length;
+        let [high, low, last_start] = position.mark;
+        if was_at_end && self.persist(|server| server.ends_with(Uuid::from_u64_pair(high, low)))? {
+            return Ok(Read::End(ReadEnd::CaughtUp));
+        }
+        let end = position.offset + Read::BLOCK_BYTES as u64;
+        let (length, blocks) = self.persist(|server| server.read(last_start..end, position.offset))?;
+        self.known_length = length;
+        advance(position, length, &blocks)
+    }
+
     /// Sending blocks again is safe: their IDs are unique, and they commit together.
     fn append_unlocked(&mut self, blocks: &[Block]) -> Result<(), Fault> {
-        match self.persist(|server| server.append(Some(server.begin), blocks)) {
+        match self.persist(|server| server.append(blocks, false)) {
             Err(fault) if fault.kind == Kind::Duplicate => Ok(()),
             done => done,
         }
@@ -92,70 +108,15 @@ impl PostgresLog {
 
     /// These blocks were decided under the lock, so they are never sent again without it.
     fn append_locked(&mut self, blocks: &[Block]) -> Result<(), Fault> {
-        let done = self.once(|server| server.append(None, blocks));
+        let done = self.once(|server| server.append(blocks, true));
         self.is_locked = false;
         match done {
             Err(fault) if fault.may_pass() => {
-                let has_arrived = self.persist(|server| server.has_arrived(&blocks[0]))?;
+                let has_arrived = self.persist(|server| server.has_arrived(blocks[0].id))?;
                 if has_arrived { Ok(()) } else { Err(Fault::of(Kind::LockLost)) }
             }
             done => done,
         }
-    }
-}
-
-/// One log, over one connection.
-struct Server<'a> {
-    connection: &'a Connection,
-    log: &'a str,
-    begin: &'a str,
-}
-
-impl Server<'_> {
-    fn create_log(&self) -> Result<(), Fault> {
-        self.connection.exchange(|client| statements::create_log(client, self.begin, self.log))
-    }
-
-    fn create_tables(&self) -> Result<(), Fault> {
-        self.connection.exchange(|client| statements::create_tables(client, self.begin))
-    }
-
-    fn lock(&self) -> Result<(), Fault> {
-        let exists = self.connection.exchange(|client| statements::lock(client, self.begin, self.log))?;
-        if exists { Ok(()) } else { Err(Fault::of(Kind::Missing)) }
-    }
-
-    fn unlock(&self) -> Result<(), Fault> {
-        self.connection.exchange(statements::rollback)
-    }
-
-    fn append(&self, mut begin: Option<&str>, blocks: &[Block]) -> Result<(), Fault> {
-        for (block, number) in blocks.iter().zip(1..) {
-            let (begin, is_last) = (begin.take(), number == blocks.len());
-            if !self
-                .connection
-                .exchange(|client| statements::insert(client, begin, self.log, block, is_last))?
-            {
-                return Err(Fault::of(Kind::Missing));
-            }
-        }
-        Ok(())
-    }
-
-    /// Taking the lock first waits for the transaction in doubt to end, one way or the other.
-    fn has_arrived(&self, block: &Block) -> Result<bool, Fault> {
-        self.lock()?;
-        let has_arrived = self.connection.exchange(|client| statements::has_block(client, block.id))?;
-        self.unlock().map(|()| has_arrived)
-    }
-
-    fn read_after(&self, position: &Position) -> Result<Option<(u64, Vec<Stored>)>, Fault> {
-        let starts = position.mark[2]..position.offset + Read::BLOCK_BYTES as u64;
-        self.connection.exchange(|client| statements::read(client, self.log, starts, position.offset))
-    }
-
-    fn evict_hung_holder(&self, lock_timeout: Duration) -> Result<(), Fault> {
-        self.connection.exchange(|client| statements::evict_hung_holder(client, self.log, lock_timeout))
     }
 }
 
@@ -226,6 +187,8 @@ impl Log for PostgresLog {
     }
 
     fn append(&mut self, lines: &[u8]) -> Result<(), LogError> {
+        // The next read has these lines to fetch.
+        self.known_length = 0;
         let done = match str::from_utf8(lines).map(blocks_of) {
             Ok(blocks) if blocks.is_empty() => return self.lock().map(|()| self.unlock()),
             Ok(blocks) if self.is_locked => self.append_locked(&blocks),
@@ -237,12 +200,10 @@ impl Log for PostgresLog {
     }
 
     fn read(&mut self, position: &mut Position) -> Result<Read, LogError> {
-        let read = match self.persist(|server| server.read_after(position)) {
-            Ok(Some((length, blocks))) => advance(position, length, &blocks),
-            Err(fault) if fault.kind != Kind::Missing => Err(fault),
-            Ok(None) | Err(_) => Ok(Read::End(ReadEnd::Missing)),
-        };
-        read.map_err(|fault| fault.into_error(&self.name))
+        match self.read_after(position) {
+            Err(fault) if fault.kind == Kind::Missing => Ok(Read::End(ReadEnd::Missing)),
+            read => read.map_err(|fault| fault.into_error(&self.name)),
+        }
     }
 
     fn lock(&mut self) -> Result<(), LogError> {

@@ -1,8 +1,9 @@
 -- One row a log. A writer locks it and moves `bytes` in the transaction that adds its blocks. So blocks
 -- become visible in order and without gaps, which a sequence would not give.
 CREATE TABLE IF NOT EXISTS unstall_logs (
-    name  text PRIMARY KEY,
-    bytes bigint NOT NULL DEFAULT 0
+    name       text PRIMARY KEY,
+    bytes      bigint NOT NULL DEFAULT 0,
+    last_block uuid
 );
 
 -- JSON Lines as text, since jsonb refuses \u0000. One append makes one row, or several if it is long.

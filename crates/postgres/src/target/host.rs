@@ -4,8 +4,11 @@ use std::fmt;
 use std::net::IpAddr;
 use std::path::Path;
 
+use unstall_events::printable;
+
 use super::TargetError;
 use super::params::Params;
+use super::url::encode;
 
 const DEFAULT_PORT: u16 = 5432;
 /// Where Linux distributions put the server's socket. PostgreSQL's own builds use `/tmp`.
@@ -67,10 +70,10 @@ fn default_sockets() -> &'static str {
 impl fmt::Display for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.name.contains(':') {
-            write!(f, "[{}]", self.name)?;
+            write!(f, "[{}]", printable(&self.name))?;
         } else {
-            f.write_str(&self.name.replace('/', "%2F"))?;
+            write!(f, "{}", encode(&self.name))?;
         }
-        if self.port == DEFAULT_PORT { Ok(()) } else { write!(f, ":{}", self.port) }
+        write!(f, ":{}", self.port)
     }
 }

@@ -14,10 +14,10 @@ use std::time::Duration;
 
 use tokio_postgres::Config;
 use tokio_postgres::config::{ChannelBinding, LoadBalanceHosts, SslNegotiation, TargetSessionAttrs};
-use unstall_events::printable;
 
 use crate::tls::Tls;
 use params::Env;
+use url::encode;
 
 pub use error::TargetError;
 pub(crate) use host::Host;
@@ -26,7 +26,9 @@ pub(crate) use params::Params;
 const MAX_LOG_NAME_BYTES: usize = 200;
 const MAX_TIMEOUT: Duration = Duration::from_hours(24);
 
-/// A log in a database, and everything needed to connect to it. `Display` and `Debug` show no password.
+/// A log in a database, and everything needed to connect to it.
+///
+/// `Display` and `Debug` give a URL that leads to the same log in the same way, but holds no password.
 #[derive(Clone)]
 pub struct Target {
     pub(crate) log: String,
@@ -36,6 +38,7 @@ pub struct Target {
     pub(crate) tls: Tls,
     pub(crate) timeouts: Timeouts,
     password_file: PathBuf,
+    public_query: String,
 }
 
 #[derive(Clone, Copy)]
@@ -60,6 +63,7 @@ impl Target {
         if log.len() > MAX_LOG_NAME_BYTES || log.contains(char::is_control) {
             return Err(TargetError::LogName);
         }
+        let public_query = url::public_query(&params);
         let home = PathBuf::from(env("HOME").unwrap_or_else(|| "/".into()));
         let from_env = Params::from_env(&env);
         if let Some(service) = params.get("service").or(from_env.get("service")) {
@@ -74,6 +78,7 @@ impl Target {
             tls: Tls::new(&params, &home)?,
             timeouts: Timeouts::new(&params)?,
             password_file: params.get("passfile").map_or_else(|| home.join(".pgpass"), PathBuf::from),
+            public_query,
         })
     }
 
@@ -81,13 +86,19 @@ impl Target {
     pub fn identity(&self) -> String {
         // The user and the options choose the schema.
         let addresses: Vec<_> = self.hosts.iter().map(|host| host.address).collect();
-        format!("{self} {addresses:?} {}", self.config.get_options().unwrap_or_default())
+        format!("{} {addresses:?} {}", self.url(""), self.config.get_options().unwrap_or_default())
     }
 
     /// Looks in the password file, afresh each time since passwords get rotated. The error says why not.
     pub(crate) fn stored_password(&self, host: &Host) -> Result<String, String> {
         let port = host.port.to_string();
         files::password(&self.password_file, [host.password_name(), &port, self.database(), self.user()])
+    }
+
+    fn url(&self, query: &str) -> String {
+        let hosts: Vec<_> = self.hosts.iter().map(Host::to_string).collect();
+        let [user, database, log] = [self.user(), self.database(), &self.log].map(encode);
+        format!("postgres://{user}@{}/{database}{query}#{log}", hosts.join(","))
     }
 
     fn user(&self) -> &str {
@@ -101,9 +112,7 @@ impl Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let hosts: Vec<_> = self.hosts.iter().map(Host::to_string).collect();
-        let url = format!("postgres://{}@{}/{}#{}", self.user(), hosts.join(","), self.database(), self.log);
-        f.write_str(&printable(&url))
+        f.write_str(&self.url(&self.public_query))
     }
 }
 

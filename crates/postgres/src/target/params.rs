@@ -78,6 +78,10 @@ impl Params {
         self.0.get(keyword).map(String::as_str).filter(|value| !value.is_empty())
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        self.0.iter().map(|(keyword, value)| (*keyword, value.as_str()))
+    }
+
     /// Returns a parameter as `read` understands it. `expected` says what it does understand.
     pub fn read<T>(
         &self,

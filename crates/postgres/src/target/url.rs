@@ -3,7 +3,7 @@
 //! General URL parsers refuse a list of hosts. The client library's parser knows neither the TLS keywords
 //! nor that a missing port means `PGPORT`.
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, percent_decode_str, utf8_percent_encode};
 use unstall_events::printable;
 
 use super::TargetError;
@@ -64,6 +64,19 @@ fn split_port(address: &str) -> (&str, &str) {
 
 fn split(text: &str, separator: char) -> (&str, &str) {
     text.split_once(separator).unwrap_or((text, ""))
+}
+
+/// Returns the query that gives `params` back, but for secrets and what a URL has other places for.
+pub(super) fn public_query(params: &Params) -> String {
+    let left_out = ["password", "sslpassword", "user", "host", "port", "dbname"];
+    let pairs = params.iter().filter(|(keyword, _)| !left_out.contains(keyword));
+    let pairs: Vec<_> = pairs.map(|(keyword, value)| format!("{keyword}={}", encode(value))).collect();
+    if pairs.is_empty() { String::new() } else { format!("?{}", pairs.join("&")) }
+}
+
+pub(super) fn encode(text: &str) -> PercentEncode<'_> {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(text, RESERVED)
 }
 
 fn decode(text: &str) -> Result<String, TargetError> {

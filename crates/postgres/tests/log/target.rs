@@ -10,18 +10,20 @@ fn parse(url: &str, variables: &[(&str, &str)]) -> Result<Target, String> {
 }
 
 #[test]
-fn variables_fill_in_what_the_url_leaves_out() {
+fn variables_fill_in_what_the_url_leaves_out_and_the_name_leads_to_the_same_log() {
     let variables = [("PGHOST", "env"), ("PGPORT", "6"), ("PGUSER", "eve"), ("PGDATABASE", "envdb")];
     for (url, name) in [
         ("postgres://", "postgres://eve@env:6/envdb#main"),
-        ("postgresql://#night%20shift", "postgres://eve@env:6/envdb#night shift"),
+        ("postgresql://#night%20shift", "postgres://eve@env:6/envdb#night%20shift"),
         ("postgres://h/db", "postgres://eve@h:6/db#main"),
-        (" POSTGRES://u@h:5432/db#x\n", "postgres://u@h/db#x"),
-        ("postgres://u@[::1]:7,b/db", "postgres://u@[::1]:7,b/db#main"),
+        (" POSTGRES://u@h:5432/db#x\n", "postgres://u@h:5432/db#x"),
+        ("postgres://u@[::1]:7,b/db", "postgres://u@[::1]:7,b:5432/db#main"),
         ("postgres://%2Frun%2Fpg/db", "postgres://eve@%2Frun%2Fpg:6/db#main"),
-        ("postgres://h?host=/run/pg&user=me@corp", "postgres://me@corp@%2Frun%2Fpg:6/envdb#main"),
+        ("postgres://h?host=/run/pg&user=me@corp", "postgres://me%40corp@%2Frun%2Fpg:6/envdb#main"),
+        ("postgres://?password=x&sslmode=require", "postgres://eve@env:6/envdb?sslmode=require#main"),
     ] {
         assert_eq!(parse(url, &variables).unwrap().to_string(), name);
+        assert_eq!(parse(name, &[]).unwrap().to_string(), name);
     }
 }
 
@@ -35,7 +37,7 @@ fn a_service_comes_between_the_url_and_the_variables_however_its_file_was_saved(
     for bytes in [text.as_bytes(), &utf16] {
         fs::write(&file, bytes).unwrap();
         let target = parse("postgres://u@/db?service=night", &variables).unwrap();
-        assert_eq!(target.to_string(), "postgres://u@svc:6/db#main");
+        assert_eq!(target.to_string(), "postgres://u@svc:6/db?service=night#main");
     }
 }
 
