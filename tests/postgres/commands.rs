@@ -77,7 +77,7 @@ fn no_output_file_or_file_name_holds_the_password() {
         format!("host=127.0.0.1 port={} password=s3cret", server.port),
     ];
     let commands =
-        ["plan --queue queue.txt", "append heartbeat", "status", "verify", "rebuild", "export", "--help"];
+        ["plan --queue queue.txt", "append retry a", "status", "verify", "rebuild", "export", "--help"];
 
     for location in mistakes.iter().chain([&url]) {
         let positional = ["replay", "report"].map(|command| vec![command, location]);
