@@ -1,8 +1,10 @@
 //! The diagnosis as it is stored, and its text for a prompt.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 use serde::{Deserialize, Serialize};
+
+use crate::text::is_steering;
 
 /// Why a command failed. Credentials in it are masked. `Display` gives its text for a prompt.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +23,9 @@ pub struct Diagnosis {
     pub location: Option<Location>,
     /// The tests or records that failed, as the output spells them.
     pub failure_ids: Vec<String>,
+    /// How many more of them there was no room for.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub omitted_failure_ids: usize,
     /// The lines of stdout that matter most, in their order.
     pub stdout: String,
     /// The lines of stderr that matter most, in their order.
@@ -47,28 +52,63 @@ pub struct Location {
     pub function: Option<String>,
 }
 
-impl Diagnosis {
-    /// Returns those of `records` that the failure IDs or the error name as whole words, in their order.
-    pub fn blamed<R: AsRef<str>>(&self, records: impl IntoIterator<Item = R>) -> Vec<R> {
-        let texts = || self.failure_ids.iter().chain(&self.error);
-        records.into_iter().filter(|record| texts().any(|text| names(text, record.as_ref()))).collect()
-    }
-}
-
-fn names(text: &str, record: &str) -> bool {
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    text.match_indices(record)
-        .any(|(at, _)| !text[..at].ends_with(is_word) && !text[at + record.len()..].starts_with(is_word))
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl fmt::Display for Diagnosis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(code) = self.exit_code {
-            writeln!(f, "exit code: {code}")?;
+        // One that was read from a file may hold anything.
+        let mut out = Inert(f);
+        match (self.exit_code, &self.signal) {
+            (Some(code), Some(signal)) => writeln!(out, "exit code: {code} (killed by {signal})")?,
+            (Some(code), None) => writeln!(out, "exit code: {code}")?,
+            (None, _) => {}
         }
         if let Some(error) = &self.error {
-            writeln!(f, "error: {error}")?;
+            writeln!(out, "error: {error}")?;
         }
-        write!(f, "{}{}", self.stdout, self.stderr)
+        for cause in &self.causes {
+            writeln!(out, "caused by: {cause}")?;
+        }
+        if let Some(location) = &self.location {
+            writeln!(out, "location: {location}")?;
+        }
+        match (self.failure_ids.join(", "), self.omitted_failure_ids) {
+            (ids, _) if ids.is_empty() => {}
+            (ids, 0) => writeln!(out, "failed: {ids}")?,
+            (ids, more) => writeln!(out, "failed: {ids} and {more} more")?,
+        }
+        if self.stderr.is_empty() && !self.stdout.is_empty() {
+            return write!(out, "--- output ---\n{}", self.stdout);
+        }
+        for (name, excerpt) in [("stdout", &self.stdout), ("stderr", &self.stderr)] {
+            if !excerpt.is_empty() {
+                write!(out, "--- {name} ---\n{excerpt}")?;
+            }
+        }
+        if self.error.is_none() && self.stderr.is_empty() && self.omitted_bytes == 0 {
+            writeln!(out, "no output")?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)?;
+        if let Some(column) = self.column {
+            write!(f, ":{column}")?;
+        }
+        self.function.iter().try_for_each(|function| write!(f, " in {function}"))
+    }
+}
+
+/// Drops the characters that could steer a terminal.
+struct Inert<W>(W);
+
+impl<W: Write> Write for Inert<W> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        text.split(|c| c != '\n' && is_steering(c)).try_for_each(|part| self.0.write_str(part))
     }
 }

@@ -1,12 +1,19 @@
-//! What a command's output says about its failure, before any budget applies.
+//! What a command's output says about its failure, and how that is fitted into a budget.
 
-use crate::{Budget, Diagnosis, Scanner, mask_credentials};
+use crate::excerpt::excerpts;
+use crate::explain::{Explanation, explain};
+use crate::fingerprint::fingerprint;
+use crate::form::Form;
+use crate::line::Role;
+use crate::stream::Stream;
+use crate::{Budget, Diagnosis, Location, Scanner};
 
 /// What a command's output says about its failure. It can be rendered for any budget.
 #[derive(Debug)]
 pub struct Findings {
     exit_code: Option<i32>,
-    error: Option<String>,
+    streams: [Stream; 2],
+    explanation: Explanation,
 }
 
 impl Findings {
@@ -14,35 +21,148 @@ impl Findings {
     ///
     /// For a death by signal, `exit_code` is 128 plus its number, or its number negated.
     pub fn new(stdout: Scanner, stderr: Scanner, exit_code: Option<i32>) -> Self {
-        let bytes = [stderr.tail, stdout.tail].join(&b'\n');
-        let text = String::from_utf8_lossy(&bytes);
-        let error = text.lines().find(|line| line.to_lowercase().contains("error"));
-        Self { exit_code, error: error.map(|line| mask_credentials(line).into_owned()) }
+        let streams = [stdout, stderr].map(Stream::new);
+        let mut explanation = explain(&streams);
+        if !explanation.is_stated {
+            let was_cut_short = exit_code.and_then(signal_name).is_some();
+            if exit_code == Some(0) || was_cut_short {
+                explanation = Explanation::default();
+            } else if let Some(last_words) = streams[1].lines.last().filter(|line| line.role() == Role::Plain)
+            {
+                // A program that gives up tends to say why last, in words of its own.
+                explanation.error.get_or_insert_with(|| last_words.text.trim().to_owned());
+            }
+        }
+        Self { exit_code, streams, explanation }
     }
 
     /// Analyses output that is already in memory.
     pub fn from_bytes(stdout: &[u8], stderr: &[u8], exit_code: Option<i32>) -> Self {
-        let [stdout, stderr] = [stdout, stderr].map(|bytes| {
-            let mut scanner = Scanner::new();
-            scanner.feed(bytes);
-            scanner
-        });
-        Self::new(stdout, stderr, exit_code)
+        let scan = |bytes| Scanner::from_reader(bytes).expect("reading memory cannot fail");
+        Self::new(scan(stdout), scan(stderr), exit_code)
     }
 
     /// Tells whether the output reports a failure, as opposed to merely ending somewhere.
     pub fn explains_failure(&self) -> bool {
-        self.error.is_some()
+        self.explanation.is_stated
     }
 
     /// Returns the diagnosis whose compact JSON, and so whose text too, fits `budget`.
     pub fn diagnosis(&self, budget: Budget) -> Diagnosis {
-        let error = self.error.as_ref().map(|error| error.chars().take(budget.bytes() / 4).collect());
-        Diagnosis { exit_code: self.exit_code, error, ..Diagnosis::default() }
+        self.fit(budget.bytes(), Form::Json)
     }
 
     /// Returns text for a prompt. It holds more than the diagnosis, as it spends nothing on JSON.
     pub fn text(&self, budget: Budget) -> String {
-        self.diagnosis(budget).to_string()
+        self.fit(budget.bytes(), Form::Text).to_string()
     }
+
+    /// Adds each part in the order of its worth, as far as there is room.
+    fn fit(&self, budget: usize, form: Form) -> Diagnosis {
+        let Explanation { error, causes, location, failure_ids, sources, .. } = &self.explanation;
+        let total_bytes = self.streams.iter().map(|stream| stream.total_bytes).sum();
+        let bare = Diagnosis {
+            exit_code: self.exit_code,
+            signal: self.exit_code.and_then(signal_name).map(str::to_owned),
+            omitted_bytes: total_bytes,
+            fingerprint: fingerprint(self.exit_code, &self.explanation, &self.streams),
+            ..Diagnosis::default()
+        };
+        let mut draft = Draft { diagnosis: bare, budget, form };
+        let message_bytes = (budget / 8).clamp(200, 2000);
+        if let Some(error) = error {
+            let room = draft.room().saturating_sub("error: \n".len());
+            let share = if causes.is_empty() { room } else { room * 3 / 5 };
+            draft.try_to(|diagnosis| diagnosis.error = Some(form.clip(error, message_bytes.min(share))));
+        }
+        let add_cause = |draft: &mut Draft, cause: &str, share: usize| {
+            let bytes = message_bytes.min(share.saturating_sub("caused by: \n".len()));
+            bytes >= cause.len().min(24)
+                && draft.try_to(|diagnosis| diagnosis.causes.insert(0, form.clip(cause, bytes)))
+        };
+        if let Some(root) = causes.last() {
+            let room = draft.room();
+            add_cause(&mut draft, root, room);
+        }
+        if let Some(location) = location {
+            let file = location.file.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
+            let brief = Location { file, line: location.line, ..Location::default() };
+            [location, &brief]
+                .into_iter()
+                .any(|location| draft.try_to(|diagnosis| diagnosis.location = Some(location.clone())));
+        }
+        draft.add_failure_ids(failure_ids);
+        for cause in causes.iter().rev().skip(1) {
+            let share = draft.room() / 6;
+            add_cause(&mut draft, cause, share);
+        }
+
+        let shown = || draft.diagnosis.error.iter().chain(&draft.diagnosis.causes);
+        let is_quoted = |&index: &usize| {
+            shown().any(|text| self.streams[sources.0].lines[index].text.contains(text.as_str()))
+        };
+        let quoted: Vec<_> =
+            sources.1.iter().copied().filter(is_quoted).map(|index| (sources.0, index)).collect();
+        let room = draft.room_for_excerpts(&self.streams);
+        let excerpts = excerpts(&self.streams, &quoted, room, form);
+        let [stdout, stderr] = excerpts.texts;
+        Diagnosis {
+            stdout,
+            stderr,
+            omitted_bytes: total_bytes.saturating_sub(excerpts.source_bytes),
+            ..draft.diagnosis
+        }
+    }
+}
+
+/// A diagnosis that never outgrows its budget.
+struct Draft {
+    diagnosis: Diagnosis,
+    budget: usize,
+    form: Form,
+}
+
+impl Draft {
+    fn room(&self) -> usize {
+        self.budget.saturating_sub(self.form.size_of(&self.diagnosis))
+    }
+
+    /// Makes a change if its result fits, and tells whether it did.
+    fn try_to(&mut self, change: impl FnOnce(&mut Diagnosis)) -> bool {
+        let mut changed = self.diagnosis.clone();
+        change(&mut changed);
+        let fits = self.form.size_of(&changed) <= self.budget;
+        if fits {
+            self.diagnosis = changed;
+        }
+        fits
+    }
+
+    /// Adds whole IDs only: a clipped one could name another record.
+    fn add_failure_ids(&mut self, ids: &[String]) {
+        // Blame is read from the stored form, while in text the excerpt names failures anyway.
+        let share = if self.form == Form::Json { 2 } else { 8 };
+        let mut room = (self.budget / share).max(100).min(self.room().saturating_sub(32));
+        let count = ids
+            .iter()
+            .take_while(|id| room.checked_sub(self.form.size(id) + 3).map(|left| room = left).is_some())
+            .count();
+        self.try_to(|diagnosis| {
+            diagnosis.failure_ids = ids[..count].to_vec();
+            diagnosis.omitted_failure_ids = ids.len() - count;
+        });
+    }
+
+    /// Returns the room that is left once each stream has its heading.
+    fn room_for_excerpts(&self, streams: &[Stream; 2]) -> usize {
+        let [stdout, stderr] =
+            streams.each_ref().map(|stream| if stream.lines.is_empty() { "" } else { "\n" }.to_owned());
+        let with_headings = Diagnosis { stdout, stderr, ..self.diagnosis.clone() };
+        self.budget.saturating_sub(self.form.size_of(&with_headings))
+    }
+}
+
+fn signal_name(exit_code: i32) -> Option<&'static str> {
+    let number = if exit_code < 0 { exit_code.checked_neg()? } else { exit_code - 128 };
+    signal_hook::low_level::signal_name(number)
 }

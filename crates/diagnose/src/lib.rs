@@ -11,12 +11,34 @@
 //! assert!(findings.text(Budget::DEFAULT).contains("undeclared"));
 //! assert_eq!(findings.diagnosis(Budget::DEFAULT).blamed(["r1", "r12"]), ["r12"]);
 //! ```
+//!
+//! Output passes through these modules in turn:
+//!
+//! | Module | Does |
+//! | --- | --- |
+//! | `scan` | Keeps a bounded part of a stream of any length |
+//! | `read` | Makes clean, masked lines of it, and rewrites JSON and JUnit XML as lines |
+//! | `formats` | Gives each line a role, from tables of patterns or else from its words |
+//! | `rank` | Scores the lines by role, neighbours and position |
+//! | `explain` | Picks the error, its causes, its location and the failure IDs |
+//! | `findings`, `excerpt` | Fit those, and then the best lines, into a budget |
 
+mod blame;
 mod budget;
 mod diagnosis;
+mod excerpt;
+mod explain;
 mod findings;
+mod fingerprint;
+mod form;
+mod formats;
+mod line;
 mod mask;
+mod rank;
+mod read;
 mod scan;
+mod stream;
+mod text;
 
 pub use budget::{Budget, BudgetTooSmall};
 pub use diagnosis::{Diagnosis, Location};

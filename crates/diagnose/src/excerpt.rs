@@ -1,0 +1,208 @@
+//! Chooses the lines to show in the room that there is.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+
+use foldhash::{HashMap, HashSet};
+
+use crate::form::Form;
+use crate::formats::vocabulary;
+use crate::line::Line;
+use crate::stream::Stream;
+use crate::text::clip::{clip, shorten_paths, tighten};
+
+const GAP: &str = "…\n";
+/// A line this much less needed than the best is not worth a reader's attention, even if there is room.
+const LEAST_SHARE: f32 = 0.01;
+/// A line this close to the best may be twice as wide as others.
+const KEY_SHARE: f32 = 0.75;
+/// A longer line has to score more to be chosen, but less than in proportion.
+const USUAL_BYTES: f32 = 60.0;
+/// What is shown of a line that the diagnosis already quotes, to mark its place.
+const QUOTED_BYTES: usize = 120;
+
+/// A stream's number and a line's index in it.
+pub type Position = (usize, usize);
+
+/// The chosen lines of stdout and stderr.
+#[derive(Default)]
+pub struct Excerpts {
+    pub texts: [String; 2],
+    /// The bytes of output that they account for.
+    pub source_bytes: u64,
+}
+
+/// Returns excerpts that take at most `room` bytes in `form`. The `quoted` lines are shown elsewhere.
+pub fn excerpts(streams: &[Stream; 2], quoted: &[Position], room: usize, form: Form) -> Excerpts {
+    let mut choice = Choice {
+        streams,
+        form,
+        room,
+        chosen: BTreeMap::new(),
+        shapes: HashMap::default(),
+        words: HashSet::default(),
+    };
+    if !choice.take_all() {
+        choice.take_best(quoted);
+        choice.widen();
+    }
+    choice.into_excerpts()
+}
+
+struct Choice<'a> {
+    streams: &'a [Stream; 2],
+    form: Form,
+    room: usize,
+    chosen: BTreeMap<Position, String>,
+    /// How often each shape was chosen, and the words that were.
+    shapes: HashMap<u64, f32>,
+    words: HashSet<&'a str>,
+}
+
+impl<'a> Choice<'a> {
+    fn line(&self, (stream, index): Position) -> &'a Line {
+        &self.streams[stream].lines[index]
+    }
+
+    fn positions(&self) -> impl Iterator<Item = Position> + use<> {
+        let counts = self.streams.each_ref().map(|stream| stream.lines.len());
+        (0..2).flat_map(move |stream| (0..counts[stream]).map(move |index| (stream, index)))
+    }
+
+    fn score(&self, (stream, index): Position) -> f32 {
+        self.streams[stream].scores[index].total
+    }
+
+    /// Takes every line as it was printed, if they all fit.
+    fn take_all(&mut self) -> bool {
+        let mut room = self.room;
+        for position in self.positions() {
+            let line = self.line(position);
+            let text = entry(
+                line,
+                &format!("{}{}", if line.follows_blank && position.1 > 0 { "\n" } else { "" }, line.text),
+            );
+            let Some(left) = room.checked_sub(self.form.size(&text)) else {
+                self.chosen.clear();
+                return false;
+            };
+            room = left;
+            self.chosen.insert(position, text);
+        }
+        true
+    }
+
+    /// Takes the line that adds most for its size, again and again.
+    fn take_best(&mut self, quoted: &[Position]) {
+        let width = (self.room / 7).clamp(120, 500);
+        let mut ranked: Vec<_> =
+            self.positions().map(|position| (Reverse(self.score(position).to_bits()), position)).collect();
+        let most = 500 + self.room / 4;
+        if ranked.len() > most {
+            ranked.select_nth_unstable(most);
+            ranked.truncate(most);
+        }
+        let best = ranked.iter().map(|&(_, position)| self.score(position)).fold(0.0, f32::max);
+        // A line's gain only falls as others are chosen, so it is worked out again only when it reaches the top.
+        let mut queue: BinaryHeap<_> =
+            ranked.into_iter().map(|(Reverse(bound), position)| (bound, Reverse(position))).collect();
+        // Each stream may end in a gap, and each line pays for the gaps that it opens.
+        let gap = self.form.size(GAP);
+        self.room = self
+            .room
+            .saturating_sub(gap * self.streams.iter().filter(|stream| !stream.lines.is_empty()).count());
+        while let Some((bound, Reverse(position))) = queue.pop() {
+            if f32::from_bits(bound) < best * LEAST_SHARE || self.room < 8 {
+                break;
+            }
+            let line = self.line(position);
+            let width = match quoted.contains(&position) {
+                true => QUOTED_BYTES,
+                false if self.score(position) > best * KEY_SHARE => 2 * width,
+                false => width,
+            };
+            let bytes = line.text.trim_start().len().min(width);
+            if bytes > 2 * self.room {
+                continue;
+            }
+            let gain = (self.score(position)
+                * self.novelty(line)
+                * (USUAL_BYTES / (USUAL_BYTES + bytes as f32)).sqrt())
+            .to_bits();
+            if queue.peek().is_some_and(|&(next, _)| gain < next) || f32::from_bits(gain) < best * LEAST_SHARE
+            {
+                queue.push((gain, Reverse(position)));
+                continue;
+            }
+            let ((stream, index), text) = (position, shortened(line, width));
+            let joins_above = index == 0 || self.chosen.contains_key(&(stream, index - 1));
+            let joins_below = index + 1 == self.streams[stream].lines.len()
+                || self.chosen.contains_key(&(stream, index + 1));
+            let freed = gap * (usize::from(joins_above) + usize::from(joins_below));
+            if let Some(left) = (self.room + freed).checked_sub(self.form.size(&text) + gap) {
+                self.room = left;
+                *self.shapes.entry(line.shape).or_default() += 1.0;
+                self.words.extend(words(line));
+                self.chosen.insert(position, text);
+            }
+        }
+    }
+
+    /// Returns how much of `line` the chosen lines do not already say, from 0 to 1.
+    fn novelty(&self, line: &Line) -> f32 {
+        let (all, new) = words(line)
+            .fold((0.0, 0.0), |(all, new), word| (all + 1.0, new + f32::from(!self.words.contains(word))));
+        let by_words = if new == 0.0 { 0.4 } else { 0.65 + 0.35 * new / all };
+        by_words / (1.0 + 0.6 * self.shapes.get(&line.shape).unwrap_or(&0.0))
+    }
+
+    /// Spends what room is left on the best of the lines that were clipped.
+    fn widen(&mut self) {
+        let mut positions: Vec<_> = self.chosen.keys().copied().collect();
+        positions.sort_by_key(|&position| Reverse(self.score(position).to_bits()));
+        for position in positions {
+            let old = &self.chosen[&position];
+            let wider = shortened(self.line(position), old.len() + self.room / 2);
+            if wider.len() > old.len()
+                && let Some(left) = (self.room + self.form.size(old)).checked_sub(self.form.size(&wider))
+            {
+                self.room = left;
+                self.chosen.insert(position, wider);
+            }
+        }
+    }
+
+    fn into_excerpts(self) -> Excerpts {
+        let mut excerpts = Excerpts::default();
+        for (number, (stream, excerpt)) in self.streams.iter().zip(&mut excerpts.texts).enumerate() {
+            let mut next = 0;
+            for (&(_, index), text) in self.chosen.range((number, 0)..(number + 1, 0)) {
+                let line = &stream.lines[index];
+                *excerpt += if index > next { GAP } else { "" };
+                *excerpt += text;
+                excerpts.source_bytes +=
+                    if text.len() > line.text.len() { line.source_bytes } else { text.len() } as u64;
+                next = index + 1;
+            }
+            *excerpt += if next > 0 && next < stream.lines.len() { GAP } else { "" };
+        }
+        excerpts
+    }
+}
+
+fn shortened(line: &Line, width: usize) -> String {
+    let mut text = tighten(&line.text);
+    if text.len() > width {
+        text = shorten_paths(&text);
+    }
+    let focus = (text.len() > width).then(|| vocabulary::alarm(&text)).flatten();
+    entry(line, &clip(&text, width, focus.map(|alarm| alarm.at)))
+}
+
+fn entry(line: &Line, text: &str) -> String {
+    if line.count > 1 { format!("{text} [×{}]\n", line.count) } else { format!("{text}\n") }
+}
+
+fn words(line: &Line) -> impl Iterator<Item = &str> {
+    line.text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).take(64)
+}

@@ -1,0 +1,45 @@
+//! Compilers, linkers, build tools and package managers.
+//!
+//! A plain `file:line: error: …` needs no entry: the vocabulary and the search for places read it.
+
+use super::Table;
+use crate::line::Role::{Detail, Error, Frame, Heading, Noise, Source, Verdict};
+
+#[rustfmt::skip]
+pub const FORMATS: Table = &[
+    // Quoted source, and the marks under it.
+    (Detail, &["> {n} |{*}", "| {*}^ {*}"]),
+    (Source, &["{n} |{*}", "{n}|{*}", "{n} │{*}", "|", "| {*}"]),
+    // GCC, Clang, rustc and linkers.
+    (Frame, &["--> {word}", "In file included from {*}", "from {word}:{n}{*}", "{word}: required from {*}", "{word}: note: {*}"]),
+    (Source, &["{word}: In function {*}", "{word}: In member function {*}", "{word}: In instantiation of {*}"]),
+    (Error, &["{*}undefined reference to {*}", "{*}multiple definition of {*}"]),
+    (Heading, &["Undefined symbols for architecture {*}"]),
+    (Verdict, &["collect2: error: {*}", "{word}: error: linker command failed{*}", "error: aborting due to {*}", "compilation terminated."]),
+    (Verdict, &["error: could not compile {*}", "error: test failed{*}", "error: test run failed", "error: build failed", "error: linking with {*}"]),
+    (Noise, &["For more information about {*}", "Some errors have detailed explanations{*}"]),
+    // Make, Ninja, CMake and Rake.
+    (Verdict, &["{word}: *** {*} Error {n}{*}", "{word}: recipe for target {*}", "ninja: build stopped{*}", "FAILED: {*}", "-- Configuring incomplete{*}"]),
+    (Noise, &["{word}: Entering directory {*}", "{word}: Leaving directory {*}", "{word}: *** Waiting for unfinished{*}"]),
+    (Error, &["{word}: *** {*} Stop."]),
+    (Heading, &["CMake Error{*}:", "rake aborted!"]),
+    (Noise, &["checking {*}... {*}", "-- Looking for {*}", "-- Performing Test {*}", "-- Installing: {*}"]),
+    // Maven and Gradle.
+    (Noise, &["[ERROR]", "[INFO]", "[INFO] ---{*}", "[ERROR] -> [Help {n}]", "[ERROR] [Help {n}] {*}", "[ERROR] To see the full stack{*}"]),
+    (Noise, &["[ERROR] Re-run Maven {*}", "[ERROR] For more information {*}", "[ERROR] After correcting {*}", "[ERROR] Please refer to {*}"]),
+    (Noise, &["[INFO] Download{*}", "* Try:", "{*}Run with --{*}", "* Get more help at {*}", "> Get more help at {*}"]),
+    (Verdict, &["{*}BUILD FAILURE", "{*}BUILD FAILED{*}", "FAILURE: Build {*}", "[ERROR] COMPILATION ERROR{*}"]),
+    (Heading, &["* What went wrong:"]),
+    // npm, Yarn and pip.
+    (Noise, &["npm {word} A complete log of this run{*}", "npm {word} {word}-debug{*}", "npm ERR! This is {*}", "npm ERR!", "npm error"]),
+    (Noise, &["info Visit https://yarnpkg{*}", "note: This error originates from{*}", "Requirement already satisfied{*}"]),
+    (Verdict, &["npm ERR! code {*}", "npm ERR! errno {*}", "npm ERR! Exit status {*}", "npm ERR! Failed at {*}", "npm ERR! Test failed{*}"]),
+    (Verdict, &["npm error code {*}", "npm error Lifecycle script {*}", "error Command failed with {*}", "ELIFECYCLE {*}"]),
+    (Verdict, &["error: subprocess-exited-with-error", "× {*} did not run successfully.", "error: command '{*}' failed with {*}"]),
+    (Verdict, &["ERROR: Failed building wheel {*}", "ERROR: Could not build wheels {*}", "ERROR: InvocationError{*}"]),
+    // Git, ShellCheck and TeX.
+    (Error, &["CONFLICT ({*}", "^{word} SC{n}{*}", "! {*}Error{*}", "! Undefined {*}", "! Missing {*}"]),
+    // Progress.
+    (Noise, &["Downloading{*}", "Downloaded{*}", "Compiling {*}", "Collecting {*}", "Fetching {*}", "Installing {*}", "Unpacking {*}"]),
+    (Noise, &["Get:{n} {*}", "Setting up {*}", "Preparing to unpack {*}", "Selecting previously {*}", "Progress ({n}){*}", "go: downloading {*}"]),
+];

@@ -1,0 +1,150 @@
+//! Finds the source location that a line names, and tells the user's code from libraries.
+
+use crate::Location;
+use crate::line::Place;
+use crate::text::{run_length, run_length_back, starts_with};
+
+/// What stands between a file's name and its line number.
+const BEFORE_LINE: [&str; 13] = [
+    ":[",
+    ":line ",
+    ": line ",
+    ":(",
+    ":",
+    ": ",
+    ", line ",
+    "\", line ",
+    "(",
+    " line ",
+    " on line ",
+    " @ ",
+    "\"]:",
+];
+/// `example.com:443` is no place.
+const NOT_EXTENSIONS: [&str; 12] =
+    ["com", "org", "net", "io", "dev", "edu", "gov", "local", "internal", "example", "invalid", "jar"];
+const FILES_WITHOUT_EXTENSION: [&str; 5] = ["Makefile", "Dockerfile", "Rakefile", "Gemfile", "Jenkinsfile"];
+
+#[rustfmt::skip]
+const LIBRARY_FOLDERS: [&str; 22] = [
+    "site-packages", "dist-packages", "node_modules", "/lib/python", "/lib64/python", "\\Lib\\", "/usr/lib", "/usr/include/",
+    "/usr/share/", "/usr/local/lib/", "/usr/local/include/", "/rustc/", ".cargo/registry/", ".rustup/", "/pkg/mod/", "/go/src/runtime/",
+    "/usr/local/go/", "/src/testing/", "/gems/", "vendor/", "libsanitizer/", "sysdeps/",
+];
+const LIBRARY_STARTS: [&str; 7] =
+    ["node:", "<", "internal/modules/", "internal/process/", "library/core/", "library/std/", "../csu/"];
+#[rustfmt::skip]
+const LIBRARY_FUNCTIONS: [&str; 23] = [
+    "java.", "javax.", "jdk.", "sun.", "com.sun.", "scala.", "kotlin.", "groovy.", "sbt.", "junit.", "org.junit.", "org.testng.",
+    "org.opentest4j.", "org.assertj.", "org.hamcrest.", "org.mockito.", "org.scalatest.", "org.gradle.", "org.apache.maven.",
+    "org.codehaus.", "org.springframework.", "__interceptor_", "__libc_",
+];
+
+/// Returns the first place in `line` that is in the user's code, or else the first of any.
+pub fn find(line: &str, function: Option<&str>) -> Option<Place> {
+    let mut places = memchr::memchr_iter(b'.', line.as_bytes())
+        .filter_map(|dot| with_extension(line, dot))
+        .map(|location| place(Location { function: function.map(str::to_owned), ..location }));
+    let Some(first) = places.next() else { return without_extension(line).map(place) };
+    Some(if first.is_library { places.find(|place| !place.is_library).unwrap_or(first) } else { first })
+}
+
+/// Judges whose code `location` lies in.
+pub fn place(location: Location) -> Place {
+    let file = &location.file;
+    let function = location.function.as_deref().unwrap_or_default().trim_start_matches("app//");
+    let is_library = LIBRARY_STARTS.iter().any(|start| file.starts_with(start))
+        || file.contains(['/', '\\']) && LIBRARY_FOLDERS.iter().any(|folder| file.contains(folder))
+        || LIBRARY_FUNCTIONS.iter().any(|start| function.starts_with(start));
+    Place { location, is_library }
+}
+
+/// Tells whether `text` is one path and nothing else, as linters print above a file's findings.
+pub fn is_path(text: &str) -> bool {
+    text.bytes().all(|byte| is_path_byte(byte) || byte == b':')
+        && text.rsplit_once('.').is_some_and(|(_, extension)| is_extension(extension))
+}
+
+/// Reads `12` or `12:5` at the start of `text` as a position in `file`.
+pub fn at_position(file: &str, text: &str) -> Option<Location> {
+    let (line, rest) = leading_number(text)?;
+    let column = rest.strip_prefix([':', ',']).and_then(leading_number).map(|(column, _)| column);
+    let goes_on = rest.starts_with(|c: char| c.is_ascii_alphabetic())
+        || rest.strip_prefix('.').and_then(leading_number).is_some() && rest.matches('.').count() > 1;
+    (line > 0 && !goes_on).then(|| Location { file: file.to_owned(), line, column, function: None })
+}
+
+fn with_extension(line: &str, dot: usize) -> Option<Location> {
+    let bytes = line.as_bytes();
+    let end = dot + 1 + run_length(&bytes[dot + 1..], |byte| byte.is_ascii_alphanumeric());
+    if matches!(bytes.get(end), Some(b'.' | b'/' | b'-')) || !is_extension(&line[dot + 1..end]) {
+        return None;
+    }
+    let rest = &line[end..];
+    let starts_with_digit = |text: &&str| text.starts_with(|c: char| c.is_ascii_digit());
+    let position = BEFORE_LINE
+        .iter()
+        .find_map(|lead| starts_with(rest, lead).then(|| &rest[lead.len()..]).filter(starts_with_digit));
+    let start = || dot - run_length_back(&bytes[..dot], is_path_byte);
+    let Some(position) = position else {
+        // Sass and Terraform: `on line 3 of a.scss`.
+        let before =
+            (rest.is_empty() || rest.starts_with(',')).then(|| line[..start()].strip_suffix(" of "))??;
+        return at_position(&line[start()..end], before.rsplit_once("line ")?.1);
+    };
+    let mut start = start();
+    // `items.push(3)` is a call, and `a.ts(3,5): error` a place.
+    if start == dot
+        || rest.starts_with('(')
+            && !position.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',').starts_with("):")
+    {
+        return None;
+    }
+    // Dash says `a.sh: 2: …`, but `a.txt: 2 lines` is no place.
+    if rest.starts_with(": ") && !position.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(':') {
+        return None;
+    }
+    let before = &line[..start];
+    if rest.starts_with("\",") {
+        start = before.rfind('"').map_or(start, |quote| quote + 1);
+    } else if before.ends_with("file:") {
+        start += if line[start..].starts_with("///") { 2 } else { 0 };
+    } else if before.ends_with(':') && line[start..].starts_with("//") {
+        return None;
+    } else if matches!(before.as_bytes(), [.., b'A'..=b'Z', b':']) && line[start..].starts_with(['\\', '/']) {
+        start -= 2;
+    }
+    at_position(&line[start..end], position)
+}
+
+fn without_extension(line: &str) -> Option<Location> {
+    if let Some(rest) = line.strip_prefix("File \"") {
+        let (file, position) = rest.split_once("\", line ")?;
+        return at_position(file, position);
+    }
+    let colon = memchr::memchr_iter(b':', line.as_bytes())
+        .find(|&at| line[..at].ends_with("file") || line[..at].ends_with("node"))?;
+    let start = colon - run_length_back(&line.as_bytes()[..colon], is_path_byte);
+    if &line[start..colon] == "node" {
+        let end = colon + 1 + line[colon + 1..].find(':')?;
+        return at_position(&line[start..end], &line[end + 1..]);
+    }
+    FILES_WITHOUT_EXTENSION.iter().find(|name| line[..colon].ends_with(*name))?;
+    at_position(&line[start..colon], &line[colon + 1..])
+}
+
+fn is_extension(text: &str) -> bool {
+    text.len() <= 8
+        && text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && !NOT_EXTENSIONS.contains(&text)
+}
+
+fn is_path_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"/\\._-+@~$%".contains(&byte)
+}
+
+fn leading_number(text: &str) -> Option<(u32, &str)> {
+    let (digits, rest) = text.split_at(run_length(text.as_bytes(), |byte| byte.is_ascii_digit()));
+    Some((digits.parse().ok()?, rest))
+}

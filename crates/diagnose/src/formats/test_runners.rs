@@ -1,0 +1,61 @@
+//! Test runners: which tests passed, which failed, and what they expected.
+
+use super::Table;
+use crate::line::Role::{Detail, Error, FailedTest, Frame, Noise, Passed, Verdict};
+
+#[rustfmt::skip]
+pub const FORMATS: Table = &[
+    // TAP, as from node:test, bats and prove.
+    (Passed, &["ok {*}", "not ok {*}# TODO{*}", "not ok {*}# SKIP{*}", "# Subtest: {*}"]),
+    (FailedTest, &["not ok {n} - {title} # {*}", "not ok {n} - {title}", "not ok {n} {title}", "not ok{*}"]),
+    (FailedTest, &["# Failed test '{title}'", "{id} (Wstat: {n}{*} Failed: {*}"]),
+    (Noise, &["duration_ms: {*}", "failureType: {*}"]),
+    (Verdict, &["# Looks like you {*}", "Failed {n}/{n} {*}", "Failed test: {n}", "Non-zero exit status: {n}", "{n}% tests passed, {*}"]),
+    // pytest.
+    (Passed, &["{*} PASSED [{*}%]", "{*} SKIPPED {*}[{*}%]", "{*} XFAIL {*}[{*}%]", "[gw{n}] {*} PASSED {*}", "XFAIL {*}"]),
+    (Verdict, &["FAILED ({word}={*}"]),
+    (FailedTest, &["FAILED {title} - {*}", "FAILED {id}", "ERROR {path} - {*}", "ERROR {path}"]),
+    (FailedTest, &["{id} FAILED", "{title} FAILED [{*}%]", "{title} ERROR [{*}%]"]),
+    (FailedTest, &["[gw{n}] {*} FAILED {title}", "___{word} {*} ___{*}", "_ {word} _"]),
+    (Error, &["E {message}"]),
+    (Frame, &["{word}.py:{n}: in {function}", "{word}.py:{n}: {word}", "{word}.py:{n}:"]),
+    // unittest, nose, Automake and Cargo.
+    (Passed, &["{*} ... ok", "{*} OK", "{*} ... ignored{*}", "{*} ... skipped{*}", "test result: ok.{*}"]),
+    (FailedTest, &["FAIL: {word} ({id}){*}", "{word} ({id}) ... FAIL", "{word} ({id}) ... ERROR", "ERROR: test{word} ({id}){*}"]),
+    (FailedTest, &["FAIL: {id}", "test {title} ... FAILED", "---- {title} stdout ----"]),
+    (Verdict, &["test result: FAILED{*}"]),
+    (Detail, &["left: {*}", "right: {*}"]),
+    // nextest.
+    (FailedTest, &["FAIL [{*}] ({*}) {word} {id}", "FAIL [{*}] {word} {id}", "TIMEOUT [{*}] {*} {id}", "SIG{word} [{*}] {*} {id}"]),
+    // Go, with testify and Ginkgo.
+    (Passed, &["--- PASS: {*}", "--- SKIP: {*}", "? {word} [no test files]"]),
+    (Noise, &["=== RUN {*}", "=== PAUSE {*}", "=== CONT {*}"]),
+    (FailedTest, &["--- FAIL: {id} ({*}", "[FAIL] {title}", "[Fail] {title}", "• [FAILED]{*}", "• Failure{*}"]),
+    (Frame, &["Error Trace: {*}"]),
+    (Verdict, &["FAIL", "FAIL {word} {n}.{n}s", "FAIL {word} [{*}]", "exit status {n}"]),
+    // Jest, Vitest, Mocha, Playwright and xcpretty.
+    (Passed, &["✓{*}", "✔{*}", "√ {*}", "✅{*}", "○ {*}", "PASS {*}", "PASS: {*}", "SKIP {*}", "SKIP: {*}", "PASSED {*}"]),
+    (Noise, &["● Console"]),
+    (Verdict, &["● Test suite failed to run", "✖ {n} problem{*}", "✖ failing tests:", "{n} failing"]),
+    (FailedTest, &["● {title}", "FAIL {word} > {title}", "FAIL {word}", "FAIL {word} ({*})", "✗ {id}, {*}"]),
+    (FailedTest, &["✕ {title}", "✖ {title}", "✗ {title}", "× {title}", "✘ {title}", "❌ {*}"]),
+    (Error, &["expect({*}).{*}"]),
+    // GoogleTest, CTest and Meson.
+    (Passed, &["[ OK ]{*}", "[ PASSED ]{*}", "[ SKIPPED ]{*}", "{n}/{n} Test {*} Passed {*}", "{n}/{n} {*} OK {word}s"]),
+    (Noise, &["[ RUN ] {word}", "[----------]{*}", "Start {n}: {word}"]),
+    (Verdict, &["[ FAILED ] {n} test{*}", "[ ERROR ] {n} error{*}"]),
+    (FailedTest, &["[ FAILED ] {id}, where {*}", "[ FAILED ] {title}", "[ ERROR ] {title}", "{n}/{n} Test #{n}: {id} {*}***{*}"]),
+    (FailedTest, &["{n} - {id} (Failed)", "{n} - {id} (SEGFAULT)", "{n} - {id} (Timeout)", "{n}/{n} {title} FAIL {word}s{*}"]),
+    // JUnit, Maven Surefire, Gradle and ScalaTest.
+    (Passed, &["{*} PASSED", "{*} SKIPPED", "{*}Tests run: {n}, Failures: 0, Errors: 0{*}"]),
+    (Verdict, &["{*}Tests run: {n}, {*}", "> Task {word} FAILED"]),
+    (FailedTest, &["[ERROR] {id} {*}Time elapsed: {*}", "{id} Time elapsed: {*}<<< {*}", "{word} > {title} FAILED"]),
+    (FailedTest, &["{n}) {id}({word})", "{*}- {title} *** FAILED ***{*}"]),
+    // RSpec, Minitest, PHPUnit, ExUnit, testthat, XCTest and .NET.
+    (FailedTest, &["rspec {id} # {*}", "{n}) Failure:", "{n}) Error:", "{n}. Failure: {title} (@{*}", "── Failure {*}", "── Error {*}"]),
+    (FailedTest, &["{n}) {title}", "Test Case '{title}' failed {*}", "Failed {id} [{*}s]"]),
+    (Passed, &["Test Case '{*}' passed {*}", "Test Case '{*}' started{*}", "Passed {word} [{*}s]"]),
+    (Error, &["Failure/Error:{*}", "Failed asserting {*}"]),
+    // What was expected, and what came.
+    (Detail, &["Expected{*}", "expected:{*}", "Received{*}", "Actual{*}", "actual{*}", "got:{*}", "want:{*}", "Which is:{*}", "but was:{*}", "# got:{*}", "# expected:{*}"]),
+];

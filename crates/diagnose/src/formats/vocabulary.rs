@@ -1,0 +1,244 @@
+//! Judges a line by its words, for the tools that have no format.
+//!
+//! A word counts only where it stands alone, so `test_error_page` and `src/errors.rs` say nothing, and only
+//! where it is not denied, so neither do `0 failed` and `"error": null`.
+
+use crate::line::Role;
+use crate::text::{run_length, run_length_back};
+
+/// The strongest word of a line.
+#[derive(Debug, Clone, Copy)]
+pub struct Alarm {
+    pub role: Role,
+    pub at: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Sense {
+    /// An error where it is a label, as in `error:` or `[FATAL]`, and a complaint in a sentence.
+    Severity,
+    /// A verdict beside a count, as in `3 failed`, and otherwise a complaint.
+    Outcome,
+    Complaint,
+    Suspect,
+    /// A label that makes the rest of its line a warning.
+    Warning,
+    /// A label that makes the rest of its line less alarming.
+    Chatter,
+}
+
+#[rustfmt::skip]
+fn sense(previous: &[u8], word: &[u8]) -> Option<Sense> {
+    Some(match word {
+        b"error" | b"err" | b"fatal" | b"panic" | b"exception" | b"critical" | b"severe" | b"failure" | b"fail"
+        | b"fehler" | b"erreur" | b"errore" | b"erro" => Sense::Severity,
+        b"failed" | b"failures" | b"errors" | b"failing" | b"fails" | b"errored" | b"problems" | b"offenses"
+        | b"violations" => Sense::Outcome,
+        b"cannot" | b"unable" | b"couldn't" | b"can't" | b"denied" | b"refused" | b"segfault" | b"segmentation"
+        | b"crashed" | b"aborted" | b"aborting" | b"abort" | b"killed" | b"panicked" | b"uncaught" | b"unhandled"
+        | b"assertion" | b"undefined" | b"unresolved" | b"unrecognized" | b"invalid" | b"illegal" | b"unexpected"
+        | b"forbidden" | b"unauthorized" | b"rejected" | b"deadlock" | b"mismatch" | b"unreachable" | b"unmet"
+        | b"sigsegv" | b"sigabrt" | b"sigkill" | b"enoent" | b"eacces" | b"econnrefused" | b"enospc" | b"oomkilled"
+        | b"malformed" | b"corrupt" | b"corrupted" | b"exceeded" | b"undeclared" | b"conflict" => Sense::Complaint,
+        b"expected" | b"missing" | b"unknown" | b"timeout" | b"unavailable" | b"unsupported" | b"incompatible"
+        | b"wrong" | b"bad" | b"broken" | b"must" | b"differ" | b"differs" | b"incorrect" | b"violation" | b"assert"
+        | b"terminated" | b"conflicts" | b"duplicate" | b"insufficient" | b"expired" | b"overflow" | b"problem"
+        | b"unused" | b"exceeds" | b"crash" | b"doesn't" | b"didn't" | b"isn't" | b"never" | b"please"
+        | b"unexpectedly" | b"vulnerability" | b"vulnerabilities" => Sense::Suspect,
+        b"warning" | b"warn" | b"deprecated" | b"deprecation" | b"notice" => Sense::Warning,
+        b"info" | b"debug" | b"trace" | b"note" | b"hint" => Sense::Chatter,
+        _ => match (previous, word) {
+            (b"not", b"found" | b"exist" | b"defined" | b"permitted" | b"allowed" | b"installed" | b"match" | b"accessible" | b"supported" | b"recognized" | b"valid" | b"authorized")
+            | (b"could" | b"can", b"not")
+            | (b"no", b"such" | b"space" | b"matching" | b"module" | b"rule")
+            | (b"timed", b"out")
+            | (b"of", b"memory" | b"range" | b"bounds")
+            | (b"core", b"dumped")
+            | (b"nothing", b"provides")
+            | (b"but", b"got" | b"was" | b"found") => Sense::Complaint,
+            (_, b"not") | (b"is" | b"has", b"no")
+            | (b"too", b"many" | b"long" | b"large" | b"few")
+            | (b"non", b"zero") => Sense::Suspect,
+            _ => return None,
+        },
+    })
+}
+
+/// Words for an error in scripts that the ASCII scan passes over.
+const FOREIGN: [&str; 11] =
+    ["错误", "失败", "异常", "錯誤", "失敗", "エラー", "오류", "실패", "ошибка", "Ошибка", "ОШИБКА"];
+const LONGEST_WORD: usize = 16;
+/// A level such as `INFO` counts only this near the start of a line.
+const LABEL_REACH: usize = 64;
+
+/// Returns the strongest alarm in `line`, if it has one.
+pub fn alarm(line: &str) -> Option<Alarm> {
+    let bytes = line.as_bytes();
+    let mut strongest: Option<Alarm> = None;
+    let mut is_chatter = false;
+    let (mut previous, mut previous_length) = ([0; LONGEST_WORD], 0);
+    let mut end = 0;
+    loop {
+        let at = end + run_length(&bytes[end..], |byte| !byte.is_ascii_alphabetic());
+        if at == bytes.len() {
+            break;
+        }
+        end = at + run_length(&bytes[at..], |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if bytes[end..].starts_with(b"'t") {
+            end += 2;
+        }
+        let word = Word { before: &bytes[..at], text: &bytes[at..end], after: &bytes[end..] };
+        let mut lower = [0; LONGEST_WORD];
+        let length = word.text.len().min(LONGEST_WORD);
+        lower[..length].copy_from_slice(&word.text[..length]);
+        lower.make_ascii_lowercase();
+        let is_first_alarm = strongest.is_none_or(|alarm| alarm.role == Role::Suspect);
+        let role = match sense(&previous[..previous_length], &lower[..length]) {
+            None => word.as_type_name(),
+            Some(_) if word.is_part_of_name() => None,
+            Some(Sense::Warning) => (is_first_alarm && !word.is_counted()).then_some(Role::Warning),
+            Some(Sense::Chatter) => {
+                is_chatter |= is_first_alarm && at < LABEL_REACH && word.is_label();
+                None
+            }
+            Some(_) if word.is_denied(&previous[..previous_length]) => None,
+            Some(Sense::Severity | Sense::Outcome) if word.is_counted() => Some(Role::Verdict),
+            Some(Sense::Severity) if word.is_label() => Some(Role::Error),
+            Some(Sense::Outcome) if word.text == b"FAILED" => Some(Role::Error),
+            Some(Sense::Severity | Sense::Outcome | Sense::Complaint) => Some(Role::Complaint),
+            Some(Sense::Suspect) => Some(Role::Suspect),
+        };
+        if let Some(role) = role {
+            let is_settled = role == Role::Error || role == Role::Warning && word.is_label();
+            if is_settled || strongest.is_none_or(|alarm| role.strength() > alarm.role.strength()) {
+                strongest = Some(Alarm { role, at });
+            }
+            if is_settled {
+                break;
+            }
+        }
+        (previous, previous_length) = (lower, length);
+    }
+    if is_chatter {
+        return strongest.filter(|alarm| alarm.role.strength() > Role::Suspect.strength()).map(|alarm| {
+            Alarm { role: if alarm.role == Role::Error { Role::Complaint } else { Role::Suspect }, ..alarm }
+        });
+    }
+    strongest.or_else(|| {
+        let at = (!line.is_ascii()).then(|| FOREIGN.iter().find_map(|word| line.find(word)))??;
+        Some(Alarm { role: Role::Complaint, at })
+    })
+}
+
+/// Tells whether `line` passes on that another program failed, whose own error is the real one.
+pub fn relays_failure(line: &str) -> bool {
+    const PHRASES: [&str; 6] =
+        ["ommand failed", "non-zero", "exit code", "exit status", "exited with", "failed with error"];
+    PHRASES.iter().any(|phrase| line.contains(phrase))
+}
+
+/// Tells whether `line` is as bare as `*** Build failed ***` or `3 TESTS FAILED`.
+pub fn says_only_that_it_failed(line: &str) -> bool {
+    #[rustfmt::skip]
+    const WORDS: [&str; 22] = [
+        "failed", "failure", "failures", "fail", "error", "errors", "build", "test", "tests", "command", "job", "task", "the",
+        "with", "exit", "code", "status", "some", "aborted", "compilation", "result", "following",
+    ];
+    let mut words = line.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    let has_message = line.contains("rror: ") || line.ends_with(':') && !line.contains(' ');
+    !has_message && words.all(|word| WORDS.iter().any(|bare| word.eq_ignore_ascii_case(bare)))
+}
+
+struct Word<'a> {
+    before: &'a [u8],
+    text: &'a [u8],
+    after: &'a [u8],
+}
+
+impl Word<'_> {
+    /// Reads `KeyError: …` and `java.io.IOException` as errors, but not `TestParseError` in a sentence.
+    fn as_type_name(&self) -> Option<Role> {
+        let ends_with = |ending: &[u8]| self.text.len() > ending.len() && self.text.ends_with(ending);
+        let has_message =
+            self.after.starts_with(b": ") || self.after == b":" || self.after.starts_with(b" [ERR");
+        if ends_with(b"Warning") && has_message {
+            return Some(Role::Warning);
+        }
+        if !(ends_with(b"Error") || ends_with(b"Exception") || ends_with(b"Failure"))
+            || !self.text[0].is_ascii_uppercase()
+        {
+            return None;
+        }
+        let is_alone = self.after.is_empty() && !self.before.contains(&b' ') && !self.before.contains(&b'/');
+        if has_message && !self.is_denied(b"") || is_alone {
+            Some(Role::Error)
+        } else {
+            (!self.text.starts_with(b"Test") && !self.after.starts_with(b".")).then_some(Role::Suspect)
+        }
+    }
+
+    fn is_part_of_name(&self) -> bool {
+        let joined_before = match self.before {
+            [.., b'/' | b'\\' | b'_' | b'$' | b'@'] | [.., b':', b':'] => !self.after.starts_with(b"::"),
+            [.., other, b'-' | b'.'] => other.is_ascii_alphanumeric() || self.before.ends_with(b"--"),
+            _ => false,
+        };
+        let joined_after = match self.after {
+            [b'/', ..] | [b'(', b')', ..] => true,
+            [b'-' | b'.', other, ..] => other.is_ascii_alphabetic(),
+            [b':', b':', ..] => !self.before.ends_with(b"::"),
+            _ => false,
+        };
+        joined_before && self.text != b"zero" || joined_after
+    }
+
+    fn is_label(&self) -> bool {
+        let is_shouted = self.text.iter().all(u8::is_ascii_uppercase);
+        let is_level = [&b"level="[..], b"npm ", b"::"].iter().any(|lead| self.before.ends_with(lead));
+        // As in `error TS2322:`, `error[E0308]:` and ESLint's columns.
+        let code = self.after.strip_prefix(b" ").map_or(0, |rest| {
+            let length = run_length(rest, |byte| byte.is_ascii_uppercase() || byte.is_ascii_digit());
+            if matches!(rest.get(length), Some(b':')) { length + 1 } else { 0 }
+        });
+        let is_marked = matches!(self.after, [b':' | b']' | b'!' | b'[', ..] | [b' ', b' ', ..]);
+        let opens_line = self.before.is_empty() && self.after.starts_with(b" ");
+        is_shouted || is_level || is_marked || code > 0 || opens_line
+    }
+
+    /// Returns the number just before the word, or the value that it is given.
+    fn values(&self) -> [&[u8]; 2] {
+        let before = self.before.strip_suffix(b" ").unwrap_or_default();
+        let (lead, count) =
+            before.split_at(before.len() - run_length_back(before, |byte| byte.is_ascii_digit()));
+        let stands_alone = matches!(lead.last(), None | Some(b' ' | b'(' | b'[' | b'\t'));
+        let gap = run_length(self.after, |byte| matches!(byte, b'"' | b'\'' | b'\\' | b':' | b'=' | b' '));
+        // A quoted value is a message, whatever it starts with.
+        let is_assigned = matches!(self.after[..gap].trim_ascii_end().last(), Some(b':' | b'='));
+        let value = &self.after[gap..];
+        let (value, rest) = value
+            .split_at(run_length(value, |byte| !matches!(byte, b' ' | b',' | b';' | b')' | b'}' | b'"')));
+        // In `error: 0 is not a size`, the zero opens a message.
+        let is_whole = !matches!(rest, [b' ', next, ..] if !next.is_ascii_uppercase() && !b" |]".contains(next))
+            || self.after.starts_with(b"=");
+        [if stands_alone { count } else { b"" }, if is_assigned && is_whole { value } else { b"" }]
+    }
+
+    fn is_counted(&self) -> bool {
+        let [count, value] = self.values();
+        let is_label = self.after.starts_with(b":") || self.text == b"ERROR" || self.after.starts_with(b"  ");
+        !count.is_empty() && !is_label || !value.is_empty() && value.iter().all(u8::is_ascii_digit)
+    }
+
+    fn is_denied(&self, previous: &[u8]) -> bool {
+        let [count, value] = self.values();
+        let is_measure =
+            value.contains(&b'.') && value.iter().all(|byte| byte.is_ascii_digit() || b".e-]".contains(byte));
+        count == b"0" && !self.after.starts_with(b":")
+            || is_measure
+            || matches!(
+                value,
+                b"0" | b"null" | b"None" | b"none" | b"nil" | b"<nil>" | b"false" | b"False" | b"[]" | b"{"
+            ) && !self.after.starts_with(b": {")
+            || matches!(previous, b"no" | b"without" | b"zero") && self.before.ends_with(b" ")
+    }
+}

@@ -1,0 +1,147 @@
+//! Corrects what a line means by itself with what the lines above it say.
+
+use crate::formats::{self, place};
+use crate::line::{Meaning, Role};
+use crate::text::rows::Row;
+
+#[derive(Default)]
+pub struct Context {
+    block: Block,
+    previous: Role,
+    /// The last line that was only a path.
+    listed_file: Option<String>,
+    /// The last line names the failed test, so the ID before it was only a suite's.
+    pub renames_failure: bool,
+}
+
+/// A stretch in which lines mean something other than their words suggest.
+#[derive(Default, Clone, Copy)]
+enum Block {
+    #[default]
+    None,
+    /// A Python traceback whose frames are indented deeper than this.
+    Trace { indent: usize },
+    /// The list under a bare `Caused by:`.
+    Causes { indent: usize },
+    /// The script and environment that GitHub Actions prints before it runs them.
+    StepHeader,
+    /// The source that pytest quotes under a test's name.
+    QuotedTest,
+    /// The lines under a numbered failure, where Mocha and Minitest go on to name the test.
+    Numbered { indent: usize },
+    /// The lines that pytest marks with `E`.
+    Explanation,
+}
+
+impl Context {
+    pub fn meaning(&mut self, line: &str, row: &Row) -> Meaning {
+        let body = formats::body(line);
+        let text = body.trim_start();
+        let indent = body.len() - text.len();
+        let mut meaning = formats::meaning(line);
+        let block = std::mem::take(&mut self.block);
+        match block {
+            Block::Trace { indent: outer } if meaning.role != Role::TraceStart => {
+                // The traces of an exception group stand behind a bar.
+                let inner = body.trim_start_matches([' ', '|']);
+                if text.starts_with('|') {
+                    meaning = formats::meaning(inner);
+                }
+                if body.len() - inner.len() > outer || meaning.role == Role::Frame {
+                    self.block = block;
+                    if !matches!(meaning.role, Role::Frame | Role::Noise) {
+                        meaning = Role::Source.into();
+                    }
+                } else if matches!(self.previous, Role::Frame | Role::Source | Role::Noise)
+                    && is_exception(inner)
+                {
+                    meaning = Meaning { message: Some(inner.into()), ..Role::Raised.into() };
+                }
+            }
+            Block::Causes { indent: outer }
+                if indent > outer && !row.follows_blank && meaning.role != Role::Frame =>
+            {
+                self.block = block;
+                let cause = text.split_once(": ").filter(|(number, _)| number.parse::<u8>().is_ok());
+                meaning.message = Some(cause.map_or(text, |(_, cause)| cause).into());
+                meaning.role = Role::Cause;
+            }
+            Block::StepHeader if text != "##[endgroup]" && !meaning.role.closes_failure() => {
+                self.block = block;
+                meaning = Role::Noise.into();
+            }
+            Block::QuotedTest if indent >= 4 && meaning.role != Role::Frame => {
+                self.block = block;
+                meaning = Role::Source.into();
+            }
+            Block::QuotedTest if text.starts_with("> ") => {
+                self.block = block;
+                meaning = Role::Detail.into();
+            }
+            Block::QuotedTest if !text.starts_with(['E', '-', '=']) => self.block = block,
+            Block::Numbered { indent: outer } if !row.follows_blank && !meaning.role.opens_failure() => {
+                let method =
+                    text.split([' ', ':']).next().filter(|name| indent == 0 && name.contains("#test"));
+                match method.or(text.strip_suffix(':').filter(|_| indent >= outer + 5)) {
+                    Some(name) => {
+                        (meaning.role, meaning.id) = (Role::FailedTest, Some(name.into()));
+                        self.renames_failure = true;
+                    }
+                    None if indent >= outer + 5 => self.block = block,
+                    None => {}
+                }
+            }
+            Block::Explanation if text.starts_with("E ") || text == "E" => {
+                self.block = block;
+                // A syntax error's place comes first, and its name last.
+                if !text[1..]
+                    .trim_start()
+                    .split_once(": ")
+                    .is_some_and(|(name, _)| name.ends_with("Error") && !name.contains(' '))
+                {
+                    meaning.role = Role::Detail;
+                }
+            }
+            _ => {}
+        }
+        match meaning.role {
+            Role::TraceStart => {
+                let inner = body.trim_start_matches([' ', '|', '+']);
+                self.block = Block::Trace { indent: body.len() - inner.len() };
+            }
+            Role::Cause if text == "Caused by:" => {
+                self.block = Block::Causes { indent };
+                meaning.role = Role::Detail;
+            }
+            Role::Command if row.is_timed => meaning.role = Role::StepStart,
+            Role::StepStart if text.starts_with("##[group]") => self.block = Block::StepHeader,
+            Role::FailedTest if text.starts_with('_') => self.block = Block::QuotedTest,
+            Role::FailedTest if text.starts_with(|c: char| c.is_ascii_digit()) && !self.renames_failure => {
+                self.block = Block::Numbered { indent };
+            }
+            Role::Error if text.starts_with("E ") => self.block = Block::Explanation,
+            _ => {}
+        }
+        self.place_in_listed_file(text, &mut meaning);
+        self.previous = meaning.role;
+        meaning
+    }
+
+    /// Linters such as ESLint name a file once, and then only positions in it.
+    fn place_in_listed_file(&mut self, text: &str, meaning: &mut Meaning) {
+        if meaning.role == Role::Plain && place::is_path(text) {
+            self.listed_file = Some(text.to_owned());
+        } else if let Some(file) = &self.listed_file {
+            match place::at_position(file, text).filter(|location| location.column.is_some()) {
+                Some(location) => meaning.place = Some(Box::new(place::place(location))),
+                None => self.listed_file = None,
+            }
+        }
+    }
+}
+
+/// An exception's class can have any name, in any script.
+fn is_exception(text: &str) -> bool {
+    let name = text.split_once(':').map_or(text, |(name, _)| name);
+    !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "._<>".contains(c))
+}

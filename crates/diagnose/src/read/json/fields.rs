@@ -1,0 +1,176 @@
+//! What the fields of an object say, by the names that programs commonly give them.
+
+use super::parse::{Node, Value};
+use crate::Location;
+use crate::formats::{place, vocabulary};
+use crate::line::Role;
+
+/// What a field holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Field {
+    /// An error, unless it is empty.
+    Error,
+    /// Where an error came from.
+    Trace,
+    Cause,
+    /// The words of an error, if its object reports one.
+    Message,
+    /// More about an error, if its object reports one.
+    Details,
+    /// The class of an error.
+    Kind,
+    /// A piece of a program's output.
+    Output,
+    /// A word or an HTTP code that tells how something went.
+    Status,
+    Succeeded,
+    Failed,
+    ExitCode,
+    /// Names a test or record. A lower rank is the better name.
+    Id {
+        rank: u8,
+    },
+    File,
+    Line,
+    Column,
+    Function,
+    /// An object that holds a file or a line.
+    Place,
+    Other,
+}
+
+#[rustfmt::skip]
+pub fn field(key: &str) -> Field {
+    let mut buffer = [0; 32];
+    let letters = key.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase());
+    let length = buffer.iter_mut().zip(letters).map(|(slot, letter)| *slot = letter).count();
+    match &buffer[..length] {
+        b"iserror" | b"haserror" | b"haserrors" | b"failed" | b"timedout" => Field::Failed,
+        b"error" | b"errors" | b"err" | b"exception" | b"exceptions" | b"failure" | b"failures" | b"fault" | b"panic"
+        | b"errormessage" | b"errormessages" | b"errormsg" | b"errmsg" | b"errortext" | b"errordetail" | b"errordetails"
+        | b"errordescription" | b"failuremessage" | b"failuremessages" | b"failurereason" | b"exceptionmessage"
+        | b"evalue" | b"lasterror" | b"validationerrors" | b"crash" => Field::Error,
+        b"traceback" | b"tb" | b"stack" | b"stacktrace" | b"backtrace" | b"trace" | b"excinfo" | b"longrepr" | b"frames" => Field::Trace,
+        b"cause" | b"causes" | b"causedby" | b"rootcause" | b"inner" | b"innererror" | b"innerexception" => Field::Cause,
+        b"message" | b"msg" | b"reason" | b"detail" | b"description" | b"text" | b"summary" | b"why" | b"rendered" => Field::Message,
+        b"details" | b"data" | b"content" | b"body" | b"hint" | b"stderr" | b"expected" | b"actual" => Field::Details,
+        b"type" | b"kind" | b"errortype" | b"exceptiontype" | b"exctype" | b"class" | b"ename" | b"errorclass" => Field::Kind,
+        b"output" | b"stream" | b"log" => Field::Output,
+        b"status" | b"state" | b"result" | b"outcome" | b"level" | b"levelname" | b"loglevel" | b"severity" | b"action"
+        | b"conclusion" | b"event" | b"verdict" | b"statuscode" | b"httpstatus" => Field::Status,
+        b"ok" | b"success" | b"succeeded" | b"successful" | b"passed" | b"pass" | b"valid" => Field::Succeeded,
+        b"exitcode" | b"returncode" | b"exitstatus" | b"rc" => Field::ExitCode,
+        b"nodeid" | b"testid" | b"test" | b"testname" | b"recordid" | b"record" | b"taskid" | b"caseid" => Field::Id { rank: 0 },
+        b"id" => Field::Id { rank: 1 },
+        b"title" | b"name" | b"case" | b"task" | b"job" | b"jobid" | b"item" | b"itemid" | b"key" => Field::Id { rank: 2 },
+        b"file" | b"filename" | b"filepath" | b"path" | b"uri" | b"source" => Field::File,
+        b"line" | b"lineno" | b"linenumber" | b"linestart" | b"startline" | b"row" => Field::Line,
+        b"column" | b"col" | b"colno" | b"columnstart" | b"startcolumn" => Field::Column,
+        b"function" | b"func" | b"method" => Field::Function,
+        b"location" | b"locations" | b"where" | b"at" | b"loc" | b"position" | b"pos" | b"start" | b"range" | b"span" | b"spans"
+        | b"physicallocation" | b"artifactlocation" | b"region" => Field::Place,
+        _ => Field::Other,
+    }
+}
+
+/// How an object says that things went. The later variant prevails.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    Unknown,
+    /// It holds an error, which a test that passed may well have expected.
+    HoldsError,
+    Passed,
+    Warned,
+    Failed,
+}
+
+pub fn outcome(node: &Node) -> Outcome {
+    let value = node.scalar().unwrap_or_default();
+    let number = value.parse::<f64>().ok();
+    let flag = |yes, no| match value {
+        "true" | "True" => yes,
+        "false" | "False" => no,
+        _ => Outcome::Unknown,
+    };
+    match field(&node.key) {
+        Field::Error if is_present(node) => Outcome::HoldsError,
+        Field::Succeeded => flag(Outcome::Passed, Outcome::Failed),
+        Field::Failed => flag(Outcome::Failed, Outcome::Unknown),
+        Field::ExitCode if number.is_some_and(|code| code != 0.0) => Outcome::Failed,
+        Field::Status | Field::Kind if value.len() <= 16 => {
+            match (value.to_ascii_lowercase().as_str(), &*node.key) {
+            ("error" | "errored" | "err" | "fail" | "failed" | "failure" | "fatal" | "critical" | "panic" | "crashed" | "timeout" | "broken" | "rejected", _)
+            // The numbers of ESLint, and of Pino and Bunyan.
+            | ("2", "severity") | ("50" | "60", "level") => Outcome::Failed,
+            ("warn" | "warning", _) | ("1", "severity") | ("40", "level") => Outcome::Warned,
+            ("pass" | "passed" | "ok" | "success" | "succeeded" | "skip" | "skipped" | "xfailed" | "info" | "debug" | "note" | "help", _) => Outcome::Passed,
+            _ if number.is_some_and(|code| (400.0..600.0).contains(&code)) && node.key.to_ascii_lowercase().contains("status") => Outcome::Failed,
+            _ => Outcome::Unknown,
+        }
+        }
+        _ => Outcome::Unknown,
+    }
+}
+
+/// `null`, an empty list and a measured error of `0.003` all mean that there was none.
+pub fn is_present(node: &Node) -> bool {
+    match &node.value {
+        Value::Word(word) => {
+            word.starts_with(char::is_alphabetic)
+                && !matches!(*word, "null" | "None" | "nil" | "false" | "False" | "NaN" | "undefined")
+        }
+        Value::Text(text) => !matches!(text.trim(), "" | "none" | "None" | "null" | "ok" | "OK" | "0" | "-"),
+        Value::List(children) | Value::Object(children) => children.iter().any(is_present),
+    }
+}
+
+/// Tells whether a field may, by its own name or words, report a failure.
+pub fn is_alarming(node: &Node) -> bool {
+    if node.key.is_empty() && matches!(node.value, Value::Word(_)) {
+        return false;
+    }
+    match field(&node.key) {
+        Field::Id { .. } | Field::File => false,
+        Field::Message => true,
+        _ if matches!(outcome(node), Outcome::HoldsError | Outcome::Failed) => true,
+        _ => matches!(&node.value, Value::Text(text) if sounds_alarming(text)),
+    }
+}
+
+pub fn sounds_alarming(text: &str) -> bool {
+    let is_alarm =
+        |line| vocabulary::alarm(line).is_some_and(|alarm| alarm.role.strength() > Role::Suspect.strength());
+    text.contains([' ', '(', ':'])
+        && (text.lines().any(is_alarm)
+            || text.contains("Traceback (most")
+            || text.starts_with(['{', '[']) && text.contains("\":"))
+}
+
+pub fn find<'a>(object: &'a Node<'a>, wanted: Field) -> Option<&'a str> {
+    object
+        .children()
+        .iter()
+        .filter(|child| field(&child.key) == wanted)
+        .find_map(|child| child.scalar().filter(|_| is_present(child) || wanted != Field::File))
+}
+
+/// Returns the place that an object gives in its fields. It may name only a line of `outer_file`.
+pub fn location(object: &Node, outer_file: Option<&str>) -> Option<Location> {
+    let file = find_in_place(object, Field::File).or(outer_file);
+    let number = |wanted| find_in_place(object, wanted).and_then(|number| number.parse().ok());
+    match (file, number(Field::Line)) {
+        (Some(file), Some(line)) => Some(Location {
+            file: file.to_owned(),
+            line,
+            column: number(Field::Column),
+            function: find_in_place(object, Field::Function).map(str::to_owned),
+        }),
+        _ => Some(place::find(find(object, Field::Place).or(file)?, None)?.location),
+    }
+}
+
+fn find_in_place<'a>(object: &'a Node<'a>, wanted: Field) -> Option<&'a str> {
+    let is_place = |child: &&Node| child.key.is_empty() || field(&child.key) == Field::Place;
+    find(object, wanted)
+        .or_else(|| object.children().iter().filter(is_place).find_map(|child| find_in_place(child, wanted)))
+}

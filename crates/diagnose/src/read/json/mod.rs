@@ -1,0 +1,125 @@
+//! Finds JSON and Python reprs in output, and rewrites them as the lines that matter.
+
+mod fields;
+mod parse;
+mod report;
+
+use super::{Entry, has_own_format};
+use crate::line::{Meaning, Role};
+use crate::text::run_length;
+use parse::{Parser, key_length, unescape};
+
+/// A row this short is clearer as it was printed.
+const SHORT_ROW: usize = 400;
+/// So is a document this short that reports no failure. It may be what a test expected.
+const SHORT_DOCUMENT: usize = 2000;
+
+/// Tells whether `row` could open a document of several rows, or be the first that is left of one.
+pub fn starts_document(row: &str) -> bool {
+    let row = row.trim();
+    matches!(row, "{" | "[" | "[{")
+        || key_length(row).is_some()
+        || row.starts_with(['{', '[']) && row.ends_with(',') && find_start(row).is_some()
+}
+
+pub fn continues_document(row: &str) -> bool {
+    let value = row.trim().trim_end_matches(',');
+    let is_whole_record = row.starts_with("{\"") && row.ends_with('}');
+    let is_number =
+        |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE,()[] ".contains(&byte));
+    let opens_list = value.strip_prefix('[').is_some_and(|rest| rest.starts_with(['"', '\'', '{']));
+    !is_whole_record
+        && (value.starts_with(['"', '\'', '{', '}', ']'])
+            || opens_list
+            || is_number(value)
+            || matches!(value, "true" | "false" | "null"))
+}
+
+/// Rewrites a document of several rows, unless it is better left as it is.
+pub fn entries_of_document(document: &str) -> Option<Vec<Entry>> {
+    let entries = entries(document, document.len() - document.trim_start().len());
+    (document.len() > SHORT_DOCUMENT || entries.iter().any(reports_failure)).then_some(entries)
+}
+
+/// Rewrites the structure in a row, if it has some and is not better left as it is.
+pub fn entries_of_row(row: &str) -> Option<Vec<Entry>> {
+    let has_escaped_trace = || {
+        row.contains('\\') && ["last):\\n", "\\n    at ", "\\n\\tat "].iter().any(|mark| row.contains(mark))
+    };
+    let Some(start) = find_start(row) else {
+        let is_encoded = row.contains("\\\"") && row.contains("\\\":") && row.len() > SHORT_ROW;
+        return (is_encoded || has_escaped_trace())
+            .then(|| vec![Entry::Text(unescape(row).into_owned(), None)]);
+    };
+    let is_short =
+        row.len() <= SHORT_ROW && !row.contains("\\n") && !row.contains("\\u") && !row.contains("\\\"");
+    // `AssertionError: expected {"ok": false}` quotes JSON, and does not report in it.
+    if start > 0 && row.len() <= 2 * SHORT_ROW && !has_escaped_trace() && has_own_format(&row[..start]) {
+        return None;
+    }
+    let entries = entries(row, start);
+    Some(if is_short { vec![Entry::Known(row.to_owned(), merged(entries))] } else { entries })
+}
+
+fn entries(text: &str, mut start: usize) -> Vec<Entry> {
+    let (mut entries, mut rest) = (Vec::new(), text);
+    loop {
+        let before = rest[..start].trim_matches([' ', ',', '\n']);
+        if before.contains(char::is_alphanumeric) {
+            // Before a document that lost its head, this is the end of one of its strings.
+            let is_cut = !rest[start..].starts_with(['{', '[']);
+            entries.push(Entry::Text(
+                if is_cut { unescape(before).into_owned() } else { before.to_owned() },
+                None,
+            ));
+        }
+        if start == rest.len() {
+            return entries;
+        }
+        let mut parser = Parser::new(&rest[start..]);
+        report::describe(&parser.document(), &mut entries);
+        rest = parser.rest();
+        start = find_start(rest).unwrap_or(rest.len());
+    }
+}
+
+/// Finds the first object or, in a long text that lost its head, the first key.
+fn find_start(text: &str) -> Option<usize> {
+    let quote = memchr::memchr2_iter(b'"', b'\'', text.as_bytes()).find(|&at| {
+        let before = text[..at].trim_end();
+        (before.ends_with('{') || before.ends_with(',') && text.len() > SHORT_ROW)
+            && key_length(&text[at..]).is_some()
+    })?;
+    let Some(before) = text[..quote].trim_end().strip_suffix('{') else { return Some(quote) };
+    let lists = before.len() - before.trim_end_matches(['[', ' ', '\n']).len();
+    let start = before.len() - lists;
+    Some(start + run_length(&text.as_bytes()[start..], |byte| byte.is_ascii_whitespace()))
+}
+
+fn reports_failure(entry: &Entry) -> bool {
+    match entry {
+        Entry::Known(_, meaning) => meaning.role.opens_failure() || meaning.role == Role::Verdict,
+        Entry::Text(_, role) => role.is_some(),
+    }
+}
+
+/// Returns what the entries of one short row mean together.
+fn merged(entries: Vec<Entry>) -> Meaning {
+    let mut merged = Meaning::default();
+    let weight = |role: Role| (role.strength(), role.is_error(), role != Role::Plain);
+    for entry in entries {
+        let meaning = match entry {
+            Entry::Known(_, meaning) => meaning,
+            Entry::Text(text, role) => {
+                let meaning = crate::formats::meaning(&text);
+                Meaning { role: role.unwrap_or(meaning.role), message: Some(text.into()), ..meaning }
+            }
+        };
+        if weight(meaning.role) > weight(merged.role) {
+            (merged.role, merged.message) = (meaning.role, meaning.message);
+        }
+        merged.id = merged.id.or(meaning.id);
+        merged.place = merged.place.or(meaning.place);
+    }
+    merged
+}

@@ -1,0 +1,226 @@
+//! Parses JSON and Python reprs that may have lost their head, their middle or their tail.
+//!
+//! No input is refused: after damage, parsing picks up at the next key. The tree stays small, because
+//! what cannot bear on a failure is dropped as it is read.
+
+use std::borrow::Cow;
+
+use super::fields;
+use crate::text::run_length;
+
+/// Containers below this depth are merged into the one at it.
+const MOST_DEPTH: usize = 48;
+const MOST_NODES: usize = 100_000;
+const MOST_QUIET_ITEMS: usize = 32;
+const MOST_QUIET_FIELDS: usize = 64;
+const LONGEST_KEY: usize = 200;
+
+#[derive(Default)]
+pub struct Node<'a> {
+    /// Empty for an item of a list.
+    pub key: Cow<'a, str>,
+    pub value: Value<'a>,
+    /// Its size as printed.
+    pub bytes: usize,
+    /// It, or something in it, may report a failure.
+    pub is_alarming: bool,
+}
+
+pub enum Value<'a> {
+    /// A number, `true`, `None` and the like.
+    Word(&'a str),
+    Text(Cow<'a, str>),
+    List(Vec<Node<'a>>),
+    Object(Vec<Node<'a>>),
+}
+
+impl Default for Value<'_> {
+    fn default() -> Self {
+        Self::Word("")
+    }
+}
+
+impl<'a> Node<'a> {
+    pub fn children(&self) -> &[Node<'a>] {
+        match &self.value {
+            Value::List(children) | Value::Object(children) => children,
+            Value::Word(_) | Value::Text(_) => &[],
+        }
+    }
+
+    pub fn scalar(&self) -> Option<&str> {
+        match &self.value {
+            Value::Word(word) => Some(word),
+            Value::Text(text) => Some(text),
+            Value::List(_) | Value::Object(_) => None,
+        }
+    }
+
+    fn size(&self) -> usize {
+        1 + self.children().iter().map(Node::size).sum::<usize>()
+    }
+}
+
+pub struct Parser<'a> {
+    text: &'a str,
+    at: usize,
+    nodes: usize,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, at: 0, nodes: 0 }
+    }
+
+    pub fn rest(&self) -> &'a str {
+        &self.text[self.at..]
+    }
+
+    /// Reads one object or list, or the fields that are left of an object.
+    pub fn document(&mut self) -> Node<'a> {
+        self.at += usize::from(self.text.starts_with(['{', '[']));
+        let value = self.container(0);
+        finished(Cow::Borrowed(""), value, self.at)
+    }
+
+    /// Reads up to the closing bracket. It is an object if it has keys, whatever its brackets are.
+    fn container(&mut self, depth: usize) -> Value<'a> {
+        let mut children = Vec::new();
+        let (mut key, mut has_keys, mut quiet, mut merged_depth) = (Cow::Borrowed(""), false, 0, 0_usize);
+        while let Some(&byte) = self.text.as_bytes().get(self.at) {
+            let start = self.at;
+            let value = match byte {
+                b'}' | b']' | b')' => {
+                    self.at += 1;
+                    let Some(outer) = merged_depth.checked_sub(1) else { break };
+                    merged_depth = outer;
+                    continue;
+                }
+                b'{' | b'[' | b'(' => {
+                    self.at += 1;
+                    if depth == MOST_DEPTH {
+                        merged_depth += 1;
+                        continue;
+                    }
+                    self.container(depth + 1)
+                }
+                b'"' | b'\'' => {
+                    if let Some(length) = key_length(self.rest()) {
+                        (key, has_keys) = (unescape(&self.rest()[1..length - 1]), true);
+                        self.at += length;
+                        continue;
+                    }
+                    Value::Text(self.string(byte))
+                }
+                b',' | b':' | ..=b' ' => {
+                    self.at += 1;
+                    continue;
+                }
+                _ => Value::Word(self.word()),
+            };
+            let node = finished(std::mem::take(&mut key), value, self.at - start);
+            let most_quiet = if has_keys { MOST_QUIET_FIELDS } else { MOST_QUIET_ITEMS };
+            quiet += usize::from(!node.is_alarming);
+            let is_bulk = !node.is_alarming
+                && depth > 0
+                && node.bytes > 4096
+                && !node.children().is_empty()
+                && self.nodes > MOST_NODES / 2;
+            if (node.is_alarming || quiet <= most_quiet && !is_bulk)
+                && (self.nodes < MOST_NODES || !node.children().is_empty())
+            {
+                self.nodes += 1;
+                children.push(node);
+            } else {
+                self.nodes -= node.size() - 1;
+            }
+        }
+        children.shrink_to_fit();
+        if has_keys { Value::Object(children) } else { Value::List(children) }
+    }
+
+    /// Reads a bare value. A call such as `KeyError('size')` is one word.
+    fn word(&mut self) -> &'a str {
+        let rest = self.rest();
+        let mut length = run_length(rest.as_bytes(), |byte| !b",:{}[]()\"'\n".contains(&byte));
+        if rest[length..].starts_with('(') {
+            let call = &rest.as_bytes()[length..rest.len().min(length + 1000)];
+            length += memchr::memchr(b')', call).map_or(0, |at| at + 1);
+        }
+        self.at += length;
+        rest[..length].trim_end()
+    }
+
+    fn string(&mut self, quote: u8) -> Cow<'a, str> {
+        let (bytes, start) = (self.text.as_bytes(), self.at + 1);
+        let mut end = start;
+        self.at = loop {
+            let Some(length) = bytes.get(end..).and_then(|rest| memchr::memchr3(quote, b'\\', b'\n', rest))
+            else {
+                end = bytes.len();
+                break end;
+            };
+            end += length;
+            if bytes[end] == b'\\' {
+                end += 2;
+                continue;
+            }
+            let next = bytes[end + 1..].iter().find(|&&byte| byte != b' ');
+            if bytes[end] == b'\n' || next.is_none_or(|byte| b",:}])\n".contains(byte)) {
+                break end + 1;
+            }
+            // The string's own end was cut out, and this quote opens a key.
+            if key_length(&self.text[end..]).is_some() {
+                break end;
+            }
+            end += 1;
+        };
+        unescape(&self.text[start..end])
+    }
+}
+
+fn finished<'a>(key: Cow<'a, str>, value: Value<'a>, bytes: usize) -> Node<'a> {
+    let mut node = Node { key, value, bytes, is_alarming: false };
+    node.is_alarming = node.children().iter().any(|child| child.is_alarming) || fields::is_alarming(&node);
+    node
+}
+
+/// Returns the length, with its quotes, of the key that `text` starts with.
+pub fn key_length(text: &str) -> Option<usize> {
+    let (&quote, rest) = text.as_bytes().split_first().filter(|(quote, _)| matches!(quote, b'"' | b'\''))?;
+    let length =
+        run_length(&rest[..rest.len().min(LONGEST_KEY)], |byte| byte != quote && !b"\n\\,{".contains(&byte));
+    let after = rest[length..].strip_prefix(&[quote])?;
+    (length > 0 && (after.starts_with(b":") || after.starts_with(b" :"))).then_some(length + 2)
+}
+
+/// Decodes the escapes of JSON and Python. One that is unknown or cut off stays as it is.
+pub fn unescape(text: &str) -> Cow<'_, str> {
+    if !text.contains('\\') {
+        return Cow::Borrowed(text);
+    }
+    let (mut decoded, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some((before, escape)) = rest.split_once('\\') {
+        decoded += before;
+        let (c, length) = escaped(escape).unwrap_or(('\\', 0));
+        decoded.push(c);
+        rest = &escape[length..];
+    }
+    Cow::Owned(decoded + rest)
+}
+
+fn escaped(escape: &str) -> Option<(char, usize)> {
+    let hex = |from: usize, digits: usize| u32::from_str_radix(escape.get(from..from + digits)?, 16).ok();
+    Some(match escape.chars().next()? {
+        'n' => ('\n', 1),
+        'r' => ('\r', 1),
+        't' => ('\t', 1),
+        c @ ('"' | '\'' | '\\' | '/') => (c, 1),
+        'x' => (char::from_u32(hex(1, 2)?)?, 3),
+        'u' => match char::from_u32(hex(1, 4)?) {
+            Some(c) => (c, 5),
+            None => (char::decode_utf16([hex(1, 4)? as u16, hex(7, 4)? as u16]).next()?.ok()?, 11),
+        },
+        _ => return None,
+    })
+}

@@ -1,0 +1,254 @@
+//! Turns a stream's text into lines with a meaning.
+//!
+//! Structured output is parsed first and rewritten as short lines. The text inside it is read like any
+//! other, so a traceback in a field of JSON in a string needs no code of its own.
+
+mod context;
+mod json;
+mod junit;
+
+use crate::formats::{self, vocabulary};
+use crate::line::{Line, Meaning, Role};
+use crate::mask::{MASK, mask_credentials};
+use crate::text::clip::clip;
+use crate::text::rows::{Row, Rows, visible};
+use crate::text::{payload, shape};
+use context::Context;
+
+/// How often text may lie inside structure inside text.
+const MOST_DEPTH: u8 = 8;
+const MOST_LINE_BYTES: usize = 2000;
+const MOST_LINES: usize = 100_000;
+/// Fewer rows of numbers may be the values that a test compared.
+const LEAST_PAYLOAD_ROWS: usize = 12;
+
+/// What a structured document has to say.
+enum Entry {
+    /// A line whose meaning the structure gives.
+    Known(String, Meaning),
+    /// Text to read like any output. If it has a role, so does its first line.
+    Text(String, Option<Role>),
+}
+
+/// Returns the lines of `text`.
+pub fn lines(text: &str) -> Vec<Line> {
+    let mut reader = Reader::default();
+    reader.read(text);
+    reader.lines
+}
+
+#[derive(Default)]
+struct Reader {
+    lines: Vec<Line>,
+    context: Context,
+    depth: u8,
+    in_private_key: bool,
+}
+
+impl Reader {
+    fn read(&mut self, text: &str) {
+        let mut rows = Rows::new(text);
+        // Rows that proved to be no document are not gathered again, which would take quadratic time.
+        let mut gather_from = usize::MAX;
+        while let Some(row) = rows.next() {
+            if self.depth == MOST_DEPTH {
+                self.push_row(&row);
+                continue;
+            }
+            if rows.bytes_left() < gather_from {
+                let mut ahead = rows.clone();
+                if self.read_block(&row, &mut ahead) {
+                    rows = ahead;
+                    continue;
+                }
+                gather_from = ahead.bytes_left();
+            }
+            self.read_row(&row);
+        }
+    }
+
+    /// Reads the rows that form one whole with `first`, if any do.
+    fn read_block(&mut self, first: &Row, rows: &mut Rows) -> bool {
+        if junit::starts_report(&first.text) {
+            let mut is_open = !junit::ends_report(&first.text);
+            let report =
+                gather(first, rows, '\n', |row| std::mem::replace(&mut is_open, !junit::ends_report(row)));
+            let entries = junit::entries(&report);
+            return !entries.is_empty() && self.push_entries(entries, first);
+        }
+        if first.text.contains("<svg")
+            && first.text.rfind("<svg").is_some_and(|at| !first.text[at..].contains("</svg>"))
+            && !first.text.contains("\\\"")
+        {
+            let mut is_open = true;
+            let goes_on = |row: &str| {
+                let is_markup = row.trim_start().starts_with('<') || row.contains("=\"");
+                std::mem::replace(&mut is_open, !row.contains("</svg>")) && is_markup
+            };
+            let text = gather(first, rows, ' ', goes_on).into();
+            self.read_row(&Row { text, ..first.clone() });
+            return true;
+        }
+        if json::starts_document(&first.text) {
+            let document = gather(first, rows, '\n', json::continues_document);
+            return document.len() > first.text.len()
+                && json::entries_of_document(&document)
+                    .is_some_and(|entries| self.push_entries(entries, first));
+        }
+        let Some(kind) = payload::kind_of_row(&first.text).filter(|_| !self.in_private_key) else {
+            return false;
+        };
+        let data = gather(first, rows, '\n', |row| payload::kind_of_row(row) == Some(kind));
+        let is_payload = kind == "base64" || data.lines().count() >= LEAST_PAYLOAD_ROWS;
+        is_payload
+            && self.push_entries(
+                vec![Entry::Known(payload::marker(kind, data.len()), Meaning::default())],
+                first,
+            )
+    }
+
+    fn read_row(&mut self, row: &Row) {
+        if let Some(entries) = json::entries_of_row(&row.text) {
+            self.push_entries(entries, row);
+        } else {
+            self.push_row(row);
+        }
+    }
+
+    fn push_entries(&mut self, entries: Vec<Entry>, source: &Row) -> bool {
+        for entry in entries {
+            match entry {
+                Entry::Known(text, meaning) => {
+                    let source_bytes = if text == source.text { source.source_bytes } else { text.len() };
+                    self.push(
+                        &Row { text: one_line(&text).into(), source_bytes, ..Row::default() },
+                        Some(meaning),
+                    );
+                }
+                Entry::Text(text, role) => self.read_inner(&text, role),
+            }
+        }
+        true
+    }
+
+    fn read_inner(&mut self, text: &str, role: Option<Role>) {
+        let first = self.lines.len();
+        self.depth += 1;
+        self.read(text);
+        self.depth -= 1;
+        let added = self.lines.get_mut(first..).unwrap_or_default();
+        if let Some(role) = role
+            && !added.iter().any(|line| line.role().is_error())
+            && let Some(line) = added.iter_mut().find(|line| line.role() != Role::Frame)
+        {
+            line.meaning.role = role;
+        }
+    }
+
+    fn push_row(&mut self, row: &Row) {
+        // The rows of a private key hold no clue of their own, so the first one speaks for them.
+        if self.in_private_key {
+            self.in_private_key = !row.text.contains("-----END") && row.text.split(' ').count() <= 4;
+            if self.in_private_key {
+                return self.push(&Row { text: MASK.into(), ..Row::default() }, None);
+            }
+        } else if row.text.contains("-----BEGIN")
+            && let Some(at) = row.text.rfind("PRIVATE KEY")
+        {
+            self.in_private_key =
+                row.text[..at].rsplit("-----").next().is_some_and(|label| label.starts_with("BEGIN"));
+        }
+        self.push(row, None);
+    }
+
+    fn push(&mut self, row: &Row, known: Option<Meaning>) {
+        let text = safe_to_show(&row.text);
+        let source_bytes = if text.len() < row.text.len() { text.len() } else { row.source_bytes };
+        if let Some(last) = self.lines.last_mut().filter(|last| last.text == text && known.is_none()) {
+            last.count = last.count.saturating_add(1);
+            last.source_bytes += source_bytes;
+            return;
+        }
+        let meaning = match known {
+            Some(meaning) => made_safe(meaning),
+            None => self.context.meaning(&text, row),
+        };
+        if std::mem::take(&mut self.context.renames_failure)
+            && let Some(suite) = self.lines.iter_mut().rfind(|line| line.role() == Role::FailedTest)
+        {
+            suite.meaning.id = None;
+        }
+        if self.lines.len() == MOST_LINES {
+            thin(&mut self.lines);
+        }
+        let Row { is_red, follows_blank, .. } = *row;
+        self.lines.push(Line {
+            shape: shape(text.as_bytes()),
+            text,
+            meaning,
+            source_bytes,
+            count: 1,
+            is_red,
+            follows_blank,
+            is_rewritten: self.depth > 0,
+        });
+    }
+}
+
+/// Joins `first` and the rows after it that `belong` to it.
+fn gather(first: &Row, rows: &mut Rows, separator: char, mut belongs: impl FnMut(&str) -> bool) -> String {
+    let mut joined = first.text.to_string();
+    let mut ahead = rows.clone();
+    while let Some(row) = ahead.next().filter(|row| belongs(&row.text)) {
+        joined.push(separator);
+        joined += &row.text;
+        *rows = ahead.clone();
+    }
+    joined
+}
+
+fn one_line(text: &str) -> String {
+    visible(&text.replace(['\n', '\r'], " ")).into_owned()
+}
+
+/// Masks first, as folding and clipping could part a credential from what marks it.
+fn safe_to_show(text: &str) -> Box<str> {
+    let masked = mask_credentials(text);
+    let folded = payload::fold(&masked);
+    let focus = (folded.len() > MOST_LINE_BYTES).then(|| vocabulary::alarm(&folded)).flatten();
+    clip(&folded, MOST_LINE_BYTES, focus.map(|alarm| alarm.at)).into()
+}
+
+fn made_safe(mut meaning: Meaning) -> Meaning {
+    let safe = |text: &str| safe_to_show(&one_line(text));
+    meaning.id = meaning.id.as_deref().map(safe);
+    meaning.message = meaning.message.as_deref().map(safe);
+    if let Some(place) = &mut meaning.place {
+        place.location.file = safe(&place.location.file).into();
+        place.location.function = place.location.function.as_deref().map(|function| safe(function).into());
+    }
+    meaning
+}
+
+/// Frees at least a quarter of `lines`, from the middle, and first those far from any failure.
+fn thin(lines: &mut Vec<Line>) {
+    const KEPT_AFTER_FAILURE: usize = 10;
+    let middle = MOST_LINES / 10..MOST_LINES * 9 / 10;
+    let mut seen = foldhash::HashSet::default();
+    let (mut index, mut keep_until, mut room) = (0, 0, MOST_LINES / 2);
+    lines.retain(|line| {
+        index += 1;
+        let is_alarming = line.role().strength() > Role::Suspect.strength()
+            || matches!(line.role(), Role::TraceStart | Role::StepFailed);
+        if is_alarming && seen.insert(line.shape) {
+            keep_until = index + KEPT_AFTER_FAILURE;
+        }
+        !middle.contains(&index)
+            || index < keep_until && room.checked_sub(1).map(|left| room = left).is_some()
+    });
+}
+
+/// Tells whether `text` is, by itself, something other than a sign of trouble or of nothing.
+fn has_own_format(text: &str) -> bool {
+    !matches!(formats::meaning(text).role, Role::Plain | Role::Noise)
+}

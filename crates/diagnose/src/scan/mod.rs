@@ -1,0 +1,86 @@
+//! Reads one stream in bounded memory.
+//!
+//! Output of a few megabytes is kept whole. Of longer output, the start and the end are kept, and the
+//! [`sieve`] picks from the middle.
+
+mod sieve;
+
+use std::io::{self, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use sieve::Sieve;
+
+const WHOLE_BYTES: usize = 4 << 20;
+const TAIL_BYTES: usize = 512 << 10;
+/// Once the sieve is at work, it is fed in batches that stay in the processor's cache.
+const BATCH_BYTES: usize = 3 * TAIL_BYTES;
+
+/// Reads one stream, chunk by chunk, in bounded memory. Chunks may be cut anywhere.
+#[derive(Debug, Default)]
+pub struct Scanner {
+    /// The end of the stream.
+    recent: Vec<u8>,
+    total_bytes: u64,
+    sieve: Option<Sieve>,
+}
+
+impl Scanner {
+    /// Returns a scanner that has read nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads all of `source`, which is UTF-8 unless a byte order mark says otherwise.
+    pub fn from_reader(source: impl Read) -> io::Result<Self> {
+        let mut decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+        let mut scanner = Self::new();
+        io::copy(&mut io::BufReader::with_capacity(64 << 10, &mut decoded), &mut scanner)?;
+        Ok(scanner)
+    }
+
+    /// Reads the next bytes of the stream.
+    pub fn feed(&mut self, mut chunk: &[u8]) {
+        while !chunk.is_empty() {
+            let capacity = if self.sieve.is_some() { BATCH_BYTES } else { WHOLE_BYTES };
+            // Sifting at fixed offsets makes the result independent of how the stream was cut.
+            if self.recent.len() == capacity {
+                self.sift();
+                continue;
+            }
+            let (now, later) = chunk.split_at(chunk.len().min(capacity - self.recent.len()));
+            self.recent.extend_from_slice(now);
+            self.total_bytes += now.len() as u64;
+            chunk = later;
+        }
+    }
+
+    fn sift(&mut self) {
+        let offset = self.total_bytes - self.recent.len() as u64;
+        let end = self.recent.len() - TAIL_BYTES;
+        self.sieve.get_or_insert_with(Sieve::new).sift(&self.recent, offset, end);
+        self.recent.drain(..end - sieve::MARGIN);
+    }
+
+    /// Returns the text that was kept, and the size of the whole stream.
+    pub(crate) fn finish(self) -> (String, u64) {
+        let bytes = match self.sieve {
+            Some(sieve) => sieve.finish(&self.recent, self.total_bytes - self.recent.len() as u64),
+            None => self.recent,
+        };
+        let text = String::from_utf8(bytes)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+        (text, self.total_bytes)
+    }
+}
+
+impl io::Write for Scanner {
+    fn write(&mut self, chunk: &[u8]) -> io::Result<usize> {
+        self.feed(chunk);
+        Ok(chunk.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

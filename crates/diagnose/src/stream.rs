@@ -1,0 +1,21 @@
+//! One stream of output, read and ranked.
+
+use crate::line::Line;
+use crate::rank::{self, Score};
+use crate::{Scanner, read};
+
+#[derive(Debug)]
+pub struct Stream {
+    pub lines: Vec<Line>,
+    /// One for each line.
+    pub scores: Vec<Score>,
+    pub total_bytes: u64,
+}
+
+impl Stream {
+    pub fn new(scanner: Scanner) -> Self {
+        let (text, total_bytes) = scanner.finish();
+        let lines = read::lines(&text);
+        Self { scores: rank::scores(&lines), lines, total_bytes }
+    }
+}

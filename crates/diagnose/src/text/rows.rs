@@ -1,0 +1,127 @@
+//! Splits output into rows as a person saw them: without colour codes, redraws or a CI runner's stamps.
+
+use std::borrow::Cow;
+
+use super::{is_steering, run_length, shape, starts_like, starts_with};
+
+/// One visible row.
+#[derive(Debug, Clone, Default)]
+pub struct Row<'a> {
+    pub text: Cow<'a, str>,
+    pub is_red: bool,
+    pub follows_blank: bool,
+    /// A CI runner started its clock just before it.
+    pub is_timed: bool,
+    /// Its size in the output, with the blank and redrawn rows before it.
+    pub source_bytes: usize,
+}
+
+/// The rows of a text that are not blank. A clone looks ahead.
+#[derive(Clone)]
+pub struct Rows<'a> {
+    rest: &'a str,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { rest: text }
+    }
+
+    pub fn bytes_left(&self) -> usize {
+        self.rest.len()
+    }
+
+    /// Returns the text up to the next line end, and whether the text after it is drawn over it.
+    fn next_segment(&mut self) -> (&'a str, bool) {
+        let (segment, rest) = self.rest.split_at(segment_length(self.rest));
+        let rest = rest.trim_start_matches('\r');
+        self.rest = rest.strip_prefix('\n').unwrap_or(rest);
+        (segment, !rest.is_empty() && !rest.starts_with('\n'))
+    }
+
+    /// A bare `\r` also ends real lines, so only progress is dropped.
+    fn is_redrawn(&self, segment: &str) -> bool {
+        let next = &self.rest[..segment_length(self.rest)];
+        segment.contains('%') && next.contains('%') || shape(segment.as_bytes()) == shape(next.as_bytes())
+    }
+}
+
+impl<'a> Iterator for Rows<'a> {
+    type Item = Row<'a>;
+
+    fn next(&mut self) -> Option<Row<'a>> {
+        let bytes_before = self.rest.len();
+        let (mut follows_blank, mut is_timed) = (false, false);
+        while !self.rest.is_empty() {
+            let (segment, is_drawn_over) = self.next_segment();
+            if is_drawn_over && self.is_redrawn(segment) {
+                continue;
+            }
+            let text = match visible(segment) {
+                Cow::Borrowed(text) => Cow::Borrowed(without_stamps(text)),
+                Cow::Owned(text) => Cow::Owned(without_stamps(&text).to_owned()),
+            };
+            if text.is_empty() {
+                is_timed = segment.contains("travis_time:start");
+                follows_blank |= !is_drawn_over;
+                continue;
+            }
+            if self.rest.trim_start().is_empty() {
+                self.rest = "";
+            }
+            let is_red = segment.len() > text.len() && has_red(segment);
+            return Some(Row {
+                text,
+                is_red,
+                follows_blank,
+                is_timed,
+                source_bytes: bytes_before - self.rest.len(),
+            });
+        }
+        None
+    }
+}
+
+fn segment_length(text: &str) -> usize {
+    memchr::memchr2(b'\n', b'\r', text.as_bytes()).unwrap_or(text.len())
+}
+
+/// Returns `text` without escape sequences and control characters.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) & (byte != b'^') | (byte == b'\t');
+    if text.bytes().fold(true, |all, byte| all & is_plain(byte)) {
+        return Cow::Borrowed(text);
+    }
+    // Some log viewers save the escape character as `^[`.
+    let text: Cow<str> = if text.contains('^') { text.replace("^[[", "\x1b[").into() } else { text.into() };
+    let mut shown = String::with_capacity(text.len());
+    // A stray escape in binary data may open a string sequence that never ends, and would hide the rest.
+    for piece in text.split_inclusive(char::REPLACEMENT_CHARACTER) {
+        shown.extend(anstream::adapter::strip_str(piece));
+    }
+    if !shown.bytes().all(is_plain) {
+        shown.retain(|c| !is_steering(c));
+    }
+    Cow::Owned(shown)
+}
+
+fn has_red(segment: &str) -> bool {
+    memchr::memchr_iter(b'[', segment.as_bytes()).any(|at| {
+        let codes = &segment[at + 1..];
+        let (codes, end) = codes.split_at(run_length(codes.as_bytes(), |b| b.is_ascii_digit() || b == b';'));
+        end.starts_with('m') && codes.split(';').any(|code| matches!(code, "31" | "91" | "41"))
+    })
+}
+
+/// Drops what a CI runner adds for its own viewer: a time at the start, and folding marks.
+fn without_stamps(text: &str) -> &str {
+    const MARKS: [&str; 4] = ["travis_time:", "travis_fold:", "section_start:", "section_end:"];
+    let mut text = text.trim_end();
+    if starts_like(text.strip_prefix('[').unwrap_or(text), "0000-00-00T00:00:00") {
+        let (stamp, rest) = text.split_once(' ').unwrap_or((text, ""));
+        if stamp.len() <= 36 && stamp.trim_end_matches(']').ends_with('Z') {
+            text = rest;
+        }
+    }
+    if MARKS.iter().any(|mark| starts_with(text, mark)) && !text.contains(' ') { "" } else { text }
+}

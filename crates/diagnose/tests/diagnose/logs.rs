@@ -1,0 +1,98 @@
+//! Logs in no known format, and the ways that terminals and CI runners dress them.
+
+use unstall_diagnose::{Budget, Diagnosis, Findings};
+
+use crate::{chatter, diagnose, text};
+
+#[test]
+fn the_first_failed_step_outranks_errors_before_and_after_it() {
+    let chatter = chatter(300);
+    let log = format!(
+        "##[group]Run ./setup\n##[endgroup]\nerror: no cache\nnot ok 1 - warm-up\n##[group]Run ./check\n##[endgroup]\n{chatter}\
+         page 3 has two titles\n##[error]Process completed with exit code 1.\nerror: nothing to upload\n{chatter}"
+    );
+    let text = text(&log, 400);
+    assert!(
+        text.contains("page 3 has two titles") && !text.contains("warm-up") && !text.contains("upload"),
+        "{text}"
+    );
+}
+
+#[test]
+fn an_error_keeps_the_lines_after_it() {
+    let chatter = chatter(300);
+    let text =
+        text(format!("{chatter}FATAL: the schema is stale\n  table users lacks column age\n{chatter}"), 400);
+    assert!(text.contains("table users lacks column age"), "{text}");
+}
+
+#[test]
+fn repeats_are_folded_and_redraws_dropped() {
+    let progress: String = (0..=100).map(|done| format!("\r{done}% [{}]", "#".repeat(done / 10))).collect();
+    insta::assert_snapshot!(text(format!("{progress}\n{}error: gave up\n", "retrying\n".repeat(900)), 4096), @r"
+    exit code: 1
+    error: gave up
+    --- output ---
+    100% [##########]
+    retrying [×900]
+    error: gave up
+    ");
+}
+
+#[test]
+fn a_long_line_keeps_both_ends_and_its_alarm() {
+    let words = "lorem ipsum ".repeat(900);
+    let text = text(format!("first {words}the socket was refused by db {words}last"), 1024);
+    assert!(["first", "was refused by db", "last"].iter().all(|part| text.contains(part)), "{text}");
+}
+
+#[test]
+fn output_that_fits_is_shown_whole() {
+    let diagnosis = diagnose("one\n\n        two\nerror: three\n\n");
+    assert_eq!((&*diagnosis.stdout, diagnosis.omitted_bytes), ("one\n\n        two\nerror: three\n", 0));
+}
+
+#[test]
+fn omitted_bytes_and_the_excerpt_add_up_to_the_output() {
+    let output = chatter(2000);
+    let diagnosis = diagnose(&output);
+    assert_eq!(diagnosis.omitted_bytes as usize + diagnosis.stdout.replace("…\n", "").len(), output.len());
+}
+
+#[test]
+fn a_signal_is_named_even_with_no_output() {
+    let text = |code| Findings::from_bytes(b"", b"", Some(code)).text(Budget::MIN);
+    assert_eq!(text(139), "exit code: 139 (killed by SIGSEGV)\nno output\n");
+    assert_eq!(text(-9), "exit code: -9 (killed by SIGKILL)\nno output\n");
+    assert_eq!(text(2), "exit code: 2\nno output\n");
+}
+
+#[test]
+fn invalid_utf8_and_utf16_are_read() {
+    assert_eq!(
+        diagnose(b"\xff\xfd\x1b]\x80junk error: caf\xe9 is shut\n").error.unwrap().rsplit("error: ").next(),
+        Some("caf\u{fffd} is shut")
+    );
+    let utf16: Vec<u8> =
+        "\u{feff}error: café is shut\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(diagnose(utf16).error.unwrap(), "café is shut");
+}
+
+#[test]
+fn a_record_among_its_siblings_is_named() {
+    let done: String = (1..9).map(|n| format!("order A{n} is settled\n")).collect();
+    assert_eq!(diagnose(format!("{done}error: order A9 lacks a utf8 name\n")).failure_ids, ["A9"]);
+}
+
+#[test]
+fn ids_that_do_not_fit_are_counted() {
+    let diagnosis = diagnose((0..900).map(|n| format!("--- FAIL: TestRow{n} (0.00s)\n")).collect::<String>());
+    assert_eq!(diagnosis.failure_ids[0], "TestRow0");
+    assert_eq!(diagnosis.failure_ids.len() + diagnosis.omitted_failure_ids, 900);
+}
+
+#[test]
+fn a_stored_diagnosis_cannot_steer_a_terminal() {
+    let stored = Diagnosis { error: Some("a\x1b[2J\u{9b}\u{202e}b".into()), ..Diagnosis::default() };
+    assert_eq!(stored.to_string(), "error: a[2Jb\n");
+}

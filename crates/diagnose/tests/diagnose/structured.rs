@@ -1,0 +1,121 @@
+//! Errors inside JSON, Python reprs and XML, and the payloads around them.
+
+use serde_json::json;
+
+use crate::{diagnose, error_and_place, findings, svg, text};
+
+const TRACE: &str = "Traceback (most recent call last):\n  File \"sheet.py\", line 7, in draw\n    scale(0)\nValueError: no scale\n";
+
+fn failure() -> serde_json::Value {
+    json!({"before": svg(150), "error": {"message": "no scale", "traceback": TRACE}, "later": svg(150)})
+}
+
+#[track_caller]
+fn assert_finds_failure(output: &str) {
+    let diagnosis = diagnose(output);
+    assert_eq!(error_and_place(&diagnosis), ("ValueError: no scale", "sheet.py:7".into()), "{diagnosis}");
+}
+
+#[test]
+fn an_error_behind_a_payload_is_found_and_the_payload_is_sized() {
+    insta::assert_snapshot!(text(failure().to_string(), 4096));
+}
+
+#[test]
+fn json_may_be_pretty_nested_in_strings_or_among_log_lines() {
+    let encode = |inner: String| json!({"status": 200, "body": inner}).to_string();
+    assert_finds_failure(&format!("{:#}", json!({"a": [{"b": failure()}]})));
+    assert_finds_failure(&encode(encode(encode(failure().to_string()))));
+    assert_finds_failure(&format!("starting\n12:00:01 reply {} (took 3 s)\ndone\n", failure()));
+    assert_finds_failure(&json!(failure().to_string()).to_string());
+}
+
+#[test]
+fn json_may_have_lost_its_head_middle_or_tail() {
+    for whole in
+        [failure().to_string(), format!("{:#}", failure()), json!({"out": failure().to_string()}).to_string()]
+    {
+        for cut in 2000..2045 {
+            assert_finds_failure(&whole[cut..]);
+            assert_finds_failure(&whole[..whole.len() - cut]);
+            assert_finds_failure(&format!("{}…[truncated]…{}", &whole[..cut], &whole[2 * cut..]));
+        }
+    }
+}
+
+#[test]
+fn a_python_repr_is_read_like_json() {
+    let points = "(1.5, -2.25), ".repeat(3000);
+    let trace = TRACE.replace('\n', "\\n");
+    assert_finds_failure(&format!("{{'ok': False, 'note': None, 'points': [{points}], 'tb': '{trace}'}}"));
+}
+
+#[test]
+fn records_that_failed_are_named_and_those_that_passed_are_not() {
+    let record = |n: u32| match n {
+        7 | 300 => json!({"id": format!("r{n}"), "result": {"ok": false, "message": "the bore is too wide"}}),
+        _ => json!({"id": format!("error-r{n}"), "error": null, "errors": [], "result": {"ok": true}}),
+    };
+    let as_lines: String = (0..500).map(|n| format!("{}\n", record(n))).collect();
+    for output in
+        [json!({"name": "batch", "results": (0..500).map(record).collect::<Vec<_>>()}).to_string(), as_lines]
+    {
+        let diagnosis = diagnose(output);
+        assert_eq!(diagnosis.failure_ids, ["r7", "r300"]);
+        assert_eq!(diagnosis.error.unwrap(), "the bore is too wide");
+    }
+}
+
+#[test]
+fn empty_measured_and_expected_errors_are_no_failures() {
+    for output in [
+        r#"{"id": "r1", "error": null, "errors": [], "failures": 0, "exception": ""}"#,
+        r#"{"step": 3, "error": 0.003}"#,
+        r#"{"name": "rejects an error", "status": "passed", "error": "bad input"}"#,
+        "test_error_page ... ok\nok 2 - fails on a fatal error\n3 passed, 0 failed, no errors\n",
+        "cc -Werror -c src/errors.c\n",
+    ] {
+        assert!(!findings(output).explains_failure(), "{output}");
+    }
+}
+
+#[test]
+fn causes_in_json_are_listed_with_the_root_last() {
+    let cause = json!({"message": "the save failed", "cause": {"message": "the disk is full"}});
+    let diagnosis =
+        diagnose(json!({"a": svg(20), "error": {"message": "cannot export", "cause": cause}}).to_string());
+    assert_eq!(diagnosis.error.unwrap(), "cannot export");
+    assert_eq!(diagnosis.causes, ["the save failed", "the disk is full"]);
+}
+
+#[test]
+fn junit_xml_may_be_cut_off() {
+    let report = "<testsuite><testcase name=\"shows_error\"/>\n<testcase name=\"adds\">\n<failure message=\"1 &lt; 2\"><![CDATA[\n\
+        java.lang.AssertionError: 1 < 2\n\tat Cart.add(Cart.java:9)\n]]></failure></testcase><testcase na";
+    let diagnosis = diagnose(report);
+    assert_eq!(error_and_place(&diagnosis), ("java.lang.AssertionError: 1 < 2", "Cart.java:9".into()));
+    assert_eq!(diagnosis.failure_ids, ["adds"]);
+}
+
+#[test]
+fn payloads_in_a_message_become_markers() {
+    let base64 = "aGVsbG8gd29ybGQ9Zk3".repeat(100);
+    for (payload, marker) in [
+        (base64, "[base64, 1900 bytes]"),
+        (format!("[{}0]", "1.25, ".repeat(100)), "[numbers, 603 bytes]"),
+        (svg(50), "[SVG, "),
+    ] {
+        let error = diagnose(format!("Error: cannot use {payload} as the page is full")).error.unwrap();
+        assert!(
+            error.starts_with(&format!("Error: cannot use {marker}"))
+                && error.ends_with("] as the page is full"),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn a_mesh_of_many_rows_becomes_one_marker() {
+    let mesh: String = (0..500).map(|n| format!("v {n}.5 1.0 -2.0\n")).collect();
+    assert!(text(format!("{mesh}error: open shell\n"), 4096).ends_with("bytes]\nerror: open shell\n"));
+}
