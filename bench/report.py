@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import json
+import os
 import random
 import re
 import shutil
@@ -82,6 +83,8 @@ def write_copies(transcripts: list[bytes], folder: Path, size: int) -> list[Path
         assert found, "a transcript names its conversation"
         paths.append(folder / f"{len(paths)}.jsonl")
         size -= paths[-1].write_bytes(transcript.replace(found[1], found[1][:-12] + b"%012d" % len(paths)))
+    # Otherwise writing them out would compete with what is measured.
+    os.sync()
     return paths
 
 
