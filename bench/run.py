@@ -46,8 +46,8 @@ def finish_half(bench: Bench, folder: Path, records: list[str]) -> None:
     run([bench.unstall, "append"], cwd=folder, stdin=folder / "history.jsonl")
 
 
-def added_seconds(bench: Bench, folder: Path, flags: list[str], worker: str) -> float:
-    """Returns the median time from one handoff to the next, less that of the worker by itself."""
+def added_seconds(bench: Bench, folder: Path, flags: list[str], worker: str, shells: int = 1) -> float:
+    """Returns the median time from one handoff to the next, less that of its `shells` by themselves."""
     command = ["sh", "-c", worker]
     ran = subprocess.run(
         [bench.unstall, "run", "--max-attempts", str(ATTEMPTS), *flags, "--", *command],
@@ -65,7 +65,7 @@ def added_seconds(bench: Bench, folder: Path, flags: list[str], worker: str) -> 
         run(command, cwd=folder)
         alone.append(time.perf_counter())
     with_run, without = (statistics.median(b - a for a, b in pairwise(times)) for times in (starts, alone))
-    return with_run - without
+    return with_run - shells * without
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -76,6 +76,12 @@ def measure(bench: Bench) -> Iterator[Row]:
     finish_half(bench, folder, records)
     added = added_seconds(bench, folder, ["--queue", "queue.txt", "--trust-exit"], "true")
     yield Row("`run`: added to an attempt, 100,000 lines, half finished", added, "20 ms", ALLOWED_SECONDS, 1)
+
+    folder = project(bench, "checks")
+    (folder / "queue.txt").write_text("\n".join(records))
+    finish_half(bench, folder, records)
+    added = added_seconds(bench, folder, ["--queue", "queue.txt", "--batch", "12", "--check", ":"], ":", 13)
+    yield Row("`run`: the same, with twelve checks", added, "20 ms", ALLOWED_SECONDS, 1)
 
     folder = project(bench, "checklist")
     (folder / "TODO.md").write_text("".join(map(LINE.format, range(RECORDS))))

@@ -67,3 +67,11 @@ fn a_queue_can_come_on_stdin() {
         .ok();
     assert_eq!(stage.batches(), ["r1 r2"]);
 }
+
+#[test]
+fn a_worker_has_a_process_group_of_its_own_no_terminal_and_working_pipelines() {
+    let script = "test $(ps -o pgid= -p $$) = $$ && ! (: < /dev/tty) && { yes; echo $? > status; } | head -1";
+    let stage = Stage::plain(1, script);
+    stage.drive_checking("--trust-exit", None, 0);
+    assert_eq!(stage.read("status"), "141\n");
+}

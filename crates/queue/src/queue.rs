@@ -77,7 +77,7 @@ impl Queue {
 
     /// Reads all of `input`. Its text gives the format.
     pub fn from_reader(input: impl Read) -> Result<Self, QueueError> {
-        Self::parse(read_text(input)?, None)
+        Self::parse(read_text(input, 0)?, None)
     }
 
     /// Reads `path` again, and returns the records whose boxes have been ticked since, and the old queue
@@ -167,7 +167,8 @@ impl Queue {
 }
 
 fn read_file(path: &Path) -> Result<String, QueueError> {
-    read_text(File::open(path).map_err(QueueError::Unreadable)?)
+    let file = File::open(path).map_err(QueueError::Unreadable)?;
+    read_text(&file, file.metadata().map_err(QueueError::Unreadable)?.len())
 }
 
 fn list_lines(text: &str, listing: &mut Listing) -> Result<(), QueueError> {

@@ -160,7 +160,7 @@ impl Run<'_> {
         let capture = Capture::new(&mut self.journal, Some(spool));
         let mut watch = ShellWatch { capture, time_left, heeds_interrupt: true };
         let end =
-            supervise(command, &self.desk.mark(), b"", signals, &mut watch).map_err(RunError::Process)?;
+            supervise(&command, &self.desk.mark(), b"", signals, &mut watch).map_err(RunError::Process)?;
         Ok(match end {
             End::Exited(0) => Verdict::Passed,
             End::Exited(code) => {
@@ -186,7 +186,7 @@ impl Run<'_> {
         let (command, signals) = (self.shell(script), self.log().signals);
         let capture = Capture::new(&mut self.journal, None);
         let mut watch = ShellWatch { capture, time_left: NOTIFY_TIMEOUT, heeds_interrupt: false };
-        let trouble = match supervise(command, &self.desk.mark(), input.as_bytes(), signals, &mut watch) {
+        let trouble = match supervise(&command, &self.desk.mark(), input.as_bytes(), signals, &mut watch) {
             Ok(End::Exited(0)) => return,
             Ok(End::Exited(code)) => {
                 let said = watch.capture.findings(Some(code)).diagnosis(Default::default()).error;

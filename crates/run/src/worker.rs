@@ -274,7 +274,7 @@ impl Run<'_> {
             last_output: None,
             since_work: (None, Duration::ZERO),
         };
-        let end = supervise(command, &self.desk.mark(), prompt.as_bytes(), signals, &mut watch);
+        let end = supervise(&command, &self.desk.mark(), prompt.as_bytes(), signals, &mut watch);
         Ok(watch.conclude(end.map_err(RunError::Process)?, &words[0]))
     }
 }

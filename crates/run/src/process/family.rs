@@ -33,8 +33,8 @@ pub struct Reaped {
 }
 
 impl Reaped {
-    pub fn exit_code_of(&self, child: Pid) -> Option<i32> {
-        let (_, status) = self.statuses.iter().find(|(pid, _)| *pid == child)?;
+    pub fn exit_code_of(&self, child: u32) -> Option<i32> {
+        let (_, status) = self.statuses.iter().find(|(pid, _)| pid.as_raw_pid().cast_unsigned() == child)?;
         status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal))
     }
 }

@@ -5,19 +5,19 @@
 
 mod family;
 mod signals;
+mod spawn;
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::fd::AsFd;
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use rustix::event::PollFlags;
-use rustix::process::Pid;
 use unstall_events::Time;
 
 pub use family::{Family, adopt_orphans};
 pub use signals::Signals;
+use spawn::{Child, spawn};
 
 /// How often a watch is asked whether a silent command should end.
 const TICK: Duration = Duration::from_millis(100);
@@ -58,26 +58,22 @@ pub enum End<R> {
 ///
 /// `mark` is an entry of the command's environment that no stranger has.
 pub fn supervise<W: Watch>(
-    mut command: Command,
+    command: &Command,
     mark: &str,
     input: &[u8],
     signals: &Signals,
     watch: &mut W,
 ) -> io::Result<End<W::Reason>> {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    // A mere process group would freeze as soon as it touched the run's terminal.
-    // SAFETY: `setsid` is one system call, which is safe between fork and exec.
-    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
     let began = Time::now();
-    let child = match command.spawn() {
+    let child = match spawn(command) {
         Ok(child) => child,
         Err(error) => return Ok(End::NotStarted(error)),
     };
-    watch.started(child.id());
-    let (leader, family) = (Pid::from_child(&child), Family::of_child(child.id(), mark, began));
+    watch.started(child.pid);
+    let family = Family::of_child(child.pid, mark, began);
     let mut pipes = Pipes { child, input, signals, buffer: vec![0; CHUNK_BYTES] };
 
-    let end = pipes.follow(leader, watch);
+    let end = pipes.follow(watch);
     family.end(|pause| {
         // The command's last words are welcome, but a broken pipe must not stop its killing.
         let until = Instant::now() + pause;
@@ -103,11 +99,11 @@ struct Pipes<'a> {
 }
 
 impl Pipes<'_> {
-    fn follow<W: Watch>(&mut self, leader: Pid, watch: &mut W) -> io::Result<End<W::Reason>> {
+    fn follow<W: Watch>(&mut self, watch: &mut W) -> io::Result<End<W::Reason>> {
         self.files().try_for_each(|(file, _)| rustix::io::ioctl_fionbio(file, true))?;
         loop {
             self.pump(TICK, watch)?;
-            if let Some(code) = family::reap().exit_code_of(leader) {
+            if let Some(code) = family::reap().exit_code_of(self.child.pid) {
                 let exited = Instant::now();
                 while self.is_open() && exited.elapsed() < LINGER {
                     self.pump(TICK, watch)?;
@@ -124,7 +120,7 @@ impl Pipes<'_> {
         self.child.stdout.is_some() || self.child.stderr.is_some()
     }
 
-    fn files(&self) -> impl Iterator<Item = (std::os::fd::BorrowedFd<'_>, PollFlags)> {
+    fn files(&self) -> impl Iterator<Item = (BorrowedFd<'_>, PollFlags)> {
         let Child { stdin, stdout, stderr, .. } = &self.child;
         let files = [
             stdin.as_ref().map(|pipe| (pipe.as_fd(), PollFlags::OUT)),
