@@ -79,6 +79,27 @@ struct Rings {
     members: VecDeque<Member>,
     /// How many members have left the ring.
     dropped: u64,
+    /// The last attempt that ran out and has left the ring, unless a later one lasted longer.
+    ran_out: Option<RanOut>,
+}
+
+/// A planner that keeps within the budget rarely meets it, so this is kept longer than the rest.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+struct RanOut {
+    work: Duration,
+    /// In the end it is forgotten too, in case the budget was raised.
+    trials_left: usize,
+}
+
+impl RanOut {
+    /// Returns what is remembered once `trial` has left the ring.
+    fn after(earlier: Option<Self>, trial: &Trial) -> Option<Self> {
+        if trial.outcome == Some(Outcome::BudgetExceeded) {
+            return Some(Self { work: trial.work, trials_left: 3 * MAX_TRIALS });
+        }
+        let Self { work, trials_left } = earlier.filter(|earlier| trial.work <= earlier.work)?;
+        Some(Self { work, trials_left: trials_left.checked_sub(1)? })
+    }
 }
 
 id! {
@@ -156,7 +177,9 @@ impl Projection {
     ///
     /// Each comes with its records, in the order of its `handoff`.
     pub fn trials(&self) -> Result<Vec<(&Trial, Vec<Member>)>, Stale> {
-        let Some(Rings { trials, members, dropped }) = self.experience.get()? else { return Ok(Vec::new()) };
+        let Some(Rings { trials, members, dropped, .. }) = self.experience.get()? else {
+            return Ok(Vec::new());
+        };
         let whole = trials.iter().filter(|trial| !trial.is_partial);
         Ok(whole
             .map(|trial| {
@@ -164,6 +187,11 @@ impl Projection {
                 (trial, members.range(first..first + trial.size).copied().collect())
             })
             .collect())
+    }
+
+    /// Returns the effective work after which an attempt ran out, shortly before [`Self::trials`] begin.
+    pub fn earlier_budget(&self) -> Result<Option<Duration>, Stale> {
+        Ok(self.experience.get()?.and_then(|rings| Some(rings.ran_out.as_ref()?.work)))
     }
 
     /// Returns a test for the records that [`Self::trials`] may name with no group.
@@ -188,12 +216,13 @@ impl Projection {
         if batch.len() > MAX_MEMBERS {
             return batch.iter().try_for_each(|id| self.records.get_mut(*id).map(|it| it.last_noted = 0));
         }
-        let Rings { trials, members, dropped } = self.experience.rings()?;
+        let Rings { trials, members, dropped, ran_out } = self.experience.rings()?;
         while (trials.len() == MAX_TRIALS || members.len() + batch.len() > MAX_MEMBERS)
             && let Some(oldest) = trials.pop_front()
         {
             members.drain(..oldest.size);
             *dropped += oldest.size as u64;
+            *ran_out = RanOut::after(ran_out.take(), &oldest);
         }
         let first = *dropped + members.len() as u64;
         let (mut size, mut is_partial) = (0, false);

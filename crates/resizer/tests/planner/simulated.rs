@@ -1,0 +1,18 @@
+//! A short run of the simulator. `bench/planner.py` has the full one.
+
+use crate::scenario::{HELD_OUT, Scenario, TUNING, drawn};
+use crate::score::Score;
+
+fn score(scenario: Scenario) -> Score {
+    Score::of(Scenario { records: scenario.records.min(200), ..scenario }, 0..1).unwrap()
+}
+
+#[test]
+fn it_wastes_much_less_than_the_best_peers_and_strands_nothing() {
+    let scenarios = TUNING.iter().chain(HELD_OUT).copied().chain((0..10).map(drawn));
+    let scores: Vec<Score> = scenarios.map(score).collect();
+    let ours: f64 = scores.iter().map(|score| score.auto).sum();
+    let best: f64 = scores.iter().map(|score| score.peers.into_iter().fold(f64::MAX, f64::min)).sum();
+    assert!(ours < 0.75 * best, "{ours} against {best}");
+    assert_eq!(scores.iter().map(|score| score.left_stuck).sum::<usize>(), 0);
+}
