@@ -177,9 +177,10 @@ fn message(lines: &[Line], index: usize) -> String {
         message.truncate(message.trim_end_matches("|-").trim_end().len());
         let is_announced =
             message.is_empty() || message.ends_with(':') || turn == 0 && lines[index].role() == Role::Heading;
-        let is_comparison = next.role() == Role::Detail
-            && next.text.trim_start_matches([' ', '\t', '#']).starts_with(char::is_alphabetic)
-            && next.text.contains(": ");
+        let is_labelled =
+            next.text.trim_start_matches([' ', '\t', '#', '"']).starts_with(char::is_alphabetic)
+                && next.text.contains(": ");
+        let is_comparison = next.role() == Role::Detail && is_labelled;
         let is_apart = matches!(next.role(), Role::Frame | Role::TraceStart | Role::Cause)
             || next.role().closes_failure();
         if is_apart || !is_announced && !is_comparison {

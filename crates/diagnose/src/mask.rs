@@ -38,6 +38,9 @@ const SECRET_NAMES: [&str; 15] = [
 const SCHEMES: [&str; 4] = ["bearer ", "basic ", "token ", "digest "];
 const WEBHOOKS: [&str; 2] = ["hooks.slack.com/services/", "discord.com/api/webhooks/"];
 
+/// Judging a value by more bytes would take quadratic time on a line of near misses.
+const MOST_PROBED: usize = 128;
+
 /// A credential in a text.
 pub(crate) struct Secret {
     /// Where the words that give it away start.
@@ -68,7 +71,10 @@ pub(crate) fn secrets(text: &[u8]) -> impl Iterator<Item = Secret> {
                 _ if word > 0 => starting_in_word(text, at),
                 _ => None,
             };
-            if let Some(secret) = secret {
+            if let Some(mut secret) = secret {
+                if secret.value.len() == MOST_PROBED {
+                    secret.value.end += run_length(&text[secret.value.end..], is_value_byte);
+                }
                 at = secret.value.end;
                 return Some(secret);
             }
@@ -116,7 +122,6 @@ fn starting_in_word(text: &[u8], at: usize) -> Option<Secret> {
 }
 
 fn known_key(text: &[u8], at: usize) -> Option<Secret> {
-    const MOST_PROBED: usize = 200;
     let rest = &text[at..];
     if KEY_STARTS[usize::from(rest[0])] >> (rest.get(1)? % 64) & 1 == 0 {
         return None;
@@ -159,6 +164,7 @@ fn url_password(text: &[u8], colon: usize) -> Option<Secret> {
     }
     let start = colon + 1 + slashes;
     let rest = &text[start..text.len().min(start + MOST_BYTES)];
+    memchr::memchr(b'@', rest)?;
     let url = &rest[..run_length(rest, |byte| byte > b' ' && !matches!(byte, b'"' | b'<' | b'>'))];
     let user = run_length(url, |byte| !matches!(byte, b':' | b'/'));
     if url.get(user) != Some(&b':') {
@@ -195,7 +201,9 @@ fn named_value(text: &[u8], separator: usize) -> Option<Secret> {
     let is_cookie = text[clue_start..name_end].to_ascii_lowercase().ends_with(b"cookie");
     let value = match quote {
         Some(&quote) => quoted_value(text, start, quote, padding.contains(&b'\\')),
-        None if is_cookie => start..start + run_length(&text[start..], |byte| byte >= b' ' && byte != b'"'),
+        None if is_cookie && text[bare_value(text, start)].contains(&b'=') => {
+            start..start + run_length(&text[start..], |byte| byte >= b' ' && byte != b'"')
+        }
         None => bare_value(text, start),
     };
     let bytes = &text[value.clone()];
@@ -220,7 +228,7 @@ fn flag_value(text: &[u8], at: usize) -> Option<Secret> {
     let start = text.len() - rest.len() + usize::from(matches!(rest.first(), Some(b'"' | b'\'')));
     let mut value = bare_value(text, start);
     if matches!(flag, b"-u" | b"--user") {
-        value.start += text[value.clone()].iter().position(|&byte| byte == b':')? + 1;
+        value = bare_value(text, start + memchr::memchr(b':', &text[value])? + 1);
     } else if !flag.starts_with(b"--") || secret_name(flag).is_none() {
         return None;
     }
@@ -247,8 +255,14 @@ fn quoted_value(text: &[u8], start: usize, quote: u8, is_escaped: bool) -> Range
     start..end - run_length_back(&text[start..end], |byte| byte == b'\\')
 }
 
+/// Returns the start of the value at `start`: enough to judge it by. [`secrets`] finds the rest.
 fn bare_value(text: &[u8], start: usize) -> Range<usize> {
-    start..start + run_length(&text[start..], |byte| byte > b' ' && !b"\"'`,;&\\<>".contains(&byte))
+    let end = text.len().min(start + MOST_PROBED);
+    start..start + run_length(&text[start..end], is_value_byte)
+}
+
+fn is_value_byte(byte: u8) -> bool {
+    byte > b' ' && !matches!(byte, b'"' | b'\'' | b'`' | b',' | b';' | b'&' | b'\\' | b'<' | b'>')
 }
 
 fn is_name_byte(byte: u8) -> bool {

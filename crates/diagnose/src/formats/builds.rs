@@ -3,7 +3,7 @@
 //! A plain `file:line: error: …` needs no entry: the vocabulary and the search for places read it.
 
 use super::Table;
-use crate::line::Role::{Detail, Error, Frame, Heading, Noise, Source, Verdict};
+use crate::line::Role::{Detail, Error, FailedTest, Frame, Heading, Noise, Source, Verdict};
 
 #[rustfmt::skip]
 pub const FORMATS: Table = &[
@@ -37,6 +37,8 @@ pub const FORMATS: Table = &[
     (Verdict, &["npm error code {*}", "npm error Lifecycle script {*}", "error Command failed with {*}", "ELIFECYCLE {*}"]),
     (Verdict, &["error: subprocess-exited-with-error", "× {*} did not run successfully.", "error: command '{*}' failed with {*}"]),
     (Verdict, &["ERROR: Failed building wheel {*}", "ERROR: Could not build wheels {*}", "ERROR: InvocationError{*}"]),
+    // Ansible.
+    (FailedTest, &["fatal: [{id}]: {*}", "failed: [{id}] {*}"]),
     // Git, ShellCheck and TeX.
     (Error, &["CONFLICT ({*}", "^{word} SC{n}{*}", "! {*}Error{*}", "! Undefined {*}", "! Missing {*}"]),
     // Progress.

@@ -33,7 +33,7 @@ static FORMATS: LazyLock<Formats> = LazyLock::new(|| {
     let all: Vec<_> = rows
         .flat_map(|&(role, sources)| sources.iter().map(move |source| (Pattern::new(source), role)))
         .collect();
-    let mut by_first_byte = vec![Vec::with_capacity(128); 256];
+    let mut by_first_byte = (0..=u8::MAX).map(|_| Vec::with_capacity(128)).collect::<Vec<_>>();
     for (index, (pattern, _)) in (0..).zip(&all) {
         for byte in pattern.first_bytes() {
             by_first_byte[usize::from(byte)].push(index);

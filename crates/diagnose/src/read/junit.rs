@@ -4,7 +4,7 @@ use quick_xml::Reader;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 
-use super::Entry;
+use super::{Entry, MOST_ENTRIES};
 use crate::line::{Meaning, Role};
 
 pub fn starts_report(row: &str) -> bool {
@@ -22,7 +22,7 @@ pub fn entries(report: &str) -> Vec<Entry> {
     reader.config_mut().allow_unmatched_ends = true;
     reader.config_mut().allow_dangling_amp = true;
     let (mut entries, mut test) = (Vec::new(), None);
-    loop {
+    while entries.len() < MOST_ENTRIES {
         let (tag, has_body) = match reader.read_event() {
             Ok(Event::Start(tag)) => (tag, true),
             Ok(Event::Empty(tag)) => (tag, false),

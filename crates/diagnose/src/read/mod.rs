@@ -18,6 +18,8 @@ use context::Context;
 /// How often text may lie inside structure inside text.
 const MOST_DEPTH: u8 = 8;
 const MOST_LINE_BYTES: usize = 2000;
+/// One document yields no more entries than this.
+const MOST_ENTRIES: usize = 20_000;
 const MOST_LINES: usize = 100_000;
 /// Fewer rows of numbers may be the values that a test compared.
 const LEAST_PAYLOAD_ROWS: usize = 12;
@@ -28,6 +30,12 @@ enum Entry {
     Known(String, Meaning),
     /// Text to read like any output. If it has a role, so does its first line.
     Text(String, Option<Role>),
+}
+
+impl Entry {
+    fn meaning(&self) -> Option<&Meaning> {
+        if let Self::Known(_, meaning) = self { Some(meaning) } else { None }
+    }
 }
 
 /// Returns the lines of `text`.

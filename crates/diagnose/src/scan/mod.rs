@@ -12,9 +12,9 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use sieve::Sieve;
 
 const WHOLE_BYTES: usize = 4 << 20;
-const TAIL_BYTES: usize = 512 << 10;
+const TAIL_BYTES: usize = 256 << 10;
 /// Once the sieve is at work, it is fed in batches that stay in the processor's cache.
-const BATCH_BYTES: usize = 3 * TAIL_BYTES;
+const BATCH_BYTES: usize = 8 * TAIL_BYTES;
 
 /// Reads one stream, chunk by chunk, in bounded memory. Chunks may be cut anywhere.
 #[derive(Debug, Default)]

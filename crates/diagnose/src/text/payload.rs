@@ -56,6 +56,19 @@ pub fn kind_of_row(row: &str) -> Option<&'static str> {
     (is_numeric || MESH_WORDS.iter().any(|word| row.starts_with(word))).then_some("numbers")
 }
 
+/// Names the kind of data that the whole of `value` is, going by its ends.
+pub fn kind_of_value(value: &str) -> Option<&'static str> {
+    let value = value.trim();
+    if value.starts_with('<') && value.contains("<svg") {
+        return (value.ends_with('>') || !value.contains("</svg>")).then_some("SVG");
+    }
+    let value =
+        value.strip_prefix("data:").and_then(|uri| uri.split_once(',')).map_or(value, |(_, data)| data);
+    let kind = kind_of_row(value.get(..LEAST_BYTES)?.lines().next()?)?;
+    (kind_of_row(value.get(value.len() - LEAST_BYTES..)?.lines().max_by_key(|row| row.len())?)? == kind)
+        .then_some(kind)
+}
+
 fn find_svg(text: &str) -> Option<Range<usize>> {
     let mut from = 0;
     loop {

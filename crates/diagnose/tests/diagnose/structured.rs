@@ -24,7 +24,7 @@ fn an_error_behind_a_payload_is_found_and_the_payload_is_sized() {
 #[test]
 fn json_may_be_pretty_nested_in_strings_or_among_log_lines() {
     let encode = |inner: String| json!({"status": 200, "body": inner}).to_string();
-    assert_finds_failure(&format!("{:#}", json!({"a": [{"b": failure()}]})));
+    assert_finds_failure(&format!("{:#}", json!({"job": [{"source": {"start": failure()}}]})));
     assert_finds_failure(&encode(encode(encode(failure().to_string()))));
     assert_finds_failure(&format!("starting\n12:00:01 reply {} (took 3 s)\ndone\n", failure()));
     assert_finds_failure(&json!(failure().to_string()).to_string());
@@ -76,6 +76,23 @@ fn empty_measured_and_expected_errors_are_no_failures() {
         "cc -Werror -c src/errors.c\n",
     ] {
         assert!(!findings(output).explains_failure(), "{output}");
+    }
+}
+
+#[test]
+fn failures_are_found_however_they_are_laid_out() {
+    let (why, drawing) = ("the hole is too near the edge", svg(50));
+    for output in [
+        json!({"results": {"r1": {"ok": true, "svg": drawing}, "r2": {"ok": false, "remark": why}}}),
+        json!({"a": drawing, "failed": [{"name": "r2", "problem": why}]}),
+        json!({"a": drawing, "failures": {"r2": why}}),
+        json!({"a": drawing, "failed": ["r2"], "log": why}),
+        json!({"a": drawing, "id": "r2", "error": {"code": 5, "context": {"explanation": why}}}),
+        json!({"level": "error", "job": "r2", "msg": "the job crashed", "err": why}),
+    ] {
+        let diagnosis = diagnose(output.to_string());
+        assert!(diagnosis.error.as_ref().is_some_and(|error| error.contains(why)), "{diagnosis}");
+        assert_eq!(diagnosis.failure_ids, ["r2"], "{diagnosis}");
     }
 }
 

@@ -49,7 +49,8 @@ pub fn field(key: &str) -> Field {
         b"error" | b"errors" | b"err" | b"exception" | b"exceptions" | b"failure" | b"failures" | b"fault" | b"panic"
         | b"errormessage" | b"errormessages" | b"errormsg" | b"errmsg" | b"errortext" | b"errordetail" | b"errordetails"
         | b"errordescription" | b"failuremessage" | b"failuremessages" | b"failurereason" | b"exceptionmessage"
-        | b"evalue" | b"lasterror" | b"validationerrors" | b"crash" => Field::Error,
+        | b"evalue" | b"failedtests" | b"failedids" | b"failedrecords" | b"faileditems" | b"failureids" | b"failing"
+        | b"lasterror" | b"validationerrors" | b"crash" => Field::Error,
         b"traceback" | b"tb" | b"stack" | b"stacktrace" | b"backtrace" | b"trace" | b"excinfo" | b"longrepr" | b"frames" => Field::Trace,
         b"cause" | b"causes" | b"causedby" | b"rootcause" | b"inner" | b"innererror" | b"innerexception" => Field::Cause,
         b"message" | b"msg" | b"reason" | b"detail" | b"description" | b"text" | b"summary" | b"why" | b"rendered" => Field::Message,
@@ -68,7 +69,7 @@ pub fn field(key: &str) -> Field {
         b"column" | b"col" | b"colno" | b"columnstart" | b"startcolumn" => Field::Column,
         b"function" | b"func" | b"method" => Field::Function,
         b"location" | b"locations" | b"where" | b"at" | b"loc" | b"position" | b"pos" | b"start" | b"range" | b"span" | b"spans"
-        | b"physicallocation" | b"artifactlocation" | b"region" => Field::Place,
+        | b"caller" | b"physicallocation" | b"artifactlocation" | b"region" => Field::Place,
         _ => Field::Other,
     }
 }
@@ -95,6 +96,7 @@ pub fn outcome(node: &Node) -> Outcome {
     match field(&node.key) {
         Field::Error if is_present(node) => Outcome::HoldsError,
         Field::Succeeded => flag(Outcome::Passed, Outcome::Failed),
+        Field::Failed if !node.children().is_empty() => Outcome::HoldsError,
         Field::Failed => flag(Outcome::Failed, Outcome::Unknown),
         Field::ExitCode if number.is_some_and(|code| code != 0.0) => Outcome::Failed,
         Field::Status | Field::Kind if value.len() <= 16 => {
@@ -137,7 +139,21 @@ pub fn is_alarming(node: &Node) -> bool {
     }
 }
 
-pub fn sounds_alarming(text: &str) -> bool {
+/// Tells whether a field of this name, if it is a list or a map, holds the things that failed.
+pub fn lists_failures(key: &str) -> bool {
+    key.starts_with("failed") || matches!(key, "failures" | "failing" | "failureIds" | "failure_ids")
+}
+
+/// Tells whether `text` reads as a sentence rather than as a name or as data.
+pub fn is_prose(text: &str) -> bool {
+    let start = &text[..text.floor_char_boundary(200)];
+    let letters = start.chars().filter(|c| c.is_alphabetic()).count();
+    !text.starts_with(['<', '{', '['])
+        && (start.contains(' ') || !start.is_ascii())
+        && letters * 2 > start.chars().count()
+}
+
+fn sounds_alarming(text: &str) -> bool {
     let is_alarm =
         |line| vocabulary::alarm(line).is_some_and(|alarm| alarm.role.strength() > Role::Suspect.strength());
     text.contains([' ', '(', ':'])

@@ -1,10 +1,12 @@
 //! Finds JSON and Python reprs in output, and rewrites them as the lines that matter.
 
 mod fields;
+mod identity;
 mod parse;
 mod report;
+mod summary;
 
-use super::{Entry, has_own_format};
+use super::{Entry, MOST_ENTRIES, has_own_format};
 use crate::line::{Meaning, Role};
 use crate::text::run_length;
 use parse::{Parser, key_length, unescape};
@@ -73,7 +75,7 @@ fn entries(text: &str, mut start: usize) -> Vec<Entry> {
                 None,
             ));
         }
-        if start == rest.len() {
+        if start == rest.len() || entries.len() > MOST_ENTRIES {
             return entries;
         }
         let mut parser = Parser::new(&rest[start..]);
@@ -106,7 +108,7 @@ fn reports_failure(entry: &Entry) -> bool {
 /// Returns what the entries of one short row mean together.
 fn merged(entries: Vec<Entry>) -> Meaning {
     let mut merged = Meaning::default();
-    let weight = |role: Role| (role.strength(), role.is_error(), role != Role::Plain);
+    let weight = |role: Role| (role.strength(), role.is_error());
     for entry in entries {
         let meaning = match entry {
             Entry::Known(_, meaning) => meaning,
@@ -115,7 +117,9 @@ fn merged(entries: Vec<Entry>) -> Meaning {
                 Meaning { role: role.unwrap_or(meaning.role), message: Some(text.into()), ..meaning }
             }
         };
-        if weight(meaning.role) > weight(merged.role) {
+        if let (Role::Detail, Some(error), Some(more)) = (meaning.role, &merged.message, &meaning.message) {
+            merged.message = Some(format!("{error}; {more}").into());
+        } else if weight(meaning.role) > weight(merged.role) {
             (merged.role, merged.message) = (meaning.role, meaning.message);
         }
         merged.id = merged.id.or(meaning.id);

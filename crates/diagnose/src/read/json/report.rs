@@ -1,248 +1,275 @@
 //! Rewrites a parsed document as lines: for each failure, what failed, its message and its trace.
 
 use super::fields::{self, Field, Outcome, field};
+use super::identity;
 use super::parse::{Node, Value};
+use super::summary::summary;
+use crate::Location;
 use crate::formats::{self, place};
 use crate::line::{Meaning, Role};
-use crate::mask::{MASK, is_secret_name};
-use crate::read::Entry;
+use crate::mask::is_secret_name;
+use crate::read::{Entry, MOST_ENTRIES, one_line, safe_to_show};
 use crate::text::payload;
-
-const SHORT_VALUE: usize = 80;
-const SUMMARY_BYTES: usize = 240;
-const MOST_ENTRIES: usize = 50_000;
 
 /// What the objects around a node say about it.
 #[derive(Clone, Copy, Default)]
 struct Scope<'a> {
     /// The role of its messages, if it is part of an error.
     role: Option<Role>,
+    /// Its own key or, for an item, its list's.
     key: &'a str,
+    /// The record that it is part of.
     id: Option<&'a str>,
     file: Option<&'a str>,
 }
 
 pub fn describe(document: &Node, entries: &mut Vec<Entry>) {
     // A stream of events, as from `go test -json`, carries a program's output a line at a time.
-    if let Some(output) =
-        fields::find(document, Field::Output).filter(|text| text.ends_with('\n') && text.lines().count() == 1)
-    {
+    let is_one_line = |text: &&str| text.ends_with('\n') && text.lines().count() == 1;
+    if let Some(output) = fields::find(document, Field::Output).filter(is_one_line) {
         return entries.push(Entry::Text(output.to_owned(), None));
     }
     let first = entries.len();
     walk(document, Scope::default(), entries);
-    if entries.len() == first {
-        entries.push(Entry::Known(summary(document, false), Role::Plain.into()));
+    // Summaries of documents that went well leave room for a failure after them.
+    if entries.len() == first && first < MOST_ENTRIES / 2 {
+        let text = match &document.value {
+            Value::Object(children) => summary(children.iter()),
+            _ => payload::marker("list", document.bytes),
+        };
+        entries.push(Entry::Known(text, Role::Plain.into()));
     }
 }
 
 fn walk<'a>(node: &'a Node<'a>, scope: Scope<'a>, entries: &mut Vec<Entry>) {
-    if entries.len() > MOST_ENTRIES || !node.is_alarming && scope.role.is_none() {
+    let is_quiet = !node.is_alarming && scope.role.is_none();
+    if is_quiet || entries.len() > MOST_ENTRIES || is_secret_name(&node.key) {
         return;
     }
+    let lists_failures = scope.role.is_some() && fields::lists_failures(scope.key);
     match &node.value {
+        Value::Object(children)
+            if lists_failures
+                && children.iter().all(|child| field(&child.key) == Field::Other)
+                && !node.key.is_empty() =>
+        {
+            for child in children {
+                entries.push(failed_test(format!("failed: {}", child.key), &child.key));
+                walk(child, Scope { key: "", ..scope }, entries);
+            }
+        }
         Value::Object(_) => describe_object(node, scope, entries),
+        // Python lists the innermost frame last, and a trace of lines is read innermost first.
+        Value::List(frames)
+            if frames
+                .first()
+                .is_some_and(|frame| frame.children().iter().any(|child| child.key == "lineno")) =>
+        {
+            frames.iter().rev().for_each(|frame| walk(frame, scope, entries));
+        }
         Value::List(items) => items.iter().for_each(|item| walk(item, scope, entries)),
-        Value::Text(_) | Value::Word(_) if !fields::is_present(node) || is_secret_name(scope.key) => {}
+        Value::Text(id) if lists_failures && node.key.is_empty() && !id.contains(' ') => {
+            entries.push(failed_test(format!("failed: {id}"), id));
+        }
+        Value::Text(_) | Value::Word(_) if !fields::is_present(node) => {}
         Value::Text(text) => entries.push(text_entry(&node.key, text, scope.role)),
-        Value::Word(word) if word.contains('(') => entries.push(text_entry(&node.key, word, scope.role)),
+        Value::Word(call) if call.contains('(') => entries.push(text_entry(&node.key, call, scope.role)),
         Value::Word(_) => {}
     }
 }
 
-fn describe_object<'a>(object: &'a Node<'a>, outer: Scope<'a>, entries: &mut Vec<Entry>) {
-    let children = object.children();
-    let outcome = children.iter().map(fields::outcome).max().unwrap_or(Outcome::Unknown);
-    let location = fields::location(object, outer.file);
-    let has_message = fields::find(object, Field::Message).is_some();
-    let role = match outcome {
-        Outcome::Failed | Outcome::HoldsError => {
-            Some(outer.role.filter(|&role| role == Role::Cause).unwrap_or(Role::Error))
-        }
-        Outcome::Warned => Some(Role::Warning),
-        Outcome::Passed => None,
-        // A linter's finding is a message with a place.
-        Outcome::Unknown => outer.role.or((has_message && location.is_some()).then_some(Role::Complaint)),
-    };
-    let id = own_id(object, outer).or(outer.id.filter(|_| !object.key.is_empty() || outer.role.is_some()));
-    let file = fields::find(object, Field::File).or(outer.file);
+/// An object, with what its fields say about it as a whole.
+struct Object<'a> {
+    node: &'a Node<'a>,
+    outcome: Outcome,
+    /// The role of its messages, if it is an error or part of one.
+    role: Option<Role>,
+    /// It is the value of a field such as `error`.
+    is_error: bool,
+    has_message: bool,
+}
+
+fn describe_object<'a>(node: &'a Node<'a>, outer: Scope<'a>, entries: &mut Vec<Entry>) {
     // rustc and others give the whole report as they would have printed it.
-    if let Some(rendered) = children
-        .iter()
-        .find(|child| child.key == "rendered")
-        .and_then(Node::scalar)
-        .filter(|text| text.contains('\n'))
-    {
+    let rendered = node.children().iter().find(|child| child.key == "rendered").and_then(Node::scalar);
+    if let Some(rendered) = rendered.filter(|text| text.contains('\n')) {
         return entries.push(Entry::Text(rendered.to_owned(), None));
     }
-
-    let first = entries.len();
-    let (mut messages, mut nested) = (Vec::new(), Vec::new());
-    for child in children {
-        let kind = field(&child.key);
-        let is_scalar = child.scalar().is_some();
-        let child_role = match (kind, role) {
-            (Field::Error | Field::Trace | Field::Message, None)
-                if outcome == Outcome::Passed && (is_scalar || kind != Field::Message) =>
-            {
-                continue;
-            }
-            (Field::Place | Field::Id { .. } | Field::File | Field::Kind | Field::Status, _) if is_scalar => {
-                continue;
-            }
-            (Field::Place, _) => continue,
-            // One word, such as Cargo's `"reason": "build-finished"`, is a tag and no message.
-            (Field::Message, _)
-                if child.key == "reason"
-                    && child.scalar().is_some_and(|word| word.contains('-') && !word.contains(' ')) =>
-            {
-                continue;
-            }
-            (Field::Cause, Some(Role::Error | Role::Cause)) => Some(Role::Cause),
-            (Field::Error | Field::Message, _) => role,
-            (Field::Details, Some(Role::Error)) if !is_scalar || !has_message => {
-                Some(if has_message { Role::Detail } else { Role::Error })
-            }
-            (Field::Trace | Field::Details, Some(_)) => Some(Role::Detail),
-            _ => None,
-        };
-        let is_message = is_scalar && matches!(kind, Field::Error | Field::Message);
-        let scope = Scope { role: child_role, key: &child.key, id, file };
-        walk(child, scope, if is_message { &mut messages } else { &mut nested });
+    let location = fields::location(node, outer.file);
+    if field(outer.key) == Field::Trace
+        && let Some(location) = location
+    {
+        return entries.push(frame(location));
     }
-    let holds_failed_test = nested.iter().any(|entry| matches!(entry, Entry::Known(_, meaning) if meaning.id.is_some() && meaning.id.as_deref() != id));
-    let is_failure = matches!(outcome, Outcome::Failed | Outcome::HoldsError);
-    if role.is_some() || !messages.is_empty() && id.is_some() {
-        let id = id.filter(|_| is_failure && !holds_failed_test);
-        let heading = match (id, role) {
-            (Some(_), _) => Role::FailedTest,
-            (None, Some(Role::Warning) | None) => Role::Plain,
-            (None, _) if is_failure => Role::Verdict,
-            (None, _) => Role::Detail,
-        };
-        let path = if outer.key.is_empty() { String::new() } else { format!("{}: ", outer.key) };
-        let summary = summary(object, role.is_some());
-        if summary != "{}" || id.is_some() {
-            entries.push(Entry::Known(path + &summary, Meaning { id: id.map(Box::from), ..heading.into() }));
+    let object = Object::new(node, outer, location.is_some());
+    let id = object.id(outer);
+    let file = fields::find(node, Field::File).or(outer.file);
+    let is_keyed_by_name = identity::is_keyed_by_name(node);
+
+    let (mut messages, mut nested, mut unsaid) = (Vec::new(), Vec::new(), Vec::new());
+    for child in node.children() {
+        let is_message = child.scalar().is_some() && field(&child.key) != Field::Trace;
+        let said = if is_message { &mut messages } else { &mut nested };
+        let count = said.len();
+        if let Some(role) = object.role_of(child) {
+            let id = if is_keyed_by_name { Some(&*child.key) } else { id };
+            walk(child, Scope { role, key: &child.key, id, file }, said);
         }
+        if said.len() == count && field(&child.key) != Field::Place {
+            unsaid.push(child);
+        }
+    }
+    object.settle(&mut messages, &nested);
+
+    // A suite fails with its tests, but only they are named.
+    let holds_failed_test =
+        nested.iter().filter_map(Entry::meaning).any(|inner| inner.id.is_some() && inner.id.as_deref() != id);
+    let heading = format!(
+        "{}{}{}",
+        outer.key,
+        if outer.key.is_empty() { "" } else { ": " },
+        summary(unsaid.into_iter())
+    );
+    match id.filter(|_| object.has_failed() && !holds_failed_test) {
+        Some(id) => entries.push(failed_test(heading, id)),
+        None if heading.ends_with("{}") => {}
+        None if object.has_failed() => entries.push(Entry::Known(heading, Role::Verdict.into())),
+        None if object.is_error || !messages.is_empty() && (id.is_some() || object.role.is_some()) => {
+            entries.push(Entry::Known(heading, Role::Source.into()))
+        }
+        None => {}
     }
     entries.append(&mut messages);
-    if let Some(Entry::Known(_, meaning)) = entries[first..]
-        .iter_mut()
-        .find(|entry| matches!(entry, Entry::Known(_, meaning) if meaning.message.is_some()))
-    {
-        let kind = fields::find(object, Field::Kind)
-            .or_else(|| fields::find(object, Field::Id { rank: 2 }))
-            .filter(|kind| kind.ends_with("Error") || kind.ends_with("Exception"));
-        if let (Some(kind), Some(message)) = (kind, &meaning.message)
-            && !message.contains(kind)
-        {
-            meaning.message = Some(format!("{kind}: {message}").into());
-        }
-        // "The command failed" around a failure of its own is only the envelope.
-        let wraps_error = nested.iter().any(|entry| {
-            matches!(entry, Entry::Known(_, inner) if inner.role == Role::Error)
-                || matches!(entry, Entry::Text(text, _) if text.starts_with('{'))
-        });
-        if wraps_error && meaning.role == Role::Error {
-            meaning.role = Role::Complaint;
-        }
-    }
-    if let (Some(location), Some(_)) = (location, role) {
-        let text = format!("at {}:{}", location.file, location.line);
-        entries.push(Entry::Known(
-            text,
-            Meaning { place: Some(Box::new(place::place(location))), ..Role::Frame.into() },
-        ));
-    }
+    let frame = location.filter(|_| object.role.is_some()).map(frame);
+    // A message that is an object of its own still comes before its place.
+    let own_message = nested.first().and_then(Entry::meaning).is_some_and(|first| first.message.is_some());
+    nested.splice(usize::from(own_message)..usize::from(own_message), frame);
     entries.append(&mut nested);
 }
 
-/// Returns the name of the test or record that an object stands for.
-fn own_id<'a>(object: &'a Node<'a>, outer: Scope) -> Option<&'a str> {
-    let has = |keys: &[&str]| object.children().iter().any(|child| keys.contains(&&*child.key));
-    let is_error = outer.role.is_some() && !object.key.is_empty();
-    // An error's `id`, a request's in JSON-RPC, a logger's or a rule's `name` and a problem's `title` name no record.
-    let is_record = |field: &&Node| match &*field.key {
-        "id" => !has(&["jsonrpc"]),
-        "name" => !has(&["level", "severity"]) && !field.scalar().is_some_and(|name| name.ends_with("Error")),
-        "title" => !has(&["detail"]),
-        _ => true,
-    };
-    let ranked = object.children().iter().filter(is_record).filter_map(|child| match field(&child.key) {
-        Field::Id { rank } if rank == 0 || !is_error => Some((rank, child.scalar()?)),
-        _ => None,
-    });
-    let named = ranked.filter(|(_, id)| !matches!(*id, "" | "null" | "None")).min_by_key(|&(rank, _)| rank);
-    named.map(|(_, id)| id).or_else(|| leading_name(object, outer).filter(|_| !has(&["severity"])))
+impl<'a> Object<'a> {
+    fn new(node: &'a Node<'a>, outer: Scope, has_location: bool) -> Self {
+        let is_listed_as_failed =
+            outer.role.is_some() && node.key.is_empty() && fields::lists_failures(outer.key);
+        let stated = node.children().iter().map(fields::outcome).max().unwrap_or(Outcome::Unknown);
+        let outcome =
+            if is_listed_as_failed && stated == Outcome::Unknown { Outcome::Failed } else { stated };
+        let says = |child: &Node| {
+            matches!(field(&child.key), Field::Message | Field::Error)
+                && !matches!(child.value, Value::Word(_))
+                && fields::is_present(child)
+        };
+        let has_message = node.children().iter().any(says);
+        let role = match outcome {
+            Outcome::Failed | Outcome::HoldsError if outer.role == Some(Role::Cause) => outer.role,
+            Outcome::Failed | Outcome::HoldsError => Some(Role::Error),
+            Outcome::Warned => Some(Role::Warning),
+            Outcome::Passed => None,
+            Outcome::Unknown => outer.role.or((has_message && has_location).then_some(Role::Finding)),
+        };
+        let is_error = outer.role.is_some() && matches!(field(&node.key), Field::Error | Field::Cause);
+        Self { node, outcome, role, is_error, has_message }
+    }
+
+    fn has_failed(&self) -> bool {
+        matches!(self.outcome, Outcome::Failed | Outcome::HoldsError)
+    }
+
+    fn id(&self, outer: Scope<'a>) -> Option<&'a str> {
+        let is_field = !self.node.key.is_empty();
+        let leading = || {
+            identity::leading(self.node, !outer.key.is_empty()).filter(|_| !is_field && outer.role.is_none())
+        };
+        let inherited = outer.id.filter(|_| is_field || outer.role.is_some());
+        identity::declared(self.node, is_field && outer.role.is_some()).or_else(leading).or(inherited)
+    }
+
+    /// Returns the role of what `child` says: none if its own words decide, and nothing if it is not to be read.
+    fn role_of(&self, child: &Node) -> Option<Option<Role>> {
+        let (kind, text) = (field(&child.key), child.scalar());
+        let is_prose = text.is_some_and(fields::is_prose);
+        // With no field for a message, whatever else an error says has to serve as one.
+        let as_extra =
+            self.role.map(|role| if self.has_message || role == Role::Detail { Role::Detail } else { role });
+        Some(match kind {
+            Field::Place | Field::Id { .. } | Field::File if text.is_some() => return None,
+            Field::Place => None,
+            Field::Status | Field::Kind if text.is_some() && !is_prose => return None,
+            Field::Error | Field::Trace if self.outcome == Outcome::Passed => return None,
+            Field::Message if self.outcome == Outcome::Passed && text.is_some() => return None,
+            // Cargo's `"reason": "build-finished"` is a tag, and no message.
+            Field::Message
+                if child.key == "reason" && !is_prose && text.is_some_and(|tag| tag.contains('-')) =>
+            {
+                return None;
+            }
+            Field::Error | Field::Message => self.role,
+            Field::Failed if text.is_none() => self.role,
+            Field::Cause if matches!(self.role, Some(Role::Error | Role::Cause)) => Some(Role::Cause),
+            Field::Trace => self.role.map(|_| Role::Detail),
+            Field::Details
+                if text.is_none_or(|text| {
+                    text.contains(char::is_whitespace) && payload::kind_of_value(text).is_none()
+                }) =>
+            {
+                as_extra
+            }
+            _ if is_prose || self.is_error && (text.is_none() || child.key == "value") => as_extra,
+            _ => None,
+        })
+    }
+
+    /// Makes the first of several messages the error, under the name of its class.
+    fn settle(&self, messages: &mut [Entry], nested: &[Entry]) {
+        let is_inner_error = |entry: &Entry| match entry {
+            Entry::Known(_, meaning) => meaning.role == Role::Error,
+            Entry::Text(text, _) => text.starts_with('{'),
+        };
+        // "The command failed" around a failure of its own is only the envelope.
+        let is_envelope = nested.iter().any(is_inner_error)
+            || messages.iter().any(|entry| entry.meaning().is_none() && is_inner_error(entry));
+        let mut errors = messages.iter_mut().filter_map(|entry| match entry {
+            Entry::Known(_, meaning) => Some(meaning).filter(|meaning| Some(meaning.role) == self.role),
+            Entry::Text(..) => None,
+        });
+        let Some(first) = errors.next() else { return };
+        errors.filter(|later| later.role.is_error()).for_each(|later| later.role = Role::Detail);
+        let is_class = |child: &&Node| field(&child.key) == Field::Kind || child.key == "name";
+        let class = self
+            .node
+            .children()
+            .iter()
+            .filter(is_class)
+            .filter_map(Node::scalar)
+            .find(|name| identity::is_class_name(name));
+        if let Some((class, message)) =
+            class.zip(first.message.as_deref()).filter(|(class, message)| !message.contains(class))
+        {
+            first.message = Some(format!("{class}: {message}").into());
+        }
+        if is_envelope && first.role == Role::Error {
+            first.role = Role::Complaint;
+        }
+    }
 }
 
-/// Records with any other key for their name tend to start with it.
-fn leading_name<'a>(object: &'a Node<'a>, outer: Scope) -> Option<&'a str> {
-    let Node { key, value: Value::Text(name), .. } = object.children().first()? else { return None };
-    let is_item = object.key.is_empty() && outer.role.is_none();
-    let is_name = name.len() <= SHORT_VALUE && name.starts_with(char::is_alphabetic) && !name.contains(' ');
-    let is_one_of_many = !outer.key.is_empty() || name.contains(|c: char| c.is_ascii_digit());
-    (is_item && is_name && is_one_of_many && field(key) == Field::Other && !is_secret_name(key))
-        .then_some(name)
+fn failed_test(text: String, id: &str) -> Entry {
+    Entry::Known(text, Meaning { id: Some(id.into()), ..Role::FailedTest.into() })
+}
+
+fn frame(location: Location) -> Entry {
+    let text = format!("at {location}");
+    Entry::Known(text, Meaning { place: Some(Box::new(place::place(location))), ..Role::Frame.into() })
 }
 
 fn text_entry(key: &str, text: &str, role: Option<Role>) -> Entry {
     let text = text.trim_end();
-    if key.is_empty() || text.contains(['\n', '{']) {
+    let role = role.filter(|_| payload::kind_of_value(text).is_none());
+    if key.is_empty() || text.contains('\n') || text.contains("{\"") || text.contains("{'") {
         return Entry::Text(text.to_owned(), role);
     }
-    let folded = payload::fold(text);
-    let own = formats::meaning(&folded[..folded.floor_char_boundary(1000)]);
-    let is_only_payload = folded.len() < text.len() && folded.starts_with('[') && folded.ends_with("bytes]");
-    let role = if is_only_payload { Role::Plain } else { role.unwrap_or(own.role) };
-    Entry::Known(
-        format!("\"{key}\": \"{text}\""),
-        Meaning { role, message: Some(text.into()), id: None, place: own.place },
-    )
-}
-
-/// Returns an object's short fields, the telling ones first, and a marker for each long one.
-fn summary(node: &Node, is_failure: bool) -> String {
-    let Value::Object(children) = &node.value else { return payload::marker("list", node.bytes) };
-    let is_telling = |child: &&Node| {
-        matches!(
-            field(&child.key),
-            Field::Id { .. }
-                | Field::Kind
-                | Field::Status
-                | Field::Succeeded
-                | Field::Failed
-                | Field::ExitCode
-        )
-    };
-    let is_told_apart = |child: &Node| match field(&child.key) {
-        Field::Error | Field::Message => is_failure,
-        Field::Trace | Field::Cause | Field::Place => true,
-        _ => false,
-    };
-    let others =
-        children.iter().filter(|child| !is_telling(child) && !child.key.is_empty() && !is_told_apart(child));
-    let mut parts = Vec::new();
-    let mut room = SUMMARY_BYTES;
-    for child in children.iter().filter(is_telling).chain(others) {
-        let value = match &child.value {
-            _ if is_secret_name(&child.key) => MASK.to_owned(),
-            Value::Word(word) => (*word).to_owned(),
-            Value::Text(text) if text.len() <= SHORT_VALUE || is_telling(&child) => format!("\"{text}\""),
-            Value::Text(text) if text.starts_with('<') && text.contains("<svg") => {
-                payload::marker("SVG", text.len())
-            }
-            Value::Text(text) => payload::marker("text", text.len()),
-            Value::List(_) if child.bytes > SHORT_VALUE => payload::marker("list", child.bytes),
-            Value::Object(_) if child.bytes > SHORT_VALUE => payload::marker("object", child.bytes),
-            Value::List(_) | Value::Object(_) => continue,
-        };
-        let part = format!("\"{}\": {value}", child.key);
-        if let Some(left) = room.checked_sub(part.len()) {
-            room = left;
-            parts.push(part);
-        }
-    }
-    format!("{{{}}}", parts.join(", "))
+    let safe = safe_to_show(&one_line(text));
+    let own = formats::meaning(&safe);
+    let meaning = Meaning { role: role.unwrap_or(own.role), message: Some(safe), id: None, place: own.place };
+    Entry::Known(format!("\"{key}\": \"{text}\""), meaning)
 }

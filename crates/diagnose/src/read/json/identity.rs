@@ -1,0 +1,54 @@
+//! Finds the name of the test or record that an object stands for.
+
+use super::fields::{Field, field};
+use super::parse::{Node, Value};
+use crate::mask::is_secret_name;
+
+const LONGEST_GUESS: usize = 80;
+
+/// Returns the name that `object` gives itself. An error's own `id` and `name` describe the error.
+pub fn declared<'a>(object: &'a Node<'a>, is_error: bool) -> Option<&'a str> {
+    // A request's `id`, a logger's or a rule's `name` and a problem's `title` name no record either.
+    let names_record = |child: &&Node| match &*child.key {
+        "id" => !has(object, &["jsonrpc"]),
+        "name" => !has(object, &["level", "severity"]) && !child.scalar().is_some_and(is_class_name),
+        "title" => !has(object, &["detail"]),
+        _ => true,
+    };
+    let ranked = object.children().iter().filter(names_record).filter_map(|child| match field(&child.key) {
+        Field::Id { rank } if rank == 0 || !is_error => Some((rank, child.scalar()?)),
+        _ => None,
+    });
+    ranked
+        .filter(|(_, id)| !matches!(*id, "" | "null" | "None"))
+        .min_by_key(|&(rank, _)| rank)
+        .map(|(_, id)| id)
+}
+
+/// Records with any other key for their name tend to start with it.
+pub fn leading<'a>(object: &'a Node<'a>, is_in_list: bool) -> Option<&'a str> {
+    let Node { key, value: Value::Text(name), .. } = object.children().first()? else { return None };
+    let is_name = name.len() <= LONGEST_GUESS && name.starts_with(char::is_alphabetic) && !name.contains(' ');
+    let is_one_of_many = is_in_list || name.contains(|c: char| c.is_ascii_digit());
+    let is_free_key =
+        field(key) == Field::Other && !is_secret_name(key) && !has(object, &["level", "severity"]);
+    (is_name && is_one_of_many && is_free_key).then_some(name)
+}
+
+/// Tells whether `object` maps names to records, as `{"r1": {"ok": true}, "r2": {"ok": false}}` does.
+pub fn is_keyed_by_name(object: &Node) -> bool {
+    fn first_key<'a>(node: &'a Node<'a>) -> Option<&'a str> {
+        node.children().first().map(|child| &*child.key).filter(|key| !key.is_empty())
+    }
+    let [first, others @ ..] = object.children() else { return false };
+    let is_alike = |other: &Node| first_key(other).is_some() && first_key(other) == first_key(first);
+    !others.is_empty() && others.iter().all(is_alike) && field(&first.key) == Field::Other
+}
+
+pub fn is_class_name(name: &str) -> bool {
+    name.ends_with("Error") || name.ends_with("Exception")
+}
+
+fn has(object: &Node, keys: &[&str]) -> bool {
+    object.children().iter().any(|child| keys.contains(&&*child.key))
+}
