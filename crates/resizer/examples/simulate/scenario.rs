@@ -111,7 +111,7 @@ pub const TUNING: &[Scenario] = &[
     Scenario { name: "bad records hang", groups: &[15.0], bad: 0.02, hangs: true, blame: 0.0, ..SHORT },
 ];
 
-/// Scenarios that were written beforehand, and first run when the planner was finished.
+/// Scenarios that no prior or rule was chosen on. Keep it so.
 #[rustfmt::skip]
 pub const HELD_OUT: &[Scenario] = &[
     Scenario { name: "healthy, 1,000 records", records: 1000, overhead: 90.0, groups: &[20.0, 40.0], ..LONG },

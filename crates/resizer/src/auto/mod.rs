@@ -1,7 +1,7 @@
 //! `--batch auto`: proposes the candidate that should finish most records per effective second.
 //!
-//! Ready records go first, then each suspect alone, then the head of the queue. How much of the head is
-//! decided by a model that is fitted afresh to the latest attempts: see `docs/planner.md`.
+//! Ready records go first, then each suspect where it can do no harm, then the head of the queue. How much of
+//! the head is decided by a model that is fitted afresh to the latest attempts: see `docs/planner.md`.
 
 mod choice;
 mod costs;
@@ -35,7 +35,11 @@ const SUSPECT: f64 = 0.4;
 /// Each fruitless attempt beyond this many halves the batches that a record may be in.
 const FREE_TRIES: u8 = 2;
 
+/// After more attempts than this, a suspect goes alone even if it harms no other record.
+const TRIES_IN_COMPANY: u8 = 3;
+
 /// A record that may be proposed.
+#[derive(Clone, Copy)]
 struct Coming<'a> {
     entry: &'a QueueEntry,
     item: Item,
@@ -52,16 +56,26 @@ pub(crate) fn propose(situation: &Situation<'_>, max: usize) -> Result<Proposal,
         return Ok(proposal(free[..ready].iter().map(|free| free.entry), reason));
     }
 
-    let coming = coming(situation, max.saturating_mul(BATCHES_AHEAD))?;
+    let mut coming = coming(situation, max.saturating_mul(BATCHES_AHEAD))?;
     let lessons = Lessons::of(situation.projection, &situation.survey.groups)?;
     let habits = Habits::of(&lessons.all);
     let suspicion = Suspicion::fit(&lessons.all, &habits);
-    if let Some((suspect, why)) = first_suspect(&coming, &lessons.all, &suspicion) {
-        return Ok(proposal([suspect], format!("1 record: {} goes alone, since {why}", suspect.id)));
-    }
+    let rider = match take_suspects(&mut coming, &lessons.all, &suspicion).first().copied() {
+        Some((suspect, _)) if can_go_last(&suspect, &lessons.all) => Some(suspect),
+        Some((suspect, why)) => {
+            let reason = format!("1 record: {} goes alone, since {why}", suspect.entry.id);
+            return Ok(proposal([suspect.entry], reason));
+        }
+        None => None,
+    };
+    // It is in the batch whatever the size, so it is priced first.
+    coming.splice(..0, rider);
 
     let items: Vec<Item> = coming.iter().map(|coming| coming.item).collect();
-    let model = Model::fit(&lessons, habits, &suspicion, &items, free.len());
+    let mut model = Model::fit(&lessons, habits, &suspicion, &items, free.len());
+    if rider.is_some() {
+        model.excuse_first();
+    }
     let most = most_together(&coming, max);
     let outlooks: Vec<_> = model.outlooks(0).take(most).collect();
     let sizes = if lessons.is_untroubled() { vec![most] } else { sizes_by_merit(&model, &outlooks, max) };
@@ -73,8 +87,11 @@ pub(crate) fn propose(situation: &Situation<'_>, max: usize) -> Result<Proposal,
         size,
         avoids_stall: size < sizes[0],
         is_capped: most < max.min(coming.len()),
+        has_rider: rider.is_some(),
     };
-    Ok(proposal(coming[..size].iter().map(|coming| coming.entry), grounds.sentence()))
+    let reason = grounds.sentence();
+    coming[..size].rotate_left(rider.is_some().into());
+    Ok(proposal(coming[..size].iter().map(|coming| coming.entry), reason))
 }
 
 fn proposal<'q>(entries: impl IntoIterator<Item = &'q QueueEntry>, reason: String) -> Proposal {
@@ -103,15 +120,16 @@ fn coming<'a>(situation: &Situation<'a>, count: usize) -> Result<Vec<Coming<'a>>
     Ok(coming)
 }
 
-/// Returns the first coming record that must not sink a batch again, and why it is suspected.
-fn first_suspect<'a>(
-    coming: &[Coming<'a>],
+/// Takes the records that must not sink a batch again out of `coming`, each with why it is suspected.
+fn take_suspects<'a>(
+    coming: &mut Vec<Coming<'a>>,
     lessons: &[Lesson],
     suspicion: &Suspicion,
-) -> Option<(&'a QueueEntry, &'static str)> {
+) -> Vec<(Coming<'a>, &'static str)> {
     let alone = lessons.iter().filter(|lesson| lesson.parts.len() == 1);
     let failed_alone: HashSet<_> = alone.flat_map(Lesson::in_doubt).map(|part| part.item.id).collect();
-    coming.iter().find_map(|coming| {
+    let mut suspects = Vec::new();
+    coming.retain(|coming| {
         let why = if coming.is_blamed {
             "an error named it"
         } else if failed_alone.contains(&coming.item.id) {
@@ -119,10 +137,25 @@ fn first_suspect<'a>(
         } else if coming.times_tried > 0 && suspicion.of(&coming.item) > SUSPECT {
             "it is a likely cause of a failure"
         } else {
-            return None;
+            return true;
         };
-        Some((coming.entry, why))
-    })
+        suspects.push((*coming, why));
+        false
+    });
+    suspects
+}
+
+/// Says whether a suspect can be tried at the end of a batch, which saves an attempt of its own.
+///
+/// It can while it is blamed, which brings it closer to stuck, and others have finished whenever it failed.
+fn can_go_last(suspect: &Coming<'_>, lessons: &[Lesson]) -> bool {
+    let holds_it = |lesson: &&Lesson| lesson.in_doubt().any(|part| part.item.id == suspect.item.id);
+    let mut failures =
+        lessons.iter().filter(holds_it).filter(|lesson| lesson.has_failed() || lesson.has_blame()).peekable();
+    suspect.is_blamed
+        && suspect.times_tried <= TRIES_IN_COMPANY
+        && failures.peek().is_some()
+        && failures.all(|lesson| lesson.done() > 0)
 }
 
 /// Returns how many of the coming records may go together.

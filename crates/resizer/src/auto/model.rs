@@ -108,6 +108,11 @@ impl Model {
         }
     }
 
+    /// Takes it that the first coming record sinks no batch, whether or not it is bad.
+    pub fn excuse_first(&mut self) {
+        self.coming[0].1 = 0.0;
+    }
+
     /// Returns how many records are coming.
     pub fn len(&self) -> usize {
         self.coming.len()

@@ -18,13 +18,18 @@ pub(super) struct Grounds<'a> {
     pub avoids_stall: bool,
     /// Records that keep failing held the size down.
     pub is_capped: bool,
+    /// The first coming record is a suspect that goes last.
+    pub has_rider: bool,
 }
 
 impl Grounds<'_> {
     /// Returns a sentence without its full stop.
     pub fn sentence(&self) -> String {
         let is_largest = self.size == self.outlooks.len();
-        let why = if self.avoids_stall {
+        let why = if self.has_rider {
+            let place = if self.size == 1 { "alone" } else { "last" };
+            format!("{} goes {place}, since an error named it", self.coming[0].entry.id)
+        } else if self.avoids_stall {
             "a larger batch of them has stalled".into()
         } else if is_largest && self.is_capped {
             "some of them keep failing, so the batch is halved".into()

@@ -75,6 +75,30 @@ fn the_records_that_did_finish_give_the_cause_away() {
 }
 
 #[test]
+fn a_suspect_that_sinks_no_other_record_goes_last() {
+    let stops_at_it = |batch: &[Record]| {
+        let finished = batch.iter().take_while(|name| **name != record("a17")).cloned().collect();
+        Reply { finished, ..poisoned(true)(batch) }
+    };
+    let mut story = Story::new(group("a", 200));
+    story.work(2, stops_at_it);
+    assert!(story.plan().reason.ends_with("a17 goes last, since an error named it."));
+    for batch in story.work(2, stops_at_it) {
+        assert!(batch.len() > 1 && batch.ends_with(&[record("a17")]), "{batch:?}");
+    }
+    assert_eq!(story.plan().stuck, [record("a17")]);
+}
+
+#[test]
+fn a_suspect_that_does_sink_a_batch_from_its_end_goes_alone() {
+    let mut story = Story::new(group("a", 200));
+    story.work(1, healthy);
+    story.work(1, |batch| Reply { finished: batch[..5].to_vec(), ..poisoned(true)(batch) });
+    let sizes = sizes_with_a17(&story.work(2, poisoned(true)));
+    assert!(sizes[0] > 1 && sizes[1] == 1, "{sizes:?}");
+}
+
+#[test]
 fn a_retry_clears_a_suspect() {
     let mut story = Story::new(group("a", 60));
     story.work(3, poisoned(true));
