@@ -78,10 +78,8 @@ impl<'a> Choice<'a> {
         let mut room = self.room;
         for position in self.positions() {
             let line = self.line(position);
-            let text = entry(
-                line,
-                &format!("{}{}", if line.follows_blank && position.1 > 0 { "\n" } else { "" }, line.text),
-            );
+            let blank = if line.follows_blank && position.1 > 0 { "\n" } else { "" };
+            let text = entry(line, &format!("{blank}{}", line.text));
             let Some(left) = room.checked_sub(self.form.size(&text)) else {
                 self.chosen.clear();
                 return false;
@@ -95,56 +93,60 @@ impl<'a> Choice<'a> {
     /// Takes the line that adds most for its size, again and again.
     fn take_best(&mut self, quoted: &[Position]) {
         let width = (self.room / 7).clamp(120, 500);
-        let mut ranked: Vec<_> =
-            self.positions().map(|position| (Reverse(self.score(position).to_bits()), position)).collect();
-        let most = 500 + self.room / 4;
-        if ranked.len() > most {
-            ranked.select_nth_unstable(most);
-            ranked.truncate(most);
-        }
-        let best = ranked.iter().map(|&(_, position)| self.score(position)).fold(0.0, f32::max);
-        // A line's gain only falls as others are chosen, so it is worked out again only when it reaches the top.
-        let mut queue: BinaryHeap<_> =
-            ranked.into_iter().map(|(Reverse(bound), position)| (bound, Reverse(position))).collect();
-        // Each stream may end in a gap, and each line pays for the gaps that it opens.
-        let gap = self.form.size(GAP);
-        self.room = self
-            .room
-            .saturating_sub(gap * self.streams.iter().filter(|stream| !stream.lines.is_empty()).count());
-        while let Some((bound, Reverse(position))) = queue.pop() {
-            if f32::from_bits(bound) < best * LEAST_SHARE || self.room < 8 {
-                break;
-            }
-            let line = self.line(position);
+        let mut queue = self.candidates();
+        let best = queue.peek().map_or(0.0, |&(bound, _)| f32::from_bits(bound));
+        // Until a line of it is chosen, a stream is one gap.
+        let gaps = self.streams.iter().filter(|stream| !stream.lines.is_empty()).count();
+        let Some(room) = self.room.checked_sub(gaps * self.form.size(GAP)) else { return };
+        self.room = room;
+        while let Some((_, Reverse(position))) = queue.pop() {
+            let (line, score) = (self.line(position), self.score(position));
             let width = match quoted.contains(&position) {
                 true => QUOTED_BYTES,
-                false if self.score(position) > best * KEY_SHARE => 2 * width,
+                false if score > best * KEY_SHARE => 2 * width,
                 false => width,
             };
             let bytes = line.text.trim_start().len().min(width);
             if bytes > 2 * self.room {
                 continue;
             }
-            let gain = (self.score(position)
-                * self.novelty(line)
-                * (USUAL_BYTES / (USUAL_BYTES + bytes as f32)).sqrt())
-            .to_bits();
-            if queue.peek().is_some_and(|&(next, _)| gain < next) || f32::from_bits(gain) < best * LEAST_SHARE
-            {
-                queue.push((gain, Reverse(position)));
-                continue;
+            let gain = score * self.novelty(line) * (USUAL_BYTES / (USUAL_BYTES + bytes as f32)).sqrt();
+            // A gain only falls as others are chosen, so it is worked out again only at the top of the queue.
+            if queue.peek().is_some_and(|&(next, _)| gain.to_bits() < next) {
+                queue.push((gain.to_bits(), Reverse(position)));
+            } else if gain < best * LEAST_SHARE {
+                break;
+            } else {
+                self.take(position, shortened(line, width));
             }
-            let ((stream, index), text) = (position, shortened(line, width));
-            let joins_above = index == 0 || self.chosen.contains_key(&(stream, index - 1));
-            let joins_below = index + 1 == self.streams[stream].lines.len()
-                || self.chosen.contains_key(&(stream, index + 1));
-            let freed = gap * (usize::from(joins_above) + usize::from(joins_below));
-            if let Some(left) = (self.room + freed).checked_sub(self.form.size(&text) + gap) {
-                self.room = left;
-                *self.shapes.entry(line.shape).or_default() += 1.0;
-                self.words.extend(words(line));
-                self.chosen.insert(position, text);
-            }
+        }
+    }
+
+    /// Returns more lines than could fit, by the bits of their scores, which sort as the scores do.
+    fn candidates(&self) -> BinaryHeap<(u32, Reverse<Position>)> {
+        let mut all: Vec<_> =
+            self.positions().map(|position| (self.score(position).to_bits(), Reverse(position))).collect();
+        let most = 500 + self.room / 4;
+        if all.len() > most {
+            all.select_nth_unstable_by_key(most, |&candidate| Reverse(candidate));
+            all.truncate(most);
+        }
+        all.into()
+    }
+
+    /// Takes a line if there is room for it, and for the gap that it may split in two.
+    fn take(&mut self, position @ (stream, index): Position, text: String) {
+        let joins_above = index == 0 || self.chosen.contains_key(&(stream, index - 1));
+        let is_last = index + 1 == self.streams[stream].lines.len();
+        let joins_below = is_last || self.chosen.contains_key(&(stream, index + 1));
+        let gap = self.form.size(GAP);
+        let freed = gap * (usize::from(joins_above) + usize::from(joins_below));
+        if let Some(left) = (self.room + freed).checked_sub(self.form.size(&text) + gap) {
+            let line = self.line(position);
+            self.room = left;
+            *self.shapes.entry(line.shape).or_default() += 1.0;
+            self.words.extend(words(line));
+            self.chosen.insert(position, text);
         }
     }
 

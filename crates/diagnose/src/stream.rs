@@ -18,4 +18,8 @@ impl Stream {
         let lines = read::lines(&text);
         Self { scores: rank::scores(&lines), lines, total_bytes }
     }
+
+    pub fn lines_of_failed_steps(&self) -> impl Iterator<Item = &Line> {
+        self.lines.iter().zip(&self.scores).filter(|(_, score)| score.in_failed_step).map(|(line, _)| line)
+    }
 }

@@ -130,11 +130,12 @@ pub fn alarm(line: &str) -> Option<Alarm> {
     })
 }
 
-/// Tells whether `line` passes on that another program failed, whose own error is the real one.
-pub fn relays_failure(line: &str) -> bool {
-    const PHRASES: [&str; 6] =
+/// Tells whether the error on `line` is another program's failure passed on, or one that was overcome.
+pub fn is_secondary(line: &str) -> bool {
+    const PASSED_ON: [&str; 6] =
         ["ommand failed", "non-zero", "exit code", "exit status", "exited with", "failed with error"];
-    PHRASES.iter().any(|phrase| line.contains(phrase))
+    const OVERCOME: [&str; 5] = ["will retry", "etrying", "alling back", "gnoring", "(ignored)"];
+    PASSED_ON.iter().chain(&OVERCOME).any(|phrase| line.contains(phrase))
 }
 
 /// Tells whether `line` is as bare as `*** Build failed ***` or `3 TESTS FAILED`.

@@ -85,6 +85,12 @@ fn a_record_among_its_siblings_is_named() {
 }
 
 #[test]
+fn each_labelled_record_of_like_errors_is_named() {
+    let log = "ERROR job j1 is slow, will retry\nERROR job j7 has no owner\nINFO job j8 is done\nERROR job j9 has no title\n";
+    assert_eq!(diagnose(log).failure_ids, ["j7", "j9"]);
+}
+
+#[test]
 fn ids_that_do_not_fit_are_counted() {
     let diagnosis = diagnose((0..900).map(|n| format!("--- FAIL: TestRow{n} (0.00s)\n")).collect::<String>());
     assert_eq!(diagnosis.failure_ids[0], "TestRow0");

@@ -1,6 +1,6 @@
 //! Picks the error out of ranked lines, with its causes, its location and the IDs of what failed.
 
-use foldhash::HashSet;
+mod ids;
 
 use crate::Location;
 use crate::formats::{self, vocabulary};
@@ -11,6 +11,11 @@ use crate::stream::Stream;
 const REPORT_LINES: usize = 120;
 const MESSAGE_LINES: usize = 4;
 const MOST_CAUSES: usize = 16;
+/// How a line's fitness as the error changes if it belongs to a failed test, has a place in the user's
+/// code, or tells of another program's failure or one that was overcome.
+const IN_FAILED_TEST: f32 = 1.6;
+const LOCATED: f32 = 1.4;
+const SECONDARY: f32 = 0.4;
 
 #[derive(Debug, Default)]
 pub struct Explanation {
@@ -25,7 +30,7 @@ pub struct Explanation {
 }
 
 pub fn explain(streams: &[Stream]) -> Explanation {
-    let mut failure_ids = failure_ids(streams);
+    let mut failure_ids = ids::declared(streams);
     let Some((stream, anchor)) = anchor(streams, &failure_ids) else { return Explanation::default() };
     let lines = &streams[stream].lines;
     let anchor = retold_in_full(lines, anchor).unwrap_or(anchor);
@@ -33,8 +38,8 @@ pub fn explain(streams: &[Stream]) -> Explanation {
     chain.dedup_by_key(|&mut index| message(lines, index));
     let location = chain.iter().rev().chain([&anchor]).find_map(|&index| location(lines, index));
     let error = message(lines, chain[0]);
-    if failure_ids.is_empty() {
-        failure_ids.extend(record_named(&error, streams));
+    if failure_ids.is_empty() && lines[anchor].meaning.place.is_none() {
+        failure_ids = ids::mentioned(&lines[anchor], streams);
     }
     Explanation {
         error: Some(error),
@@ -44,15 +49,6 @@ pub fn explain(streams: &[Stream]) -> Explanation {
         failure_ids,
         sources: (stream, chain),
     }
-}
-
-fn failure_ids(streams: &[Stream]) -> Vec<String> {
-    let mut seen = HashSet::default();
-    let ids = streams.iter().flat_map(|stream| {
-        let relevant = stream.lines.iter().zip(&stream.scores).filter(|(_, score)| score.in_failed_step);
-        relevant.filter_map(|(line, _)| line.meaning.id.as_deref())
-    });
-    ids.filter(|id| !id.is_empty() && seen.insert(*id)).map(str::to_owned).collect()
 }
 
 /// Returns the stream and the line that explain the failure best.
@@ -75,20 +71,20 @@ fn anchor(streams: &[Stream], failure_ids: &[String]) -> Option<(usize, usize)> 
                 _ => continue,
             };
             let mut fitness = fitness * scores[index].own;
-            // The bonuses below are costly, and cannot make up for more than this.
-            if fitness * 2.5 <= best.0 {
+            // The checks below are costly, and most lines could not win by them.
+            if fitness * IN_FAILED_TEST * LOCATED <= best.0 {
                 continue;
             }
             let names_failed_test = || failure_ids.iter().take(8).any(|id| line.text.contains(id.as_str()));
             let is_reason = !matches!(line.role(), Role::FailedTest | Role::Verdict | Role::Detail);
             if is_reason && (since_failed_test < 12 || names_failed_test()) {
-                fitness *= 1.6;
+                fitness *= IN_FAILED_TEST;
             }
             if is_reason && location(lines, index).is_some() {
-                fitness *= 1.4;
+                fitness *= LOCATED;
             }
-            if vocabulary::relays_failure(&line.text) {
-                fitness *= 0.4;
+            if vocabulary::is_secondary(&line.text) {
+                fitness *= SECONDARY;
             }
             if fitness > best.0 {
                 best = (fitness, Some((number, index)));
@@ -241,40 +237,4 @@ fn location(lines: &[Line], index: usize) -> Option<&Location> {
         return from_above().or_else(from_below);
     }
     line.own_location().or_else(from_below).or_else(from_above)
-}
-
-/// Finds a name such as `r17` in `error` whose siblings `r16` and `r18` the output also mentions.
-fn record_named(error: &str, streams: &[Stream]) -> Option<String> {
-    const LEAST_SIBLINGS: usize = 3;
-    const MOST_LINES: usize = 2000;
-    fn names(text: &str) -> impl Iterator<Item = &str> {
-        let words = text
-            .split(|c: char| !c.is_ascii_alphanumeric() && !"_-./".contains(c))
-            .map(|word| word.trim_end_matches('.'));
-        words.filter(|word| {
-            word.starts_with(char::is_alphabetic)
-                && word.ends_with(|c: char| c.is_ascii_digit())
-                && !word.contains(['.', '/'])
-        })
-    }
-    fn stem(name: &str) -> &str {
-        name.trim_end_matches(|c: char| c.is_ascii_digit())
-    }
-    let calm = || {
-        streams
-            .iter()
-            .flat_map(|stream| &stream.lines)
-            .filter(|line| matches!(line.role(), Role::Plain | Role::Passed))
-            .take(MOST_LINES)
-    };
-    let name = names(error).take(3).find(|name| {
-        let mut siblings = HashSet::default();
-        calm().flat_map(|line| names(&line.text)).any(|other| {
-            other != *name
-                && stem(other) == stem(name)
-                && siblings.insert(other)
-                && siblings.len() == LEAST_SIBLINGS
-        })
-    });
-    name.map(str::to_owned)
 }
