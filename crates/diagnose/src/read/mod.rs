@@ -179,6 +179,8 @@ impl Reader {
         }
         let meaning = match known {
             Some(meaning) => made_safe(meaning),
+            // A log that was copied from a web page is indented with no-break spaces.
+            None if !text.is_ascii() => self.context.meaning(&text.replace('\u{a0}', " "), row),
             None => self.context.meaning(&text, row),
         };
         if std::mem::take(&mut self.context.renames_failure)

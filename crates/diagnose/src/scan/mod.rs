@@ -35,24 +35,33 @@ impl Scanner {
     pub fn from_reader(source: impl Read) -> io::Result<Self> {
         let mut decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
         let mut scanner = Self::new();
-        io::copy(&mut io::BufReader::with_capacity(64 << 10, &mut decoded), &mut scanner)?;
-        Ok(scanner)
+        loop {
+            let room = scanner.make_room() as u64;
+            match (&mut decoded).take(room).read_to_end(&mut scanner.recent)? as u64 {
+                0 => return Ok(scanner),
+                bytes => scanner.total_bytes += bytes,
+            }
+        }
     }
 
     /// Reads the next bytes of the stream.
     pub fn feed(&mut self, mut chunk: &[u8]) {
         while !chunk.is_empty() {
-            let capacity = if self.sieve.is_some() { BATCH_BYTES } else { WHOLE_BYTES };
-            // Sifting at fixed offsets makes the result independent of how the stream was cut.
-            if self.recent.len() == capacity {
-                self.sift();
-                continue;
-            }
-            let (now, later) = chunk.split_at(chunk.len().min(capacity - self.recent.len()));
+            let (now, later) = chunk.split_at(chunk.len().min(self.make_room()));
             self.recent.extend_from_slice(now);
             self.total_bytes += now.len() as u64;
             chunk = later;
         }
+    }
+
+    /// Returns how many more bytes the buffer takes. It is sifted only when it is exactly full, so that the
+    /// result does not depend on how the stream was cut.
+    fn make_room(&mut self) -> usize {
+        let capacity = |scanner: &Self| if scanner.sieve.is_some() { BATCH_BYTES } else { WHOLE_BYTES };
+        if self.recent.len() == capacity(self) {
+            self.sift();
+        }
+        capacity(self) - self.recent.len()
     }
 
     fn sift(&mut self) {

@@ -95,14 +95,27 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     // Some log viewers save the escape character as `^[`.
     let text: Cow<str> = if text.contains('^') { text.replace("^[[", "\x1b[").into() } else { text.into() };
     let mut shown = String::with_capacity(text.len());
-    // A stray escape in binary data may open a string sequence that never ends, and would hide the rest.
-    for piece in text.split_inclusive(char::REPLACEMENT_CHARACTER) {
-        shown.extend(anstream::adapter::strip_str(piece));
+    let mut rest = &*text;
+    while let Some(escape) = rest.find('\x1b') {
+        shown += &rest[..escape];
+        let (sequence, after) = rest[escape..].split_at(sequence_reach(&rest[escape..]));
+        shown.extend(anstream::adapter::strip_str(sequence));
+        rest = after;
     }
+    shown += rest;
     if !shown.bytes().all(is_plain) {
         shown.retain(|c| !is_steering(c));
     }
     Cow::Owned(shown)
+}
+
+/// Returns how far the escape that `text` starts with may reach. Only a title or link that is properly ended
+/// passes a space, so a stray escape in binary data cannot swallow the next word or the rest of the line.
+fn sequence_reach(text: &str) -> usize {
+    let next_escape = text[1..].find('\x1b').map_or(text.len(), |at| at + 1);
+    let (own, next) = text.split_at(next_escape);
+    let is_ended_string = own.starts_with("\x1b]") && (own.contains('\x07') || next.starts_with("\x1b\\"));
+    own.find(' ').filter(|_| !is_ended_string).unwrap_or(next_escape)
 }
 
 fn has_red(segment: &str) -> bool {

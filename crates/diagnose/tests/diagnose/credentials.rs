@@ -95,6 +95,11 @@ fn a_field_with_a_secret_name_is_masked_whatever_it_holds() {
 }
 
 #[test]
+fn a_stray_escape_does_not_eat_the_start_of_a_key() {
+    assert_masked(&format!("\x1b ghp_{SECRET} \x1b[ ghp_{SECRET}"), &[4096]);
+}
+
+#[test]
 fn ordinary_errors_are_left_alone() {
     for text in [
         "SyntaxError: Unexpected token: identifier",

@@ -86,7 +86,7 @@ pub enum Outcome {
 }
 
 pub fn outcome(node: &Node) -> Outcome {
-    let value = node.scalar().unwrap_or_default();
+    let value = node.scalar().unwrap_or_default().trim();
     let number = value.parse::<f64>().ok();
     let flag = |yes, no| match value {
         "true" | "True" => yes,
@@ -147,6 +147,7 @@ pub fn lists_failures(key: &str) -> bool {
 /// Tells whether `text` reads as a sentence rather than as a name or as data.
 pub fn is_prose(text: &str) -> bool {
     let start = &text[..text.floor_char_boundary(200)];
+    let start = start.trim();
     let letters = start.chars().filter(|c| c.is_alphabetic()).count();
     !text.starts_with(['<', '{', '['])
         && (start.contains(' ') || !start.is_ascii())
@@ -173,7 +174,8 @@ pub fn find<'a>(object: &'a Node<'a>, wanted: Field) -> Option<&'a str> {
 /// Returns the place that an object gives in its fields. It may name only a line of `outer_file`.
 pub fn location(object: &Node, outer_file: Option<&str>) -> Option<Location> {
     let file = find_in_place(object, Field::File).or(outer_file);
-    let number = |wanted| find_in_place(object, wanted).and_then(|number| number.parse().ok());
+    let number =
+        |wanted| find_in_place(object, wanted).and_then(|number| number.trim_end_matches(".0").parse().ok());
     match (file, number(Field::Line)) {
         (Some(file), Some(line)) => Some(Location {
             file: file.to_owned(),
