@@ -29,6 +29,7 @@ class Report(Fields):
     total_seconds: float
     effective_seconds: float
     provider_wait_seconds: float
+    wait_between_attempts_seconds: float
     hidden_waits: list[Any]
     phases: list[Any]
     outcomes: dict[str, int]
