@@ -3,7 +3,7 @@
 use std::mem;
 
 use serde::Serialize;
-use unstall_events::{Entry, Event, Position, ReadEnd};
+use unstall_events::{Entry, Event, Position};
 use unstall_projector::{CacheCheck, Observer, Projection};
 
 use crate::{Error, Unstall};
@@ -69,7 +69,7 @@ impl Unstall {
         let (mut damaged, mut stray) = (Findings::default(), Findings::default());
         let (mut projection, mut position, mut read) = (Projection::in_memory(), Position::default(), 0);
         let mut projector = self.projector();
-        let end = projector.read(|block| {
+        let torn = projector.read(|block| {
             for damage in &block.damage {
                 damaged.add(damage.line, || damage.cause.to_string());
             }
@@ -90,8 +90,8 @@ impl Unstall {
             position = block.position;
             Ok::<(), Error>(())
         })?;
-        if end == ReadEnd::TornLine && projector.is_torn_at(position)? {
-            damaged.add(position.lines + 1, || "the line is cut off; the next append closes it".into());
+        if let Some(damage) = torn {
+            damaged.add(damage.line, || damage.cause.to_string());
         }
         let events = projection.event_count();
         let cache = projector.check_cache(projection, position)?;

@@ -216,3 +216,14 @@ fn a_line_from_a_newer_release_is_refused() {
         assert!(ran.code == 2 && ran.stderr.contains("line 3") && ran.stderr.contains("upgrade"), "{ran}");
     }
 }
+
+#[test]
+fn an_unfinished_last_line_is_never_dropped_in_silence() {
+    let project = stalled();
+    let log = fs::read_to_string(project.log_path()).unwrap();
+    for (text, line) in [(log[..log.len() - 9].to_owned(), 2), (log.replace('\n', "\r"), 1)] {
+        fs::write(project.log_path(), text).unwrap();
+        let warning = project.run(&["replay"]).ok().stderr;
+        assert!(warning.contains(&format!("skipped line {line}")), "{warning}");
+    }
+}

@@ -12,6 +12,8 @@ pub enum EventError {
     Json(Box<str>),
     #[error("not a JSON object")]
     NotAnObject,
+    #[error("the line is cut off")]
+    CutOff,
     #[error("not UTF-8 text")]
     NotText,
     #[error("the line is over {} MiB", MAX_LINE_BYTES >> 20)]
@@ -67,6 +69,7 @@ impl EventError {
     pub fn hint(&self) -> &str {
         match self {
             Self::Json(_) | Self::NotAnObject => r#"an event looks like {"type":"handoff","records":["a"]}"#,
+            Self::CutOff => "the next append closes it",
             Self::NotText => "save the file as UTF-8",
             Self::LineTooLong => "write one event a line, and keep large payloads in files of their own",
             Self::Unknown { hint, .. } => hint,

@@ -184,10 +184,10 @@ fn whole_lines(mut rest: io::Take<&File>) -> io::Result<(Vec<u8>, u64)> {
             return Ok((bytes, (length + skipped) as u64));
         }
     }
-    // A last line without a newline counts once it is a whole object. Until then it may be mid-write.
+    // A last line without a newline may be mid-write. It counts once it is whole, or beyond repair.
     let last = &bytes[last_start..];
-    let last = last.strip_prefix("\u{feff}".as_bytes()).unwrap_or(last).trim_ascii();
-    if !last.ends_with(b"}") || serde_json::from_slice::<IgnoredAny>(last).is_err() {
+    let last = last.strip_prefix("\u{feff}".as_bytes()).unwrap_or(last);
+    if left > 0 || serde_json::from_slice::<IgnoredAny>(last).is_err_and(|error| error.is_eof()) {
         length = last_start;
         bytes.truncate(length);
     }

@@ -1,6 +1,6 @@
-//! Checks on a log and its cache that change neither.
+//! Compares a cache with a fresh fold of its log.
 
-use unstall_events::{Position, Read, ReadEnd};
+use unstall_events::{Position, ReadEnd};
 
 use super::{Projector, ProjectorError, State, lost};
 use crate::Projection;
@@ -18,15 +18,6 @@ pub enum CacheCheck {
 }
 
 impl Projector {
-    /// Says whether the line after `position` is still incomplete once any write under way has ended.
-    pub fn is_torn_at(&mut self, mut position: Position) -> Result<bool, ProjectorError> {
-        // A log that cannot be locked is read-only, and its last line is what it is.
-        let _ = self.source.log.lock();
-        let read = self.source.log.read(&mut position);
-        self.source.log.unlock();
-        Ok(matches!(read?, Read::End(ReadEnd::TornLine)))
-    }
-
     /// Compares the cache with `fresh`, a fold of the log up to `position`. It writes nothing.
     pub fn check_cache(
         &mut self,

@@ -8,7 +8,7 @@ mod state;
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use unstall_events::{Block, Lines, Log, LogError, Position, ReadEnd};
+use unstall_events::{Block, Damage, Lines, Log, LogError, Position, ReadEnd};
 
 use crate::cache::{Cache, CacheError};
 use crate::{Projection, Stale};
@@ -104,14 +104,22 @@ impl Projector {
     }
 
     /// Gives `sink` the whole log, a block at a time, without touching the cache.
+    ///
+    /// Returns the last line if a crash has cut it off.
     pub fn read<E: From<LogError> + From<ProjectorError> + Send>(
         &mut self,
-        sink: impl FnMut(&Block) -> Result<(), E> + Send,
-    ) -> Result<ReadEnd, E> {
-        match self.source.read(Position::default(), sink)? {
+        mut sink: impl FnMut(&Block) -> Result<(), E> + Send,
+    ) -> Result<Option<Damage>, E> {
+        let mut position = Position::default();
+        let end = self.source.read(position, |block| {
+            position = block.position;
+            sink(block)
+        })?;
+        match end {
+            ReadEnd::CaughtUp => Ok(None),
+            ReadEnd::TornLine => Ok(self.source.torn_line(position)?),
             ReadEnd::Missing => Err(lost(&self.source, &self.cache).into()),
             ReadEnd::OtherLog => Err(ProjectorError::Stale(Stale).into()),
-            end => Ok(end),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Reads a log into a state, and tells a watcher how it goes.
 
-use unstall_events::{Block, Damage, Log, LogError, Position, ReadEnd, read_blocks};
+use unstall_events::{Block, Damage, EventError, Log, LogError, Position, Read, ReadEnd, read_blocks};
 
 use super::{ProjectorError, State};
 use crate::Stale;
@@ -39,6 +39,17 @@ impl Source {
         });
         watcher.finished();
         end
+    }
+
+    /// Reports the line after `position`, if it is still incomplete once any write under way has ended.
+    pub fn torn_line(&mut self, mut position: Position) -> Result<Option<Damage>, LogError> {
+        // A log that cannot be locked is read-only, and its last line is what it is.
+        let _ = self.log.lock();
+        let read = self.log.read(&mut position);
+        self.log.unlock();
+        let damage = Damage { line: position.lines + 1, cause: EventError::CutOff };
+        let torn = matches!(read?, Read::End(ReadEnd::TornLine)).then_some(damage);
+        Ok(torn.inspect(|damage| self.watcher.damaged(self.log.name(), damage)))
     }
 
     pub fn catch_up(&mut self, state: &mut State) -> Result<ReadEnd, ProjectorError> {
