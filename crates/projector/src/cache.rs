@@ -3,6 +3,7 @@
 //! The head row holds the log position and the checksum of every page. So the cache needs no syncs and no
 //! journal on disk: whatever a crash leaves behind is noticed, and rebuilt from the log.
 
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -133,7 +134,9 @@ impl Cache {
     /// Replaces the cache with `projection`, which was folded from the start of the log.
     pub fn replace(&self, projection: &mut Projection, position: Position) -> Result<Base, CacheError> {
         self.remove()?;
-        self.path.parent().map_or(Ok(()), fs::create_dir_all).map_err(|error| self.error(error))?;
+        // A folder is missing only for a log on a server, whose contents are not for this machine's other users.
+        let make_folder = |folder| fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
+        self.path.parent().map_or(Ok(()), make_folder).map_err(|error| self.error(error))?;
         let mut create = || {
             let connection = self.open(OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
             connection.execute_batch("PRAGMA page_size = 16384")?;
