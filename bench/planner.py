@@ -60,12 +60,17 @@ def measure(bench: Bench) -> Iterator[Row]:
     simulated = subprocess.check_output([bench.unstall.parent / "examples" / "simulate"], text=True)
     for title, scores in read_scores(simulated).items():
         ours, theirs = mean_wastes(scores)
-        yield Row(f"Simulated waste, scenarios {title.lower()}", ours, "each one's best peer", theirs, 0.5, "%")
+        yield Row(
+            f"Simulated waste, scenarios {title.lower()}", ours, "each one's best peer", theirs, 0.5, "%"
+        )
 
     log, queue = bench.scratch / "planner.jsonl", bench.scratch / "planner-queue.jsonl"
     shutil.copy(write_log(bench.scratch, batches, 1_000_000), log)
     queue.write_text("".join(f'{{"id":"new{number}","group":"g{number % 8}"}}\n' for number in range(500)))
-    plans = [[str(bench.unstall), "--log", str(log), "plan", "--queue", str(queue), "--batch", size] for size in ("auto", "12")]
+    plans = [
+        [str(bench.unstall), "--log", str(log), "plan", "--queue", str(queue), "--batch", size]
+        for size in ("auto", "12")
+    ]
     ours, theirs = side_by_side(*(partial(run, plan) for plan in plans), rounds=100)
     yield Row("`plan --batch auto`, a queue of 500, a million events", ours, "`--batch 12`", theirs, None)
 
@@ -77,7 +82,8 @@ def summary(sets: dict[str, list[Score]]) -> Iterator[str]:
         ours, theirs = mean_wastes(scores)
         slower = sum(score.time_ratio > 1.05 for score in scores)
         stuck = sum(score.left_stuck for score in scores)
-        yield f"| {title} | {ours:.1f}% | {theirs:.1f}% | {ours / theirs:.2f} | {slower} of {len(scores)} | {stuck} |"
+        wastes = f"{ours:.1f}% | {theirs:.1f}% | {ours / theirs:.2f}"
+        yield f"| {title} | {wastes} | {slower} of {len(scores)} | {stuck} |"
 
 
 def table(title: str, scores: list[Score]) -> Iterator[str]:
@@ -106,7 +112,9 @@ def plot(scores: list[Score]) -> Iterator[str]:
     for row, score in enumerate(sorted(scores, key=lambda score: -score.best_peer)):
         y = top + step * row
         yield f'<text x="{left - 8}" y="{y + 16}" text-anchor="end">{escape(score.scenario)}</text>'
-        for offset, waste, colour in zip((0, 13), (score.auto, score.best_peer), colours.values(), strict=True):
+        for offset, waste, colour in zip(
+            (0, 13), (score.auto, score.best_peer), colours.values(), strict=True
+        ):
             length = max(1, round(waste * scale))
             yield f'<rect x="{left}" y="{y + offset}" width="{length}" height="12" fill="{colour}"/>'
             yield f'<text x="{left + length + 4}" y="{y + offset + 10}" font-size="11">{round(waste)}%</text>'
