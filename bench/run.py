@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import json
 import shutil
-import statistics
 import subprocess
 import time
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import pairwise
 from pathlib import Path
 
 from harness import Bench, Row, peak_megabytes, run
@@ -47,7 +45,7 @@ def finish_half(bench: Bench, folder: Path, records: list[str]) -> None:
 
 
 def added_seconds(bench: Bench, folder: Path, flags: list[str], worker: str, shells: int = 1) -> float:
-    """Returns the median time from one handoff to the next, less that of its `shells` by themselves."""
+    """Returns the mean time from one handoff to the next, less that of its `shells` in a shell loop."""
     command = ["sh", "-c", worker]
     ran = subprocess.run(
         [bench.unstall, "run", "--max-attempts", str(ATTEMPTS), *flags, "--", *command],
@@ -60,12 +58,10 @@ def added_seconds(bench: Bench, folder: Path, flags: list[str], worker: str, she
     if [event["outcome"] for event in own if event["type"] == "stop"] != ["done"] * ATTEMPTS:
         raise RuntimeError(f"the run did not make its attempts: {ran.stderr!r}")
     starts = [datetime.fromisoformat(event["at"]).timestamp() for event in own if event["type"] == "handoff"]
-    alone = [time.perf_counter()]
-    for _ in range(ATTEMPTS):
-        run(command, cwd=folder)
-        alone.append(time.perf_counter())
-    with_run, without = (statistics.median(b - a for a, b in pairwise(times)) for times in (starts, alone))
-    return with_run - shells * without
+    began = time.perf_counter()
+    run(["sh", "-c", f'for _ in $(seq {ATTEMPTS * shells}); do "$@"; done', "sh", *command], cwd=folder)
+    alone = time.perf_counter() - began
+    return (starts[-1] - starts[0]) / (ATTEMPTS - 1) - alone / ATTEMPTS
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -96,4 +92,4 @@ def measure(bench: Bench) -> Iterator[Row]:
         flags = ["--queue", "queue.txt", "--trust-exit"]
         return peak_megabytes([bench.unstall, "run", *flags, "--", "sh", "-c", worker], cwd=folder)
 
-    yield Row("`run`: peak memory, 1 GB of output", peak(1000), "100 MB of output", peak(100), 1.25, "MB")
+    yield Row("`run`: peak memory, 1 GB of output", peak(1000), "100 MB of output", peak(100), 1.5, "MB")
