@@ -147,3 +147,17 @@ fn a_long_history_covers_every_plan_that_it_was_part_of() {
     };
     assert!(is_covered(&[1, 300, 600]) && !is_covered(&[1, 601]));
 }
+
+#[test]
+fn a_fold_that_unloads_on_the_way_gives_the_same_state() {
+    let project = Project::new();
+    let (_, _, events) = histories(1, 600).next().unwrap();
+    let lines: Vec<String> =
+        events.iter().map(|event| serde_json::to_string(event).unwrap() + "\n").collect();
+    // Blank lines are the cheapest way past the point at which a fold unloads.
+    let log = [lines[..400].concat(), "\n".repeat(4_500_000), lines[300..].concat()].concat();
+    std::fs::write(project.log_path(), log).unwrap();
+    let log = Unstall::open(project.log_path()).unwrap();
+    log.rebuild().unwrap();
+    assert!(log.inspect(|projection| projection.same_as(&fold(&events))).unwrap());
+}

@@ -4,7 +4,6 @@ use std::num::NonZeroU64;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 use thin_vec::ThinVec;
 use unstall_events::{Outcome, Time};
 
@@ -28,12 +27,12 @@ pub struct Attempt {
     pub(crate) rank: Option<NonZeroU64>,
     /// Sorted and disjoint. They are not clipped, since an open attempt may still grow into them.
     waits: ThinVec<(Time, Time)>,
-    /// The candidates that its records were last planned in when it began.
-    plans: SmallVec<[SetId; 4]>,
+    /// The candidates that its records were last planned in when it began, but for the batch itself.
+    plans: ThinVec<SetId>,
 }
 
 impl Attempt {
-    pub(crate) fn begin(worker: WorkerId, at: Time, plans: SmallVec<[SetId; 4]>) -> Self {
+    pub(crate) fn begin(worker: WorkerId, at: Time, plans: ThinVec<SetId>) -> Self {
         Self { worker, start: at, end: at, outcome: None, rank: None, waits: ThinVec::new(), plans }
     }
 

@@ -1,7 +1,7 @@
 //! Keeps a projection's pages in SQLite.
 //!
 //! The head row holds the log position and the checksum of every page. So the cache needs no syncs and no
-//! journal on disk: whatever a crash leaves behind is noticed, and rebuilt from the log.
+//! journal: whatever a crash or a full disk leaves behind is noticed, and rebuilt from the log.
 
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
@@ -181,10 +181,10 @@ impl Cache {
     }
 }
 
-/// Starts a transaction. Closing the connection rolls it back.
+/// Starts a transaction, which keeps readers out until the pages and their head agree again.
 fn begin(connection: &Connection) -> rusqlite::Result<()> {
     connection.busy_timeout(WRITER_PATIENCE)?;
-    connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE")
+    connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
 }
 
 /// Writes the changed pages and the head, and commits.

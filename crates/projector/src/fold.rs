@@ -3,6 +3,7 @@
 use std::num::NonZeroU64;
 
 use smallvec::SmallVec;
+use thin_vec::ThinVec;
 use unstall_events::{Entry, Event, Json, Kind, Outcome, Record, Time, Wait, Worker};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
@@ -235,12 +236,14 @@ impl<O: Observer> Step<'_, O> {
     }
 
     /// Adds this worker to those who try `batch`. Returns the candidates that its records were planned in.
-    fn open_batch(&mut self, batch: SetId, members: &[RecordId]) -> Result<SmallVec<[SetId; 4]>, Stale> {
-        let mut plans = SmallVec::new();
+    fn open_batch(&mut self, batch: SetId, members: &[RecordId]) -> Result<ThinVec<SetId>, Stale> {
+        let mut plans = ThinVec::new();
         let (mut reset, mut retried_by, mut least_filed) = (Time::MIN, 0, (u32::MAX, members[0]));
         for id in members {
             let record = self.state.records.get(*id)?;
-            if let Some(plan) = record.last_planned_in.filter(|plan| plans.last() != Some(plan)) {
+            if let Some(plan) =
+                record.last_planned_in.filter(|plan| *plan != batch && plans.last() != Some(plan))
+            {
                 plans.push(plan);
             }
             reset = reset.max(record.reset);
@@ -333,7 +336,7 @@ impl<O: Observer> Step<'_, O> {
         let set = sets.get_mut(*batch)?;
         set.open.retain(|other| *other != worker);
         if set.open.is_empty() {
-            set.open = Default::default();
+            set.open = ThinVec::new();
         }
         let mut reset = Time::MIN;
         for id in &set.members {

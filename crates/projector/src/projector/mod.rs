@@ -22,6 +22,8 @@ pub use state::Draft;
 
 /// A process that lives long saves after this many lines, so that others have little to catch up on.
 const SAVE_EVERY_LINES: u64 = 1000;
+/// A long fold saves and starts from the cache again after this many lines, which frees its finished pages.
+const UNLOAD_EVERY_LINES: u64 = 4_000_000;
 /// How often to start over when a lock is lost, or the log is replaced, in the middle of a call.
 const TRIES: usize = 5;
 
@@ -125,12 +127,10 @@ impl Projector {
 
     /// Recomputes the cache from the log.
     pub fn rebuild(&mut self) -> Result<(), ProjectorError> {
-        self.state = None;
-        let mut state = State::default();
-        if self.source.catch_up(&mut state)? == ReadEnd::Missing {
+        self.state = Some(State::default());
+        if self.catch_up().inspect_err(|_| self.state = None)? == ReadEnd::Missing {
             return Err(lost(&self.source, &self.cache));
         }
-        self.state = Some(state);
         Ok(self.save()?)
     }
 
@@ -167,8 +167,8 @@ impl Projector {
         &mut self,
         step: impl FnOnce(&mut State) -> Result<T, ProjectorError>,
     ) -> Result<T, ProjectorError> {
-        let state = self.state.as_mut().expect("the caller set a state");
-        let mut end = self.source.catch_up(state);
+        let mut end = self.catch_up();
+        let Some(state) = &mut self.state else { return Err(Stale.into()) };
         if matches!(end, Ok(ReadEnd::Missing)) && (state.position.offset > 0 || self.cache.exists()) {
             // Another process may have made the log and its cache between the two looks.
             end = self.source.catch_up(state);
@@ -181,6 +181,17 @@ impl Projector {
             base.release();
         }
         answer
+    }
+
+    fn catch_up(&mut self) -> Result<ReadEnd, ProjectorError> {
+        loop {
+            if let Some(end) = self.source.advance(self.state.as_mut().ok_or(Stale)?, UNLOAD_EVERY_LINES)? {
+                return Ok(end);
+            }
+            if self.save().is_ok() {
+                self.state = self.load();
+            }
+        }
     }
 
     /// Runs `write`, and once more after making the log if there has never been one.

@@ -52,20 +52,34 @@ impl Source {
         Ok(torn.inspect(|damage| self.watcher.damaged(self.log.name(), damage)))
     }
 
+    /// Folds the rest of the log into `state`.
     pub fn catch_up(&mut self, state: &mut State) -> Result<ReadEnd, ProjectorError> {
+        Ok(self.advance(state, u64::MAX)?.expect("no log has that many lines"))
+    }
+
+    /// Does the same, but returns `None` as soon as it has read `max_lines`.
+    pub fn advance(&mut self, state: &mut State, max_lines: u64) -> Result<Option<ReadEnd>, ProjectorError> {
+        let first_line = state.position.lines;
         let end = self.read(state.position, |block| {
-            let mut entries = &block.entries[..];
-            while !state.ahead.is_empty()
-                && let Some(entry) = entries.split_off_first()
-            {
-                if state.ahead.pop_front() != entry.event.id {
-                    return Err(ProjectorError::Stale(Stale));
-                }
-            }
-            state.projection.apply_all(entries, &mut (), |_, (), _| Ok::<(), Stale>(()))?;
-            state.position = block.position;
-            Ok(())
-        })?;
-        if end == ReadEnd::OtherLog || !state.ahead.is_empty() { Err(Stale.into()) } else { Ok(end) }
+            state.take(block).map_err(|stale| Halt::Failed(stale.into()))?;
+            if state.position.lines - first_line < max_lines { Ok(()) } else { Err(Halt::Paused) }
+        });
+        match end {
+            Err(Halt::Paused) => Ok(None),
+            Err(Halt::Failed(error)) => Err(error),
+            Ok(end) if end == ReadEnd::OtherLog || !state.ahead.is_empty() => Err(Stale.into()),
+            Ok(end) => Ok(Some(end)),
+        }
+    }
+}
+
+enum Halt {
+    Paused,
+    Failed(ProjectorError),
+}
+
+impl From<LogError> for Halt {
+    fn from(error: LogError) -> Self {
+        Self::Failed(error.into())
     }
 }

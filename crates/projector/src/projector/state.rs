@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
-use unstall_events::{Event, Lines, Position, Time, Uuid};
+use unstall_events::{Block, Event, Lines, Position, Time, Uuid};
 
 use super::ProjectorError;
-use crate::Projection;
 use crate::cache::Base;
+use crate::{Projection, Stale};
 
 /// A projection and the place in the log that it has reached.
 #[derive(Default)]
@@ -17,6 +17,23 @@ pub(super) struct State {
     pub saved_at: Position,
     /// Events that were folded in before they were read back. The log must go on with exactly these.
     pub ahead: VecDeque<Uuid>,
+}
+
+impl State {
+    /// Folds in the log's next lines.
+    pub fn take(&mut self, block: &Block) -> Result<(), Stale> {
+        let mut entries = &block.entries[..];
+        while !self.ahead.is_empty()
+            && let Some(entry) = entries.split_off_first()
+        {
+            if self.ahead.pop_front() != entry.event.id {
+                return Err(Stale);
+            }
+        }
+        self.projection.apply_all(entries, &mut (), |_, (), _| Ok::<(), Stale>(()))?;
+        self.position = block.position;
+        Ok(())
+    }
 }
 
 /// Events to append under the log's lock, and the projection as it will be after them.
