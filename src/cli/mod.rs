@@ -30,7 +30,7 @@ use context::Context;
 #[derive(Parser)]
 #[command(name = "unstall", bin_name = "unstall", version, max_term_width = 100)]
 #[command(after_help = "Examples:
-  unstall run --queue TODO.md --check 'cargo test' --agent codex
+  unstall run --queue TODO.md --check 'cargo test' --agent codex -- --sandbox workspace-write
   unstall report ~/.codex/sessions
   unstall diagnose -- cargo test
 
