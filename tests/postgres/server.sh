@@ -8,7 +8,7 @@ unset "${!PG@}"
 
 initdb=$(printf '%s\n' /usr/lib/postgresql/*/bin/initdb | sort -V | tail -1)
 [ -x "$initdb" ] || initdb=$(command -v initdb) || exit 77
-bin=$(dirname "$initdb")
+bin=$(dirname "$(readlink -f "$initdb")")
 
 folder=$(mktemp -d /tmp/unstall-pg.XXXXXX)
 cd "$folder"
