@@ -103,7 +103,8 @@ impl Settings {
             stall_seconds: self.stall_seconds.or(fallback.stall_seconds),
             stall_attempts: self.stall_attempts.or(fallback.stall_attempts),
             shrink_factor: self.shrink_factor.or(fallback.shrink_factor),
-            batch: self.batch.or(fallback.batch),
+            // A ceiling set here would be lost on a fixed size from the fallback.
+            batch: self.batch.or(self.max_batch.map(|_| BatchSetting::Auto)).or(fallback.batch),
             max_batch: self.max_batch.or(fallback.max_batch),
             run: self.run.as_ref().or(fallback.run.as_ref()).cloned(),
         }

@@ -66,9 +66,8 @@ impl Context {
 impl BatchArgs {
     /// Returns the planner's settings from the flags and `unstall.toml`.
     pub fn batch(&self) -> Result<Batch, Error> {
-        // A ceiling on the command line would be lost on a fixed size from the file.
-        let batch = self.batch.or(self.max_batch.map(|_| BatchSetting::Auto));
-        Ok(Settings { batch, max_batch: self.max_batch, ..Settings::default() }.or(&file_settings()?).batch())
+        let Self { batch, max_batch } = *self;
+        Ok(Settings { batch, max_batch, ..Settings::default() }.or(&file_settings()?).batch())
     }
 }
 
