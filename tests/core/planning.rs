@@ -155,12 +155,14 @@ fn a_record_waits_for_those_it_depends_on() {
 }
 
 #[test]
-fn a_tick_counts_unless_the_last_receipt_failed() {
+fn a_tick_counts_unless_it_was_refuted_or_retried() {
     let scheduler = Scheduler::new();
     let queue = [QueueEntry { ticked: true, .."a".parse().unwrap() }];
     assert_eq!(scheduler.log.plan(&queue, &options("main", 0)).unwrap().next, Next::Finished);
     scheduler.say(1, Kind::Receipt { records: records("a"), ok: false });
     assert_eq!(scheduler.log.plan(&queue, &options("main", 2)).unwrap().next, Next::Work);
+    scheduler.say(3, Kind::Retry { records: records("a") });
+    assert_eq!(scheduler.log.plan(&queue, &options("main", 4)).unwrap().next, Next::Work);
 }
 
 #[test]

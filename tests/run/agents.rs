@@ -44,6 +44,17 @@ fn a_record_that_upsets_the_provider_does_not_hold_up_the_others() {
 }
 
 #[test]
+fn such_a_record_does_not_hold_up_a_queue_that_fits_one_batch() {
+    let script =
+        r#"case " $batch " in *" r2 "*) test -e done/r1 -a -e done/r3 || exit 75 ;; esac; finish $batch"#;
+    let stage = Stage::plain(3, script);
+
+    stage.drive("--backoff 0.0002 --max-wait 60s", 0);
+
+    assert_eq!(stage.batch_sizes()[..11], [3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 1]);
+}
+
+#[test]
 fn a_conversation_that_cannot_be_resumed_is_started_anew() {
     let script = r#"case $call in
         1) init; say hello; fail 529 Overloaded ;;

@@ -116,3 +116,16 @@ fn record_text_is_never_code() {
     assert!(stage.read("prompt1").contains(record));
     assert!(!stage.path("hacked").exists() && !ran.stderr.contains('\u{202e}'));
 }
+
+#[test]
+fn a_remark_does_not_get_a_false_tick_past_its_check() {
+    let stage =
+        Stage::checklist(1, "sed 's/\\[ \\] r1$/[x] r1 - done/' TODO.md > TODO.new; mv TODO.new TODO.md");
+    for _ in 0..2 {
+        let summary = stage.summary("", 3);
+        assert_eq!(
+            (summary["finished"].as_u64(), summary["stuck"][0]["record"].as_str()),
+            (Some(0), Some("r1 - done"))
+        );
+    }
+}

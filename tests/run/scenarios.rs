@@ -134,6 +134,24 @@ fn s06_three_bad_records_are_not_a_broken_environment() {
 }
 
 #[test]
+fn s06_many_bad_records_among_good_ones_are_not_a_broken_environment() {
+    let good = "for r in $batch; do case $r in r2|r5|r8|r11) ;; *) finish $r; test ! -e TODO.md || tick $r ;; esac; done";
+    for stage in [Stage::plain(12, good), Stage::checklist(12, good)] {
+        let summary = stage.summary("", 3);
+        assert_eq!((&summary["finished"], summary["stuck"].as_array().unwrap().len()), (&json!(8), 4));
+    }
+}
+
+#[test]
+fn s06_another_error_at_the_far_end_does_not_condemn_the_environment() {
+    let script = r#"case $batch in
+        r1|r2|r3) echo 'error: unsupported input' >&2; exit 1 ;;
+        r9) echo 'error: something else' >&2; exit 2 ;;
+        esac; finish $batch"#;
+    assert_eq!(Stage::plain(9, script).summary("--batch 1", 3)["finished"], 5);
+}
+
+#[test]
 fn s06_clearing_the_charges_does_not_make_a_false_tick_count() {
     let stage = Stage::checklist(5, "tick $batch");
     assert_eq!(stage.summary("--batch 1", 4)["finished"], 0);

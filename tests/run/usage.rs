@@ -75,3 +75,10 @@ fn a_worker_has_a_process_group_of_its_own_no_terminal_and_working_pipelines() {
     stage.drive_checking("--trust-exit", None, 0);
     assert_eq!(stage.read("status"), "141\n");
 }
+
+#[test]
+fn a_worker_that_deletes_the_log_ends_the_run() {
+    let stage = Stage::plain(30, "finish $batch; rm -r .unstall");
+    assert!(stage.drive("", 1).stderr.contains("history was lost"));
+    assert_eq!(stage.batches().len(), 1);
+}

@@ -13,7 +13,7 @@ pub struct QueueEntry {
     pub group: Option<CompactString>,
     /// The record waits until these are finished.
     pub depends_on: Vec<Record>,
-    /// The queue claims that the record is finished. That stands unless its last receipt failed.
+    /// The queue claims that the record is finished. That stands unless its last receipt failed, or it was retried.
     pub ticked: bool,
 }
 

@@ -86,7 +86,7 @@ impl<'q> Survey<'q> {
             if is_repeat || state.is_some_and(|state| state.is_finished) {
                 continue;
             }
-            if entry.ticked && !state.is_some_and(|state| state.is_refuted) {
+            if entry.ticked && !state.is_some_and(|state| state.is_refuted || state.is_afresh()) {
                 ticked.push(&entry.id);
                 continue;
             }

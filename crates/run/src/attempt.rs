@@ -100,6 +100,8 @@ impl Run<'_> {
             return Ok(ending);
         }
         let claims = self.claims(batch, shift.outcome)?;
+        let retitled = self.backlog.take_retitled(batch);
+        let claims = self.with_other_ticks(claims)?;
         if claims.is_empty() && shift.outcome == Outcome::Done && self.takes_ticks() {
             let error = match &self.backlog.trouble {
                 Some(trouble) => format!("the worker left the queue unreadable: {trouble}"),
@@ -108,6 +110,10 @@ impl Run<'_> {
             shift.fault = Some(Fault::stated(Step::Worker, error, shift.findings.as_ref()));
         }
         let receipts = self.verify(&claims, spool)?;
+        // Under its new title, the tick of a record that did not pass would be taken on trust.
+        for (_, title) in retitled.into_iter().filter(|(record, _)| !receipts.finished.contains(record)) {
+            self.journal.note(Event::now(Kind::Receipt { records: vec![title], ok: false }));
+        }
         self.stop(batch, start, shift, receipts, spool)
     }
 
@@ -131,17 +137,17 @@ impl Run<'_> {
             return Ok(if claims_all { batch.into() } else { Vec::new() });
         }
         self.reread_queue()?;
-        let mut claims = Vec::new();
-        for record in batch {
-            let title = self.backlog.retitled(record).cloned();
-            if claims_all || title.is_some() || self.backlog.is_ticked(record) {
-                claims.push(record.clone());
-            }
-            if title.is_some() {
-                self.backlog.new_ticks.retain(|ticked| Some(ticked) != title.as_ref());
-            }
+        let is_claimed = |record: &&Record| {
+            claims_all || self.backlog.is_ticked(record) || self.backlog.retitled(record).is_some()
+        };
+        Ok(batch.iter().filter(is_claimed).cloned().collect())
+    }
+
+    /// Adds the ticks that were made outside the batch.
+    fn with_other_ticks(&mut self, mut claims: Vec<Record>) -> Result<Vec<Record>, RunError> {
+        if self.takes_ticks() {
+            claims.extend(self.unconfirmed_ticks()?);
         }
-        claims.extend(self.unconfirmed_ticks()?);
         Ok(distinct(&claims).into_owned())
     }
 

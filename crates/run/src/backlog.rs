@@ -55,6 +55,19 @@ impl Backlog {
         };
         self.new_ticks.iter().find(adds_remark).filter(|_| self.queue.get(record).is_none())
     }
+
+    /// Returns the retitled records of `batch` with their new titles. They count as neither new nor vanished.
+    pub fn take_retitled(&mut self, batch: &[Record]) -> Vec<(Record, Record)> {
+        let mut retitled = Vec::new();
+        for record in batch {
+            if let Some(title) = self.retitled(record).cloned() {
+                self.new_ticks.retain(|ticked| *ticked != title);
+                self.vanished.retain(|vanished| vanished != record);
+                retitled.push((record.clone(), title));
+            }
+        }
+        retitled
+    }
 }
 
 impl Run<'_> {

@@ -9,7 +9,7 @@ use unstall_events::{Event, Kind, Record};
 use unstall_resizer::{self as resizer, Action, Batch, Decision, Next, Plan, PlanOptions, QueueEntry};
 
 use crate::driver::Run;
-use crate::history::PROVIDER_ERRORS_BEFORE_ANOTHER;
+use crate::history::{Drought, PROVIDER_ERRORS_BEFORE_ALONE, PROVIDER_ERRORS_BEFORE_ANOTHER};
 use crate::{Ending, RunError};
 
 const ALONE: Batch = Batch::Fixed(NonZeroUsize::MIN);
@@ -23,7 +23,9 @@ impl Run<'_> {
 
         if !history.drought.suspects.is_empty() {
             // Bad records tend to be neighbours, so the far end of the queue is the best test.
-            let others = entries.iter().rev().filter(|entry| !history.drought.suspects.contains(&entry.id));
+            let Drought { suspects, tested, .. } = &history.drought;
+            let others =
+                entries.iter().rev().filter(|it| !suspects.contains(&it.id) && !tested.contains(&it.id));
             if let Some(plan) = self.plan_among(others.cloned().collect(), ALONE)? {
                 return Ok(plan);
             }
@@ -35,7 +37,11 @@ impl Run<'_> {
                 return Ok(plan);
             }
             // One record can upset a provider, and must not hold up the rest of its batch.
-            if history.refusals.values().any(|refusals| refusals.is_singled_out) {
+            if history
+                .refusals
+                .values()
+                .any(|it| it.is_singled_out || it.count >= PROVIDER_ERRORS_BEFORE_ALONE)
+            {
                 let mut in_turn = entries.to_vec();
                 in_turn.sort_by_cached_key(|entry| refusals(entry).count);
                 let last = history.last.as_ref().map_or(&[][..], |last| &last.records);
@@ -91,11 +97,8 @@ impl Run<'_> {
 
         let mut charged: Vec<_> = drought.charged.iter().cloned().collect();
         charged.sort_unstable();
-        let mut charged = log.unfinished(&charged)?;
+        let charged = log.unfinished(&charged)?;
         self.note_each(&charged, |records| Kind::Retry { records });
-        // A `retry` also forgets that a tick was refuted, which would make that tick count.
-        charged.retain(|record| self.backlog.is_ticked(record));
-        self.note_each(&charged, |records| Kind::Receipt { records, ok: false });
         self.journal.commit()?;
         Ok(Some(Ending::BrokenEnvironment { error, output: failure.and_then(|failure| failure.output) }))
     }

@@ -25,15 +25,21 @@ impl Step {
     pub fn record(&self) -> Option<&Record> {
         if let Self::Check(record) = self { Some(record) } else { None }
     }
+
+    /// Names the command without its record, so that an error made of it blames none.
+    pub fn command(&self) -> &'static str {
+        match self {
+            Self::Worker => "the worker",
+            Self::Build => "the build",
+            Self::Check(_) => "the check",
+        }
+    }
 }
 
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Worker => f.write_str("the worker"),
-            Self::Build => f.write_str("the build"),
-            Self::Check(record) => write!(f, "the check of `{record}`"),
-        }
+        f.write_str(self.command())?;
+        self.record().map_or(Ok(()), |record| write!(f, " of `{record}`"))
     }
 }
 
@@ -54,9 +60,11 @@ impl Fault {
             let said = [&diagnosis.stderr, &diagnosis.stdout]
                 .into_iter()
                 .find_map(|text| text.trim().lines().last());
-            let command = if step.record().is_some() { "the check".into() } else { step.to_string() };
-            let silence =
-                format!("{command} exited with {} and printed nothing", diagnosis.exit_code.unwrap_or(1));
+            let end = match &diagnosis.signal {
+                Some(signal) => format!("was killed by {signal}"),
+                None => format!("exited with {}", diagnosis.exit_code.unwrap_or(1)),
+            };
+            let silence = format!("{} {end} and printed nothing", step.command());
             diagnosis.error = Some(said.map_or(silence, Into::into));
         }
         Self { step, diagnosis, explains: findings.explains_failure() }

@@ -16,6 +16,8 @@ use crate::{Cap, Caps};
 const SUSPICIOUS_RECORDS: usize = 3;
 /// After so many provider errors, another batch gets a turn.
 pub const PROVIDER_ERRORS_BEFORE_ANOTHER: u32 = 3;
+/// After so many, with no other batch to try, its records go one at a time. By default that takes hours.
+pub const PROVIDER_ERRORS_BEFORE_ALONE: u32 = 10;
 
 #[derive(Default)]
 pub struct History {
@@ -53,6 +55,8 @@ pub struct LastAttempt {
     pub outcome: Option<Outcome>,
     pub notes: Notes,
     asleep: Duration,
+    /// The records that moved forward while it was open.
+    advanced: HashSet<Record>,
 }
 
 /// One record's provider errors, but for limits with a stated end, since its last fair attempt.
@@ -73,26 +77,44 @@ pub struct Drought {
     alone: HashMap<String, Vec<Record>>,
     /// The records that failed alone in one way, once there are enough to suspect the environment.
     pub suspects: Vec<Record>,
-    /// One more record has failed alone since then.
+    /// The other records that have failed alone since then.
+    pub tested: Vec<Record>,
+    /// One of those failed in the suspects' way, or as many failed as there are suspects.
     pub is_confirmed: bool,
     failures: HashSet<(Record, String)>,
     /// Failures that progress has followed. The environment was not their cause.
     own_faults: HashSet<(Record, String)>,
+    /// Records that stayed behind while a later one of their batch moved forward. Nor was it theirs.
+    passed_over: HashSet<Record>,
 }
 
 impl Drought {
     pub fn end(&mut self) {
-        let mut own_faults = std::mem::take(&mut self.own_faults);
-        own_faults.extend(self.failures.drain());
-        *self = Self { own_faults, ..Self::default() };
+        self.own_faults.extend(self.failures.drain());
+        self.restart();
+    }
+
+    /// Keeps only what is known not to be the environment's fault.
+    fn restart(&mut self) {
+        let Self { own_faults, passed_over, .. } = std::mem::take(self);
+        *self = Self { own_faults, passed_over, ..Self::default() };
     }
 
     fn fail(&mut self, attempt: &LastAttempt, fingerprint: String) {
         self.failures.extend(attempt.records.iter().map(|record| (record.clone(), fingerprint.clone())));
         let [record] = &attempt.records[..] else { return };
+        if self.passed_over.contains(record)
+            || self.own_faults.contains(&(record.clone(), fingerprint.clone()))
+        {
+            return;
+        }
         if !self.suspects.is_empty() {
-            self.is_confirmed |= !self.suspects.contains(record);
-        } else if !self.own_faults.contains(&(record.clone(), fingerprint.clone())) {
+            if !self.suspects.contains(record) && !self.tested.contains(record) {
+                self.tested.push(record.clone());
+                self.is_confirmed |= self.alone.get(&fingerprint) == Some(&self.suspects)
+                    || self.tested.len() == SUSPICIOUS_RECORDS;
+            }
+        } else {
             let alike = self.alone.entry(fingerprint).or_default();
             if !alike.contains(record) {
                 alike.push(record.clone());
@@ -105,7 +127,7 @@ impl Drought {
 
     fn forget(&mut self, records: &[Record]) {
         if records.iter().any(|record| self.charged.contains(record)) {
-            *self = Self { own_faults: std::mem::take(&mut self.own_faults), ..Self::default() };
+            self.restart();
         }
     }
 }
@@ -167,7 +189,12 @@ impl History {
                 let started = meta_of::<HeartbeatMeta>(event).map(|meta| (meta.pid, event.at));
                 open.process = started.or(open.process);
             }
-            (Kind::Progress { .. } | Kind::Receipt { ok: true, .. }, _) => self.drought.end(),
+            (Kind::Progress { records, .. } | Kind::Receipt { records, ok: true }, open) => {
+                if let Some(open) = open {
+                    open.advanced.extend(records.iter().cloned());
+                }
+                self.drought.end();
+            }
             (Kind::Retry { records }, _) => self.drought.forget(records),
             _ => {}
         }
@@ -188,6 +215,7 @@ impl History {
             outcome: None,
             notes: Notes::default(),
             asleep: Duration::ZERO,
+            advanced: HashSet::new(),
         });
     }
 
@@ -213,6 +241,9 @@ impl History {
             self.refusals.remove(record);
         }
         self.refusals.values_mut().for_each(|refusals| refusals.others_were_served = true);
+        let furthest = last.records.iter().rposition(|record| last.advanced.contains(record));
+        let behind = last.records[..furthest.unwrap_or(0)].iter().filter(|it| !last.advanced.contains(*it));
+        self.drought.passed_over.extend(behind.cloned());
         if !last.handoff.last_try {
             self.drought.charged.extend(last.records.iter().cloned());
             if let Some(diagnosis) = diagnosis.and_then(|json| json.parse::<Diagnosis>().ok()) {

@@ -170,7 +170,8 @@ impl Run<'_> {
             }
             End::Killed(Cut::Interrupt) => Verdict::Interrupted,
             End::Killed(Cut::Timeout) => {
-                let error = format!("it was ended after {} (--tool-timeout)", spoken(time_left));
+                let error =
+                    format!("{} was ended after {} (--tool-timeout)", step.command(), spoken(time_left));
                 Verdict::Failed(Fault::stated(step, error, Some(&watch.capture.findings(None))))
             }
             End::NotStarted(error) => {

@@ -29,7 +29,7 @@ fn for_people(out: &mut Output, summary: &Summary, options: &Options) -> io::Res
         Ending::Cap { .. } => (WARN, "stopped at a cap"),
         Ending::Interrupted => (WARN, "interrupted"),
     };
-    let total = count(summary.total, "record");
+    let total = count(summary.total + summary.vanished.len(), "record");
     writeln!(out, "{}: {} of {total} finished", out.paint(style, headline), summary.finished)?;
     let attempts = count(summary.attempts as usize, "attempt");
     let cost = summary.cost_usd.map(|usd| format!(", ${usd:.2}")).unwrap_or_default();

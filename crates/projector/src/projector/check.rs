@@ -35,7 +35,7 @@ impl Projector {
                 let behind =
                     if cached.position.offset < fresh.position.offset { &mut cached } else { &mut fresh };
                 if self.source.catch_up(behind)? == ReadEnd::Missing {
-                    return Err(lost(&self.source, &self.cache));
+                    return Err(lost(&self.source, &self.cache, true));
                 }
             }
             Ok(cached.projection.same_as(&fresh.projection)?)

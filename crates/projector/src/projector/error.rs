@@ -18,6 +18,8 @@ pub enum ProjectorError {
     Cache(#[from] CacheError),
     #[error("the log {log} is gone, but its cache {} is still there: history was lost", cache.display())]
     HistoryLost { log: String, cache: PathBuf },
+    #[error("the log {log} was deleted while in use: history was lost")]
+    Deleted { log: String },
     #[error("the log or its cache kept changing while it was read")]
     Stale(#[from] Stale),
 }
@@ -30,6 +32,7 @@ impl ProjectorError {
             Self::Event(error) => Some(error.hint()),
             Self::Cache(_) => Some("other commands still work without a cache, only more slowly"),
             Self::HistoryLost { .. } => Some("restore the log, or delete the cache to start afresh"),
+            Self::Deleted { .. } => Some("keep the log where nothing cleans it away, as `git clean -x` does"),
             Self::Stale(_) => Some("only ever append to the log, and try again"),
         }
     }

@@ -32,12 +32,19 @@ pub struct Projector {
     source: Source,
     cache: Cache,
     state: Option<State>,
+    /// This process has written to the log, or read events from it.
+    has_seen_history: bool,
 }
 
 impl Projector {
     /// Pairs a log with the path of its cache. Nothing is opened or made yet.
     pub fn new(log: Box<dyn Log>, cache: PathBuf) -> Self {
-        Self { source: Source { log, watcher: Box::new(()) }, cache: Cache::new(cache), state: None }
+        Self {
+            source: Source { log, watcher: Box::new(()) },
+            cache: Cache::new(cache),
+            state: None,
+            has_seen_history: false,
+        }
     }
 
     /// Sets who hears of damaged lines and of progress.
@@ -63,7 +70,9 @@ impl Projector {
 
     /// Appends `lines` durably, making the log if there has never been one.
     pub fn append(&mut self, lines: &Lines) -> Result<(), ProjectorError> {
-        self.creating(|log| log.append(lines.as_bytes()))
+        self.creating(|log| log.append(lines.as_bytes()))?;
+        self.has_seen_history = true;
+        Ok(())
     }
 
     /// Catches up with the log and asks `question`, more than once if the cache changes meanwhile.
@@ -93,6 +102,7 @@ impl Projector {
             let result = drafted.and_then(|(answer, lines)| {
                 if !lines.ids().is_empty() {
                     self.source.log.append(lines.as_bytes()).inspect_err(|_| self.state = None)?;
+                    self.has_seen_history = true;
                 }
                 Ok(answer)
             });
@@ -120,7 +130,7 @@ impl Projector {
         match end {
             ReadEnd::CaughtUp => Ok(None),
             ReadEnd::TornLine => Ok(self.source.torn_line(position)?),
-            ReadEnd::Missing => Err(lost(&self.source, &self.cache).into()),
+            ReadEnd::Missing => Err(lost(&self.source, &self.cache, self.has_seen_history).into()),
             ReadEnd::OtherLog => Err(ProjectorError::Stale(Stale).into()),
         }
     }
@@ -129,7 +139,7 @@ impl Projector {
     pub fn rebuild(&mut self) -> Result<(), ProjectorError> {
         self.state = Some(State::default());
         if self.catch_up().inspect_err(|_| self.state = None)? == ReadEnd::Missing {
-            return Err(lost(&self.source, &self.cache));
+            return Err(lost(&self.source, &self.cache, self.has_seen_history));
         }
         Ok(self.save()?)
     }
@@ -169,11 +179,12 @@ impl Projector {
     ) -> Result<T, ProjectorError> {
         let mut end = self.catch_up();
         let Some(state) = &mut self.state else { return Err(Stale.into()) };
-        if matches!(end, Ok(ReadEnd::Missing)) && (state.position.offset > 0 || self.cache.exists()) {
+        self.has_seen_history |= state.position.offset > 0;
+        if matches!(end, Ok(ReadEnd::Missing)) && (self.has_seen_history || self.cache.exists()) {
             // Another process may have made the log and its cache between the two looks.
             end = self.source.catch_up(state);
             if matches!(end, Ok(ReadEnd::Missing)) {
-                end = Err(lost(&self.source, &self.cache));
+                end = Err(lost(&self.source, &self.cache, self.has_seen_history));
             }
         }
         let answer = end.and_then(|_| step(state));
@@ -237,10 +248,12 @@ impl Projector {
 }
 
 /// Returns the error for a log that should be there and is not.
-fn lost(source: &Source, cache: &Cache) -> ProjectorError {
+fn lost(source: &Source, cache: &Cache, has_seen_history: bool) -> ProjectorError {
     let log = source.log.name().into();
     if cache.exists() {
         ProjectorError::HistoryLost { log, cache: cache.path().into() }
+    } else if has_seen_history {
+        ProjectorError::Deleted { log }
     } else {
         LogError::Missing { log }.into()
     }
