@@ -23,6 +23,8 @@ pub fn run(_: Args, context: &Context) -> anyhow::Result<u8> {
     log.rebuild()?;
     let rebuilt =
         log.inspect(|state| Ok(Rebuilt { events: state.event_count(), records: state.record_count() }))?;
+    // The cache is saved, and freeing millions of records one by one would only delay the exit.
+    std::mem::forget(log);
     output::print(context.json, &rebuilt, |out, Rebuilt { events, records }| {
         writeln!(
             out,

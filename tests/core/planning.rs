@@ -62,6 +62,15 @@ fn a_reshuffled_queue_hides_no_stall() {
 }
 
 #[test]
+fn a_repeated_record_counts_once() {
+    let scheduler = Scheduler::new();
+    for _new_and_then_known in 0..2 {
+        let plan = scheduler.plan("main", 0, "a a b a c b");
+        assert_eq!((&plan.selected, plan.pending), (&records("a b c"), 3));
+    }
+}
+
+#[test]
 fn ready_records_are_proposed_first() {
     let scheduler = Scheduler::new();
     scheduler.say(0, Kind::Ready { records: records("e") });

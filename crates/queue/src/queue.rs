@@ -194,7 +194,12 @@ impl Listing {
     fn for_text(text: &str) -> Self {
         // Growing the index would hash every ID again. Blank lines must not reserve memory, hence the bound.
         let lines = line_at(text, text.len()).min(text.len() / 8);
-        Self { positions: HashTable::with_capacity(lines), ..Self::default() }
+        Self {
+            entries: Vec::with_capacity(lines),
+            spans: Vec::with_capacity(lines),
+            positions: HashTable::with_capacity(lines),
+            ..Self::default()
+        }
     }
 
     fn position(&self, id: &str) -> Option<usize> {

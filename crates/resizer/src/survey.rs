@@ -1,8 +1,9 @@
 //! Sorts a queue into what is finished, stuck, held, waiting on another record, or free to propose.
 
+use std::hash::BuildHasher;
 use std::mem;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use serde::Deserialize;
 use unstall_events::{Record, Time, Worker};
 use unstall_projector::{GroupKey, Projection, RecordId, Stale};
@@ -64,19 +65,14 @@ impl<'q> Survey<'q> {
         held: &HashSet<RecordId>,
         policy: &Policy,
     ) -> Result<Self, Stale> {
-        // A repeated record counts where it first stands.
-        let mut known_seen = vec![false; projection.record_count()];
-        let mut new_seen = HashSet::with_capacity(queue.len().saturating_sub(known_seen.len()));
+        let mut is_seen = vec![false; projection.record_count()];
         let (mut previous, mut ticked) = (None, Vec::new());
-        let mut survey = Self::default();
+        let mut survey = Self { free: Vec::with_capacity(queue.len()), ..Self::default() };
         let ungrouped = projection.ungrouped_trials()?;
         for entry in queue {
             let id = projection.find_after(previous, &entry.id)?;
             previous = id;
-            let is_repeat = match id {
-                Some(id) => mem::replace(&mut known_seen[usize::from(id)], true),
-                None => !new_seen.insert(&entry.id),
-            };
+            let is_repeat = id.is_some_and(|id| mem::replace(&mut is_seen[usize::from(id)], true));
             let state = id.map(|id| projection.record(id)).transpose()?;
             if let (Some(id), Some(group)) = (id, &entry.group)
                 && state.is_some_and(&ungrouped)
@@ -97,6 +93,7 @@ impl<'q> Survey<'q> {
                 standing => survey.free.push(Free { entry, id, is_ready: standing == Standing::Ready }),
             }
         }
+        survey.drop_new_repeats();
         if survey.free.iter().any(|free| !free.entry.depends_on.is_empty()) {
             survey.drop_blocked(projection, &ticked.into_iter().collect())?;
         }
@@ -104,6 +101,20 @@ impl<'q> Survey<'q> {
             survey.free.sort_by_key(|free| !free.is_ready);
         }
         Ok(survey)
+    }
+
+    /// Keeps only the first mention of each record that the log has not named.
+    fn drop_new_repeats(&mut self) {
+        // There are usually none, and sorting hashes shows that without a table too large for the cache.
+        let (hasher, new) =
+            (DefaultHashBuilder::default(), self.free.iter().filter(|free| free.id.is_none()));
+        let mut hashes: Vec<u64> = new.map(|free| hasher.hash_one(&free.entry.id)).collect();
+        hashes.sort_unstable();
+        if hashes.windows(2).any(|pair| pair[0] == pair[1]) {
+            let (mut seen, before) = (HashSet::new(), self.free.len());
+            self.free.retain(|free| seen.insert(&free.entry.id));
+            self.pending -= before - self.free.len();
+        }
     }
 
     /// Keeps only the free records whose dependencies are all finished or `ticked`.
