@@ -51,6 +51,15 @@ impl Unstall {
     }
 
     /// Opens the log that the command line would use here, with the settings of the nearest `unstall.toml`.
+    ///
+    /// ```no_run
+    /// use unstall::{PlanOptions, Unstall, queue::Queue};
+    ///
+    /// let queue = Queue::read("TODO.md".as_ref())?;
+    /// let plan = Unstall::discover()?.plan(queue.entries(), &PlanOptions::default())?;
+    /// println!("{}", plan.reason);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn discover() -> Result<Self, Error> {
         let policy = Settings::nearest(&env::current_dir()?)?.policy()?;
         Ok(Self::open(Self::default_location()?)?.with_policy(policy))

@@ -22,7 +22,7 @@ fuzz_target!(|output: &[u8]| {
             }
             assert!(stream.waited(now) <= now.since(start));
         }
-        let exit = if output.len() % 2 == 0 { Exit::Code(1) } else { Exit::Killed(Outcome::Idle) };
+        let exit = if output.len().is_multiple_of(2) { Exit::Code(1) } else { Exit::Killed(Outcome::Idle) };
         let mut lines = Lines::default();
         for event in stream.finish(now, exit).events {
             assert!((start..=now).contains(&event.at));
