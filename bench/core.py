@@ -33,19 +33,13 @@ def job(bench: Bench, log: Path, *args: str | Path) -> Callable[[], None]:
     return partial(run, [bench.unstall, "--log", log, *args])
 
 
-def helper(bench: Bench, *args: str | Path) -> Command:
+def rust_side(bench: Bench, *args: str | Path) -> Command:
     return [bench.unstall.parent / "examples" / "in_process", *args]
 
 
 def two_times(command: Command) -> tuple[float, float]:
     ours, theirs = map(float, subprocess.check_output(command).split())
     return ours, theirs
-
-
-def empty_folder(bench: Bench, name: str) -> Path:
-    shutil.rmtree(bench.scratch / name, ignore_errors=True)
-    (bench.scratch / name).mkdir()
-    return bench.scratch / name
 
 
 def duckdb_fold(log: Path) -> None:
@@ -88,7 +82,7 @@ def new_process(bench: Bench) -> Iterator[Row]:
         job(bench, log, "append", "handoff", "--worker", "bench", *TWELVE)()
         job(bench, log, "decide", *TWELVE)()
 
-    folder = empty_folder(bench, "growing")
+    folder = bench.empty_folder("growing")
     copies = [Path(shutil.copy(log, folder / log.parent.name)) for log in (large, small)]
     os.sync()
     ours, theirs = side_by_side(*(partial(append_and_decide, log) for log in copies), rounds=100)
@@ -97,14 +91,14 @@ def new_process(bench: Bench) -> Iterator[Row]:
 
 
 def in_process(bench: Bench) -> Iterator[Row]:
-    folder = empty_folder(bench, "in-process")
+    folder = bench.empty_folder("in-process")
     database, candidates = folder / "history.sqlite", folder / "candidates.json"
     for events in (1000, MILLION):
         log = write_log(bench.scratch, batches, events)
         history = History.of(log)
         history.to_sqlite(database).close()
         candidates.write_text(json.dumps(random.Random(0).choices(history.candidates(12), k=5000)))
-        ours, theirs = two_times(helper(bench, "decide", log, database, stall_query(12, "?"), candidates))
+        ours, theirs = two_times(rust_side(bench, "decide", log, database, stall_query(12, "?"), candidates))
         yield Row(
             f"Rust `decide` of 12 records, {events:,} events", ours, "an indexed SQLite query", theirs, 0.5
         )
@@ -117,30 +111,30 @@ def eight_processes(command: Command) -> None:
 
 
 def appends(bench: Bench) -> Iterator[Row]:
-    folder = empty_folder(bench, "appends")
+    folder = bench.empty_folder("appends")
     os.sync()
-    ours, theirs = two_times(helper(bench, "append-one", folder / "one.jsonl", folder / "bare.jsonl"))
+    ours, theirs = two_times(rust_side(bench, "append-one", folder / "one.jsonl", folder / "bare.jsonl"))
     yield Row("One durable append from Rust", ours, "a write and `fdatasync`", theirs, 1.2)
 
     sqlite = "SQLite (WAL, `synchronous=FULL`, unique ID)"
-    run(helper(bench, "insert-each", folder / "shared.sqlite", "1"))
+    run(rust_side(bench, "insert-each", folder / "shared.sqlite", "1"))
     ours, theirs = side_by_side(
-        partial(eight_processes, helper(bench, "append-each", folder / "shared.jsonl", "1000")),
-        partial(eight_processes, helper(bench, "insert-each", folder / "shared.sqlite", "1000")),
+        partial(eight_processes, rust_side(bench, "append-each", folder / "shared.jsonl", "1000")),
+        partial(eight_processes, rust_side(bench, "insert-each", folder / "shared.sqlite", "1000")),
     )
     yield Row("1,000 durable appends from each of 8 processes", ours, sqlite, theirs, 0.5)
 
     log = write_log(bench.scratch, batches, MILLION)
     ours, theirs = side_by_side(
-        lambda: run([bench.unstall, "append", "--log", empty_folder(bench, "bulk") / "log"], stdin=log),
-        lambda: run(helper(bench, "insert-stdin", empty_folder(bench, "bulk-peer") / "log"), stdin=log),
+        lambda: run([bench.unstall, "append", "--log", bench.empty_folder("bulk") / "log"], stdin=log),
+        lambda: run(rust_side(bench, "insert-stdin", bench.empty_folder("bulk-peer") / "log"), stdin=log),
         rounds=3,
     )
     yield Row("A million events through `append`", ours, f"{sqlite}, in one transaction", theirs, 0.5)
 
 
 def plans(bench: Bench) -> Iterator[Row]:
-    folder = empty_folder(bench, "plans")
+    folder = bench.empty_folder("plans")
 
     def planner(events: int, records: int) -> Callable[[], None]:
         log, queue = folder / f"{events}-{records}.jsonl", folder / f"{records}.txt"

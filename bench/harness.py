@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import statistics
 import subprocess
 import time
@@ -22,6 +23,12 @@ class Bench:
     scratch: Path
     failures: Path | None = None
     agents: Path | None = None
+
+    def empty_folder(self, name: str) -> Path:
+        """Returns a folder under `scratch`, without what an earlier run left there."""
+        shutil.rmtree(self.scratch / name, ignore_errors=True)
+        (self.scratch / name).mkdir(parents=True)
+        return self.scratch / name
 
 
 @dataclass(frozen=True)

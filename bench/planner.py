@@ -64,7 +64,8 @@ def measure(bench: Bench) -> Iterator[Row]:
             f"Simulated waste, scenarios {title.lower()}", ours, "each one's best peer", theirs, 0.5, "%"
         )
 
-    log, queue = bench.scratch / "planner.jsonl", bench.scratch / "planner-queue.jsonl"
+    folder = bench.empty_folder("planner")
+    log, queue = folder / "events.jsonl", folder / "queue.jsonl"
     shutil.copy(write_log(bench.scratch, batches, 1_000_000), log)
     queue.write_text("".join(f'{{"id":"new{number}","group":"g{number % 8}"}}\n' for number in range(500)))
     plans = [

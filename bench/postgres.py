@@ -41,7 +41,7 @@ def server(cache: Path) -> Iterator[str]:
 
 def measure(bench: Bench) -> Iterator[Row]:
     path = write_log(bench.scratch, batches, EVENTS)
-    with server(bench.scratch / "cache") as url, psycopg.connect(url, autocommit=True) as database:
+    with server(bench.empty_folder("cache")) as url, psycopg.connect(url, autocommit=True) as database:
         database.execute("CREATE TABLE events (place bigserial PRIMARY KEY, id uuid UNIQUE, event text)")
         yield append_one(url, database)
         yield append_many(bench, url, database, path)
@@ -97,7 +97,8 @@ def decide(url: str, database: Database, path: Path) -> Row:
 
 
 def beside_a_file(bench: Bench, url: str, path: Path) -> Iterator[Row]:
-    file, queue = bench.scratch / "beside-postgres.jsonl", bench.scratch / "beside-postgres.txt"
+    folder = bench.empty_folder("beside-postgres")
+    file, queue = folder / "events.jsonl", folder / "queue.txt"
     file.write_bytes(path.read_bytes())
     queue.write_text("\n".join(map(record_name, range(100_000))))
 

@@ -20,8 +20,7 @@ EVENT: dict[str, object] = {"type": "progress", "records": ["Module1_Command1"],
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    folder = bench.scratch / "python"
-    folder.mkdir(exist_ok=True)
+    folder = bench.empty_folder("python")
     for events in (1_000, 1_000_000):
         yield from decide(write_log(bench.scratch, batches, events), events, folder)
     yield append_one(folder)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import shutil
 import subprocess
 import time
 from collections.abc import Iterator
@@ -24,8 +23,7 @@ TICK: str = (
 
 
 def project(bench: Bench, name: str) -> Path:
-    folder = bench.scratch / f"run-{name}"
-    shutil.rmtree(folder, ignore_errors=True)
+    folder = bench.empty_folder(f"run-{name}")
     (folder / ".unstall").mkdir(parents=True)
     return folder
 

@@ -85,7 +85,7 @@ fn read_line(input: &mut impl BufRead, buffer: &mut Vec<u8>, line: u64) -> Resul
 
 /// Reads all of `input`: JSON Lines, indented objects or arrays of events. One bad event refuses it all.
 pub fn read_input(input: impl Read + Send, now: Time) -> Result<Lines, InputError> {
-    let mut input = BufReader::with_capacity(PIECE_BYTES, DecodeReaderBytes::new(input));
+    let mut input = BufReader::new(DecodeReaderBytes::new(input));
     let mut next_line = 1;
     let next_piece = || {
         let (first_line, mut piece) = (next_line, Vec::new());
