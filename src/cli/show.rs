@@ -38,10 +38,7 @@ pub fn names(records: &[Record]) -> impl Display {
 
 /// Shows a time in UTC, to the second.
 pub fn time(at: Time) -> String {
-    let mut text = at.to_string();
-    text.replace_range(10..11, " ");
-    text.replace_range(19.., "Z");
-    text
+    at.to_the_second() + "Z"
 }
 
 pub fn duration(duration: Duration) -> String {

@@ -52,6 +52,11 @@ impl Time {
         Duration::from_micros(self.0.saturating_sub(earlier.0).max(0).cast_unsigned())
     }
 
+    /// Writes the instant for people: in UTC, to the second, and without its zone.
+    pub fn to_the_second(self) -> String {
+        self.to_string().split('.').next().unwrap_or_default().replace('T', " ")
+    }
+
     pub(crate) fn checked(self) -> Result<Self, EventError> {
         if (0..END_OF_TIME_MICROS).contains(&self.0) { Ok(self) } else { Err(EventError::TimeOutOfRange) }
     }

@@ -6,7 +6,7 @@ use unstall_agents::HiddenWaits;
 use unstall_events::Record;
 
 use crate::steps::{OWN_PHASES, PROVIDER_BACKOFF, label};
-use crate::units::{clock_time, counted, grouped, moment, percent, tenths};
+use crate::units::{clock_time, counted, grouped, percent, tenths};
 use crate::{AttemptSteps, Hidden, Report};
 
 /// How many of a batch's records are named.
@@ -54,8 +54,8 @@ impl Document {
             counted(report.attempts, "attempt"),
             tenths(total),
             if total >= 120.0 { format!(" ({})", clock_time(total)) } else { String::new() },
-            moment(from),
-            moment(to),
+            from.to_the_second(),
+            to.to_the_second(),
         );
         Self { headline, sections }
     }
@@ -187,7 +187,7 @@ fn steps((attempt, number): (&AttemptSteps, u64)) -> Section {
             "Attempt {number}: {} after {} s, from {} UTC",
             attempt.outcome,
             tenths(attempt.seconds),
-            moment(attempt.start),
+            attempt.start.to_the_second(),
         ),
         columns: &["At", "Seconds", "Phase"],
         rows: rows.collect(),

@@ -1,6 +1,4 @@
-//! Numbers and times, for people.
-
-use unstall_events::Time;
+//! Numbers and durations, for people.
 
 /// Writes `2535` as `2,535`.
 pub(crate) fn grouped(number: u64) -> String {
@@ -31,9 +29,4 @@ pub(crate) fn clock_time(seconds: f64) -> String {
         whole @ ..3600 => format!("{} min {} s", whole / 60, whole % 60),
         whole => format!("{} h {} min", grouped(whole / 3600), whole % 3600 / 60),
     }
-}
-
-/// Writes an instant in UTC, to the second.
-pub(crate) fn moment(time: Time) -> String {
-    time.to_string().split('.').next().unwrap_or_default().replace('T', " ")
 }
