@@ -6,7 +6,7 @@ use crate::fingerprint::fingerprint;
 use crate::form::Form;
 use crate::line::Role;
 use crate::stream::Stream;
-use crate::{Budget, Diagnosis, Location, Scanner};
+use crate::{Baseline, Budget, Diagnosis, Location, Scanner};
 
 /// What a command's output says about its failure. It can be rendered for any budget.
 #[derive(Debug)]
@@ -14,6 +14,7 @@ pub struct Findings {
     exit_code: Option<i32>,
     streams: [Stream; 2],
     explanation: Explanation,
+    fingerprint: String,
 }
 
 impl Findings {
@@ -33,7 +34,29 @@ impl Findings {
                 explanation.error.get_or_insert_with(|| last_words.text.trim().to_owned());
             }
         }
-        Self { exit_code, streams, explanation }
+        let fingerprint = fingerprint(exit_code, &explanation, &streams);
+        Self { exit_code, streams, explanation, fingerprint }
+    }
+
+    /// Returns this output as the baseline for a later run of the same command.
+    pub fn baseline(&self) -> Baseline {
+        Baseline::new(&self.streams)
+    }
+
+    /// Puts first what `baseline` did not print. The fingerprint stays as it is, so it can be compared with any other.
+    pub fn against(mut self, baseline: &Baseline) -> Self {
+        for stream in &mut self.streams {
+            for (_, score) in
+                stream.lines.iter().zip(&mut stream.scores).filter(|(line, _)| baseline.has(line))
+            {
+                score.own *= 0.1;
+                score.total *= 0.3;
+            }
+        }
+        if self.explanation.is_stated {
+            self.explanation = explain(&self.streams);
+        }
+        self
     }
 
     /// Analyses output that is already in memory.
@@ -65,7 +88,7 @@ impl Findings {
             exit_code: self.exit_code,
             signal: self.exit_code.and_then(signal_name).map(str::to_owned),
             omitted_bytes: total_bytes,
-            fingerprint: fingerprint(self.exit_code, &self.explanation, &self.streams),
+            fingerprint: self.fingerprint.clone(),
             ..Diagnosis::default()
         };
         let mut draft = Draft { diagnosis: bare, budget, form };

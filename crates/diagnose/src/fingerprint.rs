@@ -52,6 +52,10 @@ pub fn fingerprint(exit_code: Option<i32>, explanation: &Explanation, streams: &
     format!("{:016x}", xxh3_64(format!("{exit_code:?}\n{}\n{}", parts.join("\n"), ids.join("\n")).as_bytes()))
 }
 
+pub fn steady_hash(text: &str) -> u64 {
+    xxh3_64(steady(text).as_bytes())
+}
+
 /// Returns the words of `text` that would be the same in another run.
 fn steady(text: &str) -> String {
     let words: Vec<&str> = text

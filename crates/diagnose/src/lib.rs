@@ -23,6 +23,9 @@
 //! | `explain` | Picks the error, its causes, its location and the failure IDs |
 //! | `findings`, `excerpt` | Fit those, and then the best lines, into a budget |
 
+#![warn(missing_docs)]
+
+mod baseline;
 mod blame;
 mod budget;
 mod diagnosis;
@@ -33,15 +36,15 @@ mod fingerprint;
 mod form;
 mod formats;
 mod line;
-mod mask;
 mod rank;
 mod read;
 mod scan;
 mod stream;
 mod text;
 
+pub use baseline::Baseline;
 pub use budget::{Budget, BudgetTooSmall};
 pub use diagnosis::{Diagnosis, Location};
 pub use findings::Findings;
-pub use mask::mask_credentials;
 pub use scan::Scanner;
+pub use unstall_mask::{Secrets, mask_credentials};

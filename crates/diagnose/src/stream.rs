@@ -14,8 +14,9 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(scanner: Scanner) -> Self {
+        let secrets = scanner.secrets().clone();
         let (text, total_bytes) = scanner.finish();
-        let lines = read::lines(&text);
+        let lines = read::lines(&secrets.mask_values(&text), &secrets);
         Self { scores: rank::scores(&lines), lines, total_bytes }
     }
 

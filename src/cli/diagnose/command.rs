@@ -11,7 +11,7 @@ use std::{mem, thread};
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
-use unstall_diagnose::Scanner;
+use unstall_diagnose::{Scanner, Secrets};
 
 /// How long to wait for the pipes after the command has ended. A server that it started may hold them open.
 const DRAIN: Duration = Duration::from_secs(2);
@@ -61,7 +61,7 @@ pub fn capture(program: &OsStr, arguments: &[OsString]) -> io::Result<(Scanner, 
 
 /// Scans `pipe` on a thread that holds `open` until the pipe ends, and sends it any error.
 fn scan(mut pipe: impl Read + Send + 'static, open: mpsc::Sender<io::Error>) -> SharedScanner {
-    let scanner = SharedScanner::default();
+    let scanner = Arc::new(Mutex::new(Scanner::hiding(&Secrets::of_environment(std::env::vars_os()))));
     let fed = Arc::clone(&scanner);
     thread::spawn(move || {
         let mut chunk = vec![0; 64 << 10];

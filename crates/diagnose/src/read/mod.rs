@@ -7,9 +7,10 @@ mod context;
 mod json;
 mod junit;
 
+use unstall_mask::{LineMasker, Secrets};
+
 use crate::formats::{self, vocabulary};
 use crate::line::{Line, Meaning, Role};
-use crate::mask::{MASK, mask_credentials};
 use crate::text::clip::clip;
 use crate::text::rows::{Row, Rows, visible};
 use crate::text::{payload, shape};
@@ -39,8 +40,8 @@ impl Entry {
 }
 
 /// Returns the lines of `text`.
-pub fn lines(text: &str) -> Vec<Line> {
-    let mut reader = Reader::default();
+pub fn lines(text: &str, secrets: &Secrets) -> Vec<Line> {
+    let mut reader = Reader { secrets: secrets.clone(), masker: secrets.line_masker(), ..Reader::default() };
     reader.read(text);
     reader.lines
 }
@@ -50,7 +51,8 @@ struct Reader {
     lines: Vec<Line>,
     context: Context,
     depth: u8,
-    in_private_key: bool,
+    secrets: Secrets,
+    masker: LineMasker,
 }
 
 impl Reader {
@@ -60,7 +62,7 @@ impl Reader {
         let mut gather_from = usize::MAX;
         while let Some(row) = rows.next() {
             if self.depth == MOST_DEPTH {
-                self.push_row(&row);
+                self.push(&row, None);
                 continue;
             }
             if rows.bytes_left() < gather_from {
@@ -103,7 +105,8 @@ impl Reader {
                 && json::entries_of_document(&document)
                     .is_some_and(|entries| self.push_entries(entries, first));
         }
-        let Some(kind) = payload::kind_of_row(&first.text).filter(|_| !self.in_private_key) else {
+        let Some(kind) = payload::kind_of_row(&first.text).filter(|_| !self.masker.is_in_private_key())
+        else {
             return false;
         };
         let data = gather(first, rows, '\n', |row| payload::kind_of_row(row) == Some(kind));
@@ -119,7 +122,7 @@ impl Reader {
         if let Some(entries) = json::entries_of_row(&row.text) {
             self.push_entries(entries, row);
         } else {
-            self.push_row(row);
+            self.push(row, None);
         }
     }
 
@@ -153,24 +156,8 @@ impl Reader {
         }
     }
 
-    fn push_row(&mut self, row: &Row) {
-        // The rows of a private key hold no clue of their own, so the first one speaks for them.
-        if self.in_private_key {
-            self.in_private_key = !row.text.contains("-----END") && row.text.split(' ').count() <= 4;
-            if self.in_private_key {
-                return self.push(&Row { text: MASK.into(), ..Row::default() }, None);
-            }
-        } else if row.text.contains("-----BEGIN")
-            && let Some(at) = row.text.rfind("PRIVATE KEY")
-        {
-            self.in_private_key =
-                row.text[..at].rsplit("-----").next().is_some_and(|label| label.starts_with("BEGIN"));
-        }
-        self.push(row, None);
-    }
-
     fn push(&mut self, row: &Row, known: Option<Meaning>) {
-        let text = safe_to_show(&row.text);
+        let text = shortened(&self.masker.mask(&row.text));
         let source_bytes = if text.len() < row.text.len() { text.len() } else { row.source_bytes };
         if let Some(last) = self.lines.last_mut().filter(|last| last.text == text && known.is_none()) {
             last.count = last.count.saturating_add(1);
@@ -178,7 +165,7 @@ impl Reader {
             return;
         }
         let meaning = match known {
-            Some(meaning) => made_safe(meaning),
+            Some(meaning) => made_safe(meaning, &self.secrets),
             // A log that was copied from a web page is indented with no-break spaces.
             None if !text.is_ascii() => self.context.meaning(&text.replace('\u{a0}', " "), row),
             None => self.context.meaning(&text, row),
@@ -221,16 +208,15 @@ fn one_line(text: &str) -> String {
     visible(&text.replace(['\n', '\r'], " ")).into_owned()
 }
 
-/// Masks first, as folding and clipping could part a credential from what marks it.
-fn safe_to_show(text: &str) -> Box<str> {
-    let masked = mask_credentials(text);
-    let folded = payload::fold(&masked);
+/// Takes masked text, as folding and clipping could part a credential from what marks it.
+fn shortened(masked: &str) -> Box<str> {
+    let folded = payload::fold(masked);
     let focus = (folded.len() > MOST_LINE_BYTES).then(|| vocabulary::alarm(&folded)).flatten();
     clip(&folded, MOST_LINE_BYTES, focus.map(|alarm| alarm.at)).into()
 }
 
-fn made_safe(mut meaning: Meaning) -> Meaning {
-    let safe = |text: &str| safe_to_show(&one_line(text));
+fn made_safe(mut meaning: Meaning, secrets: &Secrets) -> Meaning {
+    let safe = |text: &str| shortened(&secrets.mask(&one_line(text)));
     meaning.id = meaning.id.as_deref().map(safe);
     meaning.message = meaning.message.as_deref().map(safe);
     if let Some(place) = &mut meaning.place {

@@ -9,6 +9,8 @@ use std::io::{self, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use unstall_mask::Secrets;
+
 use sieve::Sieve;
 
 const WHOLE_BYTES: usize = 4 << 20;
@@ -23,12 +25,22 @@ pub struct Scanner {
     recent: Vec<u8>,
     total_bytes: u64,
     sieve: Option<Sieve>,
+    secrets: Secrets,
 }
 
 impl Scanner {
     /// Returns a scanner that has read nothing.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Returns a scanner that also masks the values of `secrets`, before anything is cut or hashed.
+    pub fn hiding(secrets: &Secrets) -> Self {
+        Self { secrets: secrets.clone(), ..Self::default() }
+    }
+
+    pub(crate) fn secrets(&self) -> &Secrets {
+        &self.secrets
     }
 
     /// Reads all of `source`, which is UTF-8 unless a byte order mark says otherwise.
@@ -67,7 +79,7 @@ impl Scanner {
     fn sift(&mut self) {
         let offset = self.total_bytes - self.recent.len() as u64;
         let end = self.recent.len() - TAIL_BYTES;
-        self.sieve.get_or_insert_with(Sieve::new).sift(&self.recent, offset, end);
+        self.sieve.get_or_insert_with(|| Sieve::new(self.secrets.clone())).sift(&self.recent, offset, end);
         self.recent.drain(..end - sieve::MARGIN);
     }
 

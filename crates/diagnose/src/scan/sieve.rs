@@ -9,10 +9,10 @@ use std::ops::Range;
 use aho_corasick::{AhoCorasick, MatchKind};
 use foldhash::HashMap;
 use memchr::{memchr, memchr2, memrchr, memrchr2};
+use unstall_mask::Secrets;
 
 use crate::formats;
 use crate::line::Role;
-use crate::mask::secrets;
 use crate::text::rows::Rows;
 use crate::text::{payload, run_length, run_length_back, shape};
 
@@ -42,6 +42,7 @@ pub struct Sieve {
     /// For errors, complaints, and the names in a long line of JSON.
     shelves: [Shelf; 3],
     head: Option<Stretch>,
+    secrets: Secrets,
 }
 
 #[derive(Debug)]
@@ -61,20 +62,23 @@ struct Shelf {
 }
 
 impl Sieve {
-    pub fn new() -> Self {
+    pub fn new(secrets: Secrets) -> Self {
         let words = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(WORDS);
         Self {
             words: words.expect("a few short words fit"),
             shapes: HashMap::default(),
             shelves: Default::default(),
             head: None,
+            secrets,
         }
     }
 
     /// Sifts `buffer` up to `end`. It starts at `offset` in the stream.
     pub fn sift(&mut self, buffer: &[u8], offset: u64, end: usize) {
         let mut at = if self.head.is_some() { MARGIN } else { HEAD_BYTES - BYTES_AFTER };
-        self.head.get_or_insert_with(|| Stretch::cut(buffer, offset, 0..cut_before(buffer, HEAD_BYTES)));
+        self.head.get_or_insert_with(|| {
+            Stretch::cut(buffer, offset, 0..cut_before(buffer, HEAD_BYTES, &self.secrets))
+        });
         while let Some(word) =
             self.words.find(&buffer[at..end + REACH]).filter(|word| at + word.start() < end)
         {
@@ -88,7 +92,7 @@ impl Sieve {
             };
             at = if is_line { sample.end } else { at + word.end() };
             if let Some(shelf) = self.shelf_for(&buffer[sample], is_line) {
-                self.shelves[shelf].keep(buffer, offset, hit);
+                self.shelves[shelf].keep(buffer, offset, hit, &self.secrets);
             }
             if at >= end {
                 break;
@@ -107,7 +111,8 @@ impl Sieve {
 
     /// Joins what was kept with the `tail` that starts at `offset`, and marks the gaps.
     pub fn finish(self, tail: &[u8], offset: u64) -> Vec<u8> {
-        let tail = Stretch::cut(tail, offset, cut_after(tail, MARGIN - BYTES_BEFORE)..tail.len());
+        let tail =
+            Stretch::cut(tail, offset, cut_after(tail, MARGIN - BYTES_BEFORE, &self.secrets)..tail.len());
         let shelved =
             self.shelves.into_iter().flat_map(|shelf| shelf.earliest.into_iter().chain(shelf.latest));
         let mut stretches: Vec<_> = self.head.into_iter().chain(shelved).chain([tail]).collect();
@@ -153,12 +158,13 @@ fn judge(sample: &[u8], is_line: bool) -> (usize, u8) {
 }
 
 impl Shelf {
-    fn keep(&mut self, buffer: &[u8], offset: u64, hit: usize) {
+    fn keep(&mut self, buffer: &[u8], offset: u64, hit: usize, secrets: &Secrets) {
         if offset + (hit as u64) < self.covered_until {
             return;
         }
         self.covered_until = offset + (hit + BYTES_AFTER / 2) as u64;
-        let range = cut_after(buffer, hit - BYTES_BEFORE)..cut_before(buffer, hit + BYTES_AFTER);
+        let range =
+            cut_after(buffer, hit - BYTES_BEFORE, secrets)..cut_before(buffer, hit + BYTES_AFTER, secrets);
         if range.is_empty() {
             return;
         }
@@ -183,28 +189,30 @@ impl Stretch {
 }
 
 /// Moves a cut forward to the start of a line or else, out of any credential, of a word.
-fn cut_after(buffer: &[u8], at: usize) -> usize {
+fn cut_after(buffer: &[u8], at: usize, secrets: &Secrets) -> usize {
     if let Some(length) = memchr(b'\n', &buffer[at..at + 2 * REACH]) {
         return at + length + 1;
     }
     let at = at + run_length(&buffer[at..at + 2 * REACH], is_word_byte);
-    secret_around(buffer, at).map_or(at, |secret| secret.end)
+    secret_around(buffer, at, secrets).map_or(at, |secret| secret.end)
 }
 
 /// Moves a cut back to the end of a line or else, out of any credential, of a word.
-fn cut_before(buffer: &[u8], at: usize) -> usize {
+fn cut_before(buffer: &[u8], at: usize, secrets: &Secrets) -> usize {
     let from = at - 2 * REACH;
     if let Some(length) = memrchr(b'\n', &buffer[from..at]) {
         return from + length + 1;
     }
     let at = at - run_length_back(&buffer[from..at], is_word_byte);
-    secret_around(buffer, at).map_or(at, |secret| secret.start)
+    secret_around(buffer, at, secrets).map_or(at, |secret| secret.start)
 }
 
-fn secret_around(buffer: &[u8], at: usize) -> Option<Range<usize>> {
+fn secret_around(buffer: &[u8], at: usize, secrets: &Secrets) -> Option<Range<usize>> {
     let from = at.saturating_sub(SECRET_REACH);
     // A URL's password is known only by the `@` after it, so a cut may not touch its end either.
-    secrets(&buffer[from..buffer.len().min(at + SECRET_REACH)])
+    secrets
+        .find(&buffer[from..buffer.len().min(at + SECRET_REACH)])
+        .into_iter()
         .map(|secret| from + secret.clue_start..from + secret.value.end)
         .find(|secret| (secret.start..=secret.end).contains(&at))
 }

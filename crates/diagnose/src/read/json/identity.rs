@@ -2,7 +2,7 @@
 
 use super::fields::{Field, field};
 use super::parse::{Node, Value};
-use crate::mask::is_secret_name;
+use unstall_mask::is_secret_name;
 
 const LONGEST_GUESS: usize = 80;
 

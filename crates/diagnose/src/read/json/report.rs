@@ -7,9 +7,9 @@ use super::summary::summary;
 use crate::Location;
 use crate::formats::{self, place};
 use crate::line::{Meaning, Role};
-use crate::mask::is_secret_name;
-use crate::read::{Entry, MOST_ENTRIES, one_line, safe_to_show};
+use crate::read::{Entry, MOST_ENTRIES, one_line, shortened};
 use crate::text::payload;
+use unstall_mask::{is_secret_name, mask_credentials};
 
 /// What the objects around a node say about it.
 #[derive(Clone, Copy, Default)]
@@ -268,7 +268,7 @@ fn text_entry(key: &str, text: &str, role: Option<Role>) -> Entry {
     if key.is_empty() || text.contains('\n') || text.contains("{\"") || text.contains("{'") {
         return Entry::Text(text.to_owned(), role);
     }
-    let safe = safe_to_show(&one_line(text));
+    let safe = shortened(&mask_credentials(&one_line(text)));
     let own = formats::meaning(&safe);
     let meaning = Meaning { role: role.unwrap_or(own.role), message: Some(safe), id: None, place: own.place };
     Entry::Known(format!("\"{key}\": \"{text}\""), meaning)

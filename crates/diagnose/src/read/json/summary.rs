@@ -2,8 +2,8 @@
 
 use super::fields::{Field, field};
 use super::parse::{Node, Value};
-use crate::mask::{MASK, is_secret_name};
 use crate::text::payload;
+use unstall_mask::{MASK, is_secret_name};
 
 const SHORT_VALUE: usize = 80;
 const MOST_BYTES: usize = 240;
