@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{LazyLock, Mutex};
 use std::thread;
 
+const SERVER: &str = "PostgreSQL's server";
+
 pub struct Server {
     pub port: u16,
     /// Holds the socket, and the server's files under `data`.
@@ -21,12 +23,12 @@ impl Server {
     /// Returns the server that tests share, or says that this test is skipped.
     pub fn shared() -> Option<&'static Self> {
         static SHARED: LazyLock<Option<Server>> = LazyLock::new(Server::launch);
-        SHARED.as_ref().or_else(skip)
+        SHARED.as_ref().or_else(|| skip(SERVER))
     }
 
     /// Returns a server that this test may stop or set up differently, or says that the test is skipped.
     pub fn private() -> Option<Self> {
-        Self::launch().or_else(skip)
+        Self::launch().or_else(|| skip(SERVER))
     }
 
     fn launch() -> Option<Self> {
@@ -91,11 +93,12 @@ impl Drop for Server {
     }
 }
 
-fn skip<T>() -> Option<T> {
-    assert!(env::var_os("UNSTALL_TEST_NO_SKIP").is_none(), "PostgreSQL's server is not installed");
+/// Says that this test is skipped for lack of `program`.
+pub fn skip<T>(program: &str) -> Option<T> {
+    assert!(env::var_os("UNSTALL_TEST_NO_SKIP").is_none(), "{program} is not installed");
     // Unlike `eprintln!`, this is shown for a test that passes.
     let test = thread::current().name().unwrap_or("a test").to_owned();
-    let _ = writeln!(io::stderr(), "skipped {test}: PostgreSQL's server is not installed");
+    let _ = writeln!(io::stderr(), "skipped {test}: {program} is not installed");
     None
 }
 

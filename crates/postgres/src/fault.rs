@@ -103,6 +103,8 @@ impl From<&DbError> for Fault {
             | SqlState::TOO_MANY_CONNECTIONS
             | SqlState::T_R_DEADLOCK_DETECTED
             | SqlState::T_R_SERIALIZATION_FAILURE => (Kind::Unavailable, Some(SERVER_HINT)),
+            // PostgreSQL names the routine that raised an error, and a pooler does not.
+            SqlState::PROTOCOL_VIOLATION if error.routine().is_none() => of_pooler(error.message()),
             SqlState::INVALID_AUTHORIZATION_SPECIFICATION => (Kind::TurnedAway, None),
             SqlState::INVALID_PASSWORD => (Kind::Refused, Some(PASSWORD_HINT)),
             SqlState::INVALID_CATALOG_NAME => {
@@ -121,5 +123,22 @@ impl From<&DbError> for Fault {
             _ => (Kind::Refused, None),
         };
         Self::new(kind, error.message(), hint)
+    }
+}
+
+/// PgBouncer gives one code to every fault of its own, so only the words tell a refusal from a restart.
+fn of_pooler(message: &str) -> (Kind, Option<&'static str>) {
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
+    if says(&["authentication failed"]) {
+        (Kind::Refused, Some(PASSWORD_HINT))
+    } else if says(&["SSL required", "login rejected"]) {
+        (Kind::TurnedAway, Some(TLS_HINT))
+    } else if says(&["no such", "not allowed", "unsupported startup parameter"]) {
+        (
+            Kind::Refused,
+            Some("check the URL against the pooler's settings; it needs session or transaction mode"),
+        )
+    } else {
+        (Kind::Unavailable, Some(SERVER_HINT))
     }
 }

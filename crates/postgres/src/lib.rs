@@ -2,6 +2,8 @@
 //!
 //! A [`Target`] says where the log is, as `psql` would understand it. A [`PostgresLog`] connects on first use.
 
+#![warn(missing_docs)]
+
 mod connection;
 mod fault;
 mod log;

@@ -71,9 +71,14 @@ impl Target {
         }
         params.fill_from(from_env);
         refuse_unsupported(&params)?;
+        let hosts = Host::list(&params)?;
+        if hosts.len() > 1 && params.get("target_session_attrs").is_none() {
+            // A standby takes no appends, and what it shows may be behind.
+            params.set("target_session_attrs", "read-write".into());
+        }
         Ok(Self {
             log: if log.is_empty() { "main".into() } else { log },
-            hosts: Host::list(&params)?,
+            hosts,
             config: config(&params)?,
             tls: Tls::new(&params, &home)?,
             timeouts: Timeouts::new(&params)?,
@@ -162,7 +167,8 @@ fn config(params: &Params) -> Result<Config, TargetError> {
     let mut config = Config::new();
     let user = params.get("user").map(String::from).or_else(|| whoami::username().ok());
     config.user(user.ok_or(TargetError::Value { keyword: "user", expected: "given" })?);
-    config.application_name(params.get("application_name").unwrap_or("unstall"));
+    let application = params.get("application_name").or(params.get("fallback_application_name"));
+    config.application_name(application.unwrap_or("unstall"));
     if let Some(database) = params.get("dbname") {
         config.dbname(database);
     }

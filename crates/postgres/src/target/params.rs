@@ -11,13 +11,17 @@ const KEYWORDS: &[(&str, Option<&str>)] = &[
     ("client_encoding", None),
     ("connect_timeout", Some("PGCONNECT_TIMEOUT")),
     ("dbname", Some("PGDATABASE")),
+    ("fallback_application_name", None),
+    ("gssdelegation", None),
     ("gssencmode", Some("PGGSSENCMODE")),
+    ("gsslib", None),
     ("host", Some("PGHOST")),
     ("hostaddr", Some("PGHOSTADDR")),
     ("keepalives", None),
     ("keepalives_count", None),
     ("keepalives_idle", None),
     ("keepalives_interval", None),
+    ("krbsrvname", None),
     ("load_balance_hosts", Some("PGLOADBALANCEHOSTS")),
     ("lock_timeout", None),
     ("options", Some("PGOPTIONS")),
@@ -57,7 +61,15 @@ impl Params {
     }
 
     pub fn from_env(env: Env) -> Self {
-        Self(KEYWORDS.iter().filter_map(|(keyword, name)| Some((*keyword, env((*name)?)?))).collect())
+        let mut params = Self::default();
+        if env("PGREQUIRESSL").is_some_and(|value| value.starts_with('1')) {
+            // The older spelling, which `PGSSLMODE` overrides.
+            params.set("sslmode", "require".into());
+        }
+        for (keyword, name) in KEYWORDS {
+            params.set(keyword, name.and_then(env).unwrap_or_default());
+        }
+        params
     }
 
     /// Sets a parameter, unless `value` is empty.

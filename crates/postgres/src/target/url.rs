@@ -18,8 +18,12 @@ pub(super) fn after_scheme(location: &str) -> Option<&str> {
 /// Returns the URL's parameters and the log's name, which may be empty.
 pub(super) fn parse(url: &str) -> Result<(Params, String), TargetError> {
     let (login, rest) = split_login(after_scheme(url).ok_or(TargetError::Url)?);
+    let has_name = rest.contains('#');
     let (rest, log) = split(rest, '#');
     let (rest, query) = split(rest, '?');
+    if has_name && query.rsplit('&').next().is_some_and(|last| split(last, '=').0.ends_with("password")) {
+        return Err(TargetError::NameAfterPassword);
+    }
     if rest.contains('@') || log.contains('@') {
         // Most likely a password holds a `/`, and what looks like the host or the name is part of it.
         return Err(TargetError::Url);
@@ -39,7 +43,8 @@ pub(super) fn parse(url: &str) -> Result<(Params, String), TargetError> {
         let (keyword, value) = pair.split_once('=').ok_or(TargetError::Url)?;
         match Params::keyword(keyword) {
             Some(keyword) => params.set(keyword, decode(value)?),
-            None if pair == "ssl=true" => params.set("sslmode", "require".into()),
+            None if matches!(pair, "ssl=true" | "requiressl=1") => params.set("sslmode", "require".into()),
+            None if pair == "requiressl=0" => params.set("sslmode", "prefer".into()),
             None if may_hold_password => return Err(TargetError::Url),
             None => return Err(TargetError::Keyword(printable(keyword).into())),
         }

@@ -163,3 +163,16 @@ fn a_log_can_be_used_inside_an_async_runtime() {
 
     assert_eq!(read_all(&url), "a\n");
 }
+
+#[test]
+fn a_standby_in_a_list_of_hosts_is_passed_over() {
+    let (Some(primary), Some(standby)) = (Server::shared(), Server::private()) else { return };
+    standby.control("stop");
+    std::fs::write(standby.folder.join("data/standby.signal"), "").unwrap();
+    standby.control("start");
+    let url = primary.new_log("");
+
+    create(&url.replace('@', &format!("@127.0.0.1:{},", standby.port))).append(b"one\n").unwrap();
+
+    assert_eq!(read_all(&url), "one\n");
+}

@@ -102,6 +102,11 @@ fn passwords_and_variables_work_as_for_psql() {
     user.check("postgres://ann@/", &[], WORKS);
     user.check("postgres://ann@/?sslmode=require", &[], Err("server does not support TLS"));
 
+    user.check("postgres://ann@/", &[("PGREQUIRESSL", "1")], Err("server does not support TLS"));
+    user.check("postgres://ann@/?requiressl=1", &[], Err("server does not support TLS"));
+    user.check("postgres://ann@/", &[("PGREQUIRESSL", "1"), ("PGSSLMODE", "prefer")], WORKS);
+    user.check("postgres://ann@/?fallback_application_name=night&krbsrvname=postgres", &[], WORKS);
+
     user.write(".pg_service.conf", "[night]\nuser=ann\n", 0o644);
     user.check("postgres://", &[("PGSERVICE", "night"), ("PGUSER", "nobody")], WORKS);
 }

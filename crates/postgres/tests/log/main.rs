@@ -4,6 +4,7 @@ mod contract;
 mod database;
 mod faults;
 mod login;
+mod pooler;
 mod relay;
 #[path = "../../../../tests/postgres/server.rs"]
 mod server;

@@ -55,8 +55,8 @@ fn no_name_or_refusal_shows_a_password_however_it_was_typed() {
         "SEC%ff",
     ];
     let in_login = passwords.map(|password| format!("postgres://u:{password}@h/db#log"));
-    let in_query =
-        ["SECRET", "SEC@RET", "SEC&RET", "SEC&RET=1"].map(|it| format!("postgres://h:1?password={it}"));
+    let in_query = ["SECRET", "SEC@RET", "SEC&RET", "SEC&RET=1", "SEC#RET", "SEC#RET&port=1#log", "#SECRET"]
+        .map(|it| format!("postgres://h:1?password={it}"));
     for url in in_login.iter().chain(&in_query).map(String::as_str).chain(["postgres://u:SECRET"]) {
         let shown = parse(url, &[]).map_or_else(|error| error, |it| format!("{it} {it:?} {}", it.identity()));
         assert!(!shown.contains("SEC") && !shown.contains("RET"), "{url} gave {shown}");
@@ -74,6 +74,7 @@ fn mistakes_are_named() {
         ("?gssencmode=require", "`gssencmode` must be"),
         ("?require_auth=md5", "`require_auth` is not supported"),
         ("?service=nowhere-defined", "no service file defines"),
+        ("?password=a#b", "could belong to the password"),
         ("#a%0Ab", "control character"),
     ] {
         let error = parse(&format!("postgres://u@h/db{query}"), &[]).unwrap_err();
