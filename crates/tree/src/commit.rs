@@ -1,0 +1,170 @@
+//! Makes an ordinary commit of one change, and of nothing else that is in the tree.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::change::{Change, Delta, Snapshot};
+use crate::error::{Result, TreeError};
+use crate::files;
+use crate::git::{self, Git};
+use crate::select;
+use crate::tree::Tree;
+
+const HOOK_LIMIT: Duration = Duration::from_secs(30 * 60);
+const SIGNING_LIMIT: Duration = Duration::from_secs(15);
+const PATHS_ON_INPUT: &str = "--pathspec-from-file=- --pathspec-file-nul";
+
+impl Tree {
+    /// Lists the paths that differ from HEAD or are staged, but for those that are left out.
+    pub fn uncommitted(&mut self) -> Result<Vec<PathBuf>> {
+        let status =
+            self.place.git().words("status --porcelain -z --no-renames --untracked-files=all").bytes()?;
+        let paths: BTreeSet<_> =
+            git::fields(&status).filter_map(|line| line.get(3..)).map(git::path).collect();
+        Ok(paths.into_iter().filter(|path| !self.left_out.has(path)).collect())
+    }
+
+    /// Says why a commit cannot be made with nobody there, if it cannot.
+    pub fn would_wait_to_commit(&self) -> Result<Option<String>> {
+        for who in ["var GIT_AUTHOR_IDENT", "var GIT_COMMITTER_IDENT"] {
+            if !self.place.git().words(who).accepting(|_| true)?.status.success() {
+                return Ok(Some("git has no identity to commit with: set user.name and user.email".into()));
+            }
+        }
+        if self.place.git().words("config --type=bool commit.gpgSign").answer()?.as_deref() != Some("true") {
+            return Ok(None);
+        }
+        let mut sign = Git::ordinary(self.root()).env("SSH_ASKPASS_REQUIRE", "never");
+        for screen in ["GPG_TTY", "DISPLAY", "WAYLAND_DISPLAY"] {
+            sign = sign.env(screen, "");
+        }
+        let signed =
+            sign.words("commit-tree -S -m trial").arg(&self.place.empty).unattended(SIGNING_LIMIT)?;
+        Ok(signed.err().map(|words| format!("git cannot sign a commit without asking: {words}")))
+    }
+
+    /// Commits `change` and the present content of the absolute files `also`, with hooks and signing.
+    ///
+    /// The inner error is a refusal: a hook's output, or a conflict with edits that are not committed.
+    /// What the change does in a submodule is committed there first.
+    pub fn commit(&mut self, change: &Change, also: &[PathBuf], message: &str) -> Result<Result<(), String>> {
+        let head = self.place.tree_of(self.place.head()?.commit.as_ref());
+        let deltas = self.repo.diff(&change.before, &change.after)?;
+        let also = self.committable(also)?;
+        let mut nested: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();
+        let (mut ours, mut theirs, mut added) = (Vec::new(), Vec::new(), Vec::new());
+        for (path, delta) in
+            deltas.iter().map(|it| (&it.path, Some(it))).chain(also.iter().map(|it| (it, None)))
+        {
+            match (self.nested_root(path), delta) {
+                (Some(root), _) => {
+                    nested.entry(root).or_default().extend(path.strip_prefix(root));
+                    theirs.extend(delta.map(Delta::reversed));
+                }
+                (None, Some(delta)) => ours.push(delta.clone()),
+                (None, None) => added.push(path.clone()),
+            }
+        }
+        let outer = Change { before: change.before.clone(), after: self.repo.edit(&change.after, &theirs)? };
+        let tree = match self.onto_head(&outer, &ours, &head)? {
+            Ok(tree) => tree,
+            Err(paths) => {
+                let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+                return Ok(Err(format!("the change builds on uncommitted edits in {}", paths.join(", "))));
+            }
+        };
+        for (root, paths) in nested {
+            let entry = self.place.git().words("ls-files --stage --").arg(root).text()?;
+            if entry.starts_with("160000") {
+                if let Err(refusal) = commit_in_submodule(&self.root().join(root), &paths, message)? {
+                    return Ok(Err(refusal));
+                }
+                added.push(root.to_owned());
+            }
+        }
+
+        // A copy of the real index has the files' times, and knows which ones a sparse checkout lacks.
+        let scratch = files::scratch()?;
+        let index = scratch.path().join("index");
+        files::copy_index(&self.place.real_index(), &index)?;
+        let git = || self.place.git().env("GIT_INDEX_FILE", &index);
+        git().words("read-tree --reset").arg(&tree).run()?;
+        if !added.is_empty() {
+            git().words("update-index --add --remove --replace -z --stdin").paths(&added).run()?;
+        }
+        let differs =
+            git().words("diff-index --cached --quiet --ignore-submodules=none").arg(&head).arg("--");
+        if differs.answer()?.is_none()
+            && let Err(refusal) = commit_index(self.root(), &index, message)?
+        {
+            return Ok(Err(refusal));
+        }
+
+        // A hook may have added files of its own.
+        let by_hooks = self.repo.diff(&head, &self.place.tree_of(self.place.head()?.commit.as_ref()))?;
+        let paths: BTreeSet<_> =
+            ours.into_iter().chain(by_hooks).map(|delta| delta.path).chain(added).collect();
+        if !paths.is_empty() {
+            let reset =
+                |git: &dyn Fn() -> Git| git().words("reset -q").words(PATHS_ON_INPUT).paths(&paths).run();
+            self.place.replace_index(&self.place.real_index(), reset)?;
+        }
+        Ok(Ok(()))
+    }
+
+    /// Merges `change` into HEAD's tree, or returns the paths that conflict.
+    fn onto_head(
+        &mut self,
+        change: &Change,
+        deltas: &[Delta],
+        head: &Snapshot,
+    ) -> Result<Result<Snapshot, Vec<PathBuf>>> {
+        let head = self.place.git().words("rev-parse").arg(format!("{head}^{{tree}}")).text()?.parse()?;
+        if let Ok(tree) = self.repo.merge(change, &head)? {
+            return Ok(Ok(tree));
+        }
+        // The worker may have committed the change along with later ones, and left nothing to commit.
+        let open: HashSet<_> = self.uncommitted()?.into_iter().collect();
+        let open: Vec<_> = deltas.iter().filter(|delta| open.contains(&delta.path)).cloned().collect();
+        let rest = Change { before: change.before.clone(), after: self.repo.edit(&change.before, &open)? };
+        self.repo.merge(&rest, &head)
+    }
+
+    /// Returns the paths from the root of those `files` that are in the tree and not ignored.
+    fn committable(&self, files: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let paths: Vec<_> = files.iter().flat_map(|file| select::inside(self.root(), file)).collect();
+        if paths.is_empty() {
+            return Ok(paths);
+        }
+        self.place.git().words("ls-files -z --cached --others --exclude-standard --").args(paths).listed()
+    }
+}
+
+fn commit_index(root: &Path, index: &Path, message: &str) -> Result<Result<(), String>> {
+    let commit =
+        Git::ordinary(root).env("GIT_INDEX_FILE", index).words("commit -q --cleanup=whitespace -F -");
+    match commit.input(message.replace('\0', "")).unattended(HOOK_LIMIT)? {
+        Ok(()) => Ok(Ok(())),
+        Err(words) => {
+            let error = TreeError::Git { command: "commit".into(), words: words.clone() };
+            if error.is_disk_full() { Err(error) } else { Ok(Err(words)) }
+        }
+    }
+}
+
+/// Commits the present content of `paths`, since the objects of a snapshot are not in the submodule.
+fn commit_in_submodule(root: &Path, paths: &[&Path], message: &str) -> Result<Result<(), String>> {
+    let scratch = files::scratch()?;
+    let index = scratch.path().join("index");
+    let add = |git: Git| git.words("update-index --add --remove --replace -z --stdin").paths(paths).run();
+    let git = || Git::new(root).env("GIT_INDEX_FILE", &index);
+    git().words("read-tree HEAD").run()?;
+    add(git())?;
+    if git().words("diff-index --cached --quiet HEAD --").answer()?.is_none()
+        && let Err(refusal) = commit_index(root, &index, message)?
+    {
+        return Ok(Err(refusal));
+    }
+    add(Git::new(root)).map(Ok)
+}

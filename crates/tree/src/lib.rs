@@ -1,0 +1,36 @@
+//! Snapshots a working tree and moves it between snapshots, by driving the user's own `git`.
+//!
+//! A [`Repo`] works on objects and refs. A [`Tree`] is one working tree, with an index of our own, so
+//! a snapshot touches neither the user's index, branch nor stash. Every call blocks. It needs git 2.38.
+//!
+//! The files of a submodule or a nested repository are ordinary files of a snapshot, so they are
+//! merged, switched and kept like any others. A submodule that is not checked out stays a link.
+
+#![cfg(unix)]
+#![warn(missing_docs)]
+
+mod change;
+mod commit;
+mod error;
+mod files;
+mod git;
+mod head;
+mod index;
+mod mark;
+mod put_back;
+mod refs;
+mod repo;
+mod select;
+mod snapshot;
+mod stash;
+mod switch;
+mod tree;
+mod weakened;
+mod worktree;
+
+pub use change::{Change, ChangeKind, PathChange, Snapshot};
+pub use error::{Result, TreeError};
+pub use mark::Mark;
+pub use put_back::PutBack;
+pub use repo::Repo;
+pub use tree::Tree;

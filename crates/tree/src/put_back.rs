@@ -1,0 +1,288 @@
+//! Finds work that a worker wholly undid, and merges it back.
+//!
+//! Work is seen as layers, each of which one git command can take away: the uncommitted edits, the
+//! untracked files, each file that the user had edited, each landed change, and the commits of the
+//! marked branch. A layer is undone when all of it is gone. Anything less is the worker's own editing.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use crate::change::{Change, Delta, Snapshot, Version};
+use crate::error::Result;
+use crate::files;
+use crate::mark::Mark;
+use crate::tree::Tree;
+
+/// Two files that are smaller than this may well be alike by chance.
+const TELLING_BYTES: u64 = 64;
+
+/// Whether a worker undid earlier work.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PutBack {
+    /// It did not.
+    Intact,
+    /// It did. This is the tree with that work back, and the worker's too.
+    Mended(Snapshot),
+    /// It did, and its own edits to these paths conflict with that work.
+    Tangled(Vec<PathBuf>),
+}
+
+/// What became of one file's part in a layer.
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Present,
+    Gone,
+    /// Its lines are gone, but others are there, so it may have been rewritten on purpose.
+    Replaced,
+}
+
+/// What the worker did since the attempt began.
+struct Work {
+    deltas: HashMap<PathBuf, Delta>,
+    renamed: HashSet<PathBuf>,
+}
+
+/// The tree as it is being mended.
+struct Mending<'a> {
+    mark: &'a Mark,
+    start: &'a Snapshot,
+    tree: Snapshot,
+    work: Work,
+    tangled: Vec<PathBuf>,
+}
+
+impl Tree {
+    /// Returns `now` with the work back that was wholly undone since `start`.
+    ///
+    /// `mark` and `start` are from the beginning of the attempt, and `users` is the tree when the run
+    /// began. It touches no file.
+    pub fn put_back(
+        &mut self,
+        mark: &Mark,
+        start: &Snapshot,
+        users: &Snapshot,
+        landed: &[Change],
+        now: &Snapshot,
+    ) -> Result<PutBack> {
+        if start == now {
+            return Ok(PutBack::Intact);
+        }
+        let work = self.work(mark, start, now)?;
+        let mut mending = Mending { mark, start, tree: now.clone(), work, tangled: Vec::new() };
+        self.mend_commits(&mut mending)?;
+        self.mend_uncommitted(&mut mending, users)?;
+        for change in landed {
+            let layer = self.layer(&change.before, &change.after)?;
+            if self.is_undone(&layer, &mending)? {
+                self.mend(&mut mending, &layer)?;
+            }
+        }
+        mending.tangled.sort();
+        mending.tangled.dedup();
+        Ok(match mending {
+            Mending { tangled, .. } if !tangled.is_empty() => PutBack::Tangled(tangled),
+            Mending { tree, .. } if tree != *now => PutBack::Mended(tree),
+            _ => PutBack::Intact,
+        })
+    }
+
+    /// Mends a reset to an older commit, or a switch to another branch.
+    fn mend_commits(&mut self, mending: &mut Mending) -> Result<()> {
+        let (Some(marked), Some(head)) = (&mending.mark.head.commit, self.place.head()?.commit) else {
+            return Ok(());
+        };
+        if *marked == head {
+            return Ok(());
+        }
+        let fork = self.place.git().words("merge-base").args([marked, &head]).answer()?;
+        let marked = self.place.tree_of(Some(marked));
+        let layer = self.layer(&self.place.tree_of(fork.as_ref()), &marked)?;
+        if self.is_undone(&layer, mending)? {
+            // What the other branch already had is no more the worker's than what it lacked.
+            let jumps = self.place.jumps(mending.mark.reflog_bytes);
+            let arrival = jumps.into_iter().map(|jump| jump.to).find(|to| *to != marked.0).or(fork);
+            let layer = self.layer(&self.place.tree_of(arrival.as_ref()), &marked)?;
+            self.mend(mending, &layer)?;
+        }
+        Ok(())
+    }
+
+    /// Mends a reset, a stash, a clean, or the checkout of a file.
+    fn mend_uncommitted(&mut self, mending: &mut Mending, users: &Snapshot) -> Result<()> {
+        let head = self.place.tree_of(mending.mark.head.commit.as_ref());
+        let mut all = self.layer(&head, mending.start)?;
+        if !all.iter().any(|delta| mending.work.deltas.contains_key(&delta.path)) {
+            return Ok(());
+        }
+        all.retain(|delta| self.nested_root(&delta.path).is_none());
+        let staged = self.staged(mending.mark, &head)?;
+        let by_user: HashSet<_> = self.layer(&head, users)?.into_iter().map(|delta| delta.path).collect();
+        let (tracked, untracked): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|delta| delta.old.is_some() || staged.contains_key(&delta.path));
+        // `git checkout FILE` goes back only as far as the index.
+        let unstaged = staged.values().filter_map(|staged| {
+            let start = &mending.work.deltas.get(&staged.path)?.old;
+            (*start != staged.new).then(|| Delta {
+                old: staged.new.clone(),
+                new: start.clone(),
+                ..staged.clone()
+            })
+        });
+        let edited = tracked
+            .iter()
+            .filter(|delta| delta.old.is_some() && mending.work.deltas.contains_key(&delta.path));
+        let single: Vec<_> = edited.cloned().chain(unstaged).collect();
+        // `git clean` takes only what is under the folder that it runs in.
+        let here =
+            untracked.iter().filter(|delta| delta.path.starts_with(&self.repo.prefix)).cloned().collect();
+
+        let mut undone = BTreeMap::new();
+        for layer in [tracked, untracked, here] {
+            if self.is_undone(&layer, mending)? {
+                undone.extend(layer.into_iter().map(|delta| (delta.path.clone(), delta)));
+            }
+        }
+        let fates = self.fates(&single, &mending.work)?;
+        for (delta, fate) in single.into_iter().zip(fates) {
+            if !undone.contains_key(&delta.path)
+                && fate != Fate::Present
+                && (fate == Fate::Gone && by_user.contains(&delta.path)
+                    || self.git_wrote(mending.mark, &delta.path)?)
+            {
+                undone.insert(delta.path.clone(), delta);
+            }
+        }
+        self.mend(mending, &Vec::from_iter(undone.into_values()))
+    }
+
+    fn staged(&self, mark: &Mark, head: &Snapshot) -> Result<HashMap<PathBuf, Delta>> {
+        let Some(index) = self.marked_index(mark) else { return Ok(HashMap::new()) };
+        let diff = self.place.git().index(&index).words("diff-index --cached --raw -z --no-renames");
+        let deltas = Delta::parse(&diff.arg(head).arg("--").bytes()?)?;
+        Ok(deltas.into_iter().map(|delta| (delta.path.clone(), delta)).collect())
+    }
+
+    /// Returns whether a git command, and not an editor, rewrote a file since the mark.
+    ///
+    /// Git notes the time of a file in the index only while the file has the index's content.
+    fn git_wrote(&self, mark: &Mark, path: &Path) -> Result<bool> {
+        let Some(marked) = self.marked_index(mark) else { return Ok(false) };
+        let entry = |index: &Path| {
+            self.place.git().index(index).words("ls-files --stage --debug --").arg(path).text()
+        };
+        let (then, now) = (entry(&marked)?, entry(&self.place.real_index())?);
+        if then.lines().next() == now.lines().next() {
+            return Ok(then != now && !now.contains("mtime: 0:0"));
+        }
+        Ok(!now.is_empty() && !self.place.jumps(mark.reflog_bytes).is_empty())
+    }
+
+    fn work(&self, mark: &Mark, start: &Snapshot, now: &Snapshot) -> Result<Work> {
+        let mut work = Work { deltas: HashMap::new(), renamed: HashSet::new() };
+        for mut delta in self.repo.diff_with_renames(start, now)? {
+            if let Some(from) = delta.from.take() {
+                let file = self.root().join(&delta.path);
+                let is_telling = file.metadata().is_ok_and(|file| file.len() >= TELLING_BYTES);
+                if is_telling || files::born_by(&file, mark.taken_at()) {
+                    work.renamed.insert(from.clone());
+                }
+                work.deltas
+                    .insert(from.clone(), Delta { path: from, old: delta.old.take(), new: None, from: None });
+            }
+            work.deltas.insert(delta.path.clone(), delta);
+        }
+        Ok(work)
+    }
+
+    /// Compares two trees, without what snapshots lack or hold in another form than commits do.
+    fn layer(&mut self, before: &Snapshot, after: &Snapshot) -> Result<Vec<Delta>> {
+        let change = Change { before: before.clone(), after: after.clone() };
+        if !self.known_diffs.contains_key(&change) {
+            self.known_diffs.insert(change.clone(), self.repo.diff(before, after)?);
+        }
+        let deltas = &self.known_diffs[&change];
+        let is_link = |delta: &&Delta| delta.old.iter().chain(&delta.new).any(Version::is_submodule);
+        let links: Vec<_> = deltas.iter().filter(is_link).map(|delta| &delta.path).collect();
+        let counts =
+            |path: &Path| !self.left_out.has(path) && !links.iter().any(|link| path.starts_with(link));
+        Ok(deltas.iter().filter(|delta| counts(&delta.path)).cloned().collect())
+    }
+
+    fn is_undone(&self, layer: &[Delta], mending: &Mending) -> Result<bool> {
+        if layer.is_empty() || !layer.iter().all(|delta| mending.work.deltas.contains_key(&delta.path)) {
+            return Ok(false);
+        }
+        let fates = self.fates(layer, &mending.work)?;
+        Ok(!fates.contains(&Fate::Present)
+            && (fates.contains(&Fate::Gone) || self.git_wrote(mending.mark, &layer[0].path)?))
+    }
+
+    fn fates(&self, layer: &[Delta], work: &Work) -> Result<Vec<Fate>> {
+        let versions = |delta: &'_ Delta| {
+            let done = &work.deltas[&delta.path];
+            [delta.old.clone(), delta.new.clone(), done.old.clone(), done.new.clone()]
+        };
+        let all: Vec<_> = layer.iter().map(versions).collect();
+        let unclear = all.iter().filter(|[old, .., now]| old != now && now.is_some());
+        let blobs = self.repo.blobs(unclear.flatten().flatten().map(|version| version.id.as_str()))?;
+        let content = |version: &Option<Version>| {
+            version.as_ref().and_then(|version| blobs.get(&version.id)).map_or(&[][..], Vec::as_slice)
+        };
+        let fate = |(delta, versions): (&Delta, &[Option<Version>; 4])| match versions {
+            _ if work.renamed.contains(&delta.path) => Fate::Present,
+            [old, .., now] if old == now => Fate::Gone,
+            [.., None] | [_, None, ..] => Fate::Present,
+            _ => fate_of_lines(versions.each_ref().map(content)),
+        };
+        Ok(layer.iter().zip(&all).map(fate).collect())
+    }
+
+    /// Merges a layer into the tree.
+    fn mend(&self, mending: &mut Mending, layer: &[Delta]) -> Result<()> {
+        if layer.is_empty() {
+            return Ok(());
+        }
+        // Only the layer's paths differ among the three trees, so no new file is taken for a rename.
+        let before = self.repo.edit(&mending.tree, &layer.iter().map(Delta::reversed).collect::<Vec<_>>())?;
+        let change = Change { before, after: self.repo.edit(&mending.tree, layer)? };
+        match self.repo.merge(&change, &mending.tree)? {
+            Ok(tree) => {
+                mending.work = self.work(mending.mark, mending.start, &tree)?;
+                mending.tree = tree;
+            }
+            Err(paths) => mending.tangled.extend(paths),
+        }
+        Ok(())
+    }
+}
+
+/// Judges the edit from `old` to `new` by how often each line occurs at the `start` and `now`.
+fn fate_of_lines(versions: [&[u8]; 4]) -> Fate {
+    let mut counts: HashMap<&[u8], [usize; 4]> = HashMap::new();
+    for (at, content) in versions.into_iter().enumerate() {
+        if content.contains(&0) {
+            return Fate::Present;
+        }
+        // Blank lines and lone brackets come and go with any edit.
+        let is_telling =
+            |line: &&[u8]| line.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
+        for line in content.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(is_telling) {
+            counts.entry(line).or_default()[at] += 1;
+        }
+    }
+    let (mut lost, mut returned, mut has_own) = (false, false, false);
+    for &[old, new, start, now] in counts.values() {
+        let (was_added, was_removed) = (new > old && start > old, new < old && start < old);
+        if was_added && now > old || was_removed && now < old {
+            return Fate::Present;
+        }
+        lost |= was_added;
+        returned |= was_removed;
+        has_own |= now > start.max(old);
+    }
+    match (lost, returned, has_own) {
+        (_, true, _) | (true, _, false) => Fate::Gone,
+        (true, false, true) => Fate::Replaced,
+        (false, false, _) => Fate::Present,
+    }
+}

@@ -1,0 +1,67 @@
+//! Keeps work under `refs/unstall/`, out of reach of garbage collection.
+
+use std::collections::BTreeSet;
+use std::sync::PoisonError;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use crate::change::Change;
+use crate::error::Result;
+use crate::files;
+use crate::repo::Repo;
+
+const REFS: &str = "refs/unstall/";
+
+impl Repo {
+    /// Points `refs/unstall/NAME` at a commit of the change. It is on the disk when this returns.
+    pub fn keep(&self, name: &str, change: &Change, message: &str) -> Result<()> {
+        let before = self.commit_tree(&change.before, None, "The tree before the change")?;
+        self.keep_commit(name, &self.commit_tree(&change.after, Some(&before), message)?)
+    }
+
+    /// Lists the names that start with `prefix`, as [`Repo::keep`] takes them, with their commits' times.
+    pub fn kept(&self, prefix: &str) -> Result<Vec<(String, SystemTime)>> {
+        let list =
+            self.git().words("for-each-ref --format=%(refname):%(creatordate:unix)").arg(REFS).text()?;
+        let read = |line: &str| {
+            let (name, seconds) = line.strip_prefix(REFS)?.split_once(':')?;
+            Some((name.to_owned(), UNIX_EPOCH + Duration::from_secs(seconds.parse().ok()?)))
+        };
+        Ok(list.lines().filter_map(read).filter(|(name, _)| name.starts_with(prefix)).collect())
+    }
+
+    /// Deletes the refs of these names, where they exist.
+    pub fn forget(&self, names: &[String]) -> Result<()> {
+        if names.is_empty() {
+            return Ok(());
+        }
+        let orders: BTreeSet<_> = names.iter().map(|name| format!("delete {REFS}{name}\0\0")).collect();
+        self.git().words("update-ref --no-deref -z --stdin").input(String::from_iter(orders)).run()
+    }
+
+    pub(crate) fn keep_commit(&self, name: &str, commit: &str) -> Result<()> {
+        self.sync_objects(commit)?;
+        let name = format!("{REFS}{name}");
+        let update = self.git().set("core.fsync=reference").set("core.filesRefLockTimeout=5000");
+        update.words("update-ref --no-deref").args([&name, commit]).run()?;
+        files::parents(name.as_ref())
+            .try_for_each(|folder| files::sync(&self.checkout.common_dir.join(folder)))
+    }
+
+    /// Git does not flush loose objects, and flushing in each snapshot would make them all slow.
+    fn sync_objects(&self, commit: &str) -> Result<()> {
+        let list =
+            self.git().words("rev-list --objects --no-object-names --missing=allow-any --ignore-missing");
+        let list = list.arg(commit).words("--not HEAD HEAD^{tree} --").text()?;
+        let objects = self.checkout.common_dir.join("objects");
+        let mut synced = self.synced.lock().unwrap_or_else(PoisonError::into_inner);
+        let new: Vec<_> = list.lines().filter(|id| !synced.contains(*id)).collect();
+        let mut folders = BTreeSet::from([objects.clone()]);
+        for (folder, file) in new.iter().filter_map(|id| id.split_at_checked(2)) {
+            files::sync(&objects.join(folder).join(file))?;
+            folders.insert(objects.join(folder));
+        }
+        folders.iter().try_for_each(|folder| files::sync(folder))?;
+        synced.extend(new.into_iter().map(str::to_owned));
+        Ok(())
+    }
+}

@@ -1,0 +1,231 @@
+//! Brings our index up to date with the working tree.
+//!
+//! `git status` finds what differs, and only that is hashed. So a tree at rest costs one process.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::change::Snapshot;
+use crate::error::{At, Result, TreeError};
+use crate::files;
+use crate::git::{self, Git};
+use crate::select::Selection;
+use crate::tree::Tree;
+
+/// Git gives up on a file that vanishes or shrinks while it is being read.
+const TRIES: usize = 10;
+
+/// How the working tree differs from our index.
+#[derive(Default)]
+pub(crate) struct Status {
+    changed: Vec<PathBuf>,
+    deleted: Vec<PathBuf>,
+    pub new: Vec<PathBuf>,
+    /// Files that HEAD has and our index lacks. If they are ignored, they are not among the new.
+    dropped: Vec<PathBuf>,
+    /// The folder and the former blob of each `.gitignore` that changed.
+    old_rules: Vec<(PathBuf, String)>,
+}
+
+impl Tree {
+    /// Records the tracked and untracked files, but not those that are ignored or left out.
+    ///
+    /// A file that cannot be read stays as it was last seen. An ignored file stays out even when an
+    /// edit of a `.gitignore` uncovers it, until someone stages it.
+    pub fn snapshot(&mut self) -> Result<Snapshot> {
+        let began = SystemTime::now();
+        let mut result = self.catch_up();
+        for _ in 1..TRIES {
+            match &result {
+                Err(error @ TreeError::Git { .. }) if !error.is_disk_full() => {
+                    files::if_present(fs::remove_file(self.own_index().with_extension("lock")))
+                        .at(self.own_index())?;
+                    result = self.catch_up();
+                }
+                _ => break,
+            }
+        }
+        result.inspect(|_| self.looked_at = Some(began))
+    }
+
+    fn catch_up(&mut self) -> Result<Snapshot> {
+        let mut wanted = BTreeSet::new();
+        if self.looked_at.is_none() {
+            wanted.extend(self.seed()?);
+        }
+        if self.must_trim {
+            let mut paths = self.git().words("ls-files -z").listed()?;
+            paths.retain(|path| self.left_out.has(path));
+            self.update("--force-remove", &paths)?;
+            self.must_trim = false;
+        }
+        let real_index = files::stamp(&self.place.real_index());
+        let mut status = self.status()?;
+        self.keep_ignoring(&status)?;
+        if real_index != self.real_index_seen {
+            wanted.extend(self.staged_against_the_rules()?);
+        }
+        wanted.extend(status.new.into_iter().filter(|path| !self.once_ignored.contains(path)));
+        wanted.extend(status.dropped);
+        wanted.retain(|path| !self.left_out.has(path) && self.is_reached_directly(path));
+        wanted.extend(status.changed);
+
+        let mut readable = Vec::new();
+        for path in wanted {
+            let full = self.root().join(&path);
+            match full.symlink_metadata() {
+                Ok(found) if found.is_symlink() => readable.push(path),
+                Ok(found) if found.is_file() => readable.extend(File::open(full).is_ok().then_some(path)),
+                Err(error) if error.kind() == ErrorKind::PermissionDenied => {}
+                _ => status.deleted.push(path),
+            }
+        }
+        self.update("--force-remove", &status.deleted)?;
+        self.update("--add --remove --replace", &readable)?;
+        self.real_index_seen = real_index;
+        self.write_tree()
+    }
+
+    /// Starts our index as a copy of the real one, whose times spare hashing every file. Returns the
+    /// files of the submodules.
+    fn seed(&mut self) -> Result<Vec<PathBuf>> {
+        files::copy_index(&self.place.real_index(), &self.own_index())?;
+        (self.held, self.must_trim, self.real_index_seen) = (None, false, None);
+        let (mut assumed, mut skipped, mut unwanted, mut nested) = (vec![], vec![], vec![], vec![]);
+        for line in git::fields(&self.git().words("ls-files -z -v --stage").bytes()?) {
+            let Some(tab) = line.iter().position(|&byte| byte == b'\t') else { continue };
+            let path = git::path(&line[tab + 1..]);
+            if self.left_out.has(&path) {
+                unwanted.push(path);
+            } else if line[2..].starts_with(b"160000") && files::has_content(&self.root().join(&path)) {
+                nested.extend(self.nested_files(&path));
+                unwanted.push(path);
+            } else {
+                if line[0].is_ascii_lowercase() {
+                    assumed.push(path.clone());
+                }
+                if line[0].eq_ignore_ascii_case(&b's') && self.root().join(&path).symlink_metadata().is_ok() {
+                    skipped.push(path);
+                }
+            }
+        }
+        self.update("--no-assume-unchanged", &assumed)?;
+        self.update("--no-skip-worktree", &skipped)?;
+        self.update("--force-remove", &unwanted)?;
+        Ok(nested)
+    }
+
+    pub(crate) fn update(&mut self, how: &'static str, paths: &[PathBuf]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        self.held = None;
+        self.git().words("update-index").words(how).words("-z --stdin").paths(paths).run()
+    }
+
+    pub(crate) fn write_tree(&mut self) -> Result<Snapshot> {
+        let tree = match self.held.take() {
+            Some(tree) => tree,
+            None => self.git().words("write-tree").text()?.parse()?,
+        };
+        Ok(self.held.insert(tree).clone())
+    }
+
+    pub(crate) fn status(&self) -> Result<Status> {
+        let git = self.git().set("status.showUntrackedFiles=all");
+        let output = git.words("status --porcelain=v2 -z --no-renames --ignore-submodules=all").bytes()?;
+        let mut status = Status::default();
+        for line in git::fields(&output) {
+            let count = match line[0] {
+                b'?' => 2,
+                b'1' => 9,
+                b'u' => 11,
+                _ => continue,
+            };
+            let words: Vec<_> = line.splitn(count, |&byte| byte == b' ').collect();
+            let name = words[words.len() - 1];
+            let path = git::path(name);
+            match (line[0], words[1]) {
+                (b'?', _) if name.ends_with(b"/") => status.new.extend(self.nested_files(&path)),
+                (b'?', _) => status.new.push(path),
+                (b'1', b"D.") => status.dropped.extend(self.is_file(&path).then_some(path)),
+                (b'1', [_, b'.']) => {}
+                (kind, letters) => {
+                    if kind == b'1' && path.ends_with(".gitignore") {
+                        status.old_rules.push((path.with_file_name(""), git::text(words[7])));
+                    }
+                    let is_gone = kind == b'1' && letters.ends_with(b"D");
+                    if is_gone { &mut status.deleted } else { &mut status.changed }.push(path);
+                }
+            }
+        }
+        Ok(status)
+    }
+
+    /// Lists the files of a repository inside ours, by its own index and rules.
+    fn nested_files(&self, folder: &Path) -> Vec<PathBuf> {
+        let full = self.root().join(folder);
+        let git_dir = fs::read(full.join(".git"))
+            .ok()
+            .and_then(|link| Some(full.join(git::path(link.trim_ascii().strip_prefix(b"gitdir: ")?))));
+        // A linked worktree is someone else's place of work.
+        let is_worktree = git_dir.is_some_and(|git_dir| git_dir.join("commondir").exists());
+        if is_worktree || self.left_out.has(folder) || !full.join(".git").exists() {
+            return Vec::new();
+        }
+        let listed = Git::new(&full).words("ls-files -z --cached --others --exclude-standard").listed();
+        let paths = listed.unwrap_or_default().into_iter().filter(|path| path.file_name().is_some());
+        let expand = |path: PathBuf| if self.is_file(&path) { vec![path] } else { self.nested_files(&path) };
+        paths.map(|path| folder.join(path)).flat_map(expand).collect()
+    }
+
+    fn is_file(&self, path: &Path) -> bool {
+        self.root().join(path).symlink_metadata().is_ok_and(|found| !found.is_dir())
+    }
+
+    /// Returns whether `path` lies behind no symbolic link.
+    pub(crate) fn is_reached_directly(&self, path: &Path) -> bool {
+        !files::parents(path).any(|parent| self.root().join(parent).is_symlink())
+    }
+
+    /// Lists the files that the real index has, though they are or were ignored.
+    fn staged_against_the_rules(&self) -> Result<Vec<PathBuf>> {
+        let list = self.place.git().words("ls-files -z --cached");
+        let mut paths = list.words("--ignored --exclude-standard").listed()?;
+        if !self.once_ignored.is_empty() {
+            let staged = self.place.git().words("ls-files -z").listed()?;
+            paths.extend(staged.into_iter().filter(|path| self.once_ignored.contains(path)));
+        }
+        paths.retain(|path| self.is_file(path));
+        Ok(paths)
+    }
+
+    /// Notes the files that were there at the last snapshot, under a rule that has since been edited.
+    fn keep_ignoring(&mut self, status: &Status) -> Result<()> {
+        let Some(looked_at) = self.looked_at.filter(|_| !status.new.is_empty()) else { return Ok(()) };
+        let blobs = self.repo.blobs(status.old_rules.iter().map(|(_, id)| id.as_str()))?;
+        let mut rules = Selection::default();
+        for (folder, id) in &status.old_rules {
+            rules.add_ignore_file(folder, blobs.get(id).map_or(&[], Vec::as_slice));
+        }
+        let was_ignored =
+            |path: &&PathBuf| rules.has(path) && files::born_by(&self.root().join(path), looked_at);
+        let uncovered = status.new.iter().filter(was_ignored).cloned().collect();
+        self.ignore_too(uncovered, status)
+    }
+
+    /// Keeps `uncovered` out of snapshots, in later runs too, and forgets what is no longer in view.
+    pub(crate) fn ignore_too(&mut self, uncovered: BTreeSet<PathBuf>, status: &Status) -> Result<()> {
+        let stays = |path: &&PathBuf| uncovered.contains(*path) || self.once_ignored.contains(*path);
+        let paths: BTreeSet<_> = status.new.iter().filter(stays).cloned().collect();
+        if paths != self.once_ignored {
+            let file = self.place.git_dir.join("unstall/once-ignored");
+            fs::write(&file, git::path_list(&paths)).at(file)?;
+            self.once_ignored = paths;
+        }
+        Ok(())
+    }
+}
