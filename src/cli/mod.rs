@@ -17,6 +17,7 @@ mod retry;
 mod run;
 mod show;
 mod status;
+mod tasks;
 mod verify;
 mod watcher;
 
@@ -48,6 +49,7 @@ enum Command {
     Diagnose(diagnose::Args),
     Report(report::Args),
     Status(status::Args),
+    Tasks(tasks::Args),
     Retry(retry::Args),
     Plan(plan::Args),
     Resume(plan::ResumeArgs),
@@ -76,6 +78,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Diagnose(args) => diagnose::run(args, &context),
         Command::Report(args) => report::run(args, &context),
         Command::Status(args) => status::run(args, &context),
+        Command::Tasks(args) => tasks::run(args, &context),
         Command::Retry(args) => retry::run(args, &context),
         Command::Plan(args) => plan::run(args, &context),
         Command::Resume(args) => plan::resume(args, &context),

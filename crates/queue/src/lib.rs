@@ -1,4 +1,4 @@
-//! Reads a queue of records: plain lines, JSON Lines, a Markdown checklist or a `prd.json`.
+//! Reads and ticks a queue of records: a Markdown plan, a task list in JSON or YAML, or plain lines.
 //!
 //! A record's ID comes from its own text, so reordering or ticking items changes no ID.
 //!
@@ -13,16 +13,28 @@
 //! assert!(queue.entries()[0].ticked);
 //! # Ok::<(), unstall_queue::QueueError>(())
 //! ```
+//!
+//! Each kind of queue turns text into a *listing*: a tree of nodes, and the marks that tick them. All else is
+//! the same for every kind: `names` gives the IDs, `graph` says what is pending, and `reading` holds the result.
 
-mod dependencies;
+#![warn(missing_docs)]
+
+mod edits;
 mod error;
-mod json;
-mod markdown;
+mod file;
+mod graph;
+mod kind;
+mod kinds;
+mod listing;
+mod names;
+mod prompt;
 mod queue;
+mod reading;
+mod restore;
 mod source;
+mod ticks;
 
-pub use error::{Fault, QueueError};
-pub use queue::{Format, Item, Queue};
-
-/// The largest queue.
-pub const MAX_QUEUE_BYTES: usize = 512 << 20;
+pub use edits::{Editor, Edits};
+pub use error::{Fault, MAX_DEPTH, MAX_QUEUE_BYTES, QueueError};
+pub use queue::{Item, Queue};
+pub use reading::LeftOut;

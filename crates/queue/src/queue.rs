@@ -1,241 +1,332 @@
-//! A queue that has been read and checked.
+//! A queue as it changes: rereading it, ticking it and putting it back.
 
-use std::fs::File;
-use std::hash::BuildHasher;
-use std::io::Read;
-use std::ops::Range;
+use std::io::{self, Read};
+use std::mem;
 use std::path::Path;
+use std::sync::Arc;
 
-use hashbrown::hash_table::Entry;
-use hashbrown::{DefaultHashBuilder, HashTable};
 use unstall_events::Record;
 use unstall_resizer::QueueEntry;
 
-use crate::error::line_at;
-use crate::source::{read_text, span_of, trim};
-use crate::{Fault, QueueError, dependencies, json, markdown};
+use crate::edits::{Editor, Edits};
+use crate::error::QueueError;
+use crate::file::File;
+use crate::kind::Kind;
+use crate::reading::{LeftOut, Reading};
+use crate::source::{Source, trim};
+use crate::ticks::{self, NewMark, OldMarks};
+use crate::{kinds, prompt, restore};
 
-/// How a queue is written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    /// One record a line.
-    Lines,
-    /// JSON Lines, or a JSON array.
-    Json,
-    /// A checklist.
-    Markdown,
-    /// A `prd.json`, with its `userStories`.
-    Stories,
-}
-
-impl Format {
-    /// Says whether the queue itself can claim that a record is finished.
-    pub fn has_ticks(self) -> bool {
-        matches!(self, Self::Markdown | Self::Stories)
-    }
-
-    fn of_path(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-            "md" | "markdown" => Some(Self::Markdown),
-            "json" | "jsonl" | "ndjson" => Some(Self::Json),
-            _ => None,
-        }
-    }
-
-    fn of_text(text: &str) -> Self {
-        if json::looks_like_json(text) {
-            Self::Json
-        } else if markdown::has_items(text) {
-            Self::Markdown
-        } else {
-            Self::Lines
-        }
-    }
-}
-
-/// The records of a queue, in order and each once. It is never empty, and its dependencies can all be met.
-#[derive(Debug)]
+/// The records of a queue, in order and each once. Their dependencies can all be met.
+#[derive(Clone, Debug)]
 pub struct Queue {
-    text: String,
-    format: Format,
-    listing: Listing,
+    kind: Arc<dyn Kind>,
+    reading: Reading,
+    file: Option<File>,
+    is_tracker: bool,
+    /// Why the file, as last read, was refused.
+    refusal: Option<QueueError>,
+    editor: Editor,
+    /// What others changed that `reread` has not returned yet.
+    unreported: Edits,
+    old_marks: OldMarks,
 }
 
 /// One record, with what the queue says about it.
 #[derive(Clone, Copy, Debug)]
 pub struct Item<'a> {
+    /// What the planner knows of it.
     pub entry: &'a QueueEntry,
-    /// The line, the checklist item with its details, or the JSON value, as written.
+    /// One line that names it for people.
+    pub title: &'a str,
+    /// The line, the checklist item with its details, or the JSON or YAML value, as written.
     pub text: &'a str,
+    /// A JSON or YAML queue's own value, as JSON.
+    pub json: Option<&'a str>,
+}
+
+/// A new version of a queue that has been found valid.
+enum Version {
+    Marks(Source, Vec<NewMark>),
+    Whole(Box<Reading>),
+}
+
+impl Version {
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Marks(source, _) => source.bytes(),
+            Self::Whole(reading) => reading.source.bytes(),
+        }
+    }
 }
 
 impl Queue {
     /// Reads the file at `path`. Its extension gives the format, or else its text does.
+    ///
+    /// `tasks.json#master` chooses a tag, unless a file has that very name.
     pub fn read(path: &Path) -> Result<Self, QueueError> {
-        Self::parse(read_file(path)?, Format::of_path(path))
+        let tagged =
+            path.file_name().and_then(|name| name.to_str()?.rsplit_once('#')).filter(|_| !path.exists());
+        let mut file = File::new(&tagged.map_or(path.into(), |(name, _)| path.with_file_name(name)));
+        let source = file.read()?;
+        let kind = kinds::of_file(Some(&file.path), source.text());
+        let queue = Self::new(source, kind, tagged.map(|(_, tag)| tag), false)?;
+        Ok(Self { file: Some(file).filter(File::is_regular), ..queue })
     }
 
     /// Reads all of `input`. Its text gives the format.
     pub fn from_reader(input: impl Read) -> Result<Self, QueueError> {
-        Self::parse(read_text(input, 0)?, None)
+        let source = Source::read(input, 0)?;
+        let kind = kinds::of_file(None, source.text());
+        Self::new(source, kind, None, false)
     }
 
-    /// Reads `path` again, and returns the records whose boxes have been ticked since, and the old queue
-    /// if more than boxes changed. After an error the queue is as it was.
-    pub fn reread(&mut self, path: &Path) -> Result<(Vec<Record>, Option<Self>), QueueError> {
-        let text = read_file(path)?;
-        if text == self.text {
-            return Ok((Vec::new(), None));
+    /// Reads what a tracker's command printed: JSON or plain lines. `[]` is an empty queue.
+    pub fn from_tracker(output: &[u8]) -> Result<Self, QueueError> {
+        let source = Source::read(output, output.len() as u64)?;
+        if trim(source.text()).is_empty() {
+            return Err(QueueError::NoOutput);
         }
-        if let Some(flipped) = self.flipped_boxes(&text) {
-            self.text = text;
-            let mut ticked = Vec::new();
-            for position in flipped {
-                let entry = &mut self.listing.entries[position];
-                entry.ticked = !entry.ticked;
-                ticked.extend(entry.ticked.then(|| entry.id.clone()));
-            }
-            return Ok((ticked, None));
-        }
-        let new = Self::parse(text, Format::of_path(path))?;
-        let old = std::mem::replace(self, new);
-        let was_ticked = |id: &Record| old.get(id).is_some_and(|item| item.entry.ticked);
-        let ticked = self.entries().iter().filter(|entry| entry.ticked && !was_ticked(&entry.id));
-        Ok((ticked.map(|entry| entry.id.clone()).collect(), Some(old)))
+        let kind = kinds::of_tracker(source.text());
+        Self::new(source, kind, None, true)
     }
 
-    /// Returns the positions of the records whose boxes differ in `text`, if nothing else does.
-    ///
-    /// That is the usual change between two batches, and it needs no parsing.
-    fn flipped_boxes(&self, text: &str) -> Option<Vec<usize>> {
-        const STRIDE: usize = 1024;
-        if self.format != Format::Markdown || text.len() != self.text.len() || self.listing.has_repeats {
-            return None;
+    fn new(
+        source: Source,
+        kind: Arc<dyn Kind>,
+        tag: Option<&str>,
+        is_tracker: bool,
+    ) -> Result<Self, QueueError> {
+        let editor = Editor::Person;
+        let reading = Reading::new(source, &*kind, tag, Vec::new(), editor)?;
+        if let Some(tag) = tag.filter(|_| reading.listing.tag.is_none()) {
+            return Err(QueueError::UnknownTag { tag: tag.into(), known: Vec::new() });
         }
-        let chunks = self.text.as_bytes().chunks(STRIDE).zip(text.as_bytes().chunks(STRIDE)).enumerate();
-        let mut flipped = Vec::new();
-        for (chunk, (old, new)) in chunks.filter(|(_, (old, new))| old != new) {
-            for (within, bytes) in old.iter().zip(new).enumerate().filter(|(_, (old, new))| old != new) {
-                let offset = chunk * STRIDE + within;
-                let position = self.listing.spans.partition_point(|span| span.start < offset);
-                let is_box = self.listing.spans.get(position)?.start == offset + "x] ".len()
-                    && self.text.as_bytes()[offset - 1] == b'[';
-                if !is_box || !matches!(bytes, (b' ', b'x' | b'X') | (b'x' | b'X', b' ')) {
-                    return None;
-                }
-                flipped.push(position);
-            }
-        }
-        Some(flipped)
+        let (unreported, old_marks) = <_>::default();
+        Ok(Self { kind, reading, file: None, is_tracker, refusal: None, editor, unreported, old_marks })
     }
 
-    fn parse(text: String, format: Option<Format>) -> Result<Self, QueueError> {
-        if trim(&text).is_empty() {
-            return Err(QueueError::Empty);
-        }
-        let mut format = format.unwrap_or_else(|| Format::of_text(&text));
-        let mut listing = Listing::for_text(&text);
-        match format {
-            Format::Lines => list_lines(&text, &mut listing)?,
-            Format::Markdown => markdown::list(&text, &mut listing)?,
-            Format::Json | Format::Stories => format = json::list(&text, &mut listing)?,
-        }
-        if listing.entries.is_empty() {
-            return Err(if format == Format::Markdown { QueueError::NoItems } else { QueueError::Empty });
-        }
-        dependencies::check(&listing.entries, |id| listing.position(id))
-            .map_err(|(position, fault)| fault.at(&text, listing.spans[position].start))?;
-        Ok(Self { text, format, listing })
+    /// Returns the file, without its tag. A queue from a pipe or a tracker has none.
+    pub fn path(&self) -> Option<&Path> {
+        self.file.as_ref().map(|file| &*file.path)
     }
 
-    /// Returns how the queue is written.
-    pub fn format(&self) -> Format {
-        self.format
+    /// Returns the tag that was chosen, or the file's only one.
+    pub fn tag(&self) -> Option<&str> {
+        self.reading.listing.tag.as_deref()
     }
 
-    /// Returns the records, for the planner.
+    /// Returns the file as it was read.
+    pub fn bytes(&self) -> &[u8] {
+        self.reading.source.bytes()
+    }
+
+    /// Says whether the queue itself keeps track of what is finished.
+    pub fn has_ticks(&self) -> bool {
+        self.is_tracker || self.reading.listing.how_to_tick.is_some()
+    }
+
+    /// Returns what a worker does to claim a record, as in "tick its box".
+    pub fn how_to_tick(&self) -> &'static str {
+        self.reading.listing.how_to_tick.filter(|_| !self.is_tracker).unwrap_or("say that it is done")
+    }
+
+    /// Returns the pending and the ticked records, by priority and then in the file's order.
     pub fn entries(&self) -> &[QueueEntry] {
-        &self.listing.entries
+        &self.reading.entries
+    }
+
+    /// Returns the entries as one worker would reach them: each pending one after those that it waits for.
+    pub fn schedule(&self) -> Vec<&QueueEntry> {
+        self.reading.schedule()
     }
 
     /// Returns the record with this ID.
     pub fn get(&self, id: &str) -> Option<Item<'_>> {
-        let position = self.listing.position(id)?;
-        let text = &self.text[self.listing.spans[position].clone()];
-        Some(Item { entry: &self.listing.entries[position], text })
+        let (place, entry) = self.reading.record(id)?;
+        let (text, node) = (self.reading.text(), &self.reading.listing.nodes[place]);
+        Some(Item {
+            entry,
+            title: node.title(text),
+            text: &text[node.text],
+            json: self.kind.json(text, node),
+        })
     }
-}
 
-fn read_file(path: &Path) -> Result<String, QueueError> {
-    let file = File::open(path).map_err(QueueError::Unreadable)?;
-    read_text(&file, file.metadata().map_err(QueueError::Unreadable)?.len())
-}
-
-fn list_lines(text: &str, listing: &mut Listing) -> Result<(), QueueError> {
-    for line in text.lines().map(trim).filter(|line| !line.is_empty()) {
-        let span = span_of(text, line);
-        let id = Record::new(line).map_err(|cause| Fault::BadName(cause).at(text, span.start))?;
-        listing.add(text, id.into(), span)?;
+    /// Returns the tasks that are not to be worked on, and whatever else looks like an open box.
+    pub fn left_out(&self) -> &[LeftOut] {
+        &self.reading.left_out
     }
-    Ok(())
-}
 
-/// Records in order, with where each is written and an index by ID.
-#[derive(Debug, Default)]
-pub(crate) struct Listing {
-    entries: Vec<QueueEntry>,
-    spans: Vec<Range<usize>>,
-    positions: HashTable<u32>,
-    hasher: DefaultHashBuilder,
-    has_repeats: bool,
-}
+    /// Returns these records whole, below their introduction, headings and parents, which are capped.
+    pub fn prompt_text(&self, records: &[Record]) -> String {
+        prompt::text(&self.reading, &*self.kind, self.path(), records)
+    }
 
-impl Listing {
-    fn for_text(text: &str) -> Self {
-        // Growing the index would hash every ID again. Blank lines must not reserve memory, hence the bound.
-        let lines = line_at(text, text.len()).min(text.len() / 8);
-        Self {
-            entries: Vec::with_capacity(lines),
-            spans: Vec::with_capacity(lines),
-            positions: HashTable::with_capacity(lines),
-            ..Self::default()
+    /// Reads the file again, and returns what others have changed since the last call.
+    ///
+    /// That includes what the other methods came across meanwhile. After an error the queue is as it was.
+    pub fn reread(&mut self, editor: Editor) -> Result<Edits, QueueError> {
+        if mem::replace(&mut self.editor, editor) != editor && editor == Editor::Person {
+            self.old_marks.forget_open(&self.reading);
         }
+        self.refresh()?;
+        Ok(mem::take(&mut self.unreported))
     }
 
-    fn position(&self, id: &str) -> Option<usize> {
-        let is_it = |&position: &u32| self.entries[position as usize].id == id;
-        self.positions.find(self.hasher.hash_one(id), is_it).map(|&position| position as usize)
-    }
-
-    /// Adds a record that is written at `span` of `text`. The same item again counts once.
-    pub(crate) fn add(
-        &mut self,
-        text: &str,
-        entry: QueueEntry,
-        span: Range<usize>,
-    ) -> Result<(), QueueError> {
-        let id_at = |position: &u32| self.entries[*position as usize].id.as_str();
-        let slot = self.positions.entry(
-            self.hasher.hash_one(entry.id.as_str()),
-            |position| entry.id == id_at(position),
-            |position| self.hasher.hash_one(id_at(position)),
-        );
-        match slot {
-            Entry::Vacant(slot) => {
-                slot.insert(u32::try_from(self.entries.len()).expect("a queue's size is limited"));
-                self.entries.push(entry);
-                self.spans.push(span);
-            }
-            Entry::Occupied(slot) => {
-                let first = *slot.get() as usize;
-                if text[self.spans[first].clone()] != text[span.clone()] {
-                    let first_line = line_at(text, self.spans[first].start);
-                    return Err(Fault::RepeatedId { id: entry.id, first_line }.at(text, span.start));
+    fn refresh(&mut self) -> Result<(), QueueError> {
+        if let Some(file) = self.file.as_mut().filter(|file| !file.is_surely_unchanged()) {
+            let source = file.read()?;
+            self.refusal = None;
+            if source.bytes() != self.bytes() {
+                match self.check(source) {
+                    Ok(version) => self.take_theirs(version),
+                    Err(refusal) => self.refusal = Some(refusal),
                 }
-                self.entries[first].ticked &= entry.ticked;
-                self.has_repeats = true;
             }
         }
-        Ok(())
+        self.refusal.clone().map_or(Ok(()), Err)
+    }
+
+    fn check(&self, source: Source) -> Result<Version, QueueError> {
+        Ok(match ticks::changed_marks(&self.reading, &*self.kind, source.text()) {
+            Some(changed) => Version::Marks(source, changed),
+            None => Version::Whole(self.parse(source)?.into()),
+        })
+    }
+
+    fn parse(&self, source: Source) -> Result<Reading, QueueError> {
+        Reading::new(source, &*self.kind, self.tag(), self.reading.identities(), self.editor)
+    }
+
+    fn take(&mut self, version: Version) -> Edits {
+        match version {
+            Version::Marks(source, changed) => {
+                self.old_marks.note_marks(&self.reading, &changed);
+                ticks::take_marks(&mut self.reading, source, &changed)
+            }
+            Version::Whole(new) => {
+                self.old_marks.note_differences(&self.reading, &new);
+                let old = mem::replace(&mut self.reading, *new);
+                self.reading.edits_since(&old)
+            }
+        }
+    }
+
+    fn take_theirs(&mut self, version: Version) {
+        let edits = self.take(version);
+        self.unreported.extend(edits);
+        if self.editor == Editor::Person {
+            self.old_marks.forget_open(&self.reading);
+        }
+    }
+
+    /// Makes a change of our own. It is not reported, and neither is an edit that it undoes.
+    fn take_ours(&mut self, version: Version) {
+        self.take(version);
+        let is_ticked = |id: &Record| self.reading.record(id).map(|(_, entry)| entry.ticked);
+        self.unreported.ticked.retain(|id| is_ticked(id) == Some(true));
+        self.unreported.unticked.retain(|id| is_ticked(id) == Some(false));
+        self.unreported.removed.retain(|id| is_ticked(id).is_none());
+        self.unreported.added.retain(|id| is_ticked(id).is_some());
+        self.refusal = None;
+    }
+
+    /// Ticks or clears these records in the file as it is now, and changes no other byte but their parents' marks.
+    ///
+    /// Every parent with no pending child is ticked, even if `ticks` is empty. Clearing gives back the marks that
+    /// a record had before a worker changed them. Unknown IDs are passed over. After an error the file is whole.
+    pub fn set_ticks(&mut self, ticks: &[(Record, bool)]) -> Result<(), QueueError> {
+        const TRIES: usize = 50;
+        for _ in 0..TRIES {
+            self.refresh()?;
+            let splices = ticks::splices(&self.reading, &*self.kind, &self.old_marks, ticks);
+            if splices.is_empty() {
+                return Ok(());
+            }
+            let version = self.check(self.reading.source.spliced(splices)?)?;
+            if self.file.as_mut().map_or(Ok(true), |file| file.write_if_unchanged(version.bytes()))? {
+                self.take_ours(version);
+                return Ok(());
+            }
+        }
+        Err(QueueError::Unwritable(io::Error::other("another program keeps writing to it").into()))
+    }
+
+    /// Writes back the records that were pending in `before` and are gone or left out, and returns them.
+    ///
+    /// The worker's ticks and additions are kept. A file that cannot be read gives way to its last good version,
+    /// and then all that is pending counts as put back.
+    pub fn put_back(&mut self, before: &Self) -> Result<Vec<Record>, QueueError> {
+        let editor = mem::replace(&mut self.editor, Editor::Worker);
+        let is_broken = self.refresh().is_err();
+        let lost: Vec<_> = before.reading.pending().filter(|id| !self.reading.wants(id)).cloned().collect();
+        let mended = if lost.is_empty() {
+            Ok(is_broken.then(|| self.reading.clone()))
+        } else {
+            self.mend(before, &lost).map(Some)
+        };
+        self.editor = editor;
+        let Some(mended) = mended? else { return Ok(lost) };
+        if let Some(file) = &mut self.file {
+            file.write(mended.source.bytes())?;
+        }
+        self.take_ours(Version::Whole(mended.into()));
+        let is_pending = |id: &&Record| self.reading.record(id).is_some_and(|(_, entry)| !entry.ticked);
+        Ok(if is_broken { before.reading.pending().filter(is_pending).cloned().collect() } else { lost })
+    }
+
+    /// Returns a version that has both what this one has and the `lost` records of `before`.
+    fn mend(&self, before: &Self, lost: &[Record]) -> Result<Reading, QueueError> {
+        let (now, then) = (&self.reading, &before.reading);
+        let merged = |into: &Reading, from: &Reading, records: &[Record]| {
+            let source = into.source.spliced(restore::splices(into, from, &*self.kind, records)).ok()?;
+            let new = self.parse(source).ok()?;
+            let is_whole = lost.iter().chain(now.pending()).all(|id| new.wants(id));
+            let is_known = |entry: &QueueEntry| now.find(&entry.id).or(then.find(&entry.id)).is_some();
+            (is_whole && new.entries.iter().all(is_known)).then_some(new)
+        };
+        if let Some(mended) = merged(now, then, lost) {
+            return Ok(mended);
+        }
+        // The worker has laid the file out anew. So the old one is taken, with what can be carried over.
+        let added: Vec<_> =
+            now.entries.iter().map(|entry| entry.id.clone()).filter(|id| then.find(id).is_none()).collect();
+        let reading = merged(then, now, &added).unwrap_or_else(|| then.clone());
+        let mut draft = Self { reading, file: None, refusal: None, ..before.clone() };
+        let ticks: Vec<_> = now.entries.iter().map(|entry| (entry.id.clone(), entry.ticked)).collect();
+        draft.set_ticks(&ticks)?;
+        Ok(draft.reading)
+    }
+
+    /// Follows the queue to `path`, if the file there has its pending records. Says whether it does.
+    pub fn moved_to(&mut self, path: &Path) -> Result<bool, QueueError> {
+        if !path.is_file() {
+            return Ok(false);
+        }
+        let mut file = File::new(path);
+        let new = match file.read().and_then(|source| self.parse(source)) {
+            Ok(new) => new,
+            Err(error @ QueueError::Unreadable(_)) => return Err(error),
+            Err(_) => return Ok(false),
+        };
+        // With nothing pending, any queue would do. Then it has to have the finished records.
+        let is_finished = self.reading.pending().next().is_none();
+        let mut proof = self.entries().iter().filter(|entry| is_finished || !entry.ticked).peekable();
+        let is_it = proof.peek().is_some() && proof.all(|entry| new.find(&entry.id).is_some());
+        if is_it || new.source.bytes() == self.bytes() {
+            (self.file, self.refusal) = (Some(file), None);
+            self.take_theirs(Version::Whole(new.into()));
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    /// Writes the same bytes to `path`, and returns that file's queue, with the same format, tag and IDs.
+    pub fn copy_to(&self, path: &Path) -> Result<Self, QueueError> {
+        let mut file = self.file.as_ref().map_or_else(|| File::new(path), |file| file.like(path));
+        file.write(self.bytes())?;
+        let (unreported, old_marks) = <_>::default();
+        Ok(Self { file: Some(file), refusal: None, unreported, old_marks, ..self.clone() })
     }
 }

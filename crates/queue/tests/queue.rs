@@ -1,7 +1,6 @@
 use std::fmt::Write;
-use std::fs;
 
-use unstall_queue::{Format, Queue};
+use unstall_queue::Queue;
 
 fn parse(text: &str) -> Queue {
     Queue::from_reader(text.as_bytes()).unwrap()
@@ -36,7 +35,7 @@ fn json_items_keep_their_own_fields() {
     for text in [format!("{{\"id\": 7}}\n\n{second}"), format!("[7,\n {second}]")] {
         let queue = parse(&text);
         let b = queue.get("b").unwrap();
-        assert_eq!((ids(&queue), queue.format()), (vec!["7", "b"], Format::Json));
+        assert_eq!((ids(&queue), queue.has_ticks()), (vec!["7", "b"], false));
         assert_eq!((b.text, b.entry.group.as_deref(), b.entry.ticked), (second, Some("3"), false));
         assert_eq!(b.entry.depends_on, ["7"]);
     }
@@ -51,7 +50,7 @@ fn stories_are_ordered_by_priority() {
             {"id": "two", "priority": "2", "dependsOn": ["ten"]},
             {"id": "high", "priority": "High"}]}"#,
     );
-    assert_eq!((ids(&queue), queue.format()), (vec!["high", "two", "ten", "none"], Format::Stories));
+    assert_eq!((ids(&queue), queue.has_ticks()), (vec!["high", "two", "ten", "none"], true));
     assert!(queue.get("ten").unwrap().entry.ticked && !queue.get("two").unwrap().entry.ticked);
 }
 
@@ -114,25 +113,4 @@ fn a_long_chain_of_dependencies_needs_no_deep_stack() {
         writeln!(text, r#"{{"id": {id}, "dependsOn": [{}]}}"#, id + 1).unwrap();
     }
     assert_eq!(parse(&format!("{text}100000")).entries().len(), 100_001);
-}
-
-#[test]
-fn rereading_reports_new_ticks_and_keeps_the_queue_after_an_error() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("TODO.md");
-    fs::write(&path, "- [ ] a\n- [x] b\n- [ ] c [ ] d\n").unwrap();
-    let mut queue = Queue::read(&path).unwrap();
-    let mut reread = |text: &str| {
-        fs::write(&path, text).unwrap();
-        let change = queue.reread(&path).map_err(|error| error.to_string());
-        let ticks: Vec<_> = queue.entries().iter().map(|entry| entry.ticked).collect();
-        (change.map(|(ticked, old)| (format!("{ticked:?}"), old.is_some())), ticks)
-    };
-
-    let only_boxes = reread("- [x] a\n- [ ] b\n- [ ] c [ ] d\n");
-    assert_eq!(only_boxes, (Ok((r#"["a"]"#.into(), false)), vec![true, false, false]));
-    let a_title = reread("- [x] a\n- [x] b\n- [ ] c [x] d\n");
-    assert_eq!(a_title, (Ok((r#"["b"]"#.into(), true)), vec![true, true, false]));
-    let half_written = reread("# To");
-    assert_eq!(half_written, (Err("the queue has no checklist items".into()), vec![true, true, false]));
 }

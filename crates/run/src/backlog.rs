@@ -77,7 +77,7 @@ impl Run<'_> {
         let (had_trouble, known) = (self.backlog.trouble.is_some(), self.backlog.vanished.clone());
         let began = Instant::now();
         let (trouble, missing) = loop {
-            self.read_queue_once(path)?;
+            self.read_queue_once()?;
             let trouble = self.backlog.trouble.as_ref().filter(|_| !had_trouble);
             let is_new =
                 |record: &&Record| !known.contains(record) && self.backlog.retitled(record).is_none();
@@ -106,9 +106,9 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn read_queue_once(&mut self, path: &std::path::Path) -> Result<(), RunError> {
+    fn read_queue_once(&mut self) -> Result<(), RunError> {
         let (log, backlog) = (self.log(), &mut self.backlog);
-        let (ticked, old) = match backlog.queue.reread(path) {
+        let edits = match backlog.queue.reread(unstall_queue::Editor::Worker) {
             Ok(change) => change,
             Err(trouble) => {
                 backlog.trouble = Some(trouble);
@@ -117,10 +117,9 @@ impl Run<'_> {
         };
         backlog.trouble = None;
         let is_new = |record: &Record| !backlog.ticked_before.contains(&digest(record));
-        backlog.new_ticks.extend(ticked.into_iter().filter(is_new));
+        backlog.new_ticks.extend(edits.ticked.into_iter().filter(is_new));
 
-        let unticked =
-            old.iter().flat_map(Queue::entries).filter(|entry| !entry.ticked).map(|entry| &entry.id);
+        let unticked = &edits.removed;
         let gone =
             backlog.vanished.iter().chain(unticked).filter(|record| backlog.queue.get(record).is_none());
         let gone: Vec<_> = gone.cloned().collect();

@@ -73,7 +73,7 @@ pub struct Caps {
 impl Options {
     /// Says whether the worker can tick boxes in `queue`.
     pub(crate) fn takes_ticks(&self, queue: &Queue) -> bool {
-        queue.format().has_ticks() && self.queue_file.is_some()
+        queue.has_ticks() && self.queue_file.is_some()
     }
 
     /// Refuses a run that could not tell when to stop.

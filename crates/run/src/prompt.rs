@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use unstall_diagnose::mask_credentials;
 use unstall_events::{Json, Record};
-use unstall_queue::{Format, Item, Queue};
+use unstall_queue::{Item, Queue};
 use unstall_resizer::Decision;
 
 use crate::Options;
@@ -30,7 +30,7 @@ pub fn prompt(options: &Options, queue: &Queue, decision: &Decision, is_resumed:
     let template = options.template.as_deref().unwrap_or(BUILT_IN);
     let failure = decision.last_failure.as_ref().map(|json| failure_text(json, &decision.selected));
     let mut parts = [
-        ("records", records_text(queue, &decision.selected), false),
+        ("records", queue.prompt_text(&decision.selected), false),
         ("instructions", instructions(options, queue), false),
         ("failure", failure.unwrap_or_default(), false),
     ];
@@ -65,27 +65,10 @@ fn items<'a>(queue: &'a Queue, records: &'a [Record]) -> impl Iterator<Item = It
     records.iter().filter_map(|record| queue.get(record))
 }
 
-fn records_text(queue: &Queue, records: &[Record]) -> String {
-    let mut lines = Vec::new();
-    let mut group = None;
-    for Item { entry, text } in items(queue, records) {
-        if queue.format() != Format::Markdown {
-            lines.push(text.to_owned());
-            continue;
-        }
-        if std::mem::replace(&mut group, entry.group.as_ref()) != entry.group.as_ref() {
-            lines.extend(entry.group.iter().map(|heading| format!("## {heading}")));
-        }
-        lines.push(format!("- [ ] {text}"));
-    }
-    lines.join("\n")
-}
-
 fn instructions(options: &Options, queue: &Queue) -> String {
     let mut sentences = Vec::new();
     if let Some(file) = options.queue_file.as_ref().filter(|_| options.takes_ticks(queue)) {
-        let tick =
-            if queue.format() == Format::Markdown { "tick its box" } else { "set its `passes` to true" };
+        let tick = queue.how_to_tick();
         let file = file.display();
         sentences
             .push(format!("As soon as a task is done, {tick} in {file}. Change nothing else in that file."));
@@ -134,12 +117,11 @@ pub fn batch_json(queue: &Queue, decision: &Decision) -> Vec<u8> {
         #[serde(skip_serializing_if = "Option::is_none")]
         item: Option<&'a RawValue>,
     }
-    let is_json = matches!(queue.format(), Format::Json | Format::Stories);
-    let records = items(queue, &decision.selected).map(|Item { entry, text }| Entry {
+    let records = items(queue, &decision.selected).map(|Item { entry, text, json, .. }| Entry {
         id: &entry.id,
         group: entry.group.as_deref(),
         text,
-        item: is_json.then(|| serde_json::from_str(text).expect("the queue has read it as JSON")),
+        item: json.map(|json| serde_json::from_str(json).expect("the queue has read it as JSON")),
     });
     serde_json::to_vec(&Batch { decision, records: records.collect() }).expect("a batch is valid JSON")
 }

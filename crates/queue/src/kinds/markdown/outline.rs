@@ -1,0 +1,351 @@
+//! Builds the tree of sections and tasks from a document's lines.
+
+use compact_str::CompactString;
+use hashbrown::HashMap;
+
+use super::blocks::{Block, Document, Heading};
+use super::line::{Checkbox, Line, Sign, shows_open_box};
+use super::title;
+use crate::error::{Fault, MAX_DEPTH, QueueError};
+use crate::kinds::phrases;
+use crate::listing::{Excuse, Lead, Listing, Mark, Node, Outlook, Place, ROOT, Role, Title, hash};
+use crate::names::MAX_QUALIFIER_BYTES;
+use crate::source::{Span, cut};
+
+/// Something that later lines may belong to.
+struct Frame<'a> {
+    shape: Shape<'a>,
+    /// Its first line.
+    line: &'a str,
+    title: &'a str,
+    /// A section becomes a node only once a task turns up in it.
+    place: Option<Place>,
+    /// Where its last child ended.
+    children_end: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+enum Shape<'a> {
+    Heading {
+        level: usize,
+        has_steps: bool,
+    },
+    /// Prose after some tasks, which stands above the next ones.
+    Prose,
+    Item {
+        indent: usize,
+        label: Option<&'a str>,
+    },
+}
+
+struct Outline<'a> {
+    text: &'a str,
+    is_kiro: bool,
+    is_plan: bool,
+    listing: Listing,
+    /// Outermost first.
+    frames: Vec<Frame<'a>>,
+    group: Option<CompactString>,
+    /// Where the last line ended.
+    end: usize,
+    labels: Vec<(&'a str, Place)>,
+    awaited: Vec<(Place, &'a str)>,
+}
+
+pub fn list<'a>(text: &'a str, document: &Document<'a>, is_kiro: bool) -> Result<Listing, QueueError> {
+    let shape = Shape::Heading { level: 0, has_steps: false };
+    let root = Frame { shape, line: &text[..0], title: "", place: Some(ROOT), children_end: None };
+    let mut outline = Outline {
+        text,
+        is_kiro,
+        is_plan: document.is_plan,
+        listing: Listing::new(text),
+        frames: vec![root],
+        group: None,
+        end: 0,
+        labels: Vec::new(),
+        awaited: Vec::new(),
+    };
+    for (number, (line, block)) in document.lines.iter().enumerate() {
+        outline.add(line, *block, document.lines.get(number + 1));
+        outline.end = Span::of(text, line.content).end();
+        if outline.frames.len() > MAX_DEPTH {
+            return Err(Fault::TooDeep.at(text, outline.end));
+        }
+    }
+    outline.close_while(|_| true);
+    outline.link()?;
+    Ok(outline.listing)
+}
+
+impl<'a> Outline<'a> {
+    fn add(&mut self, line: &Line<'a>, block: Block<'a>, next: Option<&(Line<'a>, Block<'a>)>) {
+        let is_in_item = matches!(self.top().shape, Shape::Item { indent, .. } if indent + 2 <= line.indent);
+        match (block, line.checkbox) {
+            (Block::Verbatim, checkbox) => {
+                if let Some(checkbox) = checkbox.filter(|checkbox| checkbox.sign == Sign::Open) {
+                    self.stray(checkbox.rest, "it is in a code block or a comment");
+                }
+                self.add_to_owner(checkbox.map_or(line.content, |checkbox| checkbox.rest));
+            }
+            (Block::Heading(heading), _) if !is_in_item => self.add_heading(line, heading),
+            (_, Some(checkbox)) => self.add_box(line, checkbox, next),
+            (_, None) => self.add_prose(line, matches!(block, Block::Text)),
+        }
+    }
+
+    fn top(&self) -> &Frame<'a> {
+        self.frames.last().expect("the root is closed last")
+    }
+
+    /// Returns the heading task that the current line is a part of.
+    fn stepped(&self) -> Option<Place> {
+        self.top().place.filter(|_| matches!(self.top().shape, Shape::Heading { has_steps: true, .. }))
+    }
+
+    fn add_heading(&mut self, line: &Line<'a>, heading: Heading<'a>) {
+        let is_closed =
+            |frame: &Frame| !matches!(frame.shape, Shape::Heading { level, .. } if level < heading.level);
+        self.close_while(is_closed);
+        if self.stepped().is_some() {
+            return self.add_step_or_text(heading.checkbox, heading.title);
+        }
+        let (name, shape) =
+            (heading.name(), Shape::Heading { level: heading.level, has_steps: heading.has_steps });
+        let checkbox = heading.checkbox.filter(|_| !name.is_empty());
+        if heading.has_steps || checkbox.is_some() {
+            let headings =
+                self.frames.iter().filter(|frame| matches!(frame.shape, Shape::Heading { level: 1.., .. }));
+            self.group = headings.last().map(|frame| cut(frame.title, MAX_QUALIFIER_BYTES).into());
+            self.open_task(line, shape, name, name, checkbox);
+        } else {
+            self.frames.push(Frame { shape, line: line.whole, title: name, place: None, children_end: None });
+        }
+        self.group = Some(cut(name, MAX_QUALIFIER_BYTES).into());
+    }
+
+    fn add_box(&mut self, line: &Line<'a>, checkbox: Checkbox<'a>, next: Option<&(Line<'a>, Block<'a>)>) {
+        if self.stepped().is_some() {
+            return self.add_step_or_text(Some(checkbox), line.content);
+        }
+        let below = next.filter(|(next, block)| {
+            matches!(block, Block::Text) && next.indent > line.indent && next.checkbox.is_none()
+        });
+        let rest = below.filter(|_| checkbox.rest.is_empty()).map_or(checkbox.rest, |(next, _)| next.content);
+        let name = title::without_strike(rest);
+        let number =
+            Some(line.bullet.trim_end_matches(['.', ')'])).filter(|number| phrases::is_label(number));
+        let label = title::label(name).or(number);
+        self.close_while(|frame| match frame.shape {
+            Shape::Item { indent, label: above } => {
+                let numbering = label.zip(above).and_then(|(label, above)| label.strip_prefix(above));
+                line.indent < indent + 2 && !numbering.is_some_and(|rest| rest.starts_with('.'))
+            }
+            _ => false,
+        });
+        if name.is_empty() {
+            if checkbox.sign == Sign::Open {
+                self.stray(line.content, "it has no title");
+            }
+            return;
+        }
+        let place =
+            self.open_task(line, Shape::Item { indent: line.indent, label }, name, rest, Some(checkbox));
+        if self.is_plan {
+            let excuse = || Excuse::boxed("is outside every task's heading", Outlook::SetAside);
+            self.listing.nodes[place].excuse.get_or_insert_with(excuse);
+        }
+    }
+
+    /// Adds a line below a heading that has steps.
+    fn add_step_or_text(&mut self, checkbox: Option<Checkbox<'a>>, content: &'a str) {
+        self.add_to_owner(checkbox.map_or(content, |checkbox| title::without_strike(checkbox.rest)));
+        let Some((checkbox, place)) = checkbox.zip(self.stepped()) else { return };
+        if self.excuse_of(checkbox).is_none() {
+            self.add_mark(place, checkbox);
+        } else if checkbox.sign != Sign::Ticked {
+            self.stray(checkbox.rest, "it is a step that is optional, cancelled or for a person");
+        }
+    }
+
+    fn add_prose(&mut self, line: &Line<'a>, is_text: bool) {
+        let start = Span::of(self.text, line.whole).start();
+        // A wrapped line need not be indented, but a label for the next items is no such line.
+        let is_wrapped = is_text
+            && self.text[self.end..start].matches('\n').count() == 1
+            && line.bullet.is_empty()
+            && line.content.starts_with(|c: char| c.is_lowercase() || matches!(c, '`' | '('))
+            && !line.content.ends_with(':');
+        self.close_while(|frame| {
+            !is_wrapped && matches!(frame.shape, Shape::Item { indent, .. } if line.indent <= indent)
+        });
+        if self.owner().is_none() && self.top().children_end.is_some() {
+            self.close_while(|frame| matches!(frame.shape, Shape::Prose));
+            let (line, title) = (line.whole, line.content);
+            self.frames.push(Frame { shape: Shape::Prose, line, title, place: None, children_end: None });
+        }
+        if shows_open_box(line.content) {
+            self.stray(line.content, "its box does not start a list item");
+        }
+        // A title on the line below its box has been read already.
+        let is_title = |owner: &Place| self.listing.nodes[*owner].text == Span::of(self.text, line.content);
+        if let Some(owner) = self.owner().filter(|owner| !is_title(owner)) {
+            self.add_to_owner(line.content);
+            self.awaited.extend(phrases::awaited(line.content).into_iter().map(|label| (owner, label)));
+        }
+    }
+
+    /// Returns the task whose own text the current line is.
+    fn owner(&self) -> Option<Place> {
+        self.top().place.filter(|&place| self.listing.nodes[place].role == Role::Task)
+    }
+
+    fn add_to_owner(&mut self, content: &str) {
+        if let Some(owner) = self.owner() {
+            let details = &mut self.listing.nodes[owner].hashes.1;
+            *details = hash(*details, content);
+        }
+    }
+
+    fn excuse_of(&self, checkbox: Checkbox) -> Option<Box<Excuse>> {
+        if checkbox.sign == Sign::Dash && !self.is_kiro {
+            Some(title::cancelled())
+        } else if checkbox.is_optional {
+            Some(title::optional())
+        } else {
+            title::excuse(checkbox.rest)
+        }
+    }
+
+    fn add_mark(&mut self, place: Place, checkbox: Checkbox) {
+        if checkbox.sign != Sign::Dash || self.is_kiro {
+            let (span, is_ticked) = (Span::of(self.text, checkbox.mark), checkbox.sign == Sign::Ticked);
+            self.listing.marks.push(Mark { span, node: place as u32, is_ticked, lead: Lead::Fixed });
+        }
+    }
+
+    fn stray(&mut self, content: &str, reason: &'static str) {
+        self.listing.strays.push((cut(content, MAX_QUALIFIER_BYTES).into(), reason));
+    }
+
+    fn open_task(
+        &mut self,
+        line: &Line<'a>,
+        shape: Shape<'a>,
+        name: &'a str,
+        rest: &'a str,
+        checkbox: Option<Checkbox<'a>>,
+    ) -> Place {
+        let block = Span::of(self.text, line.whole);
+        let parent = self.make_sections(block.start());
+        // An item that only its number puts below another is not written inside it.
+        let is_beside =
+            |frame: &&Frame| matches!(frame.shape, Shape::Item { indent, .. } if line.indent <= indent);
+        let holder = self.frames.iter().rfind(|frame| !is_beside(frame)).and_then(|frame| frame.place);
+        let place = self.listing.push(Node {
+            is_named_by_title: true,
+            title: Title::At(Span::of(self.text, name)),
+            group: self.group.clone(),
+            parent: parent as u32,
+            text: Span::of(self.text, rest),
+            hashes: (hash(0, name), 0),
+            excuse: checkbox.map_or_else(|| title::excuse(name), |checkbox| self.excuse_of(checkbox)),
+            ..Node::task(holder.unwrap_or(ROOT), block)
+        });
+        checkbox.into_iter().for_each(|checkbox| self.add_mark(place, checkbox));
+        self.labels.extend(title::label(name).map(|label| (label, place)));
+        self.awaited.extend(phrases::awaited(name).into_iter().map(|label| (place, label)));
+        self.frames.push(Frame {
+            shape,
+            line: line.whole,
+            title: name,
+            place: Some(place),
+            children_end: None,
+        });
+        place
+    }
+
+    /// Makes nodes of the open sections, for a task that starts at `start`. Returns the innermost node.
+    fn make_sections(&mut self, start: usize) -> Place {
+        let made = self.frames.iter().rposition(|frame| frame.place.is_some()).unwrap_or_default();
+        let mut place = self.frames[made].place.unwrap_or(ROOT);
+        for depth in made..self.frames.len() {
+            let frame = &self.frames[depth];
+            if frame.place.is_none() {
+                let title = Title::At(Span::of(self.text, frame.title));
+                place = self
+                    .listing
+                    .push(Node { title, ..Node::section(place, Span::of(self.text, frame.line)) });
+            }
+            // Its own text runs up to its first child.
+            let child =
+                self.frames.get(depth + 1).map_or(start, |child| Span::of(self.text, child.line).start());
+            let frame = &mut self.frames[depth];
+            frame.place = Some(place);
+            if frame.children_end.is_none() {
+                let node = &mut self.listing.nodes[place];
+                node.text = node.text.to(self.text[..child].trim_end().len().max(node.text.start()));
+                frame.children_end = Some(child);
+            }
+        }
+        place
+    }
+
+    fn close_while(&mut self, is_closed: impl Fn(&Frame) -> bool) {
+        while let Some(frame) = self.frames.pop_if(|frame| is_closed(frame)) {
+            let Some(place) = frame.place else {
+                if matches!(frame.shape, Shape::Heading { .. }) && title::names_task(frame.title) {
+                    self.stray(frame.title, "it has no box to tick");
+                }
+                continue;
+            };
+            let node = &mut self.listing.nodes[place];
+            node.block = node.block.to(self.end);
+            match frame.children_end {
+                None => node.text = node.text.to(self.end.max(node.text.start())),
+                Some(start) if node.role == Role::Task => node.tail = Span::new(start, self.end),
+                Some(_) => {}
+            }
+            let has_mark = self.listing.marks.last().is_some_and(|mark| mark.node as Place == place);
+            if matches!(frame.shape, Shape::Heading { has_steps: true, .. }) && !has_mark {
+                node.excuse.get_or_insert_with(|| {
+                    Excuse::boxed("has only steps that are left out", Outlook::SetAside)
+                });
+            }
+            if let Some(parent) = self.frames.last_mut() {
+                parent.children_end = Some(self.end);
+            }
+        }
+    }
+
+    /// Resolves the labels that tasks wait for. One that names no task is only prose.
+    fn link(&mut self) -> Result<(), QueueError> {
+        const MAX_NEEDS: usize = 5_000_000;
+        if self.awaited.is_empty() {
+            return Ok(());
+        }
+        let mut by_label = HashMap::<_, Vec<_>>::new();
+        for (number, (label, _)) in self.labels.iter().enumerate() {
+            by_label.entry(*label).or_default().push(number);
+        }
+        for &(place, label) in &self.awaited {
+            // Where numbers start again in each section, the nearest one above is meant.
+            let find = |label| {
+                let numbers = by_label.get(label)?;
+                let above = numbers.partition_point(|&number| self.labels[number].1 < place);
+                Some(numbers[above.saturating_sub(1)])
+            };
+            let range = |(at, _)| Some(find(&label[..at])?..=find(&label[at + 1..])?);
+            let numbers =
+                find(label).map(|one| one..=one).or_else(|| label.match_indices('-').find_map(range));
+            let needs = numbers.into_iter().flatten().map(|number| (place, self.labels[number].1));
+            self.listing.needs.extend(needs.filter(|(from, to)| from != to));
+            if self.listing.needs.len() > MAX_NEEDS {
+                return Err(
+                    Fault::Expands("ranges of tasks").at(self.text, Span::of(self.text, label).start())
+                );
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,78 @@
+//! What a title says besides naming its task.
+
+use super::line::outside_code;
+use crate::kinds::phrases::is_label;
+use crate::kinds::status::Status;
+use crate::listing::{Excuse, Outlook};
+
+/// Striking a task through is part of ticking it, and must not change its ID.
+pub fn without_strike(title: &str) -> &str {
+    let inner = title.strip_prefix("~~").and_then(|rest| rest.strip_suffix("~~")).map(str::trim);
+    inner.filter(|inner| !inner.is_empty()).unwrap_or(title)
+}
+
+/// Splits off the first word, without the emphasis or punctuation around it.
+fn first_word(title: &str) -> (&str, &str) {
+    let start = title.trim_start_matches(|c: char| !c.is_alphanumeric());
+    let length = start.find(|c: char| !c.is_alphanumeric() && !matches!(c, '.' | '-')).unwrap_or(start.len());
+    start.split_at(start[..length].trim_end_matches(['.', '-']).len())
+}
+
+fn is_task_word(word: &str) -> bool {
+    ["task", "iteration"].iter().any(|noun| noun.eq_ignore_ascii_case(word))
+}
+
+/// Returns what others call the task: `T012`, `2.1`, or the `3` of `Task 3`.
+pub fn label(title: &str) -> Option<&str> {
+    let (word, rest) = first_word(title);
+    Some(if is_task_word(word) { first_word(rest).0 } else { word }).filter(|word| is_label(word))
+}
+
+/// Says whether a heading names one task, as `Task 3: …`, `Iteration 2a: …`, `T001: …` and `US-001: …` do.
+pub fn names_task(heading: &str) -> bool {
+    let (word, rest) = first_word(heading);
+    if is_task_word(word) {
+        let (label, rest) = first_word(rest);
+        return is_label(label) || (label.len() == 1 && rest.starts_with(':'));
+    }
+    let (prefix, number) = word.split_at(word.find(|c: char| c.is_ascii_digit()).unwrap_or(word.len()));
+    let is_code = prefix.len() > 1 && prefix.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'-');
+    is_label(word)
+        && (matches!(prefix, "T" | "T-" | "TASK-" | "Task-" | "US-" | "STORY-")
+            || (is_code && number.starts_with('0') && number.len() > 2))
+}
+
+/// Reads a tag such as `[manual]`. In round brackets it has to open or close the title, or it is a remark.
+pub fn excuse(title: &str) -> Option<Box<Excuse>> {
+    const MAX_TAG_BYTES: usize = 16;
+    memchr::memchr2(b'[', b'(', title.as_bytes())?;
+    let words_start = title.split_inclusive(' ').take_while(|word| {
+        let bare = word.trim_matches(|c: char| !c.is_alphanumeric());
+        bare.is_empty() || word.starts_with('[') || is_label(bare) || is_task_word(bare)
+    });
+    let words_start: usize = words_start.map(str::len).sum();
+    let words_end = title.trim_end_matches(|c: char| !c.is_alphanumeric() && c != '`').len();
+    let brackets = outside_code(title).flat_map(|part| part.matches(['[', '(']));
+    brackets.map(|bracket| bracket.as_ptr().addr() - title.as_ptr().addr()).find_map(|at| {
+        let (before, is_round) = (&title[..at], title[at..].starts_with('('));
+        let close = if is_round { b')' } else { b']' };
+        let end = at + title[at..].bytes().take(MAX_TAG_BYTES).position(|byte| byte == close)?;
+        let tag = &title[at + 1..end];
+        let Status::LeftOut(outlook) = Status::of(tag)? else { return None };
+        let stands_apart = !before.ends_with(|c: char| c.is_alphanumeric() || c == '/')
+            && !title[end + 1..].starts_with('(');
+        let is_placed = !is_round || at <= words_start + "**".len() || end >= words_end;
+        // These words also name kinds of work, as in `[review] Read the parser`.
+        let is_topic =
+            ["review", "draft", "duplicate", "pinned"].iter().any(|word| word.eq_ignore_ascii_case(tag));
+        (stands_apart && is_placed && !is_topic).then(|| Excuse::boxed(format!("is tagged `{tag}`"), outlook))
+    })
+}
+
+pub fn cancelled() -> Box<Excuse> {
+    Excuse::boxed("is cancelled", Outlook::Dropped)
+}
+
+pub fn optional() -> Box<Excuse> {
+    Excuse::boxed("is optional", Outlook::SetAside)
+}

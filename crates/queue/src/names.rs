@@ -1,0 +1,241 @@
+//! Gives tasks their IDs, and keeps those IDs while the file changes.
+
+use std::collections::VecDeque;
+use std::hash::BuildHasher;
+
+use hashbrown::{DefaultHashBuilder, HashMap, HashSet, HashTable};
+use unstall_events::Record;
+
+use crate::edits::Editor;
+use crate::error::{Fault, QueueError, line_at};
+use crate::listing::{Listing, Node, Place, ROOT, Role, hash};
+use crate::source::cut;
+
+/// A heading or a parent's title is repeated for each task below it, so only this much of it is.
+pub const MAX_QUALIFIER_BYTES: usize = 256;
+
+/// The places of a listing's tasks, by ID.
+#[derive(Clone, Debug, Default)]
+pub struct Index {
+    places: HashTable<u32>,
+    hasher: DefaultHashBuilder,
+}
+
+impl Index {
+    pub fn find(&self, nodes: &[Node], id: &str) -> Option<Place> {
+        let is_it = |&place: &u32| nodes[place as Place].id.as_deref() == Some(id);
+        self.places.find(self.hasher.hash_one(id), is_it).map(|&place| place as Place)
+    }
+
+    /// Adds the node at `place`, unless its ID is taken. Then it returns the node that has it.
+    fn add(&mut self, nodes: &[Node], place: Place) -> Option<Place> {
+        let id = |place: u32| nodes[place as Place].id.as_deref().unwrap_or_default();
+        let (new, hash) = (id(place as u32), |place: &u32| self.hasher.hash_one(id(*place)));
+        let slot = self.places.entry(hash(&(place as u32)), |&other| id(other) == new, hash);
+        Some(*slot.or_insert(place as u32).get() as Place).filter(|&owner| owner != place)
+    }
+}
+
+/// What a task is recognised by in a later version of the file.
+#[derive(Clone, Debug)]
+pub struct Identity {
+    id: Record,
+    /// From the most to the least particular. A task with an ID of its own has that alone.
+    keys: [u64; 3],
+    /// The words of its title, unless it has an ID of its own.
+    words: Option<u64>,
+    title_hash: u64,
+    is_record: bool,
+    has_added_steps: bool,
+}
+
+impl Identity {
+    pub fn of(text: &str, listing: &Listing, place: Place, is_record: bool) -> Option<Self> {
+        let node = &listing.nodes[place];
+        Some(Self {
+            id: node.id.clone()?,
+            keys: keys(text, listing, place),
+            words: node.is_named_by_title.then(|| words(node.title(text)).fold(0, hash)),
+            title_hash: node.hashes.0,
+            is_record,
+            has_added_steps: node.has_added_steps,
+        })
+    }
+}
+
+fn keys(text: &str, listing: &Listing, place: Place) -> [u64; 3] {
+    let node = &listing.nodes[place];
+    if !node.is_named_by_title {
+        return [hash(1, node.name(text)); 3];
+    }
+    let title = hash(0, node.title(text));
+    let placed = qualifiers(text, listing, node).fold(title, hash);
+    [hash(placed, node.hashes.1.to_le_bytes()), placed, title]
+}
+
+/// Returns the heading, and the title of the item that `node` is indented under.
+fn qualifiers<'a>(text: &'a str, listing: &'a Listing, node: &'a Node) -> impl Iterator<Item = &'a str> {
+    let holder = &listing.nodes[node.holder as Place];
+    let parent = (holder.role == Role::Task).then(|| cut(holder.title(text), MAX_QUALIFIER_BYTES));
+    node.group.as_deref().into_iter().chain(parent)
+}
+
+fn words(title: &str) -> impl Iterator<Item = &str> {
+    title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+/// Gives every task an ID: the one that it had in `known`, or else a new one.
+///
+/// Returns the index, and those of `known` that are gone.
+pub fn assign(
+    text: &str,
+    listing: &mut Listing,
+    known: Vec<Identity>,
+    editor: Editor,
+) -> Result<(Index, Vec<Identity>), QueueError> {
+    let mut index = Index { places: HashTable::with_capacity(listing.nodes.len()), ..Index::default() };
+    index_own_ids(text, listing, &mut index)?;
+    let mut gone = Vec::new();
+    if !known.is_empty() {
+        let matches = recognise(text, listing, &known, editor);
+        let mut was = vec![None; listing.nodes.len()];
+        for (identity, place) in known.iter().zip(&matches) {
+            let Some(place) = *place else { continue };
+            was[place] = Some(identity);
+            if listing.nodes[place].id.is_none() && index.find(&listing.nodes, &identity.id).is_none() {
+                let node = &mut listing.nodes[place];
+                (node.id, node.hashes.0) = (Some(identity.id.clone()), identity.title_hash);
+                index.add(&listing.nodes, place);
+            }
+        }
+        keep_records_whole(listing, &was, editor);
+        gone.extend(known.into_iter().zip(matches).filter(|(_, place)| place.is_none()).map(|(old, _)| old));
+    }
+    name_by_title(text, listing, &mut index)?;
+    Ok((index, gone))
+}
+
+/// The same item again counts once.
+fn index_own_ids(text: &str, listing: &mut Listing, index: &mut Index) -> Result<(), QueueError> {
+    let nodes = &listing.nodes;
+    let mut wholes = Vec::new();
+    for (place, node) in listing.tasks() {
+        let Some(id) = &node.id else { continue };
+        let Some(first) = index.add(nodes, place) else { continue };
+        if nodes[first].hashes != node.hashes {
+            let first_line = line_at(text, nodes[first].text.start());
+            return Err(Fault::RepeatedId { id: id.clone(), first_line }.at(text, node.text.start()));
+        }
+        wholes.extend(wholes.len()..nodes.len());
+        wholes[place] = first;
+    }
+    if !wholes.is_empty() {
+        listing.merge(&wholes);
+    }
+    Ok(())
+}
+
+/// Returns the place that each of `known` has now.
+fn recognise(text: &str, listing: &Listing, known: &[Identity], editor: Editor) -> Vec<Option<Place>> {
+    let mut matches = vec![None; known.len()];
+    let mut new: Vec<_> = listing.tasks().map(|(place, _)| (place, keys(text, listing, place))).collect();
+    let unmatched_by = |matches: &[Option<Place>], key: &dyn Fn(&Identity) -> Option<u64>| {
+        let mut by_key = HashMap::<u64, VecDeque<usize>>::new();
+        for old in (0..known.len()).filter(|&old| matches[old].is_none()) {
+            if let Some(key) = key(&known[old]) {
+                by_key.entry(key).or_default().push_back(old);
+            }
+        }
+        by_key
+    };
+    for level in 0..3 {
+        let mut by_key = unmatched_by(&matches, &|identity| Some(identity.keys[level]));
+        new.retain(|(place, keys)| {
+            let old = by_key.get_mut(&keys[level]).and_then(VecDeque::pop_front);
+            old.map(|old| matches[old] = Some(*place)).is_none()
+        });
+    }
+    if editor == Editor::Worker {
+        let mut by_words = unmatched_by(&matches, &|identity| identity.words);
+        for (place, _) in new.into_iter().filter(|(place, _)| listing.nodes[*place].is_named_by_title) {
+            let mut cores = cores(listing.nodes[place].title(text)).into_iter().rev();
+            if let Some(old) = cores.find_map(|core| by_words.get_mut(&core)?.pop_front()) {
+                matches[old] = Some(place);
+            }
+        }
+    }
+    matches
+}
+
+/// Returns the hashes of the titles that `title` could be a decoration of, the likeliest last.
+fn cores(title: &str) -> Vec<u64> {
+    const PREFIXES: [&str; 8] =
+        ["done", "completed", "complete", "fixed", "wip", "blocked", "skipped", "manual"];
+    let is_prefix = |word: &&str| PREFIXES.iter().any(|prefix| prefix.eq_ignore_ascii_case(word));
+    let mut cores = Vec::new();
+    for skipped in (0..=words(title).take(1).filter(is_prefix).count()).rev() {
+        cores.extend(words(title).skip(skipped).scan(0, |so_far, word| {
+            *so_far = hash(*so_far, word);
+            Some(*so_far)
+        }));
+    }
+    cores
+}
+
+/// A worker that breaks its record down into boxes has not replaced it: they are its steps.
+fn keep_records_whole(listing: &mut Listing, was: &[Option<&Identity>], editor: Editor) {
+    let count = listing.nodes.len();
+    let mut holds_known = vec![false; count];
+    for place in (1..count).rev() {
+        holds_known[listing.nodes[place].holder as Place] |= holds_known[place] || was[place].is_some();
+    }
+    let mut wholes: Vec<_> = (0..count).collect();
+    for place in 1..count {
+        let whole = wholes[listing.nodes[place].holder as Place];
+        let stays_whole = |old: &Identity| old.has_added_steps || (old.is_record && editor == Editor::Worker);
+        if whole != ROOT && !holds_known[whole] && was[whole].is_some_and(stays_whole) {
+            wholes[place] = whole;
+            let node = &mut listing.nodes[whole];
+            (node.has_added_steps, node.text, node.tail) =
+                (true, node.text.to(node.block.end()), <_>::default());
+        }
+    }
+    listing.merge(&wholes);
+}
+
+/// Tasks that share a title are told apart by what they stand under, and then by a number.
+fn name_by_title(text: &str, listing: &mut Listing, index: &mut Index) -> Result<(), QueueError> {
+    let unnamed: Vec<_> =
+        listing.tasks().filter(|(_, node)| node.id.is_none()).map(|(place, _)| place).collect();
+    if unnamed.is_empty() {
+        return Ok(());
+    }
+    let mut seen = HashSet::with_capacity(listing.nodes.len());
+    let titles = listing.tasks().map(|(_, node)| hash(0, node.title(text)));
+    let repeated: HashSet<_> = titles.filter(|title| !seen.insert(*title)).collect();
+    let mut copies = HashMap::<Record, usize>::new();
+    for place in unnamed {
+        let node = &listing.nodes[place];
+        let (title, start) = (node.title(text), node.text.start());
+        let record = |name: &str| {
+            let record = Record::new(name).or_else(|_| Record::new(&name.replace('\t', " ")));
+            record.map_err(|cause| Fault::from(cause).at(text, start))
+        };
+        let name = if !repeated.is_empty() && repeated.contains(&hash(0, title)) {
+            record(&qualifiers(text, listing, node).chain([title]).collect::<Vec<_>>().join(" / "))?
+        } else {
+            record(title)?
+        };
+        listing.nodes[place].id = Some(name);
+        if index.add(&listing.nodes, place).is_none() {
+            continue;
+        }
+        let name = listing.nodes[place].id.take().expect("it was just set");
+        let copy = copies.entry(name.clone()).or_insert(1);
+        while listing.nodes[place].id.is_none() || index.add(&listing.nodes, place).is_some() {
+            *copy += 1;
+            listing.nodes[place].id = Some(record(&format!("{name} ({copy})"))?);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! Copies tasks from one version of a queue into another, each to where it stood.
+
+use hashbrown::{HashMap, HashSet};
+use unstall_events::Record;
+
+use crate::kind::Kind;
+use crate::listing::{Node, Place, ROOT, Role, hash};
+use crate::reading::Reading;
+use crate::source::{Span, Splice};
+
+/// Returns the changes to `into` that give it these records of `from`, as they are there.
+///
+/// The two may be laid out differently, so the caller has to read the result and see whether it is right.
+pub fn splices(into: &Reading, from: &Reading, kind: &dyn Kind, records: &[Record]) -> Vec<Splice> {
+    let twins = twins(into, from);
+    let nodes = &from.listing.nodes;
+    let mut absent = HashSet::new();
+    let mut above = HashSet::new();
+    for mut place in records.iter().filter_map(|id| from.find(id)) {
+        above.extend(from.listing.lineage(place).skip(1));
+        if twins[place].is_none() {
+            while twins[nodes[place].holder as Place].is_none() {
+                place = nodes[place].holder as Place;
+            }
+            absent.insert(place);
+        }
+    }
+    let mut splices = insertions(into, from, kind, &twins, &absent);
+
+    // A record is also lost to an excuse, its own or another's, and to a tick on its parent.
+    let (ticks, ticks_before) = (into.listing.ticks(), from.listing.ticks());
+    for (place, before) in from.listing.tasks() {
+        let Some(twin) = twins[place] else { continue };
+        let now = &into.listing.nodes[twin];
+        let is_excused = now.excuse.is_some() && before.excuse.is_none() && !ticks[twin];
+        if is_excused || (above.contains(&place) && ticks[twin] && !ticks_before[place]) {
+            let head = |node: &Node| node.block.to(node.text.end());
+            splices.push((head(now), from.text()[head(before)].into()));
+            splices.extend((!now.tail.is_empty()).then(|| (now.tail, from.text()[before.tail].into())));
+        }
+    }
+    splices
+}
+
+/// Returns the place in `into` of each node of `from`.
+fn twins(into: &Reading, from: &Reading) -> Vec<Option<Place>> {
+    // A section has no ID. It is known by its title and those above it.
+    let paths = |reading: &Reading| {
+        let mut paths = vec![0_u64];
+        for node in &reading.listing.nodes[1..] {
+            paths.push(hash(paths[node.holder as Place], node.name(reading.text())));
+        }
+        paths
+    };
+    let is_section = |(place, _): &(Place, u64)| into.listing.nodes[*place].role == Role::Section;
+    let sections = paths(into).into_iter().enumerate().filter(is_section).map(|(place, path)| (path, place));
+    let sections: HashMap<_, _> = sections.rev().collect();
+    let twin = |(node, path): (&Node, u64)| match node.role {
+        Role::Section => sections.get(&path).copied(),
+        Role::Task | Role::Part => into.find(node.id.as_ref()?),
+    };
+    from.listing.nodes.iter().zip(paths(from)).map(twin).collect()
+}
+
+/// Puts each absent node after the nearest one before it that is still there, or else before the next.
+fn insertions(
+    into: &Reading,
+    from: &Reading,
+    kind: &dyn Kind,
+    twins: &[Option<Place>],
+    absent: &HashSet<Place>,
+) -> Vec<Splice> {
+    let nodes = &from.listing.nodes;
+    let neighbour = |place: Place| {
+        let twin = &into.listing.nodes[twins[place]?];
+        (Some(twin.holder as Place) == twins[nodes[place].holder as Place]).then_some(twin)
+    };
+    let mut first = HashMap::new();
+    for place in (1..nodes.len()).rev() {
+        first.extend(neighbour(place).map(|twin| (nodes[place].holder, twin)));
+    }
+    let mut previous = HashMap::new();
+    let mut splices = Vec::new();
+    for (place, node) in nodes.iter().enumerate().skip(1) {
+        previous.extend(neighbour(place).map(|twin| (node.holder, twin)));
+        if !absent.contains(&place) {
+            continue;
+        }
+        let (block, separator) = (&from.text()[node.block], kind.separator(from.text(), node));
+        let after = |end| (Span::empty(end), format!("{separator}{block}"));
+        splices.push(match (previous.get(&node.holder), first.get(&node.holder)) {
+            (Some(previous), _) => after(previous.block.end()),
+            (None, Some(next)) => (Span::empty(next.block.start()), format!("{block}{separator}")),
+            (None, None) => {
+                after(into.listing.nodes[twins[node.holder as Place].unwrap_or(ROOT)].block.end())
+            }
+        });
+    }
+    splices
+}
