@@ -25,6 +25,8 @@ pub struct Listing {
     pub needs: Vec<(Place, Place)>,
     /// What looks like an open task but is no node, with the reason.
     pub strays: Vec<(String, &'static str)>,
+    /// The titles and blocks of sections that hold no task. Tasks that are put back may have stood there.
+    pub vacant: Vec<(Span, Span)>,
     /// How a worker ticks a record, if the queue has ticks.
     pub how_to_tick: Option<&'static str>,
     /// The list that was read, in a file that has named lists.
@@ -167,6 +169,7 @@ impl Listing {
             marks: Vec::new(),
             needs: Vec::new(),
             strays: Vec::new(),
+            vacant: Vec::new(),
             how_to_tick: None,
             tag: None,
             has_shared_marks: false,

@@ -79,6 +79,7 @@ fn insertions(
     for place in (1..nodes.len()).rev() {
         first.extend(neighbour(place).map(|twin| (nodes[place].holder, twin)));
     }
+    let mut vacant: HashMap<_, _> = into.listing.vacant.iter().map(|&(title, block)| (&into.text()[title], block)).collect();
     let mut previous = HashMap::new();
     let mut splices = Vec::new();
     for (place, node) in nodes.iter().enumerate().skip(1) {
@@ -87,6 +88,12 @@ fn insertions(
             continue;
         }
         let (block, separator) = (&from.text()[node.block], kind.separator(from.text(), node));
+        if let Some(emptied) = vacant.remove(node.title(from.text())) {
+            let had: HashSet<_> = block.lines().map(str::trim).chain([""]).collect();
+            let notes = into.text()[emptied].lines().filter(|line| !had.contains(line.trim()));
+            splices.push((emptied, [block].into_iter().chain(notes).collect::<Vec<_>>().join("\n")));
+            continue;
+        }
         let after = |end| (Span::empty(end), format!("{separator}{block}"));
         splices.push(match (previous.get(&node.holder), first.get(&node.holder)) {
             (Some(previous), _) => after(previous.block.end()),

@@ -10,6 +10,18 @@ fn ids(queue: &Queue) -> Vec<&str> {
     queue.entries().iter().map(|entry| entry.id.as_str()).collect()
 }
 
+fn pending(queue: &Queue) -> Vec<&str> {
+    queue.schedule().into_iter().filter(|entry| !entry.ticked).map(|entry| entry.id.as_str()).collect()
+}
+
+fn left_out(queue: &Queue) -> Vec<String> {
+    queue.left_out().iter().map(|item| format!("{}: {}", item.id, item.reason)).collect()
+}
+
+fn prompt(queue: &Queue, ids: &[&str]) -> String {
+    queue.prompt_text(&ids.iter().map(|id| id.parse().unwrap()).collect::<Vec<_>>())
+}
+
 fn refusal(text: impl AsRef<[u8]>) -> String {
     Queue::from_reader(text.as_ref()).unwrap_err().to_string()
 }
@@ -63,8 +75,8 @@ fn a_checklist_gives_groups_ticks_and_details() {
     let seen: Vec<_> =
         queue.entries().iter().map(|e| (e.id.as_str(), e.group.as_deref().unwrap(), e.ticked)).collect();
     let docs = |id| (id, "Docs", false);
-    assert_eq!(seen, [("a", "C#", false), ("b", "C#", true), docs("c"), docs("d"), docs("e f")]);
-    assert_eq!(queue.get("a").unwrap().text, "a\n  More on a.\n\n  - a note");
+    assert_eq!(seen, [("b", "C#", true), docs("c"), docs("e f")]);
+    assert_eq!(prompt(&queue, &["b"]), "Intro.\n\n## C# ##\n\nPart of: a\n  More on a.\n\n  - a note\n\n- [ ] ~~b~~");
 }
 
 #[test]
@@ -76,8 +88,8 @@ fn ids_survive_reordering_and_ticking() {
 }
 
 #[test]
-fn a_repeated_task_is_ticked_only_when_every_copy_is() {
-    assert!(!parse("- [x] a\n- [ ] a\n").entries()[0].ticked);
+fn a_repeated_task_is_a_record_of_its_own() {
+    assert_eq!(pending(&parse("- [x] a\n- [ ] a\n- [ ] a (2)\n")), ["a (2)", "a (2) (2)"]);
 }
 
 #[test]
@@ -88,14 +100,14 @@ fn faults_are_named_with_their_line() {
         (r#"{"userStories": []}"#.into(), "the queue is empty"),
         ("a\nb\tc".into(), "line 2: the record `b\\tc` holds a control character"),
         (format!("{a}\n{{\"id\": \"b"), "line 2: not valid JSON: EOF while parsing a string"),
-        (format!("{a}\n{{\"name\": 1}}"), "line 2: the item has no `id`"),
+        (format!("{a}\n{{\"size\": 1}}"), "line 2: the item has no `id` or `title`"),
         (format!("\n{a}"), "line 2: `a` depends on `b`, which is not in the queue"),
         (format!("{a}\n{{\"id\": \"a\"}}"), "line 2: `a` is also the ID of a different item, on line 1"),
         (
             format!("{a}\n{{\"id\": \"b\", \"dependsOn\": \"a\"}}"),
             "line 1: these records wait for each other: a → b → a",
         ),
-        ("{\"userStories\": [\n{\"id\": 1},\n{\"title\": \"t\"}]}".into(), "line 3: missing field `id`"),
+        ("{\"userStories\": [\n{\"id\": 1},\n{\"id\": 2, \"status\": \"nearly\"}]}".into(), "line 3: the status `nearly` is not known"),
         (
             "- [x] a\n```\n- [ ] b\n".into(),
             "line 2: this code block is never closed, and hides the items after it",

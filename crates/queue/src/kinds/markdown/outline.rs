@@ -297,6 +297,8 @@ impl<'a> Outline<'a> {
                 if matches!(frame.shape, Shape::Heading { .. }) && title::names_task(frame.title) {
                     self.stray(frame.title, "it has no box to tick");
                 }
+                let block = Span::of(self.text, frame.line).to(self.end);
+                self.listing.vacant.push((Span::of(self.text, frame.title), block));
                 continue;
             };
             let node = &mut self.listing.nodes[place];
