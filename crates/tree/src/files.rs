@@ -50,7 +50,11 @@ pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 pub(crate) type Stamp = Option<(u64, u64, i64, i64)>;
 
 pub(crate) fn stamp(path: &Path) -> Stamp {
-    fs::metadata(path).ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+    fs::metadata(path).ok().as_ref().map(stamp_of)
+}
+
+pub(crate) fn stamp_of(file: &fs::Metadata) -> (u64, u64, i64, i64) {
+    (file.ino(), file.len(), file.ctime(), file.ctime_nsec())
 }
 
 pub(crate) fn born_by(path: &Path, time: SystemTime) -> bool {

@@ -29,12 +29,6 @@ pub(crate) struct Head {
     pub commit: Option<String>,
 }
 
-/// A reset or a checkout, as `git stash` also makes.
-pub(crate) struct Jump {
-    pub to: String,
-    pub at_seconds: u64,
-}
-
 impl Place {
     pub fn head(&self) -> Result<Head> {
         if let Some(head) = self.head_from_files() {
@@ -88,17 +82,16 @@ impl Place {
         fs::metadata(self.git_dir.join("logs/HEAD")).map_or(0, |log| log.len())
     }
 
-    /// Lists the jumps since HEAD's reflog had `offset` bytes. Without that file there are none.
-    pub fn jumps(&self, offset: u64) -> Vec<Jump> {
+    /// Lists the commits that a reset or a checkout went to since HEAD's reflog had `offset` bytes.
+    pub fn jumps(&self, offset: u64) -> Vec<String> {
         let mut log = Vec::new();
         let _ = File::open(self.git_dir.join("logs/HEAD"))
             .and_then(|mut file| file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_to_end(&mut log)));
         let read = |line: &str| {
             let (entry, message) = line.split_once('\t')?;
             let to = entry.split(' ').nth(1).filter(|id| is_id(id))?.to_owned();
-            let at_seconds = entry.rsplit(' ').nth(1)?.parse().ok()?;
-            (message.starts_with("reset:") || message.starts_with("checkout:"))
-                .then_some(Jump { to, at_seconds })
+
+            (message.starts_with("reset:") || message.starts_with("checkout:")).then_some(to)
         };
         git::text(&log).lines().filter_map(read).collect()
     }

@@ -17,6 +17,7 @@ mod git;
 mod head;
 mod index;
 mod mark;
+mod originals;
 mod put_back;
 mod refs;
 mod repo;

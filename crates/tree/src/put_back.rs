@@ -4,12 +4,15 @@
 //! untracked files, each file that the user had edited, each landed change, and the commits of the
 //! marked branch. A layer is undone when all of it is gone. Anything less is the worker's own editing.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::change::{Change, Delta, Snapshot, Version};
 use crate::error::Result;
 use crate::files;
+use crate::git::Git;
 use crate::mark::Mark;
 use crate::tree::Tree;
 
@@ -67,10 +70,16 @@ impl Tree {
         if start == now {
             return Ok(PutBack::Intact);
         }
+        let head = self.place.tree_of(mark.head.commit.as_ref());
+        let needed: HashSet<_> = landed.iter().collect();
+        self.known_diffs.retain(|change, _| {
+            needed.contains(change) || change.before == head && [start, users].contains(&&change.after)
+        });
         let work = self.work(mark, start, now)?;
         let mut mending = Mending { mark, start, tree: now.clone(), work, tangled: Vec::new() };
         self.mend_commits(&mut mending)?;
-        self.mend_uncommitted(&mut mending, users)?;
+        self.mend_uncommitted(&mut mending, &head, users)?;
+        self.mend_submodules(&mut mending, &head, users)?;
         for change in landed {
             let layer = self.layer(&change.before, &change.after)?;
             if self.is_undone(&layer, &mending)? {
@@ -100,7 +109,7 @@ impl Tree {
         if self.is_undone(&layer, mending)? {
             // What the other branch already had is no more the worker's than what it lacked.
             let jumps = self.place.jumps(mending.mark.reflog_bytes);
-            let arrival = jumps.into_iter().map(|jump| jump.to).find(|to| *to != marked.0).or(fork);
+            let arrival = jumps.into_iter().find(|to| *to != marked.0).or(fork);
             let layer = self.layer(&self.place.tree_of(arrival.as_ref()), &marked)?;
             self.mend(mending, &layer)?;
         }
@@ -108,15 +117,14 @@ impl Tree {
     }
 
     /// Mends a reset, a stash, a clean, or the checkout of a file.
-    fn mend_uncommitted(&mut self, mending: &mut Mending, users: &Snapshot) -> Result<()> {
-        let head = self.place.tree_of(mending.mark.head.commit.as_ref());
-        let mut all = self.layer(&head, mending.start)?;
+    fn mend_uncommitted(&mut self, mending: &mut Mending, head: &Snapshot, users: &Snapshot) -> Result<()> {
+        let mut all = self.layer(head, mending.start)?;
         if !all.iter().any(|delta| mending.work.deltas.contains_key(&delta.path)) {
             return Ok(());
         }
         all.retain(|delta| self.nested_root(&delta.path).is_none());
-        let staged = self.staged(mending.mark, &head)?;
-        let by_user: HashSet<_> = self.layer(&head, users)?.into_iter().map(|delta| delta.path).collect();
+        let staged = self.staged(mending.mark, head)?;
+        let by_user: HashSet<_> = self.layer(head, users)?.into_iter().map(|delta| delta.path).collect();
         let (tracked, untracked): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|delta| delta.old.is_some() || staged.contains_key(&delta.path));
         // `git checkout FILE` goes back only as far as the index.
@@ -153,6 +161,37 @@ impl Tree {
             }
         }
         self.mend(mending, &Vec::from_iter(undone.into_values()))
+    }
+
+    /// Mends the user's files that are back to exactly what a submodule's recorded commit has.
+    fn mend_submodules(&mut self, mending: &mut Mending, head: &Snapshot, users: &Snapshot) -> Result<()> {
+        let roots: HashSet<_> = mending
+            .work
+            .deltas
+            .keys()
+            .filter_map(|path| self.nested_root(path))
+            .map(Path::to_owned)
+            .collect();
+        if roots.is_empty() {
+            return Ok(());
+        }
+        let by_user: HashMap<_, _> =
+            self.known_diff(head, users)?.iter().map(|it| (it.path.clone(), it.clone())).collect();
+        let mut undone = Vec::new();
+        for root in roots {
+            let link = by_user.get(&root).and_then(|delta| delta.old.as_ref());
+            let Some(link) = link.filter(|link| link.is_submodule()) else { continue };
+            let list =
+                Git::new(&self.root().join(&root)).words("diff-tree -r -z --raw").arg(&self.place.empty);
+            // The submodule may lack the commit.
+            for file in Delta::parse(&list.arg(&link.id).accepting(|_| true)?.stdout)? {
+                let path = root.join(file.path);
+                let was_edited = by_user.get(&path).is_none_or(|delta| delta.new != file.new);
+                let done = mending.work.deltas.get(&path).filter(|done| was_edited && done.new == file.new);
+                undone.extend(done.map(Delta::reversed));
+            }
+        }
+        self.mend(mending, &undone)
     }
 
     fn staged(&self, mark: &Mark, head: &Snapshot) -> Result<HashMap<PathBuf, Delta>> {
@@ -194,13 +233,16 @@ impl Tree {
         Ok(work)
     }
 
+    fn known_diff(&mut self, before: &Snapshot, after: &Snapshot) -> Result<Arc<[Delta]>> {
+        Ok(match self.known_diffs.entry(Change { before: before.clone(), after: after.clone() }) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(place) => place.insert(self.repo.diff(before, after)?.into()).clone(),
+        })
+    }
+
     /// Compares two trees, without what snapshots lack or hold in another form than commits do.
     fn layer(&mut self, before: &Snapshot, after: &Snapshot) -> Result<Vec<Delta>> {
-        let change = Change { before: before.clone(), after: after.clone() };
-        if !self.known_diffs.contains_key(&change) {
-            self.known_diffs.insert(change.clone(), self.repo.diff(before, after)?);
-        }
-        let deltas = &self.known_diffs[&change];
+        let deltas = self.known_diff(before, after)?;
         let is_link = |delta: &&Delta| delta.old.iter().chain(&delta.new).any(Version::is_submodule);
         let links: Vec<_> = deltas.iter().filter(is_link).map(|delta| &delta.path).collect();
         let counts =
@@ -225,9 +267,7 @@ impl Tree {
         let all: Vec<_> = layer.iter().map(versions).collect();
         let unclear = all.iter().filter(|[old, .., now]| old != now && now.is_some());
         let blobs = self.repo.blobs(unclear.flatten().flatten().map(|version| version.id.as_str()))?;
-        let content = |version: &Option<Version>| {
-            version.as_ref().and_then(|version| blobs.get(&version.id)).map_or(&[][..], Vec::as_slice)
-        };
+        let content = |version: &Option<Version>| blobs.of(version.as_ref());
         let fate = |(delta, versions): (&Delta, &[Option<Version>; 4])| match versions {
             _ if work.renamed.contains(&delta.path) => Fate::Present,
             [old, .., now] if old == now => Fate::Gone,

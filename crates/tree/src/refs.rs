@@ -49,8 +49,9 @@ impl Repo {
 
     /// Git does not flush loose objects, and flushing in each snapshot would make them all slow.
     fn sync_objects(&self, commit: &str) -> Result<()> {
-        let list =
-            self.git().words("rev-list --objects --no-object-names --missing=allow-any --ignore-missing");
+        let list = self
+            .git()
+            .words("rev-list --objects --no-object-names --missing=allow-promisor --ignore-missing");
         let list = list.arg(commit).words("--not HEAD HEAD^{tree} --").text()?;
         let objects = self.checkout.common_dir.join("objects");
         let mut synced = self.synced.lock().unwrap_or_else(PoisonError::into_inner);

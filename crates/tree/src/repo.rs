@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use crate::change::{Change, Delta, PathChange, Snapshot};
+use crate::change::{Change, Delta, PathChange, Snapshot, Version};
 use crate::error::{At, Result, TreeError};
 use crate::files;
 use crate::git::{self, Git};
@@ -73,6 +73,9 @@ impl Repo {
     /// There is none outside a working tree, without git, or in a folder that the repository ignores.
     pub fn find(folder: &Path) -> Result<Option<Self>> {
         let folder = folder.canonicalize().at(folder)?;
+        if !folder.ancestors().any(|parent| parent.join(".git").exists()) {
+            return Ok(None);
+        }
         let outside = ["not a git repository (or any", "must be run in a work tree"];
         let checkout = match Place::find(&folder) {
             Err(TreeError::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => return Ok(None),
@@ -228,14 +231,11 @@ impl Repo {
     }
 
     /// Reads blobs by their IDs.
-    pub(crate) fn blobs<'a>(
-        &self,
-        ids: impl IntoIterator<Item = &'a str>,
-    ) -> Result<HashMap<String, Vec<u8>>> {
+    pub(crate) fn blobs<'a>(&self, ids: impl IntoIterator<Item = &'a str>) -> Result<Blobs> {
         let ids: BTreeSet<_> = ids.into_iter().collect();
         let mut blobs = HashMap::new();
         if ids.is_empty() {
-            return Ok(blobs);
+            return Ok(Blobs(blobs));
         }
         let output = self.git().words("cat-file --batch").input(Vec::from_iter(ids).join("\n")).bytes()?;
         let mut rest = &output[..];
@@ -249,7 +249,21 @@ impl Repo {
                 rest = after.get(1..).unwrap_or_default();
             }
         }
-        Ok(blobs)
+        Ok(Blobs(blobs))
+    }
+}
+
+/// The content of some blobs.
+pub(crate) struct Blobs(HashMap<String, Vec<u8>>);
+
+impl Blobs {
+    pub fn get(&self, id: &str) -> &[u8] {
+        self.0.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    /// Returns a version's content. A file that is absent has none.
+    pub fn of(&self, version: Option<&Version>) -> &[u8] {
+        version.map_or(&[], |version| self.get(&version.id))
     }
 }
 

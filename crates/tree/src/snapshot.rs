@@ -26,8 +26,8 @@ pub(crate) struct Status {
     pub new: Vec<PathBuf>,
     /// Files that HEAD has and our index lacks. If they are ignored, they are not among the new.
     dropped: Vec<PathBuf>,
-    /// The folder and the former blob of each `.gitignore` that changed.
-    old_rules: Vec<(PathBuf, String)>,
+    /// Each file that changed or was deleted, with the blob that our index has.
+    former: Vec<(PathBuf, String)>,
 }
 
 impl Tree {
@@ -53,8 +53,11 @@ impl Tree {
 
     fn catch_up(&mut self) -> Result<Snapshot> {
         let mut wanted = BTreeSet::new();
+        let mut seeded = None;
         if self.looked_at.is_none() {
-            wanted.extend(self.seed()?);
+            let (tracked, nested) = self.seed()?;
+            wanted.extend(nested);
+            seeded = Some(self.originals.read(&tracked, false)?);
         }
         if self.must_trim {
             let mut paths = self.git().words("ls-files -z").listed()?;
@@ -64,6 +67,10 @@ impl Tree {
         }
         let real_index = files::stamp(&self.place.real_index());
         let mut status = self.status()?;
+        if let Some(readings) = seeded {
+            self.originals.accept_unchanged(readings, &status.former);
+        }
+        status.former.iter().for_each(|(path, blob)| self.originals.retire(path, blob));
         self.keep_ignoring(&status)?;
         if real_index != self.real_index_seen {
             wanted.extend(self.staged_against_the_rules()?);
@@ -84,14 +91,17 @@ impl Tree {
             }
         }
         self.update("--force-remove", &status.deleted)?;
+        let readings = self.originals.read(&readable, true)?;
         self.update("--add --remove --replace", &readable)?;
+        self.originals.accept(readings);
         self.real_index_seen = real_index;
         self.write_tree()
     }
 
     /// Starts our index as a copy of the real one, whose times spare hashing every file. Returns the
-    /// files of the submodules.
-    fn seed(&mut self) -> Result<Vec<PathBuf>> {
+    /// files that it has, and those of the submodules.
+    fn seed(&mut self) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+        let mut tracked = Vec::new();
         files::copy_index(&self.place.real_index(), &self.own_index())?;
         (self.held, self.must_trim, self.real_index_seen) = (None, false, None);
         let (mut assumed, mut skipped, mut unwanted, mut nested) = (vec![], vec![], vec![], vec![]);
@@ -108,14 +118,15 @@ impl Tree {
                     assumed.push(path.clone());
                 }
                 if line[0].eq_ignore_ascii_case(&b's') && self.root().join(&path).symlink_metadata().is_ok() {
-                    skipped.push(path);
+                    skipped.push(path.clone());
                 }
+                tracked.push(path);
             }
         }
         self.update("--no-assume-unchanged", &assumed)?;
         self.update("--no-skip-worktree", &skipped)?;
         self.update("--force-remove", &unwanted)?;
-        Ok(nested)
+        Ok((tracked, nested))
     }
 
     pub(crate) fn update(&mut self, how: &'static str, paths: &[PathBuf]) -> Result<()> {
@@ -154,9 +165,7 @@ impl Tree {
                 (b'1', b"D.") => status.dropped.extend(self.is_file(&path).then_some(path)),
                 (b'1', [_, b'.']) => {}
                 (kind, letters) => {
-                    if kind == b'1' && path.ends_with(".gitignore") {
-                        status.old_rules.push((path.with_file_name(""), git::text(words[7])));
-                    }
+                    status.former.push((path.clone(), git::text(words[7])));
                     let is_gone = kind == b'1' && letters.ends_with(b"D");
                     if is_gone { &mut status.deleted } else { &mut status.changed }.push(path);
                 }
@@ -205,12 +214,11 @@ impl Tree {
 
     /// Notes the files that were there at the last snapshot, under a rule that has since been edited.
     fn keep_ignoring(&mut self, status: &Status) -> Result<()> {
-        let Some(looked_at) = self.looked_at.filter(|_| !status.new.is_empty()) else { return Ok(()) };
-        let blobs = self.repo.blobs(status.old_rules.iter().map(|(_, id)| id.as_str()))?;
+        let Some(looked_at) = self.looked_at else { return Ok(()) };
+        let edited = || status.former.iter().filter(|(path, _)| path.ends_with(".gitignore"));
+        let blobs = self.repo.blobs(edited().map(|(_, id)| id.as_str()))?;
         let mut rules = Selection::default();
-        for (folder, id) in &status.old_rules {
-            rules.add_ignore_file(folder, blobs.get(id).map_or(&[], Vec::as_slice));
-        }
+        edited().for_each(|(path, id)| rules.add_ignore_file(&path.with_file_name(""), blobs.get(id)));
         let was_ignored =
             |path: &&PathBuf| rules.has(path) && files::born_by(&self.root().join(path), looked_at);
         let uncovered = status.new.iter().filter(was_ignored).cloned().collect();

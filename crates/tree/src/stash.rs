@@ -1,7 +1,11 @@
 //! Reads and restores the stash list, which all working trees of a repository share.
 
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
 use crate::change::is_id;
-use crate::error::Result;
+use crate::error::{At, Result};
+use crate::files;
 use crate::tree::Tree;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,25 +44,39 @@ impl Tree {
         log.arg("--format=%H %ct %gs").words("refs/stash --").text()
     }
 
+    /// Returns the second of this tree's first reset since the last call. A stash ends with a reset.
+    pub(crate) fn take_time_of_reset(&self) -> Result<Option<u64>> {
+        let trace = self.place.git_dir.join("ORIG_HEAD");
+        let Ok(file) = trace.metadata() else { return Ok(None) };
+        fs::remove_file(&trace).at(trace)?;
+        Ok(file.mtime().try_into().ok())
+    }
+
     /// Brings back the stashes of `marked`, and moves the worker's own under `refs/unstall/stashes/`.
     pub(crate) fn restore_stashes(&self, marked: &[Stash]) -> Result<()> {
-        let _alone = crate::files::lock(&self.place.common_dir.join("unstall/stash.lock"))?;
-        let present = Stash::parse(&self.stash_list()?);
+        let _alone = files::lock(&self.place.common_dir.join("unstall/stash.lock"))?;
+        let mut present = Stash::parse(&self.stash_list()?);
         let mut wanted = marked.to_vec();
         if self.is_worktree {
-            // The user and the other jobs stash meanwhile. Ours were made as this tree was reset.
-            let jumps = if present.is_empty() { Vec::new() } else { self.place.jumps(0) };
+            // The user and the other jobs stash meanwhile, and git does not say in which tree.
+            let since = self.take_time_of_reset()?;
             let is_ours = |stash: &Stash| {
-                let made = stash.made_at_seconds;
-                stash.is_detached() && jumps.iter().any(|jump| (made..=made + 1).contains(&jump.at_seconds))
+                stash.is_detached() && since.is_some_and(|since| stash.made_at_seconds + 1 >= since)
             };
             wanted.retain(|stash| !stash.is_detached() || present.contains(stash));
             let others = present.iter().filter(|stash| !marked.contains(stash) && !is_ours(stash));
             wanted.splice(0..0, others.cloned());
         }
+        for at in (0..present.len()).rev() {
+            if !wanted.contains(&present[at]) {
+                let stash = present.remove(at);
+                self.repo.keep_commit(&format!("stashes/{}", stash.commit), &stash.commit)?;
+                self.place.git().words("stash drop -q").arg(format!("stash@{{{at}}}")).run()?;
+            }
+        }
+        // Git adds only at the top, so what lies above a missing stash is taken off and put on again.
         let same = present.iter().rev().zip(wanted.iter().rev()).take_while(|(a, b)| a == b).count();
-        for stash in &present[..present.len() - same] {
-            self.repo.keep_commit(&format!("stashes/{}", stash.commit), &stash.commit)?;
+        for _ in same..present.len() {
             self.place.git().words("stash drop -q").run()?;
         }
         for stash in wanted[..wanted.len() - same].iter().rev() {

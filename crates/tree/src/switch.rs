@@ -9,7 +9,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use crate::change::{Change, Delta, Snapshot};
 use crate::error::{At, Result, TreeError};
 use crate::files;
-use crate::git::Git;
+use crate::git;
 use crate::tree::Tree;
 
 impl Tree {
@@ -37,6 +37,7 @@ impl Tree {
             Some(done) => done?,
         }
 
+        self.originals.restore(&deltas)?;
         self.renew_python_times(&deltas)?;
         if let Some(in_view) = in_view.map(BTreeSet::from_iter) {
             let status = self.status()?;
@@ -101,10 +102,10 @@ impl Tree {
         // Git removes the folders that it empties, but not the one that it runs in.
         fs::create_dir_all(self.folder()).at(self.folder())?;
         self.held = None;
-        let git = Git::new(self.folder()).index(&self.own_index());
+        let git = self.git_in(self.folder());
         let output =
             git.words("read-tree -m -u --no-sparse-checkout").args([from, to]).accepting(|_| true)?;
-        let words = crate::git::text(&output.stderr);
+        let words = git::text(&output.stderr);
         if ["not uptodate", "would be overwritten", "would be removed", "would lose untracked"]
             .iter()
             .any(|sign| words.contains(sign))

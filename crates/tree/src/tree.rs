@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::process;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use tempfile::TempDir;
@@ -12,6 +13,7 @@ use crate::change::{Change, Delta, Snapshot};
 use crate::error::{At, Result};
 use crate::files::{self, Stamp};
 use crate::git::{self, Git};
+use crate::originals::Originals;
 use crate::repo::{Place, Repo};
 use crate::select::Selection;
 
@@ -38,7 +40,9 @@ pub struct Tree {
     pub(crate) real_index_seen: Stamp,
     /// The recent seconds that each Python file has had as its modification time.
     pub(crate) python_seconds: HashMap<PathBuf, HashSet<i64>>,
-    pub(crate) known_diffs: HashMap<Change, Vec<Delta>>,
+    /// The diffs that the last search for undone work needed.
+    pub(crate) known_diffs: HashMap<Change, Arc<[Delta]>>,
+    pub(crate) originals: Originals,
 }
 
 impl Tree {
@@ -60,6 +64,7 @@ impl Tree {
         let once_ignored = fs::read(home.join("once-ignored")).unwrap_or_default();
         Ok(Self {
             repo: repo.clone(),
+            originals: Originals::new(&place.root, own.path()),
             folder: place.root.components().chain(repo.prefix.components()).collect(),
             place,
             is_worktree,
@@ -159,7 +164,13 @@ impl Tree {
 
     /// Returns git, working on our index.
     pub(crate) fn git(&self) -> Git {
-        self.place.git().index(&self.own_index())
+        self.git_in(self.root())
+    }
+
+    pub(crate) fn git_in(&self, folder: &Path) -> Git {
+        let git = Git::new(folder).index(&self.own_index());
+        // A repository that was copied from macOS still says to ignore case, which hides a renamed file.
+        if self.root().join(".GIT").exists() { git } else { git.set("core.ignoreCase=false") }
     }
 }
 

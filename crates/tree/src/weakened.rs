@@ -1,7 +1,8 @@
 //! Notices a change that makes the tests ask for less.
 
+use std::collections::HashSet;
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use regex::bytes::Regex;
 
@@ -9,118 +10,165 @@ use crate::change::{Change, Delta, Version};
 use crate::error::Result;
 use crate::repo::Repo;
 
-/// Each language's extensions, what starts a test, and what skips one whatever the platform.
-const LANGUAGES: [(&str, &str, &str); 7] = [
-    ("rs", r"^[ \t]*#\[(\w+::)*(test|rstest|test_case)\b", r"^[ \t]*(#\[.*\][ \t]*)?#\[ignore\b"),
-    (
-        "py",
-        r"^[ \t]*(async +)?def +test",
-        concat!(
-            r"^[ \t]*(@|pytestmark *= *\[?)(\w+\.)*(skip|xfail|expectedFailure|skip[iI]f\( *True|skipUnless\( *False)\b",
-            r"|def +test.*:\s+(pytest\.(skip|xfail)|self\.skipTest|raise +(\w+\.)?SkipTest)\b|^pytest\.skip\(",
-        ),
-    ),
-    (
-        "js jsx mjs cjs ts tsx mts cts",
-        r"^[ \t]*(Deno\.)?x?(it|test)(\.(skip|only|each|concurrent|todo|fixme|failing))*[(`]",
-        concat!(
-            r#"^[ \t]*((it|test|describe|suite|context)(\.\w+)*\.(skip|only|fixme|failing)(\.each|\(\s*['"`])"#,
-            r"|(xit|xtest|xdescribe|fdescribe)\(|(it|test|describe)\(.*\{ *skip: *(true|['\x22]))",
-        ),
-    ),
-    ("go", r"^func +(\(.*\) +)?(Test|Fuzz)", r"^func +Test.*\{\s+(t\.Parallel\(\)\s+)?t\.Skip(f|Now)?\("),
-    (
-        "java kt",
-        r"^[ \t]*@(Test|ParameterizedTest|RepeatedTest)\b",
-        r"^[ \t]*(@Test +)?@(Disabled|Ignore)\b|^[ \t]*@Test *\(.*enabled *= *false",
-    ),
-    (
-        "rb",
-        r#"^[ \t]*(def +test_|x?(it|test|specify|scenario)[ (]+['"{])"#,
-        r#"^[ \t]*(x(it|describe|context|specify|scenario)\b|(skip|pending)([ (]+('[^'\n]*'|"[^"\n]*")\)?)?[ \t]*$)"#,
-    ),
-    (
-        "sh bash bats",
-        r"^[ \t]*(@test |(function +)?test\w+ *\(\))",
-        r#"^[ \t]*skip( +('[^'\n]*'|"[^"\n]*"))?[ \t]*$"#,
-    ),
-];
-
-/// The names of files that are tests, even if no test in them is of a form that we know.
-const TEST_FILE: &str =
-    r"(^|/)test[_-][^/]*$|[._-](test|spec)\.\w+$|(^|/)(tests|__tests__)/[^/]*\.(sh|bats)$";
-
 struct Language {
-    test: Regex,
-    skip: Regex,
+    extensions: &'static str,
+    /// Finds each test, and captures its name.
+    test: Pattern,
+    /// Finds what skips a test on every machine. A skip under a condition is no weakening.
+    skip: Pattern,
+    /// Whether a test runner goes by the names of files.
+    goes_by_name: bool,
 }
 
-fn pattern(text: &str) -> Regex {
+static LANGUAGES: [Language; 7] = [
+    Language {
+        extensions: "rs",
+        test: Pattern::new(r"^[ \t]*#\[(?:\w+::)*(?:test|rstest|test_case)\b(?s:.*?)\bfn +(\w+)"),
+        skip: Pattern::new(r"^[ \t]*(#\[.*\][ \t]*)?#\[ignore\b"),
+        goes_by_name: false,
+    },
+    Language {
+        extensions: "py",
+        test: Pattern::new(r"^[ \t]*(?:async +)?def +(test\w*)"),
+        skip: Pattern::new(concat!(
+            r"^[ \t]*(@|pytestmark *= *\[?)(\w+\.)*",
+            r"(skip|xfail|expectedFailure|skip[iI]f\( *True|skipUnless\( *False)\b",
+            r"|def +test.*:\s+(pytest\.(skip|xfail)|self\.skipTest|raise +(\w+\.)?SkipTest)\b|^pytest\.skip\(",
+        )),
+        goes_by_name: true,
+    },
+    Language {
+        extensions: "js jsx mjs cjs ts tsx mts cts",
+        test: Pattern::new(concat!(
+            r"^[ \t]*(?:Deno\.)?x?(?:it|test)(?:\.(?:skip|only|each|concurrent|todo|fixme|failing))*",
+            r#"(?:\(\s*['"`\[]|`)([^'"`\n]*)"#,
+        )),
+        skip: Pattern::new(concat!(
+            r#"^[ \t]*((it|test|describe|suite|context)(\.\w+)*\.(skip|only|fixme|failing)(\.each|\(\s*['"`])"#,
+            r#"|(xit|xtest|xdescribe|fdescribe)\(|(it|test|describe)\(.*\{ *skip: *(true|['"]))"#,
+        )),
+        goes_by_name: true,
+    },
+    Language {
+        extensions: "go",
+        test: Pattern::new(r"^func +(?:\(.*\) +)?((?:Test|Fuzz)\w*)\((?:\w+ \*testing\.[TF])?\)"),
+        skip: Pattern::new(r"^func +Test.*\{\s+(t\.Parallel\(\)\s+)?t\.Skip(f|Now)?\("),
+        goes_by_name: true,
+    },
+    Language {
+        extensions: "java kt",
+        test: Pattern::new(
+            r"^[ \t]*@(?:Test|ParameterizedTest|RepeatedTest)\b(?s:.*?)\b(?:void|fun) +([^(\n]+)",
+        ),
+        skip: Pattern::new(r"^[ \t]*((@Test +)?@(Disabled|Ignore)\b|@Test *\(.*enabled *= *false)"),
+        goes_by_name: false,
+    },
+    Language {
+        extensions: "rb",
+        test: Pattern::new(r#"^[ \t]*(?:def +test_|x?(?:it|test|specify|scenario)[ (]+['"{])([^'"\r\n]*)"#),
+        skip: Pattern::new(concat!(
+            r"^[ \t]*(x(it|describe|context|specify|scenario)\b",
+            r#"|(skip|pending)([ (]+('[^'\n]*'|"[^"\n]*")\)?)?[ \t]*$)"#,
+        )),
+        goes_by_name: true,
+    },
+    Language {
+        extensions: "sh bash bats",
+        test: Pattern::new(r"^[ \t]*(?:function +)?(@test [^{\n]*|test\w+ *\(\))"),
+        skip: Pattern::new(r#"^[ \t]*skip( +('[^'\n]*'|"[^"\n]*"))?[ \t]*$"#),
+        goes_by_name: false,
+    },
+];
+
+/// Names the files that are tests, even if no test in them is of a form that we know.
+static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
+    compile(r"(^|/)test([_-][^/]*|s?\.\w+)$|[._-](tests?|spec)\.\w+$|(^|/)tests?/[^/]*\.sh$")
+});
+
+/// A pattern that is compiled when a file first needs it.
+struct Pattern(&'static str, OnceLock<Regex>);
+
+impl Pattern {
+    const fn new(text: &'static str) -> Self {
+        Self(text, OnceLock::new())
+    }
+
+    fn regex(&self) -> &Regex {
+        self.1.get_or_init(|| compile(self.0))
+    }
+}
+
+fn compile(text: &str) -> Regex {
     Regex::new(&format!("(?mR-u){text}")).expect("the patterns are valid")
 }
 
 fn language(path: &Path) -> Option<&'static Language> {
-    static COMPILED: [std::sync::OnceLock<Language>; LANGUAGES.len()] =
-        [const { std::sync::OnceLock::new() }; _];
     let extension = path.extension()?;
-    let at = LANGUAGES.iter().position(|(extensions, ..)| extensions.split(' ').any(|it| it == extension))?;
-    let (_, test, skip) = LANGUAGES[at];
-    Some(COMPILED[at].get_or_init(|| Language { test: pattern(test), skip: pattern(skip) }))
+    LANGUAGES.iter().find(|language| language.extensions.split(' ').any(|it| it == extension))
 }
 
 fn is_test_file(path: &Path) -> bool {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(TEST_FILE));
-    NAME.is_match(path.as_os_str().as_encoded_bytes())
+    TEST_FILE.is_match(path.as_os_str().as_encoded_bytes())
+}
+
+/// What a change does to the tests of one file.
+struct Edit<'a> {
+    path: &'a Path,
+    is_gone: bool,
+    lost: HashSet<&'a [u8]>,
+    gained: HashSet<&'a [u8]>,
+    more_skips: isize,
+}
+
+impl<'a> Edit<'a> {
+    fn new(delta: &'a Delta, old: &'a [u8], new: &'a [u8]) -> Option<Self> {
+        let (was, is) = (delta.from.as_ref().unwrap_or(&delta.path), &delta.path);
+        let Language { test, skip, goes_by_name, .. } = language(was)?;
+        // A test file that loses its extension or its telling name is no longer run.
+        let is_unnamed =
+            *goes_by_name && is_test_file(was) && !is_test_file(is) && was.parent() == is.parent();
+        let is_gone = delta.new.is_none() || language(is).is_none() || is_unnamed;
+        let new = if is_gone { &[] } else { new };
+        let names = |content: &'a [u8]| -> HashSet<_> {
+            test.regex().captures_iter(content).filter_map(|found| Some(found.get(1)?.as_bytes())).collect()
+        };
+        let skips = |content| skip.regex().find_iter(content).count() as isize;
+        let (before, after) = (names(old), names(new));
+        (!before.is_empty() || !after.is_empty() || is_test_file(was)).then(|| Self {
+            path: if is_gone { was } else { is },
+            is_gone: is_gone && !old.is_empty(),
+            lost: &before - &after,
+            gained: &after - &before,
+            more_skips: skips(new) - skips(old),
+        })
+    }
 }
 
 impl Repo {
     /// Says how `change` deletes or skips a test, if it does. Tests that only move do not count.
     pub fn weakened_tests(&self, change: &Change) -> Result<Option<String>> {
         let mut deltas = self.diff_with_renames(&change.before, &change.after)?;
-        let old_path = |delta: &Delta| delta.from.clone().unwrap_or_else(|| delta.path.clone());
-        deltas.retain(|delta| language(&old_path(delta)).is_some());
-        let blobs =
-            self.blobs(deltas.iter().flat_map(|it| it.old.iter().chain(&it.new)).map(|it| it.id.as_str()))?;
-        let count = |pattern: &Regex, version: &Option<Version>| {
-            let content = version.as_ref().and_then(|version| blobs.get(&version.id));
-            content.map_or(0, |content| pattern.find_iter(content).count() as i64)
+        deltas.retain(|delta| language(delta.from.as_ref().unwrap_or(&delta.path)).is_some());
+        let versions = deltas.iter().flat_map(|delta| delta.old.iter().chain(&delta.new));
+        let blobs = self.blobs(versions.map(|version| version.id.as_str()))?;
+        let content = |version: &Option<Version>| blobs.of(version.as_ref());
+        let edits =
+            deltas.iter().filter_map(|delta| Edit::new(delta, content(&delta.old), content(&delta.new)));
+        let edits: Vec<_> = edits.collect();
+
+        let gained: HashSet<_> = edits.iter().flat_map(|edit| &edit.gained).collect();
+        let moved = |edit: &Edit| edit.lost.iter().filter(|name| gained.contains(name)).count();
+        let are_fewer = gained.len() < edits.iter().map(|edit| edit.lost.len()).sum();
+        let skips_more = edits.iter().map(|edit| edit.more_skips).sum::<isize>() > 0;
+        let first = |says: &str, is_it: &dyn Fn(&Edit) -> bool| {
+            edits.iter().find(|edit| is_it(edit)).map(|edit| format!("{says} {}", edit.path.display()))
         };
-
-        let (mut more_tests, mut more_skips) = (0, 0);
-        let (mut deleted, mut thinned, mut skipped) = (None, None, None);
-        for delta in &deltas {
-            let (was, is) = (old_path(delta), &delta.path);
-            let Some(Language { test, skip }) = language(&was) else { continue };
-            // A test file that loses its extension or its telling name is no longer run.
-            let is_hidden = language(is).is_none()
-                || is_test_file(&was) && !is_test_file(is) && was.parent() == is.parent();
-            let new = if is_hidden { &None } else { &delta.new };
-            let least = |version: &Option<Version>, path| {
-                let is_script = version.is_some() && is_test_file(path) && is_shell(path);
-                count(test, version).max(is_script.into())
-            };
-            let (tests, skips) =
-                (least(new, is) - least(&delta.old, &was), count(skip, new) - count(skip, &delta.old));
-            more_tests += tests;
-            more_skips += skips;
-            if tests < 0 {
-                if new.is_none() { &mut deleted } else { &mut thinned }.get_or_insert(was);
-            }
-            if skips > 0 {
-                skipped.get_or_insert(is);
-            }
-        }
-        Ok(match (deleted, thinned, skipped) {
-            (Some(path), ..) if more_tests < 0 => Some(format!("deletes {}", path.display())),
-            (_, _, Some(path)) if more_skips > 0 => {
-                Some(format!("marks a test as skipped in {}", path.display()))
-            }
-            (_, Some(path), _) if more_tests < 0 => Some(format!("removes a test from {}", path.display())),
-            _ => None,
-        })
+        Ok(first("deletes", &|edit| edit.is_gone && moved(edit) == 0)
+            .or_else(|| first("marks a test as skipped in", &|edit| skips_more && edit.more_skips > 0))
+            .or_else(|| {
+                first("removes a test from", &|edit| {
+                    are_fewer && edit.gained.is_empty() && moved(edit) < edit.lost.len()
+                })
+            }))
     }
-}
-
-fn is_shell(path: &Path) -> bool {
-    path.extension().is_some_and(|it| it == "sh" || it == "bash")
 }

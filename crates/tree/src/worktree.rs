@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::error::{At, Result, TreeError};
 use crate::files;
 use crate::repo::{Place, Repo};
-use crate::stash::Stash;
+
 use crate::tree::Tree;
 
 impl Tree {
@@ -26,6 +26,9 @@ impl Tree {
             place.git().words(if is_new { "reset -q --hard" } else { "reset -q" }).run()?;
         }
         let tree = Self::at(repo, place, "worktree", true)?;
+        if !is_whole {
+            tree.take_time_of_reset()?;
+        }
         fs::create_dir_all(tree.folder()).at(tree.folder())?;
         Ok((tree, !is_whole))
     }
@@ -66,7 +69,7 @@ impl Tree {
                 self.keep_unless_reached(&commit, Some(&target))?;
             }
         }
-        self.restore_stashes(&Stash::parse(""))?;
+        self.restore_stashes(&[])?;
         Ok(target)
     }
 }

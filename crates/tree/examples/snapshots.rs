@@ -1,0 +1,17 @@
+//! Takes a snapshot of the current checkout for each line of input, and prints it. The benchmark times it.
+
+#[cfg(unix)]
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    use unstall_tree::{Repo, Tree};
+
+    let repo = Repo::find(&std::env::current_dir()?)?.ok_or("this folder is not in a git repository")?;
+    let mut tree = Tree::open(&repo, "example")?;
+    for line in std::io::stdin().lines() {
+        line?;
+        println!("{}", tree.snapshot()?);
+    }
+    Ok(())
+}
+
+#[cfg(not(unix))]
+fn main() {}

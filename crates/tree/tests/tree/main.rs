@@ -1,0 +1,12 @@
+//! Tests on real repositories, with the `git` on PATH.
+
+#![cfg(unix)]
+
+mod commits;
+mod fixture;
+mod marks;
+mod objects;
+mod put_back;
+mod switching;
+mod weakened;
+mod worktrees;
