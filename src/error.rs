@@ -68,7 +68,9 @@ impl Error {
             self,
             Self::Event(_)
                 | Self::Input(InputError::Event { .. })
-                | Self::Log(LogError::Missing { .. } | LogError::Unreadable { .. })
+                | Self::Log(
+                    LogError::Missing { .. } | LogError::Unreadable { .. } | LogError::NotALog { .. }
+                )
                 | Self::Policy(_)
                 | Self::Settings { .. }
                 | Self::Location { .. }

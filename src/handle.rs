@@ -193,6 +193,16 @@ impl Unstall {
         Ok(self.projector().rebuild()?)
     }
 
+    /// Takes the log as it is now, after it was found to be shortened, replaced or deleted.
+    pub fn accept_loss(&self) -> Result<(), Error> {
+        Ok(self.projector().accept_loss()?)
+    }
+
+    /// Makes a wait of over a second for the log's lock or server fail once `flag` is true. Clones share this.
+    pub fn give_up_when(&self, flag: Arc<std::sync::atomic::AtomicBool>) {
+        self.projector().give_up_when(flag);
+    }
+
     /// Asks `question` of the state of the whole log. It may be asked more than once.
     pub fn inspect<T>(&self, question: impl FnMut(&Projection) -> Result<T, Stale>) -> Result<T, Error> {
         Ok(self.projector().query(question)?)

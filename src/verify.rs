@@ -94,7 +94,7 @@ impl Unstall {
             damaged.add(damage.line, || damage.cause.to_string());
         }
         let events = projection.event_count();
-        let cache = projector.check_cache(projection, position)?;
+        let cache = projector.check_cache(projection, position, damaged.count as u64)?;
         Ok(Verification {
             ok: damaged.count + stray.count == 0 && matches!(cache, CacheCheck::Same | CacheCheck::Absent),
             events,

@@ -39,6 +39,10 @@ impl Watcher for Warner {
     fn damaged(&mut self, log: &str, Damage { line, cause }: &Damage) {
         let _ = self.0.try_send(format!("skipped line {line} of {log}: {cause}"));
     }
+
+    fn damaged_earlier(&mut self, log: &str, count: u64, first_line: u64) {
+        let _ = self.0.try_send(format!("skipped line {first_line} of {log}, and {count} in all, as damaged"));
+    }
 }
 
 impl Handle {

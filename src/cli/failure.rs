@@ -1,5 +1,6 @@
 //! Turns an error into a message and an exit code.
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 
 use unstall_events::printable;
@@ -18,6 +19,23 @@ pub struct Refusal {
 /// Returns the error for bad usage or input.
 pub fn refuse(message: impl ToString, hint: impl ToString) -> anyhow::Error {
     Refusal { message: message.to_string(), hint: hint.to_string() }.into()
+}
+
+/// Replaces an error that repeats a database's password from `args`, as when a URL is taken for a file.
+pub fn without_passwords(error: anyhow::Error, args: &[OsString]) -> anyhow::Error {
+    let text = format!("{error:#}");
+    let is_shown = |arg: &str| {
+        let login = arg.strip_prefix("postgres").and_then(|url| url.split_once(':')?.1.rsplit_once('@'));
+        (arg.contains("password=") || login.is_some_and(|(login, _)| login.contains(':')))
+            && text.contains(arg)
+    };
+    match args.iter().filter_map(|arg| arg.to_str()).find(|arg| is_shown(arg)) {
+        Some(arg) => {
+            let message = text.lines().next().unwrap_or_default().trim_start_matches("error: ");
+            refuse(message.replace(arg, "(hidden: it holds a password)"), "a log's URL goes after `--log`")
+        }
+        None => error,
+    }
 }
 
 /// Prints a warning. A closed stderr is no reason to stop.

@@ -72,8 +72,18 @@ pub fn command() -> clap::Command {
 
 /// Runs the command line and returns its exit code.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
-    let Cli { command, context } = Cli::parse_from(args);
-    let result = match command {
+    let args: Vec<OsString> = args.into_iter().collect();
+    run(&args).unwrap_or_else(|error| {
+        match failure::without_passwords(error, &args).downcast::<clap::Error>() {
+            Ok(usage) => usage.exit(),
+            Err(error) => failure::report(&error),
+        }
+    })
+}
+
+fn run(args: &[OsString]) -> anyhow::Result<u8> {
+    let Cli { command, context } = Cli::try_parse_from(args)?;
+    match command {
         Command::Run(args) => run::run(args, &context),
         Command::Diagnose(args) => diagnose::run(args, &context),
         Command::Report(args) => report::run(args, &context),
@@ -92,6 +102,5 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Schema(args) => generate::schema(args),
         Command::Completions(args) => generate::completions(args),
         Command::Man(args) => generate::man(args),
-    };
-    result.unwrap_or_else(|error| failure::report(&error))
+    }
 }

@@ -3,14 +3,19 @@
 use std::io::Write;
 
 use serde::Serialize;
-use unstall_events::count;
+use unstall_events::{LogError, count};
 
 use super::{Context, output};
+use crate::Error;
 
 /// Recompute the cache from the log. Other commands do this by themselves when they need to
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  unstall rebuild --log night.jsonl")]
-pub struct Args {}
+pub struct Args {
+    /// Go on from the log as it is, though it was shortened, replaced or deleted
+    #[arg(long)]
+    force: bool,
+}
 
 #[derive(Serialize)]
 struct Rebuilt {
@@ -18,9 +23,15 @@ struct Rebuilt {
     records: usize,
 }
 
-pub fn run(_: Args, context: &Context) -> anyhow::Result<u8> {
+pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
     let log = context.open()?;
-    log.rebuild()?;
+    if args.force {
+        log.accept_loss()?;
+    }
+    match log.rebuild() {
+        Err(Error::Log(LogError::Missing { .. })) if args.force => {}
+        rebuilt => rebuilt?,
+    }
     let rebuilt =
         log.inspect(|state| Ok(Rebuilt { events: state.event_count(), records: state.record_count() }))?;
     // The cache is saved, and freeing millions of records one by one would only delay the exit.

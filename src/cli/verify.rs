@@ -1,5 +1,6 @@
 //! `unstall verify`.
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 
 use unstall_events::{count, printable};
@@ -14,12 +15,15 @@ use crate::{CacheCheck, Verification};
 /// between the cache and the log. It writes nothing.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  unstall verify --json | jq .damaged")]
-pub struct Args {}
+pub struct Args {
+    /// The log to check [default: the current one]
+    log: Option<OsString>,
+}
 
-pub fn run(_: Args, context: &Context) -> anyhow::Result<u8> {
+pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
+    let log = args.log.as_ref().map_or_else(|| context.open(), |location| context.open_at(location))?;
     // Damaged lines are listed below, so they need no warning too.
-    let verification =
-        context.open()?.watched_by(super::watcher::TerminalWatcher::without_warnings()).verify()?;
+    let verification = log.watched_by(super::watcher::TerminalWatcher::without_warnings()).verify()?;
     output::print(context.json, &verification, for_people)?;
     Ok(u8::from(!verification.ok))
 }

@@ -1,4 +1,4 @@
-//! Warns of damaged lines, and shows a progress bar during a long read.
+//! Warns of damaged lines and long waits, and shows a progress bar during a long read.
 
 use std::time::{Duration, Instant};
 
@@ -36,6 +36,17 @@ impl Watcher for TerminalWatcher {
             let tell = || warn(format_args!("skipped line {} of {log}: {}", damage.line, damage.cause));
             self.bar.as_ref().map_or_else(tell, |bar| bar.suspend(tell));
         }
+    }
+
+    fn damaged_earlier(&mut self, log: &str, lines: u64, first_line: u64) {
+        if !self.is_quiet {
+            let lines = count(lines as usize, "damaged line");
+            warn(format_args!("skipped {lines} of {log}, from line {first_line}; `unstall verify` says why"));
+        }
+    }
+
+    fn waiting(&mut self, log: &str, cause: &str) {
+        warn(format_args!("waiting for {log}: {cause}"));
     }
 
     fn advanced(&mut self, offset: u64, end_offset: u64) {

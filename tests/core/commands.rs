@@ -83,7 +83,7 @@ fn verify_lists_damaged_lines_and_stray_events() {
 }
 
 #[test]
-fn verify_finds_an_edit_that_the_cache_missed() {
+fn verify_finds_a_cache_from_before_an_edit() {
     let project = Project::new();
     let filler = "{\"type\":\"ready\",\"at\":1,\"records\":[\"x\"]}\n".repeat(200);
     let log = |record: &str, end: &str| {
@@ -93,7 +93,7 @@ fn verify_finds_an_edit_that_the_cache_missed() {
     project.run(&["rebuild"]).ok();
     project.write(".unstall/events.jsonl", log("b", &filler));
     let ran = project.run(&["verify"]);
-    assert!(ran.code == 1 && ran.stdout.contains("differs"), "{ran}");
+    assert!(ran.code == 1 && ran.stdout.contains("outdated"), "{ran}");
     project.run(&["rebuild"]).ok();
     project.run(&["verify"]).ok();
 }

@@ -119,18 +119,165 @@ fn a_ruined_or_deleted_cache_is_rebuilt() {
     assert_eq!(limit(&project), 1);
 }
 
+/// The commands that must not go on as if nothing had happened.
+const NEED_HISTORY: [&[&str]; 4] = [&["decide", "a"], &["plan", "--queue", "-"], &["rebuild"], &["verify"]];
+
 #[test]
-fn another_log_copied_over_this_one_is_noticed() {
-    for attempts in [1, 50] {
-        let (project, other) = (stalled(), Project::new());
-        let open = Unstall::open(project.log_path()).unwrap();
-        assert_eq!(open.decide(&records("a b c")).unwrap().limit, 1);
-        let events = (0..attempts).flat_map(|_| failure(&records("x y z"), 0, 300));
-        Unstall::open(other.log_path()).unwrap().append(events).unwrap();
-        fs::copy(other.log_path(), project.log_path()).unwrap();
-        assert_eq!(limit(&project), 3);
-        assert_eq!(open.decide(&records("a b c")).unwrap().limit, 3);
+fn a_log_that_is_emptied_rolled_back_or_replaced_is_an_error_until_that_is_accepted() {
+    let other = Project::new();
+    let events = (0..50).flat_map(|_| failure(&records("x y z"), 0, 300));
+    Unstall::open(other.log_path()).unwrap().append(events).unwrap();
+    let other = fs::read_to_string(other.log_path()).unwrap();
+
+    // Either of the files beside the log is enough to tell, and a live handle needs neither.
+    for removed in [&[][..], &["seal"], &["cache.sqlite"], &["seal", "cache.sqlite"]] {
+        for harm in ["emptied", "rolled back", "replaced"] {
+            let project = stalled();
+            let live = Unstall::open(project.log_path()).unwrap();
+            assert_eq!(live.decide(&records("a b c")).unwrap().limit, 1);
+            let whole = fs::read_to_string(project.log_path()).unwrap();
+            let left = match harm {
+                "emptied" => "",
+                "rolled back" => whole.split_inclusive('\n').next().unwrap(),
+                _ => &other,
+            };
+            fs::write(project.log_path(), left).unwrap();
+            removed
+                .iter()
+                .for_each(|it| fs::remove_file(project.log_path().with_added_extension(it)).unwrap());
+
+            for command in NEED_HISTORY.iter().chain(&NEED_HISTORY).filter(|_| removed.len() < 2) {
+                let ran = project.pipe(command, "a");
+                let says_why = ran.stderr.contains("history was lost") && ran.stderr.contains("--force");
+                assert!(ran.code == 1 && says_why, "{harm} {removed:?} {command:?}: {ran}");
+            }
+            for _ in 0..2 {
+                assert!(live.decide(&records("a")).unwrap_err().to_string().contains("history was lost"));
+            }
+            project.run(&["rebuild", "--force"]).ok();
+            assert_eq!(limit(&project), 3);
+        }
     }
+}
+
+#[test]
+fn losing_events_that_nobody_has_read_yet_is_noticed_and_restoring_them_is_enough() {
+    let project = stalled();
+    let before = fs::read(project.log_path()).unwrap();
+    project.run(&["append", "progress", "a"]).ok();
+    let after = fs::read(project.log_path()).unwrap();
+
+    fs::write(project.log_path(), &before).unwrap();
+    for command in [&["append", "heartbeat"], &["decide", "a"]] {
+        assert!(project.run(command).stderr.contains("history was lost"));
+    }
+
+    assert_eq!(fs::read(project.log_path()).unwrap(), before);
+    fs::write(project.log_path(), after).unwrap();
+    assert_eq!(limit(&project), 3);
+}
+
+#[test]
+fn deleting_the_whole_folder_is_a_fresh_start() {
+    let project = stalled();
+    fs::remove_dir_all(project.path(".unstall")).unwrap();
+    project.run(&["append", "heartbeat", "--log", ".unstall/events.jsonl"]).ok();
+    assert_eq!(limit(&project), 3);
+}
+
+#[test]
+fn an_edit_in_the_middle_is_followed_however_the_log_has_grown() {
+    for grows_by_hand in [false, true] {
+        let project = Project::new();
+        let live = Unstall::open(project.log_path()).unwrap();
+        let padding = || (0..200).map(|_| Event::at(at(0), Kind::finished(records("other"))));
+        live.append(padding().chain([Event::at(at(0), Kind::finished(records("aaa")))]).chain(padding()))
+            .unwrap();
+        assert_eq!(live.explain(&records("aaa")).unwrap().finished.len(), 1);
+
+        let edited = fs::read_to_string(project.log_path()).unwrap().replace("\"aaa\"", "\"zzz\"");
+        fs::write(project.log_path(), edited).unwrap();
+        if grows_by_hand {
+            add_to_log(&project, b"{\"type\":\"heartbeat\",\"at\":1577840000}\n");
+        } else {
+            project.run(&["append", "heartbeat"]).ok();
+        }
+
+        assert_eq!(project.pipe(&["plan", "--json", "--queue", "-"], "aaa").json()["next"], "work");
+        assert_eq!(live.explain(&records("aaa")).unwrap().finished.len(), 0);
+    }
+}
+
+#[test]
+fn a_file_that_is_no_log_is_left_alone() {
+    let project = Project::new();
+    let gzipped = b"\x1f\x8b\x08\x00\n\xff\x03";
+    for content in [&b"- [ ] a\n"[..], b"a", b"{\n  \"tasks\": []\n}\n", b"{\"id\":\"a\"}\n", gzipped] {
+        project.write("other", content);
+        for command in [&["append", "heartbeat"][..], &["plan", "--queue", "-"], &["decide", "a"]] {
+            let ran = project.pipe(&[command, &["--log", "other"]].concat(), "a");
+            assert!(ran.code == 2 && ran.stderr.contains("not an event log"), "{ran}");
+        }
+        assert_eq!(fs::read(project.path("other")).unwrap(), content);
+    }
+    project.write("other", "{\"type\":\"hea");
+    project.run(&["append", "heartbeat", "--log", "other"]).ok();
+}
+
+#[test]
+fn an_id_may_be_sent_again_only_with_the_same_content() {
+    let project = Project::new();
+    let event = |id: u8, record: &str| {
+        let id = format!("00000000-0000-4000-8000-00000000000{id}");
+        json!({"type": "ready", "records": [record], "id": id}).to_string() + "\n"
+    };
+    project.pipe(&["append"], event(1, "a").repeat(2)).ok();
+    project.pipe(&["append"], event(1, "a")).ok();
+
+    for input in [event(2, "b") + &event(1, "b"), event(2, "b") + &event(2, "c")] {
+        let ran = project.pipe(&["append"], input);
+        assert!(ran.code == 2 && ran.stderr.contains("other content"), "{ran}");
+    }
+    let followed = project.pipe(&["append", "--follow"], event(1, "b") + &event(3, "b"));
+
+    assert_eq!((followed.code, &*followed.stdout), (2, "Refused line 1.\nAppended 1 event.\n"));
+    assert_eq!(project.events().len(), 4);
+}
+
+#[test]
+fn a_long_input_is_appended_whole_or_not_at_all() {
+    let project = Project::new();
+    let meta = "x".repeat(1 << 20);
+    let line = |number: usize| format!(r#"{{"type":"ready","records":[{number}],"meta":"{meta}"}}"#) + "\n";
+    let input: String = (0..18).map(line).collect();
+
+    assert_eq!(project.pipe(&["append"], format!("{input}nonsense")).code, 2);
+    assert!(!project.log_path().exists());
+    project.pipe(&["append"], input).ok();
+
+    let records = project.events().into_iter().map(|mut event| event["records"][0].take());
+    assert!(records.eq((0..18).map(|number| number.to_string())));
+}
+
+#[test]
+fn the_state_is_private() {
+    let project = stalled();
+    for path in [project.path(".unstall"), project.log_path(), project.cache_path()] {
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
+    }
+}
+
+#[test]
+fn a_wait_for_the_lock_says_so() {
+    let project = stalled();
+    let holder = fs::File::open(project.log_path()).unwrap();
+    holder.lock().unwrap();
+    let mut child = project.command(&["append", "heartbeat"]).stderr(Stdio::piped()).spawn().unwrap();
+
+    let warning = BufReader::new(child.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+
+    holder.unlock().unwrap();
+    assert!(warning.contains("another process holds its lock") && child.wait().unwrap().success());
 }
 
 #[test]
@@ -142,6 +289,8 @@ fn a_cache_whose_log_is_gone_is_an_error() {
         assert!(ran.code == 1 && ran.stderr.contains("history was lost"), "{ran}");
     }
     assert!(!project.log_path().exists());
+    project.run(&["rebuild", "--force"]).ok();
+    project.run(&["append", "heartbeat"]).ok();
 }
 
 #[test]
@@ -205,6 +354,13 @@ fn a_damaged_line_is_skipped_with_a_warning() {
     let ran = project.run(&["decide", "--json", "a", "b", "c"]);
     assert!(ran.stderr.contains("skipped line 3"), "{ran}");
     assert_eq!(ran.json()["limit"], 3);
+    let again = project.run(&["decide", "a"]).ok();
+    assert!(again.stderr.contains("1 damaged line") && again.stderr.contains("line 3"), "{again}");
+
+    let log = fs::read(project.log_path()).unwrap();
+    let lines = log.split_inclusive(|byte| *byte == b'\n').filter(|line| line.is_ascii());
+    fs::write(project.log_path(), lines.collect::<Vec<_>>().concat()).unwrap();
+    assert_eq!(project.run(&["decide", "a"]).ok().stderr, "");
 }
 
 #[test]
@@ -219,11 +375,13 @@ fn a_line_from_a_newer_release_is_refused() {
 
 #[test]
 fn an_unfinished_last_line_is_never_dropped_in_silence() {
-    let project = stalled();
-    let log = fs::read_to_string(project.log_path()).unwrap();
-    for (text, line) in [(log[..log.len() - 9].to_owned(), 2), (log.replace('\n', "\r"), 1)] {
+    let log = fs::read_to_string(stalled().log_path()).unwrap();
+    for (text, words) in
+        [(&log[..log.len() - 9], "skipped line 2"), (&log.replace('\n', "\r"), "not an event log")]
+    {
+        let project = Project::new();
         fs::write(project.log_path(), text).unwrap();
-        let warning = project.run(&["replay"]).ok().stderr;
-        assert!(warning.contains(&format!("skipped line {line}")), "{warning}");
+        let said = project.run(&["replay"]).stderr;
+        assert!(said.contains(words), "{said}");
     }
 }

@@ -61,6 +61,8 @@ fn a_cache_notices_that_its_log_was_dropped_and_then_remade() {
     assert!(lost.code == 1 && lost.stderr.contains("history was lost"), "{lost}");
 
     elsewhere.pipe(&["append", "--log", &url], STALL.replace("00:10", "00:01")).ok();
+    assert!(here.run(&decide).stderr.contains("history was lost"));
+    here.run(&["rebuild", "--force", "--log", &url]).ok();
     assert_eq!(here.json(&decide)["action"], "normal");
 }
 
@@ -80,11 +82,19 @@ fn no_output_file_or_file_name_holds_the_password() {
         ["plan --queue queue.txt", "append retry a", "status", "verify", "rebuild", "export", "--help"];
 
     for location in mistakes.iter().chain([&url]) {
-        let positional = ["replay", "report"].map(|command| vec![command, location]);
+        let positional = ["replay", "report", "verify"].map(|command| vec![command, location]);
         for args in commands.iter().map(|command| command.split(' ').collect()).chain(positional) {
             let ran = project.finish(project.command(&args).env("UNSTALL_LOG", location), b"");
             assert_eq!(ran.code == 0, *location == url || args == ["--help"], "{location} {args:?}: {ran}");
             assert!(!ran.to_string().contains("s3cret"), "{args:?}: {ran}");
+        }
+    }
+
+    let in_query = server.new_log("password=A").replace("#log", "#s3cret");
+    for location in mistakes.iter().chain([&url, &in_query]) {
+        for command in ["import", "rebuild", "diagnose"] {
+            let ran = project.run(&[command, location]);
+            assert!(ran.code != 0 && !ran.to_string().contains("s3cret"), "{command}: {ran}");
         }
     }
 

@@ -38,6 +38,9 @@ pub enum EventError {
     EmptyName(&'static str),
     #[error("the {} `{}` holds a control character", .0, brief(.1))]
     ControlInName(&'static str, Box<str>),
+    /// The event would have been skipped as one that was sent twice.
+    #[error("the ID {0} belongs to an event with other content")]
+    ReusedId(uuid::Uuid),
     #[error("`records` is empty")]
     NoRecords,
     #[error("over {MAX_RECORDS} records in one event")]
@@ -83,6 +86,7 @@ impl EventError {
             Self::EmptyName(_) | Self::ControlInName(..) => {
                 "a name is one non-empty line of text, without tabs"
             }
+            Self::ReusedId(_) => "give each event an `id` of its own, or leave `id` out",
             Self::NoRecords => "name at least one record",
             Self::TooManyRecords => "split the records over several events",
             Self::AmbiguousWait => {

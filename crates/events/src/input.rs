@@ -1,6 +1,8 @@
 //! Turns events, typed or as people write them, into lines that are fit to append.
 
-use std::io::{BufRead, BufReader, Read};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
 use encoding_rs_io::DecodeReaderBytes;
@@ -15,12 +17,17 @@ use crate::{Event, EventError, InputError, Kind, MAX_LINE_BYTES, Time, distinct}
 const MAX_AHEAD: Duration = Duration::from_hours(1);
 /// How much input one thread checks at a time.
 const PIECE_BYTES: usize = 256 << 10;
+/// How much of a long input is held in memory, and is appended at a time.
+const PART_BYTES: usize = 8 << 20;
 
 /// Checked events in their wire format, ready for one append.
 #[derive(Debug, Default)]
 pub struct Lines {
     bytes: Vec<u8>,
     ids: Vec<Uuid>,
+    has_chosen_ids: bool,
+    /// The parts that come before `bytes`, in a temporary file, and their lengths.
+    spool: Option<(File, Vec<usize>)>,
 }
 
 impl Lines {
@@ -52,7 +59,43 @@ impl Lines {
         Ok(())
     }
 
-    /// Returns the lines, each with its newline.
+    /// Does the same for an event whose ID, if it has one, was chosen by hand and may be in use.
+    pub fn push_given(&mut self, event: Event, now: Time) -> Result<(), EventError> {
+        self.has_chosen_ids |= event.id.is_some();
+        self.push(event, now)
+    }
+
+    /// Says whether any ID was chosen by hand.
+    pub fn has_chosen_ids(&self) -> bool {
+        self.has_chosen_ids
+    }
+
+    /// Yields all the lines, in parts. Only those of [`spool_input`] can have several.
+    pub fn parts(&self) -> impl Iterator<Item = io::Result<std::borrow::Cow<'_, [u8]>>> {
+        let spooled = self.spool.iter().flat_map(|(file, lengths)| {
+            let mut start = 0;
+            lengths.iter().map(move |length| {
+                let mut part = vec![0; *length];
+                file.read_exact_at(&mut part, start)?;
+                start += *length as u64;
+                Ok(part.into())
+            })
+        });
+        spooled.chain([Ok(self.bytes.as_slice().into())])
+    }
+
+    fn move_to_spool(&mut self) -> io::Result<()> {
+        let (file, lengths) = match &mut self.spool {
+            Some(spool) => spool,
+            none => none.insert((tempfile::tempfile()?, Vec::new())),
+        };
+        file.write_all(&self.bytes)?;
+        lengths.push(self.bytes.len());
+        self.bytes.clear();
+        Ok(())
+    }
+
+    /// Returns the last of the [`parts`](Self::parts): lines, each with its newline.
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes
     }
@@ -85,6 +128,15 @@ fn read_line(input: &mut impl BufRead, buffer: &mut Vec<u8>, line: u64) -> Resul
 
 /// Reads all of `input`: JSON Lines, indented objects or arrays of events. One bad event refuses it all.
 pub fn read_input(input: impl Read + Send, now: Time) -> Result<Lines, InputError> {
+    read_in_parts(input, now, usize::MAX)
+}
+
+/// Does the same, but keeps a long input in a temporary file. Only the IDs stay in memory.
+pub fn spool_input(input: impl Read + Send, now: Time) -> Result<Lines, InputError> {
+    read_in_parts(input, now, PART_BYTES)
+}
+
+fn read_in_parts(input: impl Read + Send, now: Time, part_bytes: usize) -> Result<Lines, InputError> {
     let mut input = BufReader::new(DecodeReaderBytes::new(input));
     let mut next_line = 1;
     let next_piece = || {
@@ -107,6 +159,12 @@ pub fn read_input(input: impl Read + Send, now: Time) -> Result<Lines, InputErro
         |(first_line, piece): (u64, Vec<u8>)| read_piece(&piece, first_line, now),
         |lines| {
             let lines = std::mem::replace(lines, Ok(Lines::default()))?;
+            if all.bytes.len() >= part_bytes {
+                all.move_to_spool().map_err(|error| {
+                    io::Error::new(error.kind(), format!("cannot keep it in the temporary folder: {error}"))
+                })?;
+            }
+            all.has_chosen_ids |= lines.has_chosen_ids;
             all.bytes.extend(lines.bytes);
             all.ids.extend(lines.ids);
             Ok::<(), InputError>(())
@@ -115,8 +173,8 @@ pub fn read_input(input: impl Read + Send, now: Time) -> Result<Lines, InputErro
     Ok(all)
 }
 
-/// Yields the events of each line of `input` as it arrives. A bad line is an error, and reading can go on.
-pub fn follow_input(input: impl Read) -> impl Iterator<Item = Result<Lines, InputError>> {
+/// Yields the number and the events of each line as it arrives. A bad line is an error, and reading can go on.
+pub fn follow_input(input: impl Read) -> impl Iterator<Item = Result<(u64, Lines), InputError>> {
     let mut input = BufReader::new(DecodeReaderBytes::new(input));
     let mut line = 0;
     std::iter::from_fn(move || {
@@ -126,7 +184,7 @@ pub fn follow_input(input: impl Read) -> impl Iterator<Item = Result<Lines, Inpu
             match read_line(&mut input, &mut text, line) {
                 Ok(false) => return None,
                 Ok(true) if text.trim_ascii().is_empty() => {}
-                Ok(true) => return Some(read_piece(&text, line, Time::now())),
+                Ok(true) => return Some(read_piece(&text, line, Time::now()).map(|it| (line, it))),
                 Err(error) => {
                     return Some(Err(input.skip_until(b'\n').map_or_else(InputError::Io, |_| error)));
                 }
@@ -155,7 +213,7 @@ fn read_piece(piece: &[u8], first_line: u64, now: Time) -> Result<Lines, InputEr
             let line = rest.lines().next().unwrap_or(rest);
             line_end = offset_of(rest) + line.len();
             if let Ok(event) = Event::parse(line, Some(now)) {
-                lines.push(event, now).map_err(|cause| refuse_at(offset_of(line), cause))?;
+                lines.push_given(event, now).map_err(|cause| refuse_at(offset_of(line), cause))?;
                 rest = &text[line_end..];
                 continue;
             }
@@ -178,7 +236,7 @@ fn read_piece(piece: &[u8], first_line: u64, now: Time) -> Result<Lines, InputEr
         for item in serde_json::from_str(value.get()).unwrap_or_else(|_| vec![value]) {
             let event = Event::parse(item.get(), Some(now));
             event
-                .and_then(|event| lines.push(event, now))
+                .and_then(|event| lines.push_given(event, now))
                 .map_err(|cause| refuse_at(offset_of(item.get()), cause))?;
         }
         rest = &rest[values.byte_offset()..];

@@ -13,9 +13,11 @@ mod wire;
 
 pub use error::{EventError, InputError};
 pub use event::{Event, Kind, Outcome, Wait};
-pub use input::{Lines, follow_input, read_input};
+pub use input::{Lines, follow_input, read_input, spool_input};
 pub use json::Json;
-pub use log::{Block, Damage, Entry, FileLog, Log, LogError, Position, Read, ReadEnd, read_blocks};
+pub use log::{
+    Block, Damage, Entry, FileLog, Log, LogError, Patience, Position, Read, ReadEnd, Waiting, read_blocks,
+};
 pub use name::{Record, Worker, distinct};
 pub use pipeline::in_order;
 pub use text::{count, printable};

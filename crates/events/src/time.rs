@@ -6,7 +6,8 @@ use std::ops::{Add, Sub};
 use std::str::FromStr;
 use std::time::Duration;
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, SecondsFormat, Utc};
+use jiff::fmt::temporal::{DateTimePrinter, Pieces};
+use jiff::{SignedDuration, Timestamp, civil};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -14,6 +15,8 @@ use crate::EventError;
 
 /// The start of the year 10000, which RFC 3339 cannot write.
 const END_OF_TIME_MICROS: i64 = 253_402_300_800_000_000;
+/// Times are counted from a civil time, as a `Timestamp` cannot hold the last day of the year 9999.
+const EPOCH: civil::DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 
 /// An instant. It is written as RFC 3339 in UTC, and read from any offset or from epoch seconds.
 ///
@@ -34,7 +37,7 @@ impl Time {
 
     /// Reads the wall clock.
     pub fn now() -> Self {
-        Self(Utc::now().timestamp_micros())
+        Self(Timestamp::now().as_microsecond())
     }
 
     /// Returns the instant this many microseconds after the Unix epoch.
@@ -59,6 +62,13 @@ impl Time {
 
     pub(crate) fn checked(self) -> Result<Self, EventError> {
         if (0..END_OF_TIME_MICROS).contains(&self.0) { Ok(self) } else { Err(EventError::TimeOutOfRange) }
+    }
+
+    /// Returns `None` if there is no offset.
+    fn from_pieces(pieces: &Pieces<'_>) -> Option<Self> {
+        let local = pieces.date().to_datetime(pieces.time()?).duration_since(EPOCH);
+        let seconds = local.as_secs() - i64::from(pieces.to_numeric_offset()?.seconds());
+        Some(Self(seconds * 1_000_000 + i64::from(local.subsec_micros())))
     }
 
     fn from_epoch_seconds(seconds: f64) -> Result<Self, EventError> {
@@ -103,33 +113,43 @@ impl FromStr for Time {
     type Err = EventError;
 
     fn from_str(text: &str) -> Result<Self, EventError> {
-        if let Ok(time) = DateTime::parse_from_rfc3339(text) {
-            return Self(time.timestamp_micros()).checked();
+        if let Some(time) = Pieces::parse(text).ok().as_ref().and_then(Self::from_pieces) {
+            return time.checked();
         }
         let text = text.trim();
         if let Ok(seconds) = text.parse() {
             return Self::from_epoch_seconds(seconds);
         }
-        // `date`, Go and SQL write an offset as `+0200` or `+02`, and some put a comma before the fraction.
-        let spaced = text.replacen('T', " ", 1).replacen(',', ".", 1).replace("UTC", "Z");
-        for format in ["%F %T%.f", "%F %R"] {
-            if let Ok(time) = DateTime::parse_from_str(&spaced, &format!("{format} %#z")) {
-                return Self(time.timestamp_micros()).checked();
-            }
-            if NaiveDateTime::parse_from_str(&spaced, format).is_ok() || text.parse::<NaiveDate>().is_ok() {
-                return Err(EventError::NoZone(text.into()));
-            }
-        }
-        Err(EventError::NotATime(text.into()))
+        let pieces = tidy(text);
+        let pieces = Pieces::parse(&pieces).map_err(|_| EventError::NotATime(text.into()))?;
+        Self::from_pieces(&pieces).ok_or_else(|| EventError::NoZone(text.into()))?.checked()
     }
+}
+
+/// Removes what ISO 8601 does not allow but `date`, Go and SQL write: a space before the zone, `UTC` for `Z`,
+/// and digits below the nanosecond.
+fn tidy(text: &str) -> String {
+    let mut words = text.split_whitespace();
+    let mut text = words.next().unwrap_or_default().to_owned();
+    if text.len() == "2026-01-31".len() {
+        text.extend(words.next().map(|time| format!("T{time}")));
+    }
+    text.extend(words);
+    if let Some(start) = text.find(['.', ',']).map(|point| point + 1) {
+        let digits = text[start..].bytes().take_while(u8::is_ascii_digit).count();
+        text.drain(start + digits.min(9)..start + digits);
+    }
+    text.replace("UTC", "Z")
 }
 
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match DateTime::from_timestamp_micros(self.0) {
-            Some(time) => f.pad(&time.to_rfc3339_opts(SecondsFormat::Micros, true)),
-            None => f.pad("never"),
-        }
+        const PRINTER: DateTimePrinter = DateTimePrinter::new().precision(Some(6));
+        let Ok(time) = EPOCH.checked_add(SignedDuration::from_micros(self.0)) else { return f.pad("never") };
+        let mut text = String::with_capacity(32);
+        PRINTER.print_datetime(&time, &mut text).map_err(|_| fmt::Error)?;
+        text.push('Z');
+        f.pad(&text)
     }
 }
 
@@ -198,5 +218,33 @@ impl JsonSchema for Time {
             "description": "RFC 3339 with a zone, or epoch seconds",
             "anyOf": [{"type": "string", "format": "date-time"}, {"type": "number", "minimum": 0}],
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_is_read_as_programs_write_it() {
+        for text in [
+            "2026-01-01T00:00:00.5Z",
+            "2026-01-01t00:00:00.500000999999z",
+            "2026-01-01T02:00:00,5+0200",
+            "2025-12-31 22:00:00.5-02",
+            "2026-01-01 05:30:00.5 +05:30",
+            " 2026-01-01 00:00:00.5 UTC\n",
+            "1767225600.5",
+        ] {
+            assert_eq!(text.parse::<Time>().unwrap().to_string(), "2026-01-01T00:00:00.500000Z", "{text}");
+        }
+        for edge in ["1970-01-01T00:00:00.000000Z", "9999-12-31T23:59:59.999999Z"] {
+            assert_eq!(edge.parse::<Time>().unwrap().to_string(), edge);
+        }
+        for text in ["2026-01-01", "2026-01-01 00:00", "2026-01-01T00:00:00"] {
+            assert_eq!(text.parse::<Time>(), Err(EventError::NoZone(text.into())));
+        }
+        assert_eq!("yesterday".parse::<Time>(), Err(EventError::NotATime("yesterday".into())));
+        assert_eq!([Time::MIN, Time::MAX].map(|time| time.to_string()), ["never"; 2]);
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! The blocking `postgres` crate has no deadlines, so a silent server would hang its caller for ever.
 
+use std::pin::pin;
+use std::sync::Mutex;
 use std::time::Duration;
 use std::{mem, panic, process, thread};
 
@@ -11,6 +13,7 @@ use tokio::time::timeout;
 use tokio_postgres::config::{LoadBalanceHosts, SslMode};
 use tokio_postgres::tls::{MakeTlsConnect, TlsConnect};
 use tokio_postgres::{Client, Config, NoTls, Socket};
+use unstall_events::{Patience, Waiting};
 
 use crate::Target;
 use crate::fault::{Fault, Kind, PASSWORD_HINT, TLS_HINT};
@@ -19,6 +22,26 @@ use crate::target::Host;
 /// How long an answer may take, beyond any wait for the lock.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 const GOODBYE_TIMEOUT: Duration = Duration::from_millis(100);
+
+/// The wait of one call, over all its connections and exchanges.
+pub(crate) struct Wait<'a>(pub Mutex<Waiting<'a>>);
+
+impl Wait<'_> {
+    pub fn go_on(&self) -> Result<(), Fault> {
+        let goes_on = self.0.lock().is_ok_and(|mut waiting| waiting.go_on().is_ok());
+        if goes_on { Ok(()) } else { Err(Fault::of(Kind::GaveUp)) }
+    }
+
+    async fn until<T>(&self, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+        let mut work = pin!(work);
+        loop {
+            match timeout(Patience::INTERVAL, &mut work).await {
+                Ok(done) => return done,
+                Err(_) => self.go_on()?,
+            }
+        }
+    }
+}
 
 pub(crate) struct Connection {
     /// Taken only on drop.
@@ -34,10 +57,10 @@ struct Session {
 }
 
 impl Connection {
-    pub fn open(target: &Target) -> Result<Self, Fault> {
+    pub fn open(target: &Target, wait: &Wait) -> Result<Self, Fault> {
         let runtime = runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Fault::new(Kind::Refused, error, None))?;
-        match block_on(&runtime, connect_to_any(target)) {
+        match block_on(&runtime, wait.until(connect_to_any(target))) {
             Ok(session) => Ok(Self {
                 open: Some((runtime, session)),
                 answer_timeout: target.timeouts.lock + ANSWER_TIMEOUT,
@@ -57,13 +80,20 @@ impl Connection {
     }
 
     /// Sends the requests that `ask` makes, and waits for their answers.
-    pub fn exchange<'a, T: Send, Answer>(&'a self, ask: impl FnOnce(&'a Client) -> Answer) -> Result<T, Fault>
+    pub fn exchange<'a, T: Send, Answer>(
+        &'a self,
+        wait: &Wait,
+        ask: impl FnOnce(&'a Client) -> Answer,
+    ) -> Result<T, Fault>
     where
         Answer: Future<Output = Result<T, tokio_postgres::Error>> + Send,
     {
         let (runtime, session) = self.open.as_ref().expect("a connection is open until it is dropped");
         let (limit, answer) = (self.answer_timeout, ask(&session.client));
-        block_on(runtime, async move { Ok(timeout(limit, answer).await.map_err(|_| Fault::timed_out())??) })
+        block_on(
+            runtime,
+            wait.until(async move { Ok(timeout(limit, answer).await.map_err(|_| Fault::timed_out())??) }),
+        )
     }
 }
 

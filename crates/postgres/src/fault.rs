@@ -27,6 +27,8 @@ pub(crate) enum Kind {
     Duplicate,
     /// The server might let us in with TLS if we came without, or the reverse.
     TurnedAway,
+    /// The caller no longer wants to wait.
+    GaveUp,
     /// Trying again will not help.
     Refused,
 }
@@ -61,6 +63,7 @@ impl Fault {
         match self.kind {
             Kind::Missing => LogError::Missing { log },
             Kind::LockLost => LogError::LockLost { log },
+            Kind::GaveUp => LogError::GaveUp { log },
             _ => {
                 LogError::Server { log, message: printable(&self.message).into(), hint: self.hint, transient }
             }

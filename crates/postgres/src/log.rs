@@ -3,13 +3,14 @@
 //! A position's offset counts bytes, as in a file. Its mark is the ID and the start of the last block read:
 //! a log that was dropped and remade, or restored to an earlier time, has no such block.
 
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use unstall_events::{Log, LogError, Position, Read, ReadEnd, Uuid};
+use unstall_events::{Log, LogError, Patience, Position, Read, ReadEnd, Uuid};
 
 use crate::Target;
-use crate::connection::Connection;
+use crate::connection::{Connection, Wait};
 use crate::fault::{Fault, Kind};
 use crate::server::{Block, Server, Stored};
 
@@ -21,7 +22,8 @@ const MAX_PAUSE: Duration = Duration::from_secs(1);
 /// A log in a PostgreSQL database.
 pub struct PostgresLog {
     target: Target,
-    name: String,
+    name: Arc<str>,
+    patience: Patience,
     connection: Option<Connection>,
     has_heard_from_server: bool,
     is_locked: bool,
@@ -33,7 +35,8 @@ impl PostgresLog {
     /// Names a log. Nothing is connected or made yet.
     pub fn new(target: Target) -> Self {
         Self {
-            name: target.to_string(),
+            name: target.to_string().into(),
+            patience: Patience::default(),
             target,
             connection: None,
             has_heard_from_server: false,
@@ -42,16 +45,35 @@ impl PostgresLog {
         }
     }
 
-    /// Runs `work` once. Any fault closes the connection, which ends its transaction and its lock.
+    /// Runs `call` as one wait.
+    fn waiting<T>(&mut self, call: impl FnOnce(&mut Self, &Wait) -> T) -> T {
+        let (name, patience) = (self.name.clone(), self.patience.clone());
+        call(self, &Wait(patience.begin(&name, "it is locked, or its server does not answer").into()))
+    }
+
     fn once<T>(&mut self, work: impl FnOnce(&Server) -> Result<T, Fault>) -> Result<T, Fault> {
+        self.waiting(|log, wait| log.try_once(wait, work))
+    }
+
+    fn persist<T>(&mut self, work: impl Fn(&Server) -> Result<T, Fault>) -> Result<T, Fault> {
+        self.waiting(|log, wait| log.keep_trying(wait, work))
+    }
+
+    /// Runs `work` once. Any fault closes the connection, which ends its transaction and its lock.
+    fn try_once<T>(
+        &mut self,
+        wait: &Wait,
+        work: impl FnOnce(&Server) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
         let was_locked = std::mem::take(&mut self.is_locked);
         let connection = match self.connection.take().filter(|connection| !connection.is_inherited()) {
             Some(connection) => connection,
             None if was_locked => return Err(Fault::of(Kind::LockLost)),
-            None => Connection::open(&self.target)?,
+            None => Connection::open(&self.target, wait)?,
         };
         self.has_heard_from_server = true;
         let done = work(&Server {
+            wait,
             connection: &connection,
             log: &self.target.log,
             lock_timeout: self.target.timeouts.lock,
@@ -61,11 +83,15 @@ impl PostgresLog {
     }
 
     /// Runs `work` until it succeeds, fails for good, or has been failing for too long.
-    fn persist<T>(&mut self, work: impl Fn(&Server) -> Result<T, Fault>) -> Result<T, Fault> {
+    fn keep_trying<T>(
+        &mut self,
+        wait: &Wait,
+        work: impl Fn(&Server) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
         let (mut failing_since, mut pause) = (None, Duration::ZERO);
         loop {
             let was_locked = self.is_locked;
-            let fault = match self.once(&work) {
+            let fault = match self.try_once(wait, &work) {
                 Err(fault) if fault.may_pass() && was_locked => return Err(Fault::of(Kind::LockLost)),
                 Err(fault) if fault.may_pass() => fault,
                 done => return done,
@@ -78,8 +104,9 @@ impl PostgresLog {
             }
             if fault.kind == Kind::Blocked {
                 // Another role's session cannot be ended. The wait is then reported as it is.
-                let _ = self.once(|server| server.evict_hung_holder());
+                let _ = self.try_once(wait, |server| server.evict_hung_holder());
             }
+            wait.go_on()?;
             thread::sleep(pause.mul_f32(0.5 + fastrand::f32() / 2.0));
             pause = (pause * 2 + PAUSE_STEP).min(MAX_PAUSE);
         }
@@ -220,5 +247,9 @@ impl Log for PostgresLog {
             let _ = self.once(|server| server.unlock());
             self.is_locked = false;
         }
+    }
+
+    fn set_patience(&mut self, patience: Patience) {
+        self.patience = patience;
     }
 }

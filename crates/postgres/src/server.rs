@@ -10,7 +10,7 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Error, Row};
 use unstall_events::Uuid;
 
-use crate::connection::Connection;
+use crate::connection::{Connection, Wait};
 use crate::fault::{Fault, Kind};
 
 const CREATE_LOG: &str = "
@@ -53,13 +53,14 @@ impl Stored {
 }
 
 /// One log, over one connection.
-pub(crate) struct Server<'a> {
+pub(crate) struct Server<'a, 'w> {
+    pub wait: &'a Wait<'w>,
     pub connection: &'a Connection,
     pub log: &'a str,
     pub lock_timeout: Duration,
 }
 
-impl Server<'_> {
+impl Server<'_, '_> {
     pub fn create_tables(&self) -> Result<(), Fault> {
         // `IF NOT EXISTS` alone fails when two clients race.
         let one_at_a_time = "SELECT pg_advisory_xact_lock(hashtext('unstall_logs'))";
@@ -146,7 +147,7 @@ impl Server<'_> {
     }
 
     fn execute(&self, sql: &str) -> Result<(), Fault> {
-        self.connection.exchange(|client| client.batch_execute(sql))
+        self.connection.exchange(self.wait, |client| client.batch_execute(sql))
     }
 
     fn query(&self, sql: &str, params: &[Param]) -> Result<Vec<Row>, Fault> {
@@ -161,7 +162,7 @@ impl Server<'_> {
         params: &[Param],
         after: Option<&str>,
     ) -> Result<Vec<Row>, Fault> {
-        let (_, rows, _) = self.connection.exchange(|client| {
+        let (_, rows, _) = self.connection.exchange(self.wait, |client| {
             try_join3(
                 execute_if_any(client, before),
                 client.query_typed(sql, params),

@@ -3,14 +3,15 @@
 //! The head row holds the log position and the checksum of every page. So the cache needs no syncs and no
 //! journal: whatever a crash or a full disk leaves behind is noticed, and rebuilt from the log.
 
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{fs, io};
 
 use rusqlite::{Connection, OpenFlags};
-use unstall_events::Position;
+use serde::{Deserialize, Serialize};
+use unstall_events::{Position, Uuid};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::table::{PageKey, PageSource};
@@ -30,6 +31,16 @@ const WRITER_PATIENCE: Duration = Duration::from_millis(50);
 pub struct CacheError {
     path: PathBuf,
     source: Box<dyn std::error::Error + Send + Sync>,
+}
+
+/// How far a log has been read, and what was met on the way.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Progress {
+    pub position: Position,
+    /// The latest ID of any event.
+    pub last_id: Option<Uuid>,
+    pub damaged_lines: u64,
+    pub first_damaged_line: u64,
 }
 
 /// The cache of one log.
@@ -122,27 +133,35 @@ impl Cache {
     }
 
     /// Returns what is saved, unless that is missing, damaged or from another version.
-    pub fn load(&self) -> Option<(Projection, Position, Base)> {
+    pub fn load(&self) -> Option<(Projection, Progress, Base)> {
         let reader = self.open(OpenFlags::SQLITE_OPEN_READ_ONLY).and_then(Reader::new).ok()?;
         let row = reader.row(HEAD_KEY).ok()?;
         let (head, checksum) = row.split_last_chunk().filter(|(head, sum)| **sum == head_checksum(head))?;
-        let (position, mut projection) = postcard::from_bytes(head).ok()?;
+        let (progress, mut projection) = postcard::from_bytes(head).ok()?;
         let base = attach(&mut projection, reader, *checksum);
-        Some((projection, position, base))
+        Some((projection, progress, base))
     }
 
     /// Replaces the cache with `projection`, which was folded from the start of the log.
-    pub fn replace(&self, projection: &mut Projection, position: Position) -> Result<Base, CacheError> {
+    pub fn replace(&self, projection: &mut Projection, progress: Progress) -> Result<Base, CacheError> {
         self.remove()?;
         // A folder is missing only for a log on a server, whose contents are not for this machine's other users.
         let make_folder = |folder| fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
         self.path.parent().map_or(Ok(()), make_folder).map_err(|error| self.error(error))?;
+        // It holds what the log holds, such as failures' output. SQLite would let anyone read it.
+        let mut private = fs::File::options();
+        private
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(&self.path)
+            .map_err(|error| self.error(error))?;
         let mut create = || {
-            let connection = self.open(OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
+            let connection = self.open(OpenFlags::SQLITE_OPEN_READ_WRITE)?;
             connection.execute_batch("PRAGMA page_size = 16384")?;
             begin(&connection)?;
             connection.execute_batch("CREATE TABLE pages (key INTEGER PRIMARY KEY, bytes BLOB NOT NULL)")?;
-            write(connection, projection, position)
+            write(connection, projection, progress)
         };
         create().map_err(|error: rusqlite::Error| self.error(error))
     }
@@ -151,7 +170,7 @@ impl Cache {
     pub fn update(
         &self,
         projection: &mut Projection,
-        position: Position,
+        progress: Progress,
         base: &Base,
     ) -> Result<Option<Base>, CacheError> {
         base.release();
@@ -164,7 +183,7 @@ impl Cache {
             if !read_row(&connection, HEAD_KEY).is_ok_and(|row| row.ends_with(&base.head_checksum)) {
                 return Ok(None);
             }
-            write(connection, projection, position).map(Some)
+            write(connection, projection, progress).map(Some)
         };
         update().map_err(|error: rusqlite::Error| self.error(error))
     }
@@ -191,13 +210,13 @@ fn begin(connection: &Connection) -> rusqlite::Result<()> {
 fn write(
     mut connection: Connection,
     projection: &mut Projection,
-    position: Position,
+    progress: Progress,
 ) -> rusqlite::Result<Base> {
     for (table, pages) in projection.tables() {
         let writer = &mut connection;
         pages.save(&mut move |page, bytes| write_row(writer, row_key(PageKey { table, page }), bytes))?;
     }
-    let mut head = postcard::to_stdvec(&(position, &*projection)).expect("state has a binary form");
+    let mut head = postcard::to_stdvec(&(progress, &*projection)).expect("state has a binary form");
     let checksum = head_checksum(&head);
     head.extend(checksum);
     write_row(&connection, HEAD_KEY, &head)?;

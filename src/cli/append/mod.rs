@@ -6,12 +6,12 @@ mod flags;
 use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
-use unstall_events::{count, follow_input};
+use unstall_events::{count, follow_input, spool_input};
 
 use super::Context;
 use super::failure::{self, refuse};
 use super::output::Output;
-use crate::{Error, InputError, Lines, Time, Unstall, Uuid, read_input};
+use crate::{Error, InputError, Lines, Time, Unstall, Uuid};
 use flags::EventFlags;
 
 /// Append events to the log: those on stdin, or one given by its type and flags
@@ -60,7 +60,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
     let lines = match args.event.event(&log)? {
         Some(event) => {
             let mut lines = Lines::default();
-            lines.push(event, Time::now()).map_err(Error::from)?;
+            lines.push_given(event, Time::now()).map_err(Error::from)?;
             lines
         }
         None if io::stdin().is_terminal() => {
@@ -69,7 +69,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
                 "pipe events in, or name one: `unstall append handoff a b`",
             ));
         }
-        None => read_input(io::stdin(), Time::now()).map_err(Error::from)?,
+        None => spool_input(io::stdin(), Time::now()).map_err(Error::from)?,
     };
     log.append_lines(&lines)?;
     let mut out = Output::new();
@@ -91,11 +91,15 @@ fn follow(log: &Unstall, json: bool) -> anyhow::Result<u8> {
     let mut out = Output::new();
     let mut code = 0;
     for lines in follow_input(io::stdin().lock()) {
-        let answered = match lines {
-            Ok(lines) => {
-                log.append_lines(&lines)?;
-                acknowledge(&mut out, &lines, json)
-            }
+        let appended = match lines {
+            Ok((line, lines)) => match log.append_lines(&lines) {
+                Err(Error::Event(cause)) => Err(InputError::Event { line, cause }),
+                done => done.map(|()| Ok(lines))?,
+            },
+            Err(error) => Err(error),
+        };
+        let answered = match appended {
+            Ok(lines) => acknowledge(&mut out, &lines, json),
             Err(InputError::Event { line, cause }) => {
                 code = failure::report(&Error::from(InputError::Event { line, cause: cause.clone() }).into());
                 if json {

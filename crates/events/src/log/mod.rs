@@ -1,6 +1,7 @@
 //! The append-only log: its interface, the file that usually holds it, and reading it as events.
 
 mod file;
+mod patience;
 mod reader;
 
 use std::io;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::EventError;
 
 pub use file::FileLog;
+pub use patience::{Patience, Waiting};
 pub use reader::{Block, Damage, Entry, ReadEnd, read_blocks};
 
 /// An ordered, durable sequence of lines that several processes share.
@@ -38,6 +40,14 @@ pub trait Log: Send {
 
     /// Lets other writers in again, if this handle kept them out.
     fn unlock(&mut self);
+
+    /// Sets what happens while the log keeps this handle waiting.
+    fn set_patience(&mut self, _patience: Patience) {}
+
+    /// Takes the log as it is now, after [`LogError::Shortened`].
+    fn accept_loss(&mut self) -> Result<(), LogError> {
+        Ok(())
+    }
 }
 
 /// A place in one particular log. The default is the start of any log.
@@ -68,13 +78,26 @@ impl Read {
 /// Why a log cannot be read or written.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields mean")]
 pub enum LogError {
+    /// There is no log.
     #[error("there is no log at {log}")]
     Missing { log: String },
+    /// The system refused.
     #[error("cannot {action} {log}")]
     Io { action: &'static str, log: String, source: io::Error },
+    /// One line makes the whole log unreadable.
     #[error("line {line} of {log}: {cause}")]
     Unreadable { log: String, line: u64, cause: EventError },
+    /// Events that were once in the log are no longer there.
+    #[error("the log {log} has been shortened, rolled back or replaced: history was lost")]
+    Shortened { log: String },
+    /// The file holds something else. It has not been touched.
+    #[error("{log} is not an event log: no line is an event, and the first is refused: {cause}")]
+    NotALog { log: String, cause: EventError },
+    /// A wait for the log was given up, as its [`Patience`] asked.
+    #[error("gave up waiting for {log}")]
+    GaveUp { log: String },
     /// The lock ran out or its connection broke. Nothing was appended, so the caller starts over.
     #[error("the lock on {log} was lost")]
     LockLost { log: String },
@@ -93,7 +116,14 @@ impl LogError {
                 Some("fix the cause and try again; events sent twice under one `id` count once")
             }
             Self::Unreadable { cause, .. } => Some(cause.hint()),
-            Self::LockLost { .. } => Some("try again"),
+            Self::Shortened { .. } => Some(
+                "restore the log, or run `unstall rebuild --force` to go on from what is left; keep it out of \
+                 git, whose checkouts roll it back",
+            ),
+            Self::NotALog { .. } => {
+                Some("a log is JSON Lines in UTF-8, not compressed; check `--log` and UNSTALL_LOG")
+            }
+            Self::GaveUp { .. } | Self::LockLost { .. } => Some("try again"),
             Self::Server { hint, .. } => *hint,
         }
     }

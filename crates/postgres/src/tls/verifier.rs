@@ -3,6 +3,9 @@
 //! rustls does the checking. It follows the web's rules, which exclude three kinds of certificate that
 //! PostgreSQL's manual tells people to make and that `psql` accepts: one that is its own root, one in X.509
 //! version 1, and one that names its host only in the Common Name. Those three are handled here.
+//!
+//! The connectors that accept them all use OpenSSL. Users would have to install it, or have Perl and Make and
+//! wait some four minutes more for each build.
 
 use std::sync::Arc;
 

@@ -1,9 +1,10 @@
 //! What the `Log` trait promises.
 
-use std::sync::Barrier;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Barrier};
 use std::thread;
 
-use unstall_events::{LogError, MAX_LINE_BYTES, Position, Read, ReadEnd};
+use unstall_events::{LogError, MAX_LINE_BYTES, Patience, Position, Read, ReadEnd};
 
 use crate::{create, open, read_all, read_on};
 
@@ -19,6 +20,7 @@ crate::server::on_both_kinds_of_log!(
     nothing_comes_between_a_lock_and_its_append,
     a_lock_keeps_no_reader_out,
     every_way_to_end_a_lock_lets_others_in,
+    a_wait_for_the_lock_is_mentioned_and_can_be_given_up,
 );
 
 fn a_log_is_missing_until_it_is_made(location: &str) {
@@ -162,4 +164,20 @@ fn every_way_to_end_a_lock_lets_others_in(location: &str) {
     other.append(b"after drop\n").unwrap();
 
     assert_eq!(read_all(location), "after unlock\nafter append\nafter drop\n");
+}
+
+fn a_wait_for_the_lock_is_mentioned_and_can_be_given_up(location: &str) {
+    let location = &location.replace("?#", "?lock_timeout=0#");
+    let (mut holder, mut waiter) = (create(location), open(location));
+    let give_up = Arc::new(AtomicBool::new(false));
+    let flag = give_up.clone();
+    let listener = move |_: &str, _: &str| flag.store(true, Ordering::Relaxed);
+    waiter.set_patience(Patience { listener: Some(Arc::new(listener)), give_up });
+    holder.lock().unwrap();
+
+    assert!(matches!(waiter.lock(), Err(LogError::GaveUp { .. })));
+
+    holder.append(b"a\n").unwrap();
+    holder.append(b"b\n").unwrap();
+    assert_eq!(read_all(location), "a\nb\n");
 }

@@ -2,18 +2,21 @@
 
 mod check;
 mod error;
+mod reuse;
 mod source;
 mod state;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
-use unstall_events::{Block, Damage, Lines, Log, LogError, Position, ReadEnd};
+use unstall_events::{Block, Damage, Lines, Log, LogError, Position, ReadEnd, Uuid};
 
 use crate::cache::{Cache, CacheError};
 use crate::{Projection, Stale};
 use source::Source;
-use state::State;
+use state::{State, Witness};
 
 pub use check::CacheCheck;
 pub use error::ProjectorError;
@@ -34,22 +37,33 @@ pub struct Projector {
     state: Option<State>,
     /// This process has written to the log, or read events from it.
     has_seen_history: bool,
+    /// The most that this process has read of the log, or found in its cache.
+    witness: Option<Witness>,
+    /// The last event that this process has appended, until it is read back.
+    appended: Option<Uuid>,
 }
 
 impl Projector {
     /// Pairs a log with the path of its cache. Nothing is opened or made yet.
     pub fn new(log: Box<dyn Log>, cache: PathBuf) -> Self {
         Self {
-            source: Source { log, watcher: Box::new(()) },
+            source: Source::new(log),
             cache: Cache::new(cache),
             state: None,
             has_seen_history: false,
+            witness: None,
+            appended: None,
         }
     }
 
     /// Sets who hears of damaged lines and of progress.
     pub fn watch(&mut self, watcher: Box<dyn Watcher>) {
-        self.source.watcher = watcher;
+        *self.source.watcher() = watcher;
+    }
+
+    /// Makes a wait for the log of over a second fail once `flag` is true.
+    pub fn give_up_when(&mut self, flag: Arc<AtomicBool>) {
+        self.source.give_up_when(flag);
     }
 
     /// Names the log in messages.
@@ -70,9 +84,20 @@ impl Projector {
 
     /// Appends `lines` durably, making the log if there has never been one.
     pub fn append(&mut self, lines: &Lines) -> Result<(), ProjectorError> {
-        self.creating(|log| log.append(lines.as_bytes()))?;
-        self.has_seen_history = true;
+        if lines.has_chosen_ids() {
+            self.refuse_reused_ids(lines)?;
+        }
+        for part in lines.parts() {
+            let part = part.map_err(|source| self.unreadable_input(source))?;
+            self.creating(|log| log.append(&part))?;
+            self.has_seen_history = true;
+        }
+        self.appended = lines.ids().last().copied();
         Ok(())
+    }
+
+    fn unreadable_input(&self, source: std::io::Error) -> LogError {
+        LogError::Io { action: "read back the input for", log: self.name().into(), source }
     }
 
     /// Catches up with the log and asks `question`, more than once if the cache changes meanwhile.
@@ -103,6 +128,7 @@ impl Projector {
                 if !lines.ids().is_empty() {
                     self.source.log.append(lines.as_bytes()).inspect_err(|_| self.state = None)?;
                     self.has_seen_history = true;
+                    self.appended = lines.ids().last().copied();
                 }
                 Ok(answer)
             });
@@ -137,16 +163,42 @@ impl Projector {
 
     /// Recomputes the cache from the log.
     pub fn rebuild(&mut self) -> Result<(), ProjectorError> {
+        self.witness = self.witness.or_else(|| Some(self.load()?.witness()));
         self.state = Some(State::default());
-        if self.catch_up().inspect_err(|_| self.state = None)? == ReadEnd::Missing {
-            return Err(lost(&self.source, &self.cache, self.has_seen_history));
-        }
+        let checked = self.catch_up().and_then(|end| match end {
+            ReadEnd::Missing => Err(lost(&self.source, &self.cache, self.has_seen_history)),
+            _ => self.check_history(None),
+        });
+        checked.inspect_err(|_| self.state = None)?;
         Ok(self.save()?)
     }
 
+    /// Forgets what the log once held, so that it counts as it is now: shortened, replaced or gone.
+    pub fn accept_loss(&mut self) -> Result<(), ProjectorError> {
+        (self.state, self.witness, self.appended, self.has_seen_history) = (None, None, None, false);
+        self.cache.remove()?;
+        Ok(self.source.log.accept_loss()?)
+    }
+
+    /// Fails if the state, which is level with the log, lacks what the log is known to have held.
+    ///
+    /// `known` is an event that the state is known to have, which saves loading a page to look it up.
+    fn check_history(&mut self, known: Option<Uuid>) -> Result<(), ProjectorError> {
+        let state = self.state.as_ref().ok_or(Stale)?;
+        let mut witness = self.witness.unwrap_or_default();
+        witness.last_id = witness.last_id.filter(|id| Some(*id) != known);
+        if !state.keeps(witness)? || !self.appended.map_or(Ok(true), |id| state.has_event(id))? {
+            // Saving it would wipe out the evidence.
+            self.state = None;
+            return Err(LogError::Shortened { log: self.name().into() }.into());
+        }
+        (self.witness, self.appended) = (Some(state.witness()), None);
+        Ok(())
+    }
+
     fn load(&self) -> Option<State> {
-        let (projection, position, base) = self.cache.load()?;
-        Some(State { projection, position, base: Some(base), saved_at: position, ahead: VecDeque::new() })
+        let (projection, progress, base) = self.cache.load()?;
+        Some(State { projection, progress, base: Some(base), saved_at: progress, ahead: VecDeque::new() })
     }
 
     /// Runs `step` on a state that is level with the log: the one in memory, else the cache's, else a new one.
@@ -165,7 +217,7 @@ impl Projector {
                 Ok(answer) => return Ok(answer),
                 Err(ProjectorError::Stale(_)) => self.state = None,
                 Err(error) => {
-                    self.state.take_if(|state| !state.ahead.is_empty());
+                    self.state.take_if(|state| !state.ahead.is_empty() || state.base.is_none());
                     return Err(error);
                 }
             }
@@ -177,9 +229,15 @@ impl Projector {
         &mut self,
         step: impl FnOnce(&mut State) -> Result<T, ProjectorError>,
     ) -> Result<T, ProjectorError> {
+        let (before, found) =
+            self.state.as_ref().map(|state| (state.progress, state.witness())).ok_or(Stale)?;
+        let is_first = self.witness.is_none();
+        if self.witness.is_none_or(|witness| witness.events < found.events) {
+            self.witness = Some(found);
+        }
         let mut end = self.catch_up();
         let Some(state) = &mut self.state else { return Err(Stale.into()) };
-        self.has_seen_history |= state.position.offset > 0;
+        self.has_seen_history |= state.progress.position.offset > 0;
         if matches!(end, Ok(ReadEnd::Missing)) && (self.has_seen_history || self.cache.exists()) {
             // Another process may have made the log and its cache between the two looks.
             end = self.source.catch_up(state);
@@ -187,8 +245,16 @@ impl Projector {
                 end = Err(lost(&self.source, &self.cache, self.has_seen_history));
             }
         }
-        let answer = end.and_then(|_| step(state));
-        if let Some(base) = &state.base {
+        if is_first && end.is_ok() && before.damaged_lines > 0 {
+            self.source.watcher().damaged_earlier(
+                self.name(),
+                before.damaged_lines,
+                before.first_damaged_line,
+            );
+        }
+        let answer = (end.and_then(|_| self.check_history(before.last_id)))
+            .and_then(|()| step(self.state.as_mut().ok_or(Stale)?));
+        if let Some(base) = self.state.as_ref().and_then(|state| state.base.as_ref()) {
             base.release();
         }
         answer
@@ -223,8 +289,8 @@ impl Projector {
 
     fn save_if_due(&mut self) {
         let is_due = |state: &State| {
-            state.position.lines >= state.saved_at.lines + SAVE_EVERY_LINES
-                || state.saved_at.offset == 0 && state.position.offset > 0
+            state.progress.position.lines >= state.saved_at.position.lines + SAVE_EVERY_LINES
+                || state.saved_at.position.offset == 0 && state.progress.position.offset > 0
         };
         if self.state.as_ref().is_some_and(is_due) {
             // The cache is disposable, so failing to write it fails nothing.
@@ -234,12 +300,12 @@ impl Projector {
 
     fn save(&mut self) -> Result<(), CacheError> {
         let Some(state) = self.state.as_mut().filter(|state| state.ahead.is_empty()) else { return Ok(()) };
-        state.saved_at = state.position;
+        state.saved_at = state.progress;
         state.base = match &state.base {
             // A cache stands for history, and an empty log has none to lose.
-            None if state.position.offset == 0 => return self.cache.remove(),
-            None => Some(self.cache.replace(&mut state.projection, state.position)?),
-            Some(base) => self.cache.update(&mut state.projection, state.position, base)?,
+            None if state.progress.position.offset == 0 => return self.cache.remove(),
+            None => Some(self.cache.replace(&mut state.projection, state.progress)?),
+            Some(base) => self.cache.update(&mut state.projection, state.progress, base)?,
         };
         // If another process saved first, the next call starts from what it saved.
         self.state.take_if(|state| state.base.is_none());
@@ -263,7 +329,7 @@ impl Drop for Projector {
     fn drop(&mut self) {
         let Some(state) = self.state.as_mut().filter(|_| !std::thread::panicking()) else { return };
         let is_level = state.ahead.is_empty() || self.source.catch_up(state).is_ok();
-        if is_level && state.position != state.saved_at {
+        if is_level && state.progress != state.saved_at {
             let _ = self.save();
         }
     }

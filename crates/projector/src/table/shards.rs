@@ -149,10 +149,15 @@ impl Key for u128 {
 pub(crate) struct DigestSet(Shards<u128>);
 
 impl DigestSet {
+    #[inline]
+    pub fn contains(&self, digest: u128) -> Result<bool, Stale> {
+        Ok(self.0.near(digest.hash())?.any(|seen| *seen == digest))
+    }
+
     /// Adds `digest`, and says whether it is new.
     #[inline]
     pub fn insert(&mut self, digest: u128) -> Result<bool, Stale> {
-        if self.0.near(digest.hash())?.any(|seen| *seen == digest) {
+        if self.contains(digest)? {
             return Ok(false);
         }
         self.0.add(digest).map(|()| true)
