@@ -3,13 +3,16 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::MutexGuard;
 
-use unstall_events::{Block, Event, Kind, Lines, Log, MAX_RECORDS, Record, Time, Uuid, Worker};
+use unstall_events::{Block, Event, Kind, Lines, Log, MAX_RECORDS, Record, Uuid, Worker};
 use unstall_projector::{Projection, Projector, Stale, Watcher};
-use unstall_resizer::{self as resizer, Decision, Plan, PlanOptions, Planned, Policy, QueueEntry, Standing};
+use unstall_resizer::{
+    self as resizer, Decision, Limits, Plan, PlanOptions, Policy, QueueEntry, Rules, Standing,
+};
+use unstall_store::Store;
 
-use crate::{Error, Settings, location};
+use crate::{Error, Settings};
 
 /// An open log. Clones share it, and any number of threads and processes may use one log at once.
 ///
@@ -31,8 +34,9 @@ use crate::{Error, Settings, location};
 /// ```
 #[derive(Clone)]
 pub struct Unstall {
-    projector: Arc<Mutex<Projector>>,
+    pub(crate) store: Store,
     policy: Policy,
+    limits: Limits,
 }
 
 impl Unstall {
@@ -41,13 +45,16 @@ impl Unstall {
 
     /// Opens the log at a path or a `postgres://` URL, with default settings. Its first write makes it.
     pub fn open(location: impl AsRef<OsStr>) -> Result<Self, Error> {
-        let (log, cache) = location::resolve(location.as_ref())?;
-        Ok(Self::over(log, cache))
+        Store::open(location.as_ref()).map(Self::of)
+    }
+
+    fn of(store: Store) -> Self {
+        Self { store, policy: Policy::default(), limits: Limits::default() }
     }
 
     /// Opens a log that is stored some other way, with its cache at `cache`.
     pub fn over(log: Box<dyn Log>, cache: PathBuf) -> Self {
-        Self { projector: Arc::new(Mutex::new(Projector::new(log, cache))), policy: Policy::default() }
+        Self::of(Store::over(log, cache))
     }
 
     /// Opens the log that the command line would use here, with the settings of the nearest `unstall.toml`.
@@ -69,7 +76,7 @@ impl Unstall {
     pub fn default_location() -> Result<OsString, Error> {
         match env::var_os(Self::LOG_VARIABLE).filter(|location| !location.is_empty()) {
             Some(location) => Ok(location),
-            None => Ok(location::nearest(&env::current_dir()?).into()),
+            None => Ok(unstall_store::nearest(&env::current_dir()?).into()),
         }
     }
 
@@ -77,6 +84,12 @@ impl Unstall {
     #[must_use]
     pub fn with_policy(self, policy: Policy) -> Self {
         Self { policy, ..self }
+    }
+
+    /// Sets the backoff and the caps that this handle plans under.
+    #[must_use]
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
     }
 
     /// Sets who hears of damaged lines, which are skipped, and of the progress of long reads.
@@ -105,15 +118,12 @@ impl Unstall {
     ///
     /// After an I/O error some may be there. Sending events again under the same IDs is always safe.
     pub fn append(&self, events: impl IntoIterator<Item = Event>) -> Result<Vec<Uuid>, Error> {
-        let (mut lines, now) = (Lines::default(), Time::now());
-        events.into_iter().try_for_each(|event| lines.push(event, now))?;
-        self.append_lines(&lines)?;
-        Ok(lines.ids().to_vec())
+        self.store.append(events)
     }
 
     /// Appends events that were read from their wire format by [`read_input`](crate::read_input).
     pub fn append_lines(&self, lines: &Lines) -> Result<(), Error> {
-        if lines.ids().is_empty() { Ok(()) } else { Ok(self.projector().append(lines)?) }
+        self.store.append_lines(lines)
     }
 
     /// Returns the decision for this candidate. It appends nothing.
@@ -123,37 +133,17 @@ impl Unstall {
 
     /// Proposes the next candidate from `queue`, decides it and appends the `replan`, all under one lock.
     pub fn plan(&self, queue: &[QueueEntry], options: &PlanOptions) -> Result<Plan, Error> {
-        self.replan(options, |projection, now| {
-            resizer::plan(projection, queue, &options.worker, options.batch, now, &self.policy)
-        })
+        self.store.plan(Some(queue), &self.rules(options), options.at)
     }
 
     /// Does the same for what is unfinished of the worker's last candidate, and not held by another.
     pub fn resume(&self, options: &PlanOptions) -> Result<Plan, Error> {
-        let resume =
-            |projection: &Projection, now| resizer::resume(projection, &options.worker, now, &self.policy);
-        // A worker that was never heard of has nothing to resume, and that is no reason to make a log.
-        let unknown = self.inspect(|projection| match projection.worker_named(&options.worker)? {
-            None => resume(projection, Time::now()).map(Some),
-            Some(_) => Ok(None),
-        })?;
-        unknown.map_or_else(|| self.replan(options, resume), |planned| Ok(planned.plan))
+        self.store.plan(None, &self.rules(options), options.at)
     }
 
-    fn replan(
-        &self,
-        options: &PlanOptions,
-        propose: impl Fn(&Projection, Time) -> Result<Planned, Stale>,
-    ) -> Result<Plan, Error> {
-        Ok(self.projector().transact(|draft| {
-            let now = options.at.unwrap_or_else(Time::now);
-            if let Some(stop) = resizer::closing_stop(draft.projection(), &options.worker, now)? {
-                draft.push(stop)?;
-            }
-            let Planned { plan, replan } = propose(draft.projection(), now)?;
-            replan.map_or(Ok(()), |replan| draft.push(replan))?;
-            Ok(plan)
-        })?)
+    fn rules(&self, options: &PlanOptions) -> Rules {
+        let (worker, batch) = (options.worker.clone(), options.batch);
+        Rules { worker, policy: self.policy, batch, limits: self.limits, run: None }
     }
 
     /// Returns the records of `worker`'s open attempt, if it has one.
@@ -205,7 +195,7 @@ impl Unstall {
 
     /// Asks `question` of the state of the whole log. It may be asked more than once.
     pub fn inspect<T>(&self, question: impl FnMut(&Projection) -> Result<T, Stale>) -> Result<T, Error> {
-        Ok(self.projector().query(question)?)
+        self.store.inspect(question)
     }
 
     /// Gives `sink` every line of the log, re-sent events too, a block at a time. It writes nothing.
@@ -216,11 +206,6 @@ impl Unstall {
     }
 
     pub(crate) fn projector(&self) -> MutexGuard<'_, Projector> {
-        self.projector.lock().unwrap_or_else(|poisoned| {
-            self.projector.clear_poison();
-            let mut projector = poisoned.into_inner();
-            projector.recover();
-            projector
-        })
+        self.store.projector()
     }
 }

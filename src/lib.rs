@@ -29,9 +29,7 @@
 mod attempt;
 #[doc(hidden)]
 pub mod cli;
-mod error;
 mod handle;
-mod location;
 mod replay;
 mod report;
 mod settings;
@@ -39,11 +37,11 @@ mod status;
 mod verify;
 
 pub use attempt::Attempt;
-pub use error::Error;
 pub use handle::Unstall;
 pub use replay::{Replayed, Sizing};
 pub use settings::{BatchSetting, Settings};
 pub use status::{AttemptSummary, Explanation, Running, Status, StuckRecord, Waiting};
+pub use unstall_store::Error;
 pub use verify::{Finding, Verification};
 
 pub use unstall_diagnose as diagnose;
@@ -55,5 +53,5 @@ pub use unstall_projector::{CacheCheck, Projection, ProjectorError, Stale, Watch
 pub use unstall_queue as queue;
 pub use unstall_report::{Options as ReportOptions, Report, Reporter};
 pub use unstall_resizer::{
-    Action, Batch, CandidateId, Decision, Next, Plan, PlanOptions, Policy, PolicyError, QueueEntry,
+    Action, Batch, CandidateId, Decision, Limits, Next, Plan, PlanOptions, Policy, PolicyError, QueueEntry,
 };

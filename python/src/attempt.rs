@@ -60,9 +60,7 @@ impl Attempt {
 impl Drop for Attempt {
     fn drop(&mut self) {
         match self.own().map(|mut running| running.take()) {
-            // Its `with` block never ended, which says nothing about the records.
-            Some(Some(attempt)) => _ = attempt.stop(Outcome::Interrupted),
-            Some(None) => {}
+            Some(attempt) => drop(attempt),
             None => mem::forget(mem::take(&mut self.running)),
         }
     }

@@ -21,7 +21,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
     let mut out = Output::new();
     log.read(|block| {
         for entry in &block.entries {
-            out.write_all(block.text(entry))?;
+            out.write_all(&entry.event.line_for_append(block.text(entry)))?;
             out.write_all(b"\n")?;
         }
         Ok(())

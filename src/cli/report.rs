@@ -14,8 +14,8 @@ use super::failure::refuse;
 use super::import::{source_failure, warn_of_skipped};
 use super::output::print;
 use super::watcher::TerminalWatcher;
-use crate::location::is_meant_for_a_server;
 use crate::{Error, LogError, Time, Watcher};
+use unstall_store::is_meant_for_a_server;
 
 /// Show where the time went, by phase, in logs or agent transcripts
 ///

@@ -58,7 +58,7 @@ fn a_machines_sleep_is_neither_work_nor_backoff() {
     let report = History::default()
         .handoff(&["a"])
         .after(10, json!({"type": "providerWait", "seconds": 4}))
-        .after(3, json!({"type": "providerWait", "seconds": 7200, "reason": unstall_agents::ASLEEP}))
+        .after(3, json!({"type": "providerWait", "seconds": 7200, "cause": "asleep"}))
         .stop(7205, "failed")
         .report();
     assert_eq!(phases(&report), "providerBackoff 3.0, unattributed 15.0");

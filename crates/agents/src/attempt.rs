@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use unstall_diagnose::{Budget, Findings, Scanner};
-use unstall_events::{Event, Json, Kind, Outcome, Record, Time, Wait, Worker};
+use unstall_events::{
+    Details, Event, HandoffDetails, Json, Kind, Outcome, Record, StopDetails, Time, Wait, Worker,
+};
 use uuid::Uuid;
 
 use crate::turn::Turn;
-use crate::{Agent, Notes, Totals, adapters};
+use crate::{Agent, Totals, Usage, adapters};
 
 /// The namespace of every imported event's ID. Changing it would make a second import count twice.
 const NAMESPACE: Uuid = uuid::uuid!("5d0c7f0e-3b1a-4c56-9f43-8a2e6d71b9c4");
@@ -43,12 +45,12 @@ impl Attempt {
             worker: worker.parse().expect("a record with a prefix is a name"),
             events_written: 0,
         };
-        let notes = Notes {
-            agent: Some(agent),
+        let notes = Usage {
+            agent: Some(agent.name().into()),
             resumed: totals.is_some(),
             imported: true,
             hidden_waits: adapters::hidden_in_transcript(agent),
-            ..Notes::default()
+            ..Usage::default()
         };
         attempt.turn.events.insert(0, noted(at, Kind::handoff(attempt.records.clone()), &notes));
         attempt
@@ -59,7 +61,7 @@ impl Attempt {
         let from = self.turn.quiet_since();
         self.turn.events.extend([
             Event::at(from, Kind::Heartbeat),
-            noted(from, Kind::stop(Outcome::Interrupted), &Notes { paused: true, ..Notes::default() }),
+            noted(from, Kind::stop(Outcome::Interrupted), &Usage { paused: true, ..Usage::default() }),
             Event::at(from + away, Kind::handoff(self.records.clone())),
         ]);
         self.turn.state_phase(from + away);
@@ -90,7 +92,7 @@ impl Attempt {
             diagnosis: ending.error.map(|error| diagnosis(&error)),
             cost_usd: turn.spending.cost_usd(),
         };
-        turn.events.push(noted(at, stop, &Notes { tokens: turn.spending.tokens(), ..Notes::default() }));
+        turn.events.push(noted(at, stop, &Usage { tokens: turn.spending.tokens(), ..Usage::default() }));
         self.flush(events);
     }
 
@@ -112,9 +114,14 @@ impl Attempt {
     }
 }
 
-fn noted(at: Time, kind: Kind, notes: &Notes) -> Event {
-    let meta = (*notes != Notes::default()).then(|| Json::of(notes).expect("notes are plain data"));
-    Event { meta, ..Event::at(at, kind) }
+fn noted(at: Time, kind: Kind, notes: &Usage) -> Event {
+    let usage = notes.clone();
+    let details = match kind {
+        _ if usage == Usage::default() => return Event::at(at, kind),
+        Kind::Stop { .. } => Details::Stop(StopDetails { usage, ..StopDetails::default() }),
+        _ => Details::Handoff(HandoffDetails { usage, ..HandoffDetails::default() }),
+    };
+    Event::at(at, kind).with(details)
 }
 
 fn diagnosis(error: &str) -> Json {

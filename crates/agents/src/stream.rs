@@ -10,7 +10,7 @@ use unstall_events::{Event, Outcome, Time};
 use crate::failure::Failure;
 use crate::signal::{Signal, Signals};
 use crate::turn::Turn;
-use crate::{Agent, Notes, Phase, Waiting, adapters};
+use crate::{Agent, Phase, Usage, Waiting, adapters};
 
 /// One attempt of a running agent. It reads no clock: each line comes with its time of arrival.
 ///
@@ -55,12 +55,12 @@ pub struct Finish {
     pub resets_at: Option<Time>,
     pub cost_usd: Option<f64>,
     /// For the `meta` of the `stop`.
-    pub notes: Notes,
+    pub notes: Usage,
 }
 
 impl Stream {
     /// Starts an attempt that was handed off at `at`. `resumed` holds the notes of the attempt it resumes.
-    pub fn new(agent: Agent, at: Time, resumed: Option<&Notes>) -> Self {
+    pub fn new(agent: Agent, at: Time, resumed: Option<&Usage>) -> Self {
         Self {
             agent,
             turn: Turn::new(at, resumed.map(|notes| notes.totals).unwrap_or_default()),
@@ -188,14 +188,14 @@ impl Stream {
             error: ending.error,
             resets_at: ending.resets_at,
             cost_usd: self.cost_usd(),
-            notes: Notes {
-                agent: Some(self.agent),
+            notes: Usage {
+                agent: Some(self.agent.name().into()),
                 conversation: self.conversation.map(Into::into),
                 resumed: self.resumed,
                 tokens: self.turn.spending.tokens(),
                 totals: self.turn.spending.totals(),
                 hidden_waits: adapters::hidden_in_stream(self.agent),
-                ..Notes::default()
+                ..Usage::default()
             },
         }
     }

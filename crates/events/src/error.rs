@@ -26,6 +26,8 @@ pub enum EventError {
     Repeated(&'static str),
     #[error("field `{field}`: {}", brief(cause))]
     BadField { field: &'static str, cause: Box<str>, hint: &'static str },
+    #[error("{}", brief(.0))]
+    BadShape(Box<str>),
     #[error("the time `{}` has no zone", brief(.0))]
     NoZone(Box<str>),
     #[error("`{}` is not a time", brief(.0))]
@@ -77,6 +79,7 @@ impl EventError {
             Self::LineTooLong => "write one event a line, and keep large payloads in files of their own",
             Self::Unknown { hint, .. } => hint,
             Self::Missing(_) => "`unstall append --help` lists the fields of each type",
+            Self::BadShape(_) => "`unstall schema event` shows the fields of each type",
             Self::Repeated(_) => "keep one of them",
             Self::BadField { hint, .. } => hint,
             Self::NoZone(_) => "add `Z` for UTC, or an offset such as `+02:00`",

@@ -1,17 +1,21 @@
 //! What a scheduler can say.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Not;
 use std::str::FromStr;
 use std::time::Duration;
 
 use compact_str::CompactString;
-use schemars::{JsonSchema, Schema};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
 use uuid::Uuid;
 
 use crate::wire::lookup;
-use crate::{EventError, FORMAT_VERSION, Json, MAX_RECORDS, Record, Time, Worker};
+use crate::{
+    Details, EventError, FORMAT_VERSION, Json, MAX_RECORDS, NightEvent, Record, Time, Usage, WaitCause,
+    Worker,
+};
 
 const MAX_WAIT: Duration = Duration::from_hours(30 * 24);
 
@@ -23,27 +27,75 @@ const MAX_WAIT: Duration = Duration::from_hours(30 * 24);
 /// assert_eq!(event.kind.records(), ["parser"]);
 /// # Ok::<(), unstall_events::EventError>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-#[schemars(description = "One line of the log.", transform = add_version, deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Event {
-    #[serde(flatten)]
+    /// What happened.
     pub kind: Kind,
-    /// When it happened. `append` fills this in.
+    /// The fields of its type that most schedulers leave out.
+    pub details: Option<Box<Details>>,
+    /// When it happened.
     pub at: Time,
     /// Whose event it is.
-    #[serde(default, skip_serializing_if = "Worker::is_default")]
     pub worker: Worker,
-    /// An event whose ID was seen before is skipped. `append` fills this in.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<String>", extend("format" = "uuid"))]
+    /// An event whose ID was seen before is skipped.
     pub id: Option<Uuid>,
-    /// Anything else, kept untouched.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The user's own JSON. Unstall never reads it.
     pub meta: Option<Json>,
 }
 
-fn add_version(schema: &mut Schema) {
-    schema.ensure_object()["properties"]["v"] = serde_json::json!({"const": FORMAT_VERSION});
+/// An event as it is written.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Event", description = "One line of the log.", deny_unknown_fields)]
+struct Written<'a> {
+    #[serde(flatten)]
+    kind: &'a Kind,
+    #[serde(flatten)]
+    details: Option<&'a Details>,
+    /// When it happened. `append` fills this in.
+    at: Time,
+    /// Whose event it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    worker: Option<&'a Worker>,
+    /// An event whose ID was seen before is skipped. `append` fills this in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("format" = "uuid"))]
+    id: Option<Uuid>,
+    /// Anything else, kept untouched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    meta: Option<&'a Json>,
+    /// The format version. It is left out of a line that means the same in every format.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = FORMAT_VERSION))]
+    v: Option<u64>,
+}
+
+impl Serialize for Event {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { kind, details, at, worker, id, meta } = self;
+        let needs_version = details.is_some()
+            || meta.is_some()
+            || matches!(kind, Kind::Night(_) | Kind::ProviderWait { reason: Some(_), .. });
+        let written = Written {
+            kind,
+            details: details.as_deref(),
+            at: *at,
+            worker: Some(worker).filter(|worker| !worker.is_default()),
+            id: *id,
+            meta: meta.as_ref(),
+            v: needs_version.then_some(FORMAT_VERSION),
+        };
+        written.serialize(serializer)
+    }
+}
+
+impl JsonSchema for Event {
+    fn schema_name() -> Cow<'static, str> {
+        Written::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        Written::json_schema(generator)
+    }
 }
 
 /// What happened.
@@ -124,6 +176,9 @@ pub enum Kind {
         #[schemars(length(min = 1, max = MAX_RECORDS))]
         records: Vec<Record>,
     },
+    /// What a run, or a person who steers it, says.
+    #[serde(untagged)]
+    Night(Box<NightEvent>),
 }
 
 /// How long a provider holds a worker up.
@@ -247,12 +302,13 @@ impl Kind {
             Self::Receipt { .. } => "receipt",
             Self::Stop { .. } => "stop",
             Self::Retry { .. } => "retry",
+            Self::Night(event) => event.name(),
         }
     }
 
     /// Returns the event's `records`, if its type has them.
     pub fn records(&self) -> &[Record] {
-        self.listed().unwrap_or_default()
+        if let Self::Night(event) = self { event.records() } else { self.listed().unwrap_or_default() }
     }
 
     fn listed(&self) -> Option<&[Record]> {
@@ -263,7 +319,11 @@ impl Kind {
             | Self::Ready { records }
             | Self::Receipt { records, .. }
             | Self::Retry { records } => Some(records),
-            Self::ProviderWait { .. } | Self::Phase { .. } | Self::Heartbeat | Self::Stop { .. } => None,
+            Self::ProviderWait { .. }
+            | Self::Phase { .. }
+            | Self::Heartbeat
+            | Self::Stop { .. }
+            | Self::Night(_) => None,
         }
     }
 
@@ -277,7 +337,7 @@ impl Kind {
             | Self::Receipt { records, .. }
             | Self::Retry { records }
             | Self::Stop { blamed: records, .. } => Some(records),
-            Self::ProviderWait { .. } | Self::Phase { .. } | Self::Heartbeat => None,
+            Self::ProviderWait { .. } | Self::Phase { .. } | Self::Heartbeat | Self::Night(_) => None,
         }
     }
 }
@@ -285,7 +345,7 @@ impl Kind {
 impl Event {
     /// Returns the default worker's event at `at`, with no ID yet.
     pub fn at(at: Time, kind: Kind) -> Self {
-        Self { kind, at, worker: Worker::default(), id: None, meta: None }
+        Self { kind, details: None, at, worker: Worker::default(), id: None, meta: None }
     }
 
     /// Returns the default worker's event at this moment. It has its ID, so it is safe to send twice.
@@ -297,6 +357,27 @@ impl Event {
     #[must_use]
     pub fn by(self, worker: Worker) -> Self {
         Self { worker, ..self }
+    }
+
+    /// Gives the event these further fields, which must be those of its type.
+    #[must_use]
+    pub fn with(self, details: Details) -> Self {
+        Self { details: Some(Box::new(details)), ..self }
+    }
+
+    /// Returns what a `handoff` or a `stop` says of its agent.
+    pub fn usage(&self) -> Option<&Usage> {
+        let usage = match self.details.as_deref()? {
+            Details::Handoff(details) => &details.usage,
+            Details::Stop(details) => &details.usage,
+            _ => return None,
+        };
+        Some(usage).filter(|usage| **usage != Usage::default())
+    }
+
+    /// Says whether this is a wait that only keeps a machine's sleep out of effective work.
+    pub fn is_sleep(&self) -> bool {
+        matches!(self.details.as_deref(), Some(Details::Wait(wait)) if wait.cause == WaitCause::Asleep)
     }
 
     /// Checks what the types cannot. Readers and writers share this, so what is written can be read.

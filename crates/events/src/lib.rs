@@ -1,16 +1,26 @@
 //! Event types, their wire format, and the append-only log that holds them.
 
+mod derived;
+mod details;
 mod error;
 mod event;
+mod format1;
 mod input;
 mod json;
 mod log;
+mod masking;
 mod name;
+mod night;
 mod pipeline;
 mod text;
 mod time;
+mod usage;
 mod wire;
 
+pub use details::{
+    Details, HandoffDetails, HeartbeatDetails, Purpose, ReplanDetails, StopDetails, WaitCause, WaitDetails,
+    job_names,
+};
 pub use error::{EventError, InputError};
 pub use event::{Event, Kind, Outcome, Wait};
 pub use input::{Lines, follow_input, read_input, spool_input};
@@ -19,14 +29,23 @@ pub use log::{
     Block, Damage, Entry, FileLog, Log, LogError, Patience, Position, Read, ReadEnd, Waiting, read_blocks,
 };
 pub use name::{Record, Worker, distinct};
+pub use night::{
+    Accept, Adopt, AsideCause, Cap, Change, Check, Describe, Description, Diff, Ending, Halt, Hint, Judged,
+    Land, NightEvent, Note, Occasion, Park, ParkCause, Proof, Review, SetAside, Start, StopRun, Switch, Tick,
+};
 pub use pipeline::in_order;
 pub use text::{count, printable};
 pub use time::{Time, seconds, serialize_seconds};
+pub use usage::{HiddenWaits, Price, Tokens, Totals, Usage};
 pub use uuid::Uuid;
 
 /// The newest event format that this release reads, and the one it writes.
-pub const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
 /// The longest line in a log or its input.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
 /// The most records in one event.
 pub const MAX_RECORDS: usize = 100_000;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

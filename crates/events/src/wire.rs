@@ -10,9 +10,10 @@ use serde::{Deserialize, Deserializer};
 use serde_json::error::Category;
 use uuid::Uuid;
 
+use crate::derived::{NIGHT_TYPES, Reading};
 use crate::time::WrittenTime;
 use crate::{
-    Event, EventError, FORMAT_VERSION, Json, Kind, MAX_RECORDS, Outcome, Record, Time, Wait, Worker,
+    Event, EventError, FORMAT_VERSION, Json, Kind, MAX_RECORDS, Outcome, Record, Time, Wait, Worker, format1,
 };
 
 macro_rules! fields {
@@ -45,7 +46,7 @@ fields! {
     Worker "worker" "one non-empty line of text",
     Id "id" "a UUID; leave it out to get one, and keep other IDs in `meta`",
     Meta "meta" "any JSON",
-    Version "v" "1, or left out",
+    Version "v" "1 or 2, or left out",
     Records "records" "a list of at most 100000 names, each one non-empty line of text",
     Sizing "sizing" "a decision",
     From "from" "a worker's name",
@@ -69,7 +70,7 @@ impl Field {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Type {
     Replan,
     Handoff,
@@ -81,6 +82,8 @@ enum Type {
     Receipt,
     Stop,
     Retry,
+    /// A place in `NIGHT_TYPES`.
+    Night(usize),
 }
 
 impl Type {
@@ -97,6 +100,19 @@ impl Type {
         ("retry", Self::Retry),
     ];
 
+    #[inline]
+    fn named(text: &str) -> Result<Self, EventError> {
+        if let Some((_, plain)) = Self::NAMES.iter().find(|(name, _)| *name == text) {
+            return Ok(*plain);
+        }
+        let night = NIGHT_TYPES.iter().enumerate().map(|(place, (name, _))| (*name, Self::Night(place)));
+        lookup("type", &Self::NAMES.into_iter().chain(night).collect::<Vec<_>>(), text)
+    }
+
+    fn name(self) -> &'static str {
+        Self::NAMES.iter().find(|(_, kind)| *kind == self).map_or("", |(name, _)| name)
+    }
+
     /// Returns the bits of the fields that this type may have.
     fn fields(self) -> u32 {
         use Field as F;
@@ -106,7 +122,7 @@ impl Type {
             Self::ProviderWait => F::Seconds.bit() | F::Since.bit() | F::Reason.bit(),
             Self::Progress => F::Records.bit() | F::Done.bit() | F::Evidence.bit(),
             Self::Phase => F::Name.bit(),
-            Self::Heartbeat => 0,
+            Self::Heartbeat | Self::Night(_) => 0,
             Self::Ready | Self::Retry => F::Records.bit(),
             Self::Receipt => F::Records.bit() | F::Ok.bit(),
             Self::Stop => F::Outcome.bit() | F::Blamed.bit() | F::Diagnosis.bit() | F::CostUsd.bit(),
@@ -205,7 +221,10 @@ struct Fields {
     given: u32,
     /// The field being read, for an error to name.
     current: Option<Field>,
-    stray: Option<Box<str>>,
+    /// It has a field that its type does not have here.
+    has_others: bool,
+    /// The fields that the type may have, if that is known before they are read.
+    wanted: Option<u32>,
     refusal: Option<Box<EventError>>,
     kind: Option<Type>,
     at: Option<Time>,
@@ -223,6 +242,13 @@ struct Fields {
 }
 
 impl Fields {
+    #[inline]
+    fn read(&mut self, text: &str) -> Result<(), EventError> {
+        let mut json = serde_json::Deserializer::from_str(text);
+        let result = json.deserialize_map(&mut *self).and_then(|()| json.end());
+        result.map_err(|error| explain(&error, self.current, text))
+    }
+
     /// Keeps the first refusal for later: a newer `v` further on overrules it.
     #[inline]
     fn keep<T>(&mut self, result: Result<T, EventError>) -> Option<T> {
@@ -235,7 +261,7 @@ impl Fields {
     }
 
     #[inline]
-    fn take_event(&mut self, now: Option<Time>) -> Result<Event, EventError> {
+    fn take_event(&mut self, text: &str, now: Option<Time>) -> Result<Event, EventError> {
         match self.version {
             Some(version) if version > FORMAT_VERSION => return Err(EventError::Newer(version)),
             Some(0) => return Err(bad_field(Field::Version, "there is no version 0")),
@@ -244,15 +270,19 @@ impl Fields {
         if let Some(refusal) = self.refusal.take() {
             return Err(*refusal);
         }
-        let allowed = self.kind.map_or(u32::MAX, Type::fields);
-        if self.stray.is_some() || self.given & !allowed != 0 {
-            let named = |bits: u32| Field::ALL.iter().filter(move |f| f.bit() & bits != 0).map(|f| f.name());
-            let stray = self.stray.as_deref().or(named(self.given & !allowed).next()).unwrap_or_default();
-            return Err(unknown("field", stray, named(allowed).collect()));
-        }
+        let Some(kind) = self.kind else {
+            self.read_rest(text, now, |reading| reading.details(""))?;
+            return Err(EventError::Missing("type"));
+        };
         let list = self.list.take().map(|list| list.0);
         let need = |list: Option<Vec<Record>>| required(list, "records");
-        let kind = match required(self.kind, "type")? {
+        // A misspelt field is a better message than the missing one that it causes.
+        let details = match kind {
+            Type::Night(_) => None,
+            _ if self.has_others => self.read_rest(text, now, |reading| reading.details(kind.name()))?,
+            _ => None,
+        };
+        let kind = match kind {
             Type::Replan => Kind::Replan { records: need(list)?, sizing: self.json.take() },
             Type::Handoff => {
                 Kind::Handoff { records: need(list)?, from: self.from.take(), module: self.text.take() }
@@ -281,17 +311,42 @@ impl Fields {
                 cost_usd: self.number,
             },
             Type::Retry => Kind::Retry { records: need(list)? },
+            Type::Night(place) => Kind::Night(self.read_rest(text, now, NIGHT_TYPES[place].1)?.into()),
         };
         let at = required(self.at.or(now), "at")?;
-        let event = Event {
+        let mut event = Event {
             kind,
+            details: details.map(Box::new),
             at,
             worker: self.worker.take().unwrap_or_default(),
             id: self.id,
             meta: self.meta.take(),
         };
+        // Input is of the newest format unless it says otherwise, and a stored line of the first.
+        if self.version.map_or(now.is_none(), |version| version == 1) && event.details.is_none() {
+            event.details = format1::details_of(&event);
+        }
         event.check()?;
         Ok(event)
+    }
+
+    /// Reads the fields that were passed over. Only input, which comes with `now`, is refused for a stray one.
+    #[cold]
+    fn read_rest<T>(
+        &self,
+        text: &str,
+        now: Option<Time>,
+        read: impl FnOnce(&mut Reading<'_>) -> serde_json::Result<T>,
+    ) -> Result<T, EventError> {
+        let allowed = self.kind.map_or(u32::MAX, Type::fields);
+        let is_taken = |name: &str| Field::named(name).is_some_and(|field| field.bit() & allowed != 0);
+        let mut reading = Reading { text, is_taken: &is_taken, stray: None };
+        let result = read(&mut reading);
+        if let Some(stray) = reading.stray.filter(|_| now.is_some()) {
+            let known = Field::ALL.iter().map(|field| field.name()).filter(|name| is_taken(name));
+            return Err(unknown("field", &stray, known.collect()));
+        }
+        result.map_err(|error| EventError::BadShape(cause_of(&error).into()))
     }
 }
 
@@ -311,16 +366,12 @@ impl<'de> de::Visitor<'de> for &mut Fields {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        while let Some(key) =
-            map.next_key_seed(WithStr(|key: &str| Field::named(key).ok_or_else(|| key.into())))?
-        {
-            let field = match key {
-                Ok(field) => field,
-                Err(stray) => {
-                    self.stray.get_or_insert(stray);
-                    map.next_value::<de::IgnoredAny>()?;
-                    continue;
-                }
+        while let Some(key) = map.next_key_seed(WithStr(Field::named))? {
+            let wanted = self.wanted.unwrap_or(u32::MAX);
+            let Some(field) = key.filter(|field| field.bit() & wanted != 0) else {
+                self.has_others = true;
+                map.next_value::<de::IgnoredAny>()?;
+                continue;
             };
             if self.given & field.bit() != 0 {
                 self.refusal.get_or_insert(EventError::Repeated(field.name()).into());
@@ -330,9 +381,9 @@ impl<'de> de::Visitor<'de> for &mut Fields {
             // No type has two fields of one shape, so those share a slot.
             match field {
                 Field::Type => {
-                    let kind =
-                        map.next_value_seed(WithStr(|text: &str| lookup("type", &Type::NAMES, text)))?;
+                    let kind = map.next_value_seed(WithStr(Type::named))?;
                     self.kind = self.keep(kind);
+                    self.wanted = self.kind.map(Type::fields);
                 }
                 Field::At => self.at = self.read_time(&mut map)?,
                 Field::Since => self.since = self.read_time(&mut map)?,
@@ -383,14 +434,19 @@ fn explain(error: &serde_json::Error, field: Option<Field>, text: &str) -> Event
 }
 
 impl Event {
-    /// Reads an event from its JSON text. One without `at` gets `now`, or is refused if that is `None`.
+    /// Reads an event from its JSON text.
+    ///
+    /// With `now` it is input: that is its time if it has none, and an unknown field is refused. Without, it is
+    /// a stored line, whose unknown fields are passed over so that adding one needs no new format.
     #[inline]
     pub fn parse(text: &str, now: Option<Time>) -> Result<Self, EventError> {
         let mut fields = Fields::default();
-        let mut json = serde_json::Deserializer::from_str(text);
-        match json.deserialize_map(&mut fields).and_then(|()| json.end()) {
-            Ok(()) => fields.take_event(now),
-            Err(error) => Err(explain(&error, fields.current, text)),
+        fields.read(text)?;
+        // A field of another type that stood before `type` may have taken a slot.
+        if fields.wanted.is_some_and(|wanted| fields.given & !wanted != 0) {
+            fields = Fields { wanted: fields.wanted, ..Fields::default() };
+            fields.read(text)?;
         }
+        fields.take_event(text, now)
     }
 }

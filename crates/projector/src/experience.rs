@@ -5,9 +5,8 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
-use unstall_events::{Json, Outcome, Time};
+use unstall_events::{Outcome, Time};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::table::{Id, List, Table, id};
@@ -26,13 +25,6 @@ impl GroupKey {
     pub fn of(name: Option<&str>) -> Self {
         Self(name.map_or(0, |name| xxh3_64(name.as_bytes()) as u32))
     }
-}
-
-/// The `meta` of a `replan`, which keeps records' groups known after they have left the queue.
-#[derive(Serialize, Deserialize)]
-pub struct PlannedGroups {
-    /// One for each of the `replan`'s records.
-    pub groups: Vec<Option<CompactString>>,
 }
 
 /// What has come of a record since an attempt took it up, and before the next did.
@@ -198,17 +190,6 @@ impl Projection {
     pub fn ungrouped_trials(&self) -> Result<impl Fn(&RecordState) -> bool, Stale> {
         let dropped = self.experience.get()?.map_or(0, |rings| rings.dropped);
         Ok(move |record: &RecordState| record.last_noted > dropped && record.group == GroupKey::default())
-    }
-
-    /// Notes the groups that a `replan`'s `meta` gives for its `candidate`.
-    pub(crate) fn note_groups(&mut self, candidate: &[RecordId], meta: Option<&Json>) -> Result<(), Stale> {
-        let ours = meta.filter(|meta| meta.as_str().starts_with(r#"{"groups":"#));
-        if let Some(PlannedGroups { groups }) = ours.and_then(|meta| meta.parse().ok()) {
-            for (id, group) in candidate.iter().zip(groups) {
-                self.records.get_mut(*id)?.group = GroupKey::of(group.as_deref());
-            }
-        }
-        Ok(())
     }
 
     /// Notes that the `handoff` with the number `begun_by` began an attempt on `batch`.

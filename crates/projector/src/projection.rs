@@ -7,7 +7,7 @@ use crate::experience::Experience;
 use crate::history::Chunks;
 use crate::set::{RecordSet, SetId};
 use crate::table::{DigestSet, Id, Interner, Table};
-use crate::{LastPlan, LatestAttempt, RecordId, RecordState, Stale, WorkerId, WorkerState};
+use crate::{Failures, LastPlan, LatestAttempt, Night, RecordId, RecordState, Stale, WorkerId, WorkerState};
 
 /// All that decisions need to know of a log. It holds no settings, so any settings can be asked of it.
 ///
@@ -40,6 +40,10 @@ pub(crate) struct Counts {
     pub events: u64,
     pub ended_attempts: u64,
     pub latest_time: Time,
+    /// The number of the last event that reset any record.
+    pub last_reset_by: u64,
+    /// The number of the last event that finished any record.
+    pub last_finish_by: u64,
 }
 
 impl Projection {
@@ -56,6 +60,16 @@ impl Projection {
     /// Returns the latest time of any event.
     pub fn latest_time(&self) -> Option<Time> {
         (self.counts.events > 0).then_some(self.counts.latest_time)
+    }
+
+    /// Returns the number of the last event that finished any record, or 0.
+    pub fn last_finish_by(&self) -> u64 {
+        self.counts.last_finish_by
+    }
+
+    /// Returns a night's failures, unless any record has made progress since.
+    pub fn failures_of<'a>(&self, night: &'a Night) -> Option<&'a Failures> {
+        Some(&night.failures).filter(|failures| failures.since == self.counts.last_reset_by)
     }
 
     /// Returns a record's ID, if any event has named it.

@@ -1,11 +1,13 @@
 //! What the log says of one record.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 use unstall_events::{Record, Time};
 
-use crate::GroupKey;
 use crate::set::SetId;
 use crate::table::id;
+use crate::{GroupKey, Task, Tries};
 
 id! {
     /// Stands for a record within one projection.
@@ -23,8 +25,13 @@ pub struct RecordState {
     /// The number of the event that last retried it, or 0.
     pub(crate) retried_by: u64,
     pub is_finished: bool,
-    /// Its last receipt was not `ok`.
-    pub is_refuted: bool,
+    /// A tick in the queue proves nothing: it is a claim, or is left from before a failure or a `retry`.
+    pub doubts_tick: bool,
+    /// The queue was seen to hold its tick, so it is a person who has cleared that.
+    pub was_ticked: bool,
+    /// The number of the event that ended its last fair attempt, or 0.
+    pub tried_by: u64,
+    pub(crate) task: Option<Box<Task>>,
     pub(crate) awaits_receipt: bool,
     /// Fair attempts that held it since its first `ready`.
     attempts_since_ready: Option<u32>,
@@ -59,7 +66,10 @@ impl RecordState {
             reset_by: 0,
             retried_by: 0,
             is_finished: false,
-            is_refuted: false,
+            doubts_tick: false,
+            was_ticked: false,
+            tried_by: 0,
+            task: None,
             awaits_receipt: false,
             attempts_since_ready: None,
             times_blamed: 0,
@@ -71,6 +81,13 @@ impl RecordState {
             first_filed: None,
             filed: 0,
         }
+    }
+
+    /// Returns what a night's events say of it.
+    #[inline]
+    pub fn task(&self) -> &Task {
+        static UNKNOWN: LazyLock<Task> = LazyLock::new(Task::default);
+        self.task.as_deref().unwrap_or_else(|| &UNKNOWN)
     }
 
     /// Says whether the record is ready, given how many attempts it takes for that to lapse.
@@ -95,13 +112,13 @@ impl RecordState {
 
     pub(crate) fn refute(&mut self) {
         self.awaits_receipt = false;
-        self.is_refuted = true;
+        self.doubts_tick = true;
     }
 
     pub(crate) fn reset(&mut self, at: Time, event_number: u64, finishes: bool) {
         if finishes {
             self.is_finished = true;
-            self.is_refuted = false;
+            self.doubts_tick = false;
             self.awaits_receipt = false;
         }
         self.reset = self.reset.max(at);
@@ -120,6 +137,12 @@ impl RecordState {
     pub(crate) fn retry(&mut self, event_number: u64) {
         let Self { group, last_planned_in, first_filed, filed, .. } = *self;
         let afresh = Self::new(self.name.clone());
-        *self = Self { retried_by: event_number, group, last_planned_in, first_filed, filed, ..afresh };
+        let mut task = self.task.take();
+        if let Some(task) = &mut task {
+            (task.tries, task.owes_tick, task.finished_by) = (Tries::default(), false, 0);
+            task.finished_versions.clear();
+        }
+        let (retried_by, doubts_tick) = (event_number, true);
+        *self = Self { retried_by, doubts_tick, task, group, last_planned_in, first_filed, filed, ..afresh };
     }
 }

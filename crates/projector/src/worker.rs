@@ -1,5 +1,7 @@
 //! What the log says of one worker.
 
+use std::time::Duration;
+
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use unstall_events::{Json, Time, Worker};
@@ -7,7 +9,7 @@ use unstall_events::{Json, Time, Worker};
 use crate::attempt::DOWNTIME;
 use crate::set::SetId;
 use crate::table::id;
-use crate::{Attempt, RecordId};
+use crate::{Attempt, Job, Night, RecordId, Spent};
 
 id! {
     /// Stands for a worker within one projection.
@@ -24,6 +26,16 @@ pub struct WorkerState {
     pub last_heard: Time,
     /// The end of the waits that it has announced since its last `handoff`, or [`Time::MIN`].
     pub waits_until: Time,
+    /// How much of its waits lies after its latest attempt. Its next `handoff` adds that to `spent`.
+    pub wait_after: Duration,
+    /// The worker whose run this is a further job of.
+    pub lead: Option<WorkerId>,
+    /// What it has spent, with the other jobs of its run.
+    pub spent: Spent,
+    /// What it has in common with the other jobs of its run.
+    pub night: Option<Box<Night>>,
+    /// What a run has said of it.
+    pub job: Option<Box<Job>>,
 }
 
 /// A worker's latest attempt, open or ended.
@@ -34,7 +46,7 @@ pub struct LatestAttempt {
     pub phase: Option<CompactString>,
     pub(crate) batch: SetId,
     /// The number of its `handoff` event.
-    pub(crate) begun_by: u64,
+    pub begun_by: u64,
     /// Its last `phase`, `progress`, `ready` or `receipt`, or else its start.
     pub(crate) last_activity: Time,
 }
@@ -59,7 +71,18 @@ impl AsRef<[u8]> for WorkerState {
 
 impl WorkerState {
     pub(crate) fn new(name: Worker) -> Self {
-        Self { name, latest: None, plan: None, last_heard: Time::MIN, waits_until: Time::MIN }
+        Self {
+            name,
+            latest: None,
+            plan: None,
+            last_heard: Time::MIN,
+            waits_until: Time::MIN,
+            wait_after: Duration::ZERO,
+            lead: None,
+            spent: Spent::default(),
+            night: None,
+            job: None,
+        }
     }
 
     /// Returns the worker's attempt, if it has not ended.

@@ -79,7 +79,8 @@ fn insertions(
     for place in (1..nodes.len()).rev() {
         first.extend(neighbour(place).map(|twin| (nodes[place].holder, twin)));
     }
-    let mut vacant: HashMap<_, _> = into.listing.vacant.iter().map(|&(title, block)| (&into.text()[title], block)).collect();
+    let mut vacant: HashMap<_, _> =
+        into.listing.vacant.iter().map(|&(title, block)| (&into.text()[title], block)).collect();
     let mut previous = HashMap::new();
     let mut splices = Vec::new();
     for (place, node) in nodes.iter().enumerate().skip(1) {

@@ -76,7 +76,10 @@ fn a_checklist_gives_groups_ticks_and_details() {
         queue.entries().iter().map(|e| (e.id.as_str(), e.group.as_deref().unwrap(), e.ticked)).collect();
     let docs = |id| (id, "Docs", false);
     assert_eq!(seen, [("b", "C#", true), docs("c"), docs("e f")]);
-    assert_eq!(prompt(&queue, &["b"]), "Intro.\n\n## C# ##\n\nPart of: a\n  More on a.\n\n  - a note\n\n- [ ] ~~b~~");
+    assert_eq!(
+        prompt(&queue, &["b"]),
+        "Intro.\n\n## C# ##\n\nPart of: a\n  More on a.\n\n  - a note\n\n- [ ] ~~b~~"
+    );
 }
 
 #[test]
@@ -107,7 +110,10 @@ fn faults_are_named_with_their_line() {
             format!("{a}\n{{\"id\": \"b\", \"dependsOn\": \"a\"}}"),
             "line 1: these records wait for each other: a → b → a",
         ),
-        ("{\"userStories\": [\n{\"id\": 1},\n{\"id\": 2, \"status\": \"nearly\"}]}".into(), "line 3: the status `nearly` is not known"),
+        (
+            "{\"userStories\": [\n{\"id\": 1},\n{\"id\": 2, \"status\": \"nearly\"}]}".into(),
+            "line 3: the status `nearly` is not known",
+        ),
         (
             "- [x] a\n```\n- [ ] b\n".into(),
             "line 2: this code block is never closed, and hides the items after it",

@@ -107,7 +107,10 @@ fn replay_stream(folder: &Path, case: &Case) -> Result<Report> {
     reporter.add(&Event::at(at(0.0), Kind::handoff(["record".parse()?])));
     finish.events.iter().for_each(|event| reporter.add(event));
     let stop = Event::at(at(case.wall_seconds), Kind::stop(finish.outcome));
-    reporter.add(&Event { meta: Some(Json::of(&finish.notes)?), ..stop });
+    reporter.add(&stop.with(unstall_events::Details::Stop(unstall_events::StopDetails {
+        usage: finish.notes,
+        ..Default::default()
+    })));
     Ok(reporter.report())
 }
 

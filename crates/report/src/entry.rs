@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use serde::Serialize;
-use unstall_agents::Notes;
-use unstall_events::{Event, Outcome, Time};
+use unstall_events::{Event, Outcome, Time, Usage};
 use unstall_projector::Attempt;
 
 use crate::steps::PhaseId;
@@ -39,7 +38,7 @@ pub(crate) struct Entry {
     /// An index into the ledger's errors.
     pub error: Option<usize>,
     pub cost_usd: Option<f64>,
-    pub notes: Option<Box<Notes>>,
+    pub notes: Option<Box<Usage>>,
     /// One of its records was reset during it or after it, before another attempt took that record.
     pub is_productive: bool,
     pub finished_records: usize,
@@ -85,11 +84,11 @@ impl Entry {
         }
     }
 
-    /// Adds the notes in `event`'s `meta`.
+    /// Adds what `event` says of the agent.
     pub fn note(&mut self, event: &Event) {
-        let Some(new) = Notes::of(event) else { return };
+        let Some(new) = event.usage() else { return };
         let notes = self.notes.get_or_insert_default();
-        notes.agent = new.agent.or(notes.agent);
+        notes.agent = new.agent.clone().or(notes.agent.take());
         notes.tokens = new.tokens.or(notes.tokens);
         notes.hidden_waits = new.hidden_waits.or(notes.hidden_waits);
         notes.resumed |= new.resumed;

@@ -7,7 +7,6 @@ use compact_str::CompactString;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Deserialize;
-use unstall_agents::ASLEEP;
 use unstall_events::{Event, Json, Kind, Record, Time, Worker};
 use unstall_projector::{Attempt, Observer, RecordId, WorkerId};
 
@@ -161,8 +160,8 @@ impl Observer for Ledger {
         let latest = self.workers[usize::from(worker)].latest;
         self.mark(usize::from(worker), event);
         self.follow_ready_work(latest, &event.kind);
-        if let Kind::ProviderWait { wait, reason } = &event.kind
-            && reason.as_deref() != Some(ASLEEP)
+        if let Kind::ProviderWait { wait, .. } = &event.kind
+            && !event.is_sleep()
         {
             self.workers[usize::from(worker)].waits.push(wait.span(event.at));
         }
@@ -174,7 +173,7 @@ impl Observer for Ledger {
                 part.phases
                     .push((event.at, known.unwrap_or_else(|| self.phases.insert_full(name.clone()).0)));
             }
-            Kind::ProviderWait { wait, reason: Some(reason) } if reason == ASLEEP => {
+            Kind::ProviderWait { wait, .. } if event.is_sleep() => {
                 return part.sleeps.push(wait.span(event.at));
             }
             Kind::Progress { .. } | Kind::Ready { .. } | Kind::Receipt { .. } | Kind::ProviderWait { .. } => {
@@ -183,6 +182,7 @@ impl Observer for Ledger {
             | Kind::Handoff { .. }
             | Kind::Heartbeat
             | Kind::Stop { .. }
+            | Kind::Night(_)
             | Kind::Retry { .. } => {
                 return;
             }

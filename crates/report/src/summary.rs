@@ -57,7 +57,7 @@ fn count(window: &[&Entry], report: &mut Report) {
             report.attempts_with_tokens += 1;
         }
         if let Some(which) = notes.hidden_waits {
-            *hidden.entry((notes.agent, which)).or_default() += 1;
+            *hidden.entry((notes.agent.as_ref().and_then(|name| name.parse().ok()), which)).or_default() += 1;
         }
     }
     report.cost_usd = report.cost_usd.map(|cost| (cost * 1e6).round() / 1e6);

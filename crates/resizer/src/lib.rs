@@ -1,23 +1,33 @@
-//! The one resize decision, and the planner that proposes candidates.
+//! What to do next, the one resize decision, and the planner that proposes candidates.
 //!
 //! Everything here is a function of a projection and its arguments. Time is passed in.
 
 mod auto;
 mod candidate_id;
+mod choice;
 mod decide;
 mod decision;
+mod environment;
+mod next;
 mod plan;
 mod policy;
 mod queue;
 mod reason;
+mod rules;
+mod situation;
 mod standing;
+mod step;
 mod survey;
+mod team;
 
 pub use candidate_id::CandidateId;
 pub use decide::decide;
 pub use decision::{Action, Decision};
-pub use plan::{Batch, Next, Plan, PlanOptions, Planned, closing_stop, plan, resume};
+pub use next::{next, resume};
+pub use plan::{Next, Plan, PlanOptions, closing_stop};
 pub use policy::{Policy, PolicyError};
 pub use queue::QueueEntry;
+pub use rules::{Batch, Limits, Rules, RunRules};
 pub use standing::{Standing, Stuck, is_stalled, standing};
-pub use survey::held_by_others;
+pub use step::{Allowance, Count, Step, Turn, Verify, Work};
+pub use survey::Survey;

@@ -1,6 +1,6 @@
 //! When a candidate is stalled, and when a record is ready or stuck.
 
-use unstall_projector::{CandidateState, Projection, RecordId, Stale};
+use unstall_projector::{CandidateState, Projection, RecordId, Stale, Tries};
 
 use crate::Policy;
 
@@ -8,6 +8,8 @@ use crate::Policy;
 const ATTEMPTS_ALONE: u64 = 2;
 /// Blame can be wrong, so it takes this many attempts.
 const TIMES_BLAMED: u16 = 3;
+/// Two records that each break the other must not take turns all night.
+const TIMES_REOPENED: u8 = 2;
 
 /// How a record enters a decision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +26,7 @@ pub enum Standing {
 pub enum Stuck {
     /// As a candidate by itself it is stalled, with two empty-handed attempts.
     FailsAlone,
-    /// Three fair attempts blamed it and no other record.
+    /// Three fair attempts blamed it and no other record, or three of its changes did not land.
     Blamed,
 }
 
@@ -38,11 +40,23 @@ pub fn is_stalled(state: &CandidateState<'_>, policy: &Policy) -> Result<bool, S
     Ok(is_over_budget(state, policy) && state.is_covered()?)
 }
 
+/// Says whether a record has failed after landing so often that it is reopened no more.
+pub(crate) fn is_worn_out(tries: &Tries) -> bool {
+    tries.regressions > TIMES_REOPENED
+}
+
 /// Returns a record's standing.
 pub fn standing(projection: &Projection, id: RecordId, policy: &Policy) -> Result<Standing, Stale> {
     let record = projection.record(id)?;
     if record.is_ready(policy.stall_attempts()) {
         return Ok(Standing::Ready);
+    }
+    let tries = &record.task().tries;
+    if is_worn_out(tries) || u16::from(tries.charges) >= TIMES_BLAMED {
+        return Ok(Standing::Stuck(Stuck::Blamed));
+    }
+    if tries.is_judged {
+        return Ok(Standing::Ordinary);
     }
     if record.times_blamed >= TIMES_BLAMED {
         return Ok(Standing::Stuck(Stuck::Blamed));

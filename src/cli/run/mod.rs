@@ -1,20 +1,10 @@
 //! `unstall run`.
 
-#[cfg(unix)]
-mod display;
-#[cfg(unix)]
-mod ledger;
 mod settings;
-#[cfg(unix)]
-mod start;
-#[cfg(unix)]
-mod summary;
 
 use super::context::BatchArgs;
 use crate::Worker;
 use settings::RunSettings;
-#[cfg(unix)]
-pub use start::run;
 
 /// Drive a queue through an agent or any worker command, safely and unattended (Linux and macOS)
 ///
@@ -40,7 +30,6 @@ pub struct Args {
     settings: RunSettings,
 }
 
-#[cfg(not(unix))]
 pub fn run(_: Args, _: &super::Context) -> anyhow::Result<u8> {
     Err(super::failure::refuse("`run` needs Linux or macOS", "on Windows, run it under WSL"))
 }

@@ -141,6 +141,17 @@ impl Projector {
         }
     }
 
+    /// Runs `step` as [`transact`](Self::transact) would, but takes no lock and appends nothing.
+    pub fn rehearse<T>(
+        &mut self,
+        mut step: impl FnMut(&mut Draft<'_>) -> Result<T, ProjectorError>,
+    ) -> Result<T, ProjectorError> {
+        self.query(|_| Ok(()))?;
+        let answer = self.with_current_state(|state| step(&mut Draft { state, lines: Lines::default() }));
+        self.state.take_if(|state| !state.ahead.is_empty());
+        answer
+    }
+
     /// Gives `sink` the whole log, a block at a time, without touching the cache.
     ///
     /// Returns the last line if a crash has cut it off.

@@ -78,6 +78,7 @@ impl Draft<'_> {
     /// Adds an event.
     pub fn push(&mut self, mut event: Event) -> Result<(), ProjectorError> {
         let id = *event.id.get_or_insert_with(Uuid::new_v4);
+        event.mask(&Default::default());
         self.lines.push(event.clone(), Time::now())?;
         self.state.ahead.push_back(id);
         Ok(self.state.projection.apply(&event)?)

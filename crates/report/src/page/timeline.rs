@@ -75,7 +75,11 @@ impl<'a> Timeline<'a> {
                 |step: &Step| (step.phase, millis(step.start) - start, millis(step.end) - millis(step.start));
             Attempt {
                 worker: workers.insert_full(entry.worker()).0,
-                agent: entry.notes.as_ref().filter(|notes| notes.imported).and_then(|notes| notes.agent),
+                agent: entry
+                    .notes
+                    .as_ref()
+                    .filter(|notes| notes.imported)
+                    .and_then(|notes| notes.agent.as_ref()?.parse().ok()),
                 batch: batches.insert_full(entry.batch).0,
                 start,
                 outcome: entry.outcome_name(),

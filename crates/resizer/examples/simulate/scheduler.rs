@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use unstall_events::{Event, Kind, Outcome, Record, Time, Wait, Worker};
 use unstall_projector::{Projection, Stale};
-use unstall_resizer::{Batch, Next, Plan, Policy, QueueEntry, closing_stop, plan};
+use unstall_resizer::{Batch, Next, Plan, QueueEntry, Rules, closing_stop, next};
 
 use crate::world::World;
 
@@ -43,13 +43,14 @@ impl Scheduler {
                 self.projection.apply(&stop)?;
             }
             self.pass(0.01);
-            let planned =
-                plan(&self.projection, &self.queue, &worker, self.batch, self.now, &Policy::default())?;
-            if planned.plan.next != Next::Work {
-                return Ok(planned.plan);
+            let rules = Rules { batch: self.batch, ..Rules::default() };
+            let turn = next(&self.projection, &self.queue, &rules, self.now)?;
+            let plan = turn.plan(&self.projection, &rules)?;
+            if plan.next != Next::Work {
+                return Ok(plan);
             }
-            self.projection.apply(&planned.replan.expect("work comes with its replan"))?;
-            self.hand_over(&planned.plan)?;
+            turn.events.iter().try_for_each(|event| self.projection.apply(event))?;
+            self.hand_over(&plan)?;
         }
     }
 

@@ -17,8 +17,8 @@ mod suspicion;
 mod timing;
 
 use hashbrown::{HashMap, HashSet};
-use unstall_events::{Json, Record, count};
-use unstall_projector::{GroupKey, PlannedGroups, RecordState, Stale};
+use unstall_events::count;
+use unstall_projector::{GroupKey, RecordState, Stale};
 
 use self::choice::{BATCHES_AHEAD, sizes_by_merit};
 use self::habits::Habits;
@@ -26,8 +26,7 @@ use self::lessons::{Item, Lesson, Lessons};
 use self::model::Model;
 use self::reason::Grounds;
 use self::suspicion::Suspicion;
-use crate::plan::{Proposal, Situation};
-use crate::survey::Survey;
+use crate::situation::{Proposal, Situation};
 use crate::{QueueEntry, is_stalled};
 
 /// A record that is this likely to be bad goes alone.
@@ -180,18 +179,4 @@ fn first_not_stalled(situation: &Situation<'_>, items: &[Item], sizes: &[usize])
         }
     }
     Ok(sizes[0])
-}
-
-/// Returns the `meta` for a `replan` of `candidate`, if any of its records has a group.
-pub(crate) fn groups_to_log(survey: &Survey<'_>, candidate: &[Record]) -> Option<Json> {
-    let places: HashMap<&Record, usize> = candidate.iter().zip(0..).collect();
-    let mut groups = vec![None; candidate.len()];
-    let found = survey.free.iter().filter_map(|free| Some((*places.get(&free.entry.id)?, &free.entry.group)));
-    for (place, group) in found.take(places.len()) {
-        groups[place].clone_from(group);
-    }
-    groups
-        .iter()
-        .any(Option::is_some)
-        .then(|| Json::of(&PlannedGroups { groups }).expect("names are valid JSON"))
 }

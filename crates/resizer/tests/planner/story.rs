@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use unstall_events::{Event, Kind, Outcome, Record, Time, Worker};
 use unstall_projector::Projection;
-use unstall_resizer::{Batch, Next, Plan, Policy, QueueEntry, closing_stop, plan};
+use unstall_resizer::{Batch, Next, Plan, QueueEntry, Rules, closing_stop, next};
 
 /// What a worker makes of a batch.
 pub struct Reply {
@@ -87,13 +87,10 @@ impl Story {
             self.projection.apply(&stop).unwrap();
         }
         self.now = self.now + Duration::from_millis(1);
-        let planned =
-            plan(&self.projection, &self.queue, &self.worker, self.batch, self.now, &Policy::default());
-        let planned = planned.unwrap();
-        if let Some(replan) = &planned.replan {
-            self.projection.apply(replan).unwrap();
-        }
-        planned.plan
+        let rules = Rules { worker: self.worker.clone(), batch: self.batch, ..Rules::default() };
+        let turn = next(&self.projection, &self.queue, &rules, self.now).unwrap();
+        turn.events.iter().for_each(|event| self.projection.apply(event).unwrap());
+        turn.plan(&self.projection, &rules).unwrap()
     }
 
     /// Hands over `batch`, and logs the reply.

@@ -1,18 +1,25 @@
 //! The fold: what each event does to a projection. Time comes from the event alone.
 
+mod night;
+mod outcomes;
+
 use std::num::NonZeroU64;
+use std::time::Duration;
 
 use smallvec::SmallVec;
 use thin_vec::ThinVec;
-use unstall_events::{Entry, Event, Json, Kind, Outcome, Record, Time, Wait, Worker};
+use unstall_events::{Details, Entry, Event, Json, Kind, Outcome, Record, Time, Wait, Worker};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 use crate::set::{Failure, SetId};
 use crate::table::Id;
 use crate::{
-    Attempt, Fate, LastPlan, LatestAttempt, Observer, Projection, RecordId, RecordState, Stale, WorkerId,
-    WorkerState,
+    Attempt, Fate, GroupKey, LastPlan, LatestAttempt, Observer, Projection, RecordId, RecordState, Stale,
+    WorkerId, WorkerState,
 };
+
+/// A few attempts may be logged late, after progress that followed them.
+const TRIES_BEFORE_RESET: u8 = 3;
 
 type RecordIds = SmallVec<[RecordId; 16]>;
 
@@ -47,15 +54,28 @@ impl Projection {
     fn fold(&mut self, event: &Event, observer: &mut impl Observer) -> Result<(), Stale> {
         self.counts.events += 1;
         self.counts.latest_time = self.counts.latest_time.max(event.at);
+        let known = self.workers.len();
         let worker =
             self.workers.intern(event.worker.as_bytes(), || WorkerState::new(event.worker.clone()))?;
+        if self.workers.len() > known {
+            self.workers.get_mut(worker)?.lead = self.run_of_job(&event.worker)?;
+        }
         observer.event(worker, event);
-        Step { number: self.counts.events, state: self, event, worker, observer }.take()
+        Folding { number: self.counts.events, state: self, event, worker, observer }.take()
+    }
+
+    /// Returns the worker whose run has a job of this name.
+    fn run_of_job(&self, name: &Worker) -> Result<Option<WorkerId>, Stale> {
+        let Some((run, _)) = name.rsplit_once('/').filter(|(_, job)| job.parse::<u16>().is_ok()) else {
+            return Ok(None);
+        };
+        let Some(lead) = self.workers.find(run.as_bytes())? else { return Ok(None) };
+        Ok(self.workers.get(lead)?.night.as_ref().and_then(|night| night.start.as_ref()).map(|_| lead))
     }
 }
 
 /// One event on its way into a projection.
-struct Step<'a, O> {
+struct Folding<'a, O> {
     state: &'a mut Projection,
     event: &'a Event,
     number: u64,
@@ -63,10 +83,14 @@ struct Step<'a, O> {
     observer: &'a mut O,
 }
 
-impl<O: Observer> Step<'_, O> {
+impl<O: Observer> Folding<'_, O> {
     fn take(mut self) -> Result<(), Stale> {
         // A `retry` usually comes from a person, and says nothing of the worker that it is logged under.
-        if !matches!(self.event.kind, Kind::Retry { .. }) {
+        let is_order = match &self.event.kind {
+            Kind::Night(event) => event.is_order(),
+            kind => matches!(kind, Kind::Retry { .. }),
+        };
+        if !is_order {
             self.state.workers.get_mut(self.worker)?.hear(self.event.at);
         }
         match &self.event.kind {
@@ -89,6 +113,9 @@ impl<O: Observer> Step<'_, O> {
             Kind::Heartbeat => {
                 if self.stretch()?.is_none() {
                     self.observer.stray(self.event);
+                } else if let Some(Details::Heartbeat(details)) = self.event.details.as_deref() {
+                    let job = self.state.workers.get_mut(self.worker)?.job.get_or_insert_default();
+                    job.assignment.process = details.pid.map(|pid| (pid, self.event.at));
                 }
             }
             Kind::Ready { records } => {
@@ -105,13 +132,18 @@ impl<O: Observer> Step<'_, O> {
                 self.note_activity()?;
                 self.update(records, Fate::Nothing, RecordState::refute)?;
             }
-            Kind::Stop { outcome, blamed, diagnosis, .. } => {
+            Kind::Stop { outcome, blamed, diagnosis, cost_usd } => {
+                if self.state.workers.get(self.worker)?.open_attempt().is_some() {
+                    self.count_usage(*cost_usd, self.event.usage())?;
+                    self.note_outcome(*outcome, diagnosis.as_ref())?;
+                }
                 self.stop(*outcome, blamed, diagnosis.as_ref())?
             }
             Kind::Retry { records } => {
                 let number = self.number;
                 self.update(records, Fate::Retried, |record| record.retry(number))?;
             }
+            Kind::Night(event) => self.night_event(event)?,
         }
         self.note_alive()
     }
@@ -187,6 +219,10 @@ impl<O: Observer> Step<'_, O> {
         record.reset(self.event.at, self.number, finishes);
         self.state.experience.note_fate(record, if finishes { Fate::Finished } else { Fate::Advanced })?;
         let reset = record.reset;
+        self.state.counts.last_reset_by = self.number;
+        if finishes {
+            self.state.counts.last_finish_by = self.number;
+        }
         self.state.sweep(id, reset)
     }
 
@@ -197,7 +233,11 @@ impl<O: Observer> Step<'_, O> {
         }
         self.stretch()?;
         let candidate = self.ids(records)?;
-        self.state.note_groups(&candidate, self.event.meta.as_ref())?;
+        if let Some(Details::Replan(details)) = self.event.details.as_deref() {
+            for (id, group) in candidate.iter().zip(&details.groups) {
+                self.state.records.get_mut(*id)?.group = GroupKey::of(group.as_deref());
+            }
+        }
         let set = self.state.intern_set(&sorted_set(candidate.clone()))?;
         for id in &candidate {
             self.state.records.get_mut(*id)?.last_planned_in = Some(set);
@@ -222,6 +262,7 @@ impl<O: Observer> Step<'_, O> {
                 self.end(worker, None, None)?;
             }
         }
+        self.note_assignment(records)?;
         let members = self.ids(records)?;
         self.state.note_handoff(self.number, &members)?;
         let members = sorted_set(members);
@@ -240,7 +281,11 @@ impl<O: Observer> Step<'_, O> {
         let mut plans = ThinVec::new();
         let (mut reset, mut retried_by, mut least_filed) = (Time::MIN, 0, (u32::MAX, members[0]));
         for id in members {
-            let record = self.state.records.get(*id)?;
+            let record = self.state.records.get_mut(*id)?;
+            // Attempts keep coming that are dated before this reset, so its date is wrong and would hide them.
+            if record.times_tried >= TRIES_BEFORE_RESET && record.reset >= self.event.at {
+                record.reset = self.event.at - Duration::from_micros(1);
+            }
             if let Some(plan) =
                 record.last_planned_in.filter(|plan| *plan != batch && plans.last() != Some(plan))
             {
@@ -267,6 +312,7 @@ impl<O: Observer> Step<'_, O> {
     fn wait(&mut self, wait: Wait) -> Result<(), Stale> {
         self.stretch()?;
         let (from, to) = wait.span(self.event.at);
+        self.count_wait(from, to)?;
         let worker = self.state.workers.get_mut(self.worker)?;
         worker.waits_until = worker.waits_until.max(to);
         let Some(LatestAttempt { attempt, batch, begun_by, .. }) = &mut worker.latest else {
@@ -276,10 +322,13 @@ impl<O: Observer> Step<'_, O> {
         if attempt.is_open() {
             attempt.add_wait(from, to);
         } else if from < attempt.end && attempt.start < to {
+            let before = attempt.work_and_wait_after(from).1;
             attempt.add_wait(from, to);
+            let added = attempt.work_and_wait_after(from).1.saturating_sub(before);
             self.observer.attempt_amended(attempt);
             self.state.experience.note_end(*begun_by, attempt, false)?;
             self.state.sets.get_mut(*batch)?.ended.amend(attempt, &mut self.state.chunks)?;
+            self.count_late_wait(added)?;
         }
         Ok(())
     }
@@ -325,6 +374,7 @@ impl<O: Observer> Step<'_, O> {
         blamed_alone: Option<&Record>,
         diagnosis: Option<&Json>,
     ) -> Result<(), Stale> {
+        self.count_attempt(worker)?;
         let Projection { workers, records, sets, chunks, counts, experience, .. } = &mut *self.state;
         let LatestAttempt { attempt, batch, begun_by, .. } =
             workers.get_mut(worker)?.open_mut().expect("the caller found an open attempt");
@@ -349,6 +399,7 @@ impl<O: Observer> Step<'_, O> {
         for id in &set.members {
             let record = records.get_mut(*id)?;
             if attempt.is_fair() {
+                record.tried_by = self.number;
                 record.count_fair_attempt(blamed_alone == Some(&record.name));
             }
             if diagnosis.is_some() {

@@ -23,7 +23,7 @@ pub(crate) fn resolve(location: &OsStr) -> Result<(Box<dyn Log>, PathBuf), Error
 }
 
 /// Says whether `text` is a URL, or an attempt at one. It may hold a password, and is never taken for a path.
-pub(crate) fn is_meant_for_a_server(text: &str) -> bool {
+pub fn is_meant_for_a_server(text: &str) -> bool {
     let is_parameter = |word: &str| ["host=", "dbname=", "password="].iter().any(|it| word.starts_with(it));
     text.contains("://")
         || ["postgres:", "postgresql:"].iter().any(|scheme| text.starts_with(scheme))
@@ -55,7 +55,7 @@ fn in_file(location: &OsStr) -> Result<(Box<dyn Log>, PathBuf), Error> {
 }
 
 /// Returns the log in the nearest `.unstall` folder at or above `folder`, or else where a new one goes.
-pub(crate) fn nearest(folder: &Path) -> PathBuf {
+pub fn nearest(folder: &Path) -> PathBuf {
     let found = folder.ancestors().map(|folder| folder.join(FileLog::FOLDER)).find(|folder| folder.is_dir());
     found.unwrap_or_else(|| folder.join(FileLog::FOLDER)).join("events.jsonl")
 }

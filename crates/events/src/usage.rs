@@ -1,21 +1,23 @@
-//! What is known of an agent's attempt beyond the fields of its events.
+//! What an agent says of itself in an attempt: who it is, and what it used.
 
 use std::ops::{Add, Not};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use unstall_events::Event;
 
-use crate::Agent;
-
-/// The `reason` of a `providerWait` that only keeps a machine's sleep out of effective work.
-pub const ASLEEP: &str = "the machine was asleep";
-
-/// Facts about an attempt, kept in the `meta` of its `handoff` or `stop`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// What is known of an agent's attempt. A `handoff` and its `stop` may each hold a part.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Notes {
+pub struct Usage {
+    /// The agent's name, which this release need not know.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub agent: Option<Agent>,
+    pub agent: Option<String>,
+    /// The model that did most of the work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// How the agent is paid for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub billing: Option<String>,
     /// The ID that resumes the conversation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conversation: Option<String>,
@@ -31,45 +33,41 @@ pub struct Notes {
     /// What this attempt used.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokens: Option<Tokens>,
-    #[serde(skip_serializing_if = "Totals::is_empty")]
+    /// The cost was worked out from tokens, and not reported.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub is_estimate: bool,
+    /// What the whole conversation has used.
+    #[serde(skip_serializing_if = "crate::is_default")]
     pub totals: Totals,
+    /// Which waits its output cannot show.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hidden_waits: Option<HiddenWaits>,
 }
 
-impl Notes {
-    /// Reads the notes in an event's `meta`, if it holds any.
-    pub fn of(event: &Event) -> Option<Self> {
-        event.meta.as_ref()?.parse().ok()
-    }
-}
-
 /// Which of the retries that recover leave no trace in an agent's output.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum HiddenWaits {
+    /// The short ones.
     Some,
+    /// Every one.
     All,
 }
 
 /// What the whole conversation has used, from agents that count that way after a resume.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Totals {
+    /// In US dollars.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_usd: Option<f64>,
+    /// In tokens.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokens: Option<Tokens>,
 }
 
-impl Totals {
-    fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-}
-
 /// Token counts, with the same meaning for every agent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Tokens {
     /// All input, cached or not.
@@ -80,9 +78,25 @@ pub struct Tokens {
     pub output: u64,
 }
 
+/// What one model has reported so far, from which the cost of other tokens is estimated.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Price {
+    /// The model's name.
+    pub model: String,
+    /// What it charged for `tokens`.
+    pub cost_usd: f64,
+    /// What it used for `cost_usd`.
+    pub tokens: Tokens,
+}
+
 impl Tokens {
+    /// Returns the input and the output together.
+    pub fn total(self) -> u64 {
+        self.input.saturating_add(self.output)
+    }
+
     /// Returns what was added since `earlier`, unless the count has started again.
-    pub(crate) fn since(self, earlier: Self) -> Option<Self> {
+    pub fn since(self, earlier: Self) -> Option<Self> {
         Some(Self {
             input: self.input.checked_sub(earlier.input)?,
             cached: self.cached.checked_sub(earlier.cached)?,

@@ -17,18 +17,32 @@ pub enum Error {
     /// Input for the log was refused, and nothing was appended.
     #[error(transparent)]
     Input(#[from] InputError),
+    /// The log cannot be read or written.
     #[error(transparent)]
     Log(#[from] LogError),
     /// The log and its cache do not go together, or the cache could not be rebuilt.
     #[error(transparent)]
     Projector(ProjectorError),
+    /// A setting is out of its range.
     #[error(transparent)]
     Policy(#[from] PolicyError),
+    /// A settings file cannot be read.
     #[error("{}: {cause}", path.display())]
-    Settings { path: PathBuf, cause: String },
+    Settings {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+    },
     /// The text that should name a log does not. The message holds no password.
     #[error("{message}")]
-    Location { message: String, hint: &'static str },
+    Location {
+        /// What is wrong.
+        message: String,
+        /// What to write instead.
+        hint: &'static str,
+    },
+    /// Some other input or output failed.
     #[error(transparent)]
     Io(#[from] io::Error),
 }

@@ -1,0 +1,120 @@
+//! What a night's events say of one record, beyond what any scheduler's do.
+
+use serde::{Deserialize, Serialize};
+use unstall_events::{AsideCause, Diff, Json, ParkCause};
+use xxhash_rust::xxh3::xxh3_64;
+
+/// A record as a run and a person know it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    /// Its title, where that is not its ID.
+    pub title: Option<String>,
+    /// The queue and the text that the rest is about.
+    pub version: Option<Version>,
+    /// Other versions that were finished.
+    pub finished_versions: Vec<Version>,
+    /// A person's words for its prompts.
+    pub hints: Vec<String>,
+    /// The files with the output of its latest attempts, oldest first.
+    pub outputs: Vec<String>,
+    /// Its latest change that landed.
+    pub landed: Option<Diff>,
+    /// Its latest change that was parked since.
+    pub parked: Option<Diff>,
+    /// The number of the event that last finished it on the word of a check, or 0.
+    pub finished_by: u64,
+    /// It is finished, and the queue has not been seen to say so.
+    pub owes_tick: bool,
+    /// What a `retry` forgets.
+    pub tries: Tries,
+}
+
+/// One text in one queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Version {
+    queue: Option<u32>,
+    text: u32,
+}
+
+impl Version {
+    /// Returns the version of a text's `digest` in the queue of this name. A digest of 0 is unknown.
+    pub fn new(queue: Option<&str>, digest: u32) -> Self {
+        Self { queue: queue.map(|name| xxh3_64(name.as_bytes()) as u32), text: digest }
+    }
+
+    /// Returns the version of another text in the same queue.
+    #[must_use]
+    pub fn with_text(self, digest: u32) -> Self {
+        Self { text: digest, ..self }
+    }
+
+    /// Says whether two versions agree in all that both know.
+    pub fn matches(self, other: Self) -> bool {
+        self.queue.zip(other.queue).is_none_or(|(ours, theirs)| ours == theirs)
+            && (self.text == other.text || self.text == 0 || other.text == 0)
+    }
+}
+
+/// What has come of the attempts at a record.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tries {
+    /// Why it waits for a person, with the worker's words.
+    pub aside: Option<(AsideCause, Option<String>)>,
+    /// Its changes are judged one by one, so `charges` alone says whether it is stuck.
+    pub is_judged: bool,
+    /// How often it was charged for work that did not land.
+    pub charges: u8,
+    /// Why its last work did not land, and whether it was charged for that.
+    pub verdict: Option<(ParkCause, bool)>,
+    /// The diagnosis of that.
+    pub failure: Option<Json>,
+    /// Its last two charges were for the same failure.
+    pub repeats_failure: bool,
+    pub(crate) fingerprint: Option<u64>,
+    /// Its parked change is its own, so its next attempt can start from it.
+    pub owns_parked: bool,
+    /// The largest batch that it may be in, since it shared a change with others.
+    pub limit: Option<u32>,
+    /// A new conversation must confirm it.
+    pub is_unconfirmed: bool,
+    /// It had a share in a landed change.
+    pub has_share: bool,
+    /// How often it was the first of those that shared a change.
+    pub times_first: u8,
+    /// How often its change did not apply to what had landed meanwhile.
+    pub conflicts: u8,
+    /// How often it failed its check after it had landed.
+    pub regressions: u8,
+    /// How often the provider refused it alone, and then served another record.
+    pub refusals: u8,
+    /// The last of the run's workers that has had a fair try at it.
+    pub fallback: u8,
+    /// The conversation that last worked on it.
+    pub conversation: Option<String>,
+    /// The last message of that conversation.
+    pub message: Option<String>,
+}
+
+/// What the fold and the decision read of a diagnosis, which may be any JSON.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Headline {
+    /// The error in one line.
+    pub error: Option<String>,
+    /// The file with the whole output.
+    pub output: Option<String>,
+    fingerprint: Option<String>,
+}
+
+impl Headline {
+    /// Reads a stored diagnosis.
+    pub fn of(diagnosis: &Json) -> Self {
+        diagnosis.parse().unwrap_or_else(|_| Self { error: diagnosis.parse().ok(), ..Self::default() })
+    }
+
+    /// Returns what is equal for the same failure, if the diagnosis says.
+    pub(crate) fn fingerprint(&self) -> Option<u64> {
+        let text = self.fingerprint.as_ref().filter(|text| !text.is_empty()).or(self.error.as_ref());
+        text.map(|text| xxh3_64(text.as_bytes()))
+    }
+}

@@ -1,0 +1,238 @@
+//! Chooses the records of the next attempt, and how that starts.
+
+use unstall_events::{Diff, ParkCause, Purpose, Record, Totals, Usage, count};
+use unstall_projector::{Conversation, Projection, RecordId, Stale, Task, Tries};
+
+use crate::environment::{Environment, is_test};
+use crate::situation::{Proposal, Situation};
+use crate::standing::is_worn_out;
+use crate::survey::{Free, Survey};
+use crate::team::Team;
+use crate::{Batch, Rules, auto};
+
+/// After so many provider errors in a row, records go alone, since one of them may be what upsets it.
+const ERRORS_BEFORE_ALONE: u32 = 3;
+/// A record that the provider has refused this often, while it served others, goes last.
+const REFUSALS_BEFORE_LAST: u8 = 2;
+
+/// The records of an attempt.
+pub(crate) struct Choice {
+    pub proposal: Proposal,
+    pub purpose: Purpose,
+    /// The first of the run's workers that may make it.
+    pub fallback: u8,
+}
+
+/// What the records of an attempt are chosen from.
+pub(crate) struct Chooser<'a> {
+    pub projection: &'a Projection,
+    pub rules: &'a Rules,
+    pub team: &'a Team<'a>,
+}
+
+fn choice(purpose: Purpose, records: Vec<Record>, reason: impl Into<String>) -> Choice {
+    Choice { proposal: Proposal { records, reason: Some(reason.into()) }, purpose, fallback: 0 }
+}
+
+fn alone(free: &Free<'_>, why: &str) -> Choice {
+    choice(
+        Purpose::Work,
+        vec![free.entry.id.clone()],
+        format!("1 record: {} goes alone, {why}", free.entry.id),
+    )
+}
+
+impl<'a> Chooser<'a> {
+    fn task(&self, id: Option<RecordId>) -> Result<Option<&'a Task>, Stale> {
+        id.map(|id| Ok(self.projection.record(id)?.task())).transpose()
+    }
+
+    fn tries(&self, free: &Free<'_>) -> Result<Option<&'a Tries>, Stale> {
+        Ok(self.task(free.id)?.map(|task| &task.tries))
+    }
+
+    /// Returns what is left of the attempt that a provider error stopped, unless its records are to go alone.
+    pub fn continuation(&self, survey: &Survey<'_>) -> Option<Choice> {
+        let job = self.team.job().filter(|job| job.open.is_paused)?;
+        let is_free = |record: &&Record| survey.free.iter().any(|free| free.entry.id == **record);
+        let records: Vec<_> = job.assignment.records.iter().filter(is_free).cloned().collect();
+        let purpose =
+            Some(job.assignment.purpose).filter(|it| *it == Purpose::Confirm).unwrap_or(Purpose::Continue);
+        let has_choice = survey.free.len() > 1 && self.is_refusing();
+        (!records.is_empty() && !has_choice).then(|| choice(purpose, records, "It goes on where it stopped"))
+    }
+
+    /// Says whether the provider keeps failing with no word of when that will end, and nobody can take over.
+    fn is_refusing(&self) -> bool {
+        let providers = &self.team.night.providers;
+        let workers = self.rules.run.as_ref().map_or(1, |run| run.resumable.len());
+        providers.len() >= workers
+            && providers.iter().all(|it| it.errors >= ERRORS_BEFORE_ALONE && it.resets_at.is_none())
+    }
+
+    /// Chooses among the free records, of which there is at least one.
+    pub fn among_free(
+        &self,
+        survey: &mut Survey<'_>,
+        environment: &Environment,
+        is_parallel: bool,
+    ) -> Result<Option<Choice>, Stale> {
+        if let Environment::InDoubt(failed) = environment {
+            for free in &survey.free {
+                if is_test(self.projection, self.team.night, failed, free.id)? {
+                    return Ok(Some(alone(free, "since others have failed alike")));
+                }
+            }
+            return Ok(None);
+        }
+        if self.is_refusing() {
+            let errors = self.team.night.providers[0].errors - ERRORS_BEFORE_ALONE;
+            let turn = errors as usize % survey.free.len().min(ERRORS_BEFORE_ALONE as usize);
+            return Ok(Some(alone(&survey.free[turn], "in case one record upsets the provider")));
+        }
+        let mut most = self.rules.batch.most();
+        if is_parallel {
+            // What other jobs hold is half done, on average.
+            most = most.min((survey.free.len() + survey.held / 2).div_ceil(self.team.width()));
+        }
+        let (special, mut most_for_head) = (self.take_special(survey, most)?, most);
+        if special.is_some() || survey.free.is_empty() {
+            return Ok(special);
+        }
+        for (place, free) in survey.free.iter().enumerate().take(most) {
+            let limit = self.tries(free)?.and_then(|tries| tries.limit).map_or(most, |limit| limit as usize);
+            most_for_head = most_for_head.min(limit.max(place));
+        }
+        let situation = Situation {
+            projection: self.projection,
+            worker: self.team.own,
+            survey,
+            policy: &self.rules.policy,
+        };
+        let proposal = match self.rules.batch {
+            Batch::Fixed(_) => situation.propose_first(most_for_head)?,
+            Batch::Auto { .. } => auto::propose(&situation, most_for_head)?,
+        };
+        Ok(Some(Choice { proposal, purpose: Purpose::Work, fallback: 0 }))
+    }
+
+    /// Takes out of the free records those that no ordinary batch may hold, and chooses among them if one is due.
+    fn take_special(&self, survey: &mut Survey<'_>, most: usize) -> Result<Option<Choice>, Stale> {
+        if self.rules.run.is_none() && self.team.night.providers.is_empty() {
+            return Ok(None);
+        }
+        let (mut unconfirmed, mut refused, mut retry) = (Vec::new(), Vec::new(), None);
+        for free in std::mem::take(&mut survey.free) {
+            match self.tries(&free)? {
+                Some(tries) if tries.refusals > 0 => refused.push((free, tries)),
+                Some(tries) if tries.is_unconfirmed && tries.verdict.is_none() => {
+                    unconfirmed.push((free, tries))
+                }
+                Some(tries) if goes_alone(tries) => {
+                    if retry.is_none() && !self.is_for_other_job(tries)? {
+                        retry = Some(free);
+                    }
+                }
+                _ => survey.free.push(free),
+            }
+        }
+        if let Some(free) = retry {
+            return Ok(Some(alone(&free, "to mend its last attempt")));
+        }
+        if !unconfirmed.is_empty() {
+            // A worker that does only its first record and ticks them all must get another first each time.
+            unconfirmed.sort_by_key(|(_, tries)| tries.times_first);
+            let limit = unconfirmed[0].1.limit.map_or(most, |limit| most.min(limit as usize));
+            let records: Vec<_> =
+                unconfirmed.iter().take(limit).map(|(free, _)| free.entry.id.clone()).collect();
+            let reason = format!("{} with no change of their own", count(records.len(), "claim"));
+            return Ok(Some(choice(Purpose::Confirm, records, reason)));
+        }
+        let is_due = |(free, tries): &&(Free<'_>, &Tries)| {
+            survey.free.is_empty()
+                || tries.refusals < REFUSALS_BEFORE_LAST && self.team.night.refused != free.id
+        };
+        let due = refused.iter().filter(is_due).min_by_key(|(free, _)| self.team.night.refused == free.id);
+        Ok(due.map(|(free, _)| alone(free, "since the provider has refused it")))
+    }
+
+    /// Says whether the conversation that should mend a record belongs to another job that is in use.
+    fn is_for_other_job(&self, tries: &Tries) -> Result<bool, Stale> {
+        let Some(conversation) = self.conversation(tries).filter(|_| !tries.repeats_failure) else {
+            return Ok(false);
+        };
+        let owner = &self.projection.worker(conversation.job)?.name;
+        let in_use = self.team.jobs.iter().take(self.team.width()).flatten();
+        Ok(*owner != self.rules.worker && in_use.into_iter().any(|job| job.name == *owner))
+    }
+
+    fn conversation(&self, tries: &Tries) -> Option<&'a Conversation> {
+        let (id, run) = (tries.conversation.as_ref()?, self.rules.run.as_ref()?);
+        let found = self.team.night.conversations.iter().find(|conversation| conversation.id == *id)?;
+        let agent = run.resumable.get(usize::from(found.fallback))?;
+        (agent.is_some() && *agent == found.agent).then_some(found)
+    }
+
+    /// Chooses a stuck record that has a chance which it has not had: another worker, another tree or another night.
+    pub fn last_try(&self, survey: &Survey<'_>, is_at_end: bool) -> Result<Option<Choice>, Stale> {
+        let workers = self.rules.run.as_ref().map_or(1, |run| run.resumable.len());
+        let changed_by = self.projection.last_finish_by().max(self.team.night.started_by);
+        for free in &survey.stuck_and_free {
+            let record = self.projection.record(free.id.expect("a stuck record has been named"))?;
+            let tries = &record.task().tries;
+            let fallback = Some(tries.fallback + 1).filter(|next| usize::from(*next) < workers);
+            if !is_worn_out(tries) && (fallback.is_some() || is_at_end && changed_by > record.tried_by) {
+                let reason = "This record is stuck, and gets one more try alone";
+                let last = choice(Purpose::LastTry, vec![record.name.clone()], reason);
+                return Ok(Some(Choice { fallback: fallback.unwrap_or(0), ..last }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Chooses the claims that wait for a failing check, so that a worker can mend it.
+    pub fn mending(&self, survey: &Survey<'_>) -> Choice {
+        let skipped = survey.claimed.len().saturating_sub(self.rules.batch.most());
+        choice(
+            Purpose::Mend,
+            survey.claimed[skipped..].into(),
+            "These are claimed, and the check still fails",
+        )
+    }
+
+    /// Returns the conversation and the parked change that an attempt on `first` and others starts from.
+    pub fn start_of(
+        &self,
+        first: &Record,
+        purpose: Purpose,
+        fallback: u8,
+    ) -> Result<(Option<Usage>, Option<Diff>), Stale> {
+        let Some(task) = self.task(self.projection.find(first)?)? else { return Ok((None, None)) };
+        let (tries, is_paused) = (&task.tries, self.team.job().is_some_and(|job| job.open.is_paused));
+        let starts_clean = tries.repeats_failure && !is_paused;
+        let is_retry = tries.verdict.is_some_and(|(cause, _)| cause != ParkCause::Follows)
+            && tries.limit.is_none()
+            || goes_alone(tries);
+        let goes_on = is_paused || is_retry && !starts_clean && purpose != Purpose::Confirm;
+        let mut resume = None;
+        if let Some(found) = self.conversation(tries).filter(|found| goes_on && found.fallback == fallback)
+            && self.projection.worker(found.job)?.name == self.rules.worker
+        {
+            let totals = Totals { cost_usd: found.cost_usd, tokens: found.tokens };
+            resume = Some(Usage {
+                agent: found.agent.clone(),
+                conversation: Some(found.id.clone()),
+                totals,
+                ..Usage::default()
+            });
+        }
+        let is_in_tree = is_paused && self.team.job().is_some_and(|job| !job.open.changes.is_empty());
+        let restores = tries.owns_parked && !tries.repeats_failure && !is_in_tree && purpose != Purpose::Mend;
+        Ok((resume, task.parked.clone().filter(|_| restores)))
+    }
+}
+
+/// A change that comes back into the tree would count as that of whichever record is claimed first.
+fn goes_alone(tries: &Tries) -> bool {
+    tries.is_judged && tries.verdict.is_some_and(|(_, is_charged)| is_charged)
+}
