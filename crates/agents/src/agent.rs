@@ -5,39 +5,55 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::adapters::{claude, codex, gemini, opencode};
+use crate::definition::Definition;
+
 /// A coding agent's command-line client.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Agent {
+    /// OpenAI's Codex.
     Codex,
+    /// Anthropic's Claude Code.
     Claude,
+    /// Google's Gemini CLI.
     Gemini,
+    /// opencode, with any provider.
     Opencode,
 }
 
 /// A name that is no agent's.
 #[derive(Debug, thiserror::Error)]
-#[error("unknown agent {0:?}: use codex, claude, gemini or opencode")]
+#[error("unknown agent {:?}: use {}", .0, choices())]
 pub struct UnknownAgent(String);
 
 impl Agent {
     /// Every agent.
     pub const ALL: [Self; 4] = [Self::Codex, Self::Claude, Self::Gemini, Self::Opencode];
 
+    pub(crate) fn definition(self) -> &'static Definition {
+        match self {
+            Self::Codex => &codex::DEFINITION,
+            Self::Claude => &claude::DEFINITION,
+            Self::Gemini => &gemini::DEFINITION,
+            Self::Opencode => &opencode::DEFINITION,
+        }
+    }
+
     /// Returns the name of its program.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Codex => "codex",
-            Self::Claude => "claude",
-            Self::Gemini => "gemini",
-            Self::Opencode => "opencode",
-        }
+        self.definition().name
     }
 
     /// Says whether its output states what an attempt cost.
     pub fn reports_cost(self) -> bool {
-        matches!(self, Self::Claude | Self::Opencode)
+        self.definition().reports_cost
     }
+}
+
+fn choices() -> String {
+    let [others @ .., last] = Agent::ALL.map(Agent::name);
+    format!("{} or {last}", others.join(", "))
 }
 
 impl FromStr for Agent {

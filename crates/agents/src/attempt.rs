@@ -9,7 +9,7 @@ use unstall_events::{
 use uuid::Uuid;
 
 use crate::turn::Turn;
-use crate::{Agent, Totals, Usage, adapters};
+use crate::{Agent, Totals, Usage};
 
 /// The namespace of every imported event's ID. Changing it would make a second import count twice.
 const NAMESPACE: Uuid = uuid::uuid!("5d0c7f0e-3b1a-4c56-9f43-8a2e6d71b9c4");
@@ -45,14 +45,14 @@ impl Attempt {
             worker: worker.parse().expect("a record with a prefix is a name"),
             events_written: 0,
         };
-        let notes = Usage {
+        let usage = Usage {
             agent: Some(agent.name().into()),
             resumed: totals.is_some(),
             imported: true,
-            hidden_waits: adapters::hidden_in_transcript(agent),
+            hidden_waits: agent.definition().hidden_in_transcript,
             ..Usage::default()
         };
-        attempt.turn.events.insert(0, noted(at, Kind::handoff(attempt.records.clone()), &notes));
+        attempt.turn.events.insert(0, with_usage(at, Kind::handoff(attempt.records.clone()), usage));
         attempt
     }
 
@@ -61,7 +61,7 @@ impl Attempt {
         let from = self.turn.quiet_since();
         self.turn.events.extend([
             Event::at(from, Kind::Heartbeat),
-            noted(from, Kind::stop(Outcome::Interrupted), &Usage { paused: true, ..Usage::default() }),
+            with_usage(from, Kind::stop(Outcome::Interrupted), Usage { paused: true, ..Usage::default() }),
             Event::at(from + away, Kind::handoff(self.records.clone())),
         ]);
         self.turn.state_phase(from + away);
@@ -90,9 +90,9 @@ impl Attempt {
             outcome: Some(ending.outcome),
             blamed: Vec::new(),
             diagnosis: ending.error.map(|error| diagnosis(&error)),
-            cost_usd: turn.spending.cost_usd(),
+            cost_usd: turn.spending.cost_usd(None),
         };
-        turn.events.push(noted(at, stop, &Usage { tokens: turn.spending.tokens(), ..Usage::default() }));
+        turn.events.push(with_usage(at, stop, Usage { tokens: turn.spending.tokens(), ..Usage::default() }));
         self.flush(events);
     }
 
@@ -114,8 +114,7 @@ impl Attempt {
     }
 }
 
-fn noted(at: Time, kind: Kind, notes: &Usage) -> Event {
-    let usage = notes.clone();
+fn with_usage(at: Time, kind: Kind, usage: Usage) -> Event {
     let details = match kind {
         _ if usage == Usage::default() => return Event::at(at, kind),
         Kind::Stop { .. } => Details::Stop(StopDetails { usage, ..StopDetails::default() }),

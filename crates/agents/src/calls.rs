@@ -104,7 +104,8 @@ fn advance<'a>(calls: impl Iterator<Item = &'a mut Call>, from: Standing, to: St
     calls.filter(|call| call.standing == from).for_each(|call| call.standing = to);
 }
 
-fn push_bounded<T>(list: &mut VecDeque<T>, item: T) {
+/// Adds to a list of recent calls, and forgets the oldest if it is full.
+pub(crate) fn push_bounded<T>(list: &mut VecDeque<T>, item: T) {
     if list.len() == MAX_UNPAIRED {
         list.pop_front();
     }

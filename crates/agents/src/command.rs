@@ -1,4 +1,4 @@
-//! Tells a shell command that builds or tests from one that reads or edits.
+//! Finds the commands in a shell script, and tells one that builds or tests from one that reads or edits.
 //!
 //! This only has to find the programs in a script, so it also takes scripts that a shell would refuse.
 
@@ -8,6 +8,7 @@ use crate::Phase;
 const MAX_SCRIPT_BYTES: usize = 4096;
 /// How deep `bash -c` may nest.
 const MAX_DEPTH: u8 = 3;
+const INTERPRETERS: [&str; 9] = ["sh", "bash", "zsh", "eval", "source", "python", "node", "ruby", "perl"];
 
 /// What a command does. A script counts as the greatest of its commands, which is likely the slowest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,18 +30,66 @@ pub(crate) fn phase_of(script: &str) -> Phase {
     }
 }
 
+/// Returns the script in `bash -lc SCRIPT`, or else `command` itself.
+pub(crate) fn unwrapped(command: &str) -> String {
+    match command.splitn(3, ' ').collect::<Vec<_>>()[..] {
+        [shell, "-c" | "-lc", script] if shell.ends_with("sh") => inner_script(script),
+        _ => command.into(),
+    }
+}
+
+/// Returns how each command in `script` starts, for a rule that allows it with any further arguments.
+pub(crate) fn prefixes(script: &str) -> Vec<String> {
+    let mut prefixes = Vec::new();
+    each_command(script, |words| {
+        let is_keyword = |word: &str| {
+            matches!(word, "if" | "then" | "else" | "elif" | "while" | "until" | "do" | "!" | "{")
+        };
+        let is_literal = |word: &str| word.chars().all(|c| c.is_alphanumeric() || "-_./:=+@".contains(c));
+        let literal =
+            words.iter().copied().skip_while(|word| is_keyword(word)).take_while(|word| is_literal(word));
+        let mut prefix: Vec<&str> = literal.collect();
+        while prefix.pop_if(|word| word.starts_with('-')).is_some() {}
+        // A rule for an interpreter or a wrapper alone would allow anything.
+        let runs_anything = |program: &str| {
+            let name = program.rsplit('/').next().unwrap_or_default();
+            is_preamble(name)
+                || INTERPRETERS.contains(&name.trim_end_matches(|c: char| c == '.' || c.is_ascii_digit()))
+        };
+        if !prefix.iter().all(|word| runs_anything(word)) && work_of(&prefix, 0) != Work::Nothing {
+            prefixes.push(prefix.join(" "));
+        }
+    });
+    prefixes
+}
+
 fn work_of_script(script: &str, depth: u8) -> Work {
-    let (mut work, mut words, mut rest) = (Work::Nothing, Vec::new(), script);
+    let mut work = Work::Nothing;
+    each_command(script, |words| work = work.max(work_of(words, depth)));
+    work
+}
+
+/// Takes the quotes off a script that was one argument.
+fn inner_script(script: &str) -> String {
+    let quote = &script[..usize::from(script.starts_with(['\'', '"']))];
+    let script = script[quote.len()..].strip_suffix(quote).unwrap_or(&script[quote.len()..]);
+    // A wrapper writes the script's own quotes in one of these ways.
+    script.replace("'\"'\"'", "'").replace("'\\''", "'").replace("\\\"", "\"")
+}
+
+/// Gives `visit` the words of each simple command in `script`.
+fn each_command(script: &str, mut visit: impl FnMut(&[&str])) {
+    let (mut words, mut rest) = (Vec::new(), script);
     let mut document_end = None;
     loop {
         rest = rest.trim_start_matches([' ', '\t', '\r']);
-        let Some(first) = rest.bytes().next() else { return work.max(work_of(&words, depth)) };
+        let Some(first) = rest.bytes().next() else { return visit(&words) };
         if first == b'#' {
             rest = rest.trim_start_matches(|c| c != '\n');
         } else if let Some(continued) = rest.strip_prefix("\\\n") {
             rest = continued;
         } else if b";&|()\n".contains(&first) {
-            work = work.max(work_of(&words, depth));
+            visit(&words);
             words.clear();
             rest = &rest[1..];
             if let Some(end) = document_end.take_if(|_| first == b'\n') {
@@ -107,10 +156,7 @@ fn work_of(mut words: &[&str], depth: u8) -> Work {
                 continue;
             }
             ("bash" | "sh" | "zsh", ["-c" | "-lc", script, ..]) if depth < MAX_DEPTH => {
-                let quote = &script[..usize::from(script.starts_with(['\'', '"']))];
-                let script = script[quote.len()..].strip_suffix(quote).unwrap_or(&script[quote.len()..]);
-                // A wrapper writes the script's own quotes in one of these ways.
-                work_of_script(&script.replace("'\"'\"'", "'").replace("'\\''", "'").replace("\\\"", "\""), depth + 1)
+                work_of_script(&inner_script(script), depth + 1)
             }
             ("apply_patch" | "patch", _) => Work::Edit,
             ("sed" | "perl", _) if arguments.iter().any(|word| word.starts_with("-i") || word.starts_with("-pi")) => {

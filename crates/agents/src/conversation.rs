@@ -134,7 +134,7 @@ impl<'a> Conversation<'a> {
 
     fn close(&mut self, events: &mut Vec<Event>) {
         if let Some(attempt) = self.attempt.take() {
-            self.previous = Some((attempt.conversation.clone(), attempt.turn.spending.totals()));
+            self.previous = Some((attempt.conversation.clone(), attempt.turn.spending.totals(None)));
             attempt.stop(events);
         }
     }

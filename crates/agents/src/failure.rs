@@ -16,11 +16,11 @@ const OVER_BUDGET: &[&str] = &[
     "prompt too long",
     "input is too long",
     "request too large",
-    "input token count",
+    "the input token count",
     "output token maximum",
     "outputlength",
     "max turns",
-    "max session turns",
+    "session turns",
     "max budget",
 ];
 
@@ -44,7 +44,6 @@ const ENVIRONMENT: &[&str] = &[
     "token has expired",
     "token revoked",
     "credit balance",
-    "out of credits",
     "no credits",
     "insufficient credit",
     "insufficient balance",
@@ -57,6 +56,22 @@ const ENVIRONMENT: &[&str] = &[
     "model not found",
     "modelnotfound",
     "trusted directory",
+];
+
+/// A person has to pay or to raise a cap, unless the agent also says when a limit resets.
+const UNPAID: &[&str] = &[
+    "spend cap",
+    "spending cap",
+    "spend limit",
+    "spending limit",
+    "api usage limits",
+    "out of credits",
+    "out of usage",
+    "out of extra usage",
+    "credit limit",
+    "credits are depleted",
+    "limit: 0,",
+    "limit: 0\n",
 ];
 
 /// Limits that pass with time. Their messages also advertise logins, credits and upgrades.
@@ -87,6 +102,8 @@ const PROVIDER: &[&str] = &[
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Failure {
     pub outcome: Outcome,
+    /// It is about a limit on usage or spending, so the time at which a limit resets applies to it.
+    pub is_limit: bool,
     /// Its message, bounded. [`Failure::masked`] makes it fit to keep.
     pub text: String,
 }
@@ -102,12 +119,14 @@ impl Failure {
         }
         let words = format!("{kept} {code}").to_lowercase().replace('_', " ");
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
-        let outcome = match status.or_else(|| stated_status(&words)) {
+        let status = status.or_else(|| stated_status(&words));
+        let outcome = match status {
             Some(401 | 402) => Outcome::EnvironmentError,
             // OpenAI sends this with a 429, and words that Gemini uses for a limit that passes.
             _ if says(&["insufficient quota"]) => Outcome::EnvironmentError,
             Some(413) => Outcome::BudgetExceeded,
-            _ if says(LIMIT) => Outcome::ProviderError,
+            _ if says(UNPAID) && !says(&["resets ", "try again at"]) => Outcome::EnvironmentError,
+            _ if says(UNPAID) || says(LIMIT) => Outcome::ProviderError,
             _ if says(OVER_BUDGET) => Outcome::BudgetExceeded,
             _ if says(ENVIRONMENT) => Outcome::EnvironmentError,
             Some(403 | 404) => Outcome::EnvironmentError,
@@ -115,7 +134,7 @@ impl Failure {
             None if says(PROVIDER) => Outcome::ProviderError,
             _ => Outcome::Failed,
         };
-        Self { outcome, text: kept.into() }
+        Self { outcome, is_limit: status == Some(429) || says(UNPAID) || says(LIMIT), text: kept.into() }
     }
 
     pub fn of_text(text: &str) -> Self {
@@ -123,7 +142,7 @@ impl Failure {
     }
 
     pub fn interrupted() -> Self {
-        Self { outcome: Outcome::Interrupted, text: String::new() }
+        Self { outcome: Outcome::Interrupted, is_limit: false, text: String::new() }
     }
 
     /// Returns the message without credentials, if there is one.
@@ -157,6 +176,14 @@ mod tests {
             ("API Error: 401 The socket connection was closed unexpectedly.", EnvironmentError),
             ("Credit balance is too low", EnvironmentError),
             ("Quota exceeded. Check your plan and billing details.", EnvironmentError),
+            ("Your workspace is out of credits. Add credits to continue.", EnvironmentError),
+            ("You have reached your specified API usage limits.", EnvironmentError),
+            ("You're out of extra usage · resets 3pm (UTC)", ProviderError),
+            (
+                "Quota exceeded for metric: free_tier_input_token_count, limit: 0, model: pro",
+                EnvironmentError,
+            ),
+            ("Quota exceeded for metric: free_tier_input_token_count, limit: 250000", ProviderError),
             ("Prompt is too long", BudgetExceeded),
             ("The input token count (1100429) exceeds the maximum", BudgetExceeded),
             ("API Error: 400 tool use concurrency timeout", Failed),

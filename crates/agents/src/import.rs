@@ -6,7 +6,7 @@ use unstall_events::{Event, Record, Time, in_order};
 
 use crate::conversation::Conversation;
 use crate::signal::Signals;
-use crate::{Agent, Format, Source, SourceError, adapters};
+use crate::{Agent, Format, Source, SourceError};
 
 /// How to turn transcripts into events.
 #[derive(Clone, Debug)]
@@ -20,7 +20,9 @@ pub struct Import {
 /// A transcript with lines that are not JSON.
 #[derive(Debug, PartialEq, Eq)]
 pub struct DamagedLines {
+    /// The transcript.
     pub path: PathBuf,
+    /// How many such lines it has.
     pub count: usize,
 }
 
@@ -89,7 +91,7 @@ fn parse(Piece { agent, begins, lines }: Piece<Vec<u8>>) -> Piece<Signals> {
         String::from_utf8(lines).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned());
     let (mut signals, mut start) = (Signals::default(), 0);
     for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
-        adapters::read_line(agent, &text[start..end], &mut signals);
+        agent.definition().read_line(&text[start..end], &mut signals);
         start = end + 1;
     }
     Piece { agent, begins, lines: signals }

@@ -11,9 +11,11 @@ pub enum Phase {
     SourceRead,
     /// From the end of a read to the next tool call.
     PostRead,
+    /// A change to a file.
     Editing,
     /// A build, a test or a linter.
     Build,
+    /// Any other tool call.
     OtherCommand,
     /// Any other gap between tool calls.
     OtherDecision,

@@ -6,6 +6,7 @@ use compact_str::CompactString;
 use serde::Deserialize;
 use unstall_events::Time;
 
+use crate::detail::Detail;
 use crate::failure::Failure;
 use crate::spending::Spend;
 use crate::{Phase, command};
@@ -66,6 +67,8 @@ pub(crate) enum Signal {
         needs_words: bool,
     },
     Spent(Spend),
+    /// How many tasks now run in the background. The agent waits for them, and wakes the model as each ends.
+    Background(usize),
     /// The agent is running, and says no more than that.
     Alive,
     /// The agent's process ends.
@@ -135,6 +138,8 @@ pub(crate) struct Signals {
     pub list: Vec<Stamped>,
     /// How many lines were not JSON.
     pub damaged_lines: usize,
+    /// Set for a live stream. A transcript's reader does not pay for these.
+    pub details: Option<Vec<Detail>>,
 }
 
 #[derive(Debug)]
@@ -145,6 +150,17 @@ pub(crate) struct Stamped {
 }
 
 impl Signals {
+    pub fn live() -> Self {
+        Self { details: Some(Vec::new()), ..Self::default() }
+    }
+
+    /// Adds details, which are worked out only for a live stream.
+    pub fn tell<I: IntoIterator<Item = Detail>>(&mut self, details: impl FnOnce() -> I) {
+        if let Some(list) = &mut self.details {
+            list.extend(details());
+        }
+    }
+
     /// Reads a line as a `T`. JSON of another shape is a line type that is not known yet.
     pub fn parse<'a, T: Deserialize<'a>>(&mut self, line: &'a str) -> Option<T> {
         serde_json::from_str(line)

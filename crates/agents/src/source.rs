@@ -9,8 +9,8 @@ use flate2::bufread::MultiGzDecoder;
 use unstall_events::{Event, EventError};
 use walkdir::WalkDir;
 
+use crate::Agent;
 use crate::signal::Signals;
-use crate::{Agent, adapters};
 
 /// A block of this size stays in a core's cache from reading to parsing.
 const BLOCK_BYTES: usize = 256 << 10;
@@ -22,12 +22,26 @@ const MAX_SEARCH_BYTES: usize = 64 << 20;
 /// Why a file or folder gives no events.
 #[derive(Debug, thiserror::Error)]
 pub enum SourceError {
+    /// It cannot be read or unpacked.
     #[error("cannot read {}", path.display())]
-    Io { path: PathBuf, source: io::Error },
+    Io {
+        /// The file or folder.
+        path: PathBuf,
+        /// The cause.
+        source: io::Error,
+    },
+    /// It holds neither a log nor a transcript.
     #[error("nothing recognisable in {}", path.display())]
-    Unrecognised { path: PathBuf },
+    Unrecognised {
+        /// The file or folder.
+        path: PathBuf,
+    },
+    /// It is a log, where a transcript is wanted.
     #[error("{} is an Unstall log, not a transcript", path.display())]
-    Log { path: PathBuf },
+    Log {
+        /// The file.
+        path: PathBuf,
+    },
 }
 
 impl SourceError {
@@ -54,13 +68,17 @@ impl SourceError {
 /// What wrote a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
+    /// Unstall.
     Log,
+    /// An agent, on disk or on its stdout.
     Transcript(Agent),
 }
 
-/// An open file of a known format, which may be gzipped.
+/// An open file of a known format, which may be compressed with gzip or Zstandard.
 pub struct Source {
+    /// Where it is.
     pub path: PathBuf,
+    /// What wrote it.
     pub format: Format,
     /// How many lines come before the first block. They said nothing.
     pub lines_skipped: u64,
@@ -99,9 +117,14 @@ fn open_text(path: &Path) -> io::Result<Text> {
     let file: Box<dyn Read + Send> =
         if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     let mut file = BufReader::new(file);
-    let is_gzip = file.fill_buf()?.starts_with(&[0x1f, 0x8b]);
-    let bytes: Box<dyn Read + Send> =
-        if is_gzip { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    let bytes: Box<dyn Read + Send> = match file.fill_buf()? {
+        [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(file)),
+        // The second is a frame to skip, as `pzstd` writes.
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            Box::new(zstd::Decoder::with_buffer(file)?)
+        }
+        _ => Box::new(file),
+    };
     Ok(BufReader::new(DecodeReaderBytes::new(bytes)))
 }
 
@@ -124,13 +147,13 @@ fn format_of(line: &str) -> Option<Format> {
     }
     let wrote_it = |&agent: &Agent| {
         let mut signals = Signals::default();
-        adapters::read_line(agent, line, &mut signals);
+        agent.definition().read_line(line, &mut signals);
         signals.list.iter().any(|stamped| stamped.at.is_some())
     };
     Agent::ALL.into_iter().find(wrote_it).map(Format::Transcript)
 }
 
-/// Opens each of `paths` in turn: a file, or every `.jsonl` and `.jsonl.gz` under a folder.
+/// Opens each of `paths` in turn: a file, or every `.jsonl` under a folder, compressed or not.
 ///
 /// A folder's file that is unreadable or unrecognisable goes to `passed_over`. It is an error for a named
 /// file, or a whole folder, to hold nothing recognisable.
@@ -171,7 +194,10 @@ fn open_entry(entry: Result<walkdir::DirEntry, walkdir::Error>) -> Option<Result
     match entry {
         Ok(entry) => {
             let name = entry.file_name().to_string_lossy();
-            let is_wanted = entry.file_type().is_file() && name.trim_end_matches(".gz").ends_with(".jsonl");
+            let suffix = name.rsplit_once(".jsonl").map(|(_, suffix)| suffix);
+            // Those that cannot be unpacked are opened too, so that the user hears of them.
+            let is_wanted = entry.file_type().is_file()
+                && matches!(suffix, Some("" | ".gz" | ".zst" | ".zstd" | ".xz" | ".bz2" | ".lz4" | ".zip"));
             is_wanted.then(|| Source::open(entry.path()))
         }
         Err(error) => Some(Err(SourceError::Io {

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use compact_str::CompactString;
 use jiff::tz::TimeZone;
-use unstall_events::{Event, Kind, Outcome, Time, Wait};
+use unstall_events::{Event, Kind, Outcome, Time, Totals, Wait};
 
+use crate::Phase;
 use crate::calls::Calls;
 use crate::failure::Failure;
 use crate::reset::{MAX_WAIT, stated_reset};
 use crate::signal::{Signal, Tool};
 use crate::spending::Spending;
-use crate::{Phase, Totals};
 
 /// No agent marks the end of a wait, and the answer that shows it took the model at least this long.
 const FASTEST_ANSWER: Duration = Duration::from_secs(1);
@@ -85,7 +85,7 @@ impl Turn {
         }
         match signal {
             Signal::Conversation { .. } | Signal::Prompt { .. } | Signal::Input { .. } => {}
-            Signal::Alive | Signal::Exited => {}
+            Signal::Alive | Signal::Exited | Signal::Background(_) => {}
             Signal::Spent(spend) => self.spending.add(spend),
             Signal::Limit(resets_at) => self.limit_resets_at = Some(resets_at),
             Signal::Thought => self.model_writes(at),
@@ -119,6 +119,23 @@ impl Turn {
             }
             Signal::Stopped { .. } => self.conclude(at, Ok(())),
         }
+    }
+
+    /// Takes a subagent's signal. Its tokens and its work count, but its phases and errors are its own.
+    pub fn apply_aside(&mut self, at: Time, signal: Signal) {
+        match signal {
+            Signal::Spent(spend) => self.spending.add(spend),
+            Signal::Thought | Signal::Words | Signal::ToolStart { .. } | Signal::ToolEnd { .. } => {
+                self.go_on(at)
+            }
+            _ => {}
+        }
+    }
+
+    /// Notes work that makes an earlier result no longer the last.
+    pub fn go_on(&mut self, at: Time) {
+        self.now = at.max(self.now);
+        (self.last_work, self.has_result) = (Some(self.now), false);
     }
 
     /// Says whether `signal` shows that the turn was still going on.
@@ -205,7 +222,15 @@ impl Turn {
         if let Some(earlier) = self.error.take().or(retried)
             && failure.outcome == Outcome::Failed
         {
-            failure.outcome = earlier.outcome;
+            (failure.outcome, failure.is_limit) = (earlier.outcome, earlier.is_limit);
+            if failure.text.is_empty() {
+                failure.text = earlier.text;
+            }
+        }
+        self.limit_resets_at = self.limit_resets_at.filter(|&time| failure.is_limit && time > at);
+        // A cap on spending stops only the work beyond a plan's limit, and that limit resets.
+        if self.limit_resets_at.is_some() {
+            failure.outcome = Outcome::ProviderError;
         }
         self.error = Some(failure);
     }
@@ -260,7 +285,7 @@ impl Turn {
             if cause.outcome != Outcome::EnvironmentError {
                 cause.outcome = Outcome::ProviderError;
             }
-            self.limit_resets_at = self.limit_resets_at.or(waiting.until);
+            self.limit_resets_at = self.limit_resets_at.filter(|_| cause.is_limit).or(waiting.until);
             self.error = Some(cause);
         }
     }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use unstall_agents::{Agent, Exit, Finish, Phase, Stream, TimeZone, Tokens};
-use unstall_events::{Kind, Outcome, Time};
+use unstall_agents::{Activity, Agent, Exit, Finish, Phase, Stream, TimeZone};
+use unstall_events::{Kind, Outcome, Time, Tokens};
 
 /// 2026-03-01 at ten, UTC.
 const START_SECONDS: u64 = 1_772_359_200;
@@ -176,12 +176,12 @@ fn a_resumed_attempt_pays_only_for_itself() {
     let claude = |total: f64| json!({"type": "result", "subtype": "success", "total_cost_usd": total});
     let codex = |total: u64| json!({"type": "turn.completed", "usage": {"input_tokens": total}});
     let second_attempt = |agent, first: Value, second: Value| {
-        let notes = play(agent, &[(1, first)]).finish(at(1), Exit::Code(0)).notes;
-        play_on(Stream::new(agent, at(2), Some(&notes)), &[(3, second)]).finish(at(3), Exit::Code(0))
+        let usage = play(agent, &[(1, first)]).finish(at(1), Exit::Code(0)).usage;
+        play_on(Stream::new(agent, at(2), Some(&usage)), &[(3, second)]).finish(at(3), Exit::Code(0))
     };
     assert_eq!(second_attempt(Agent::Claude, claude(0.1), claude(0.3)).cost_usd, Some(0.2));
-    let notes = second_attempt(Agent::Codex, codex(100), codex(130)).notes;
-    assert_eq!((notes.resumed, notes.tokens), (true, Some(Tokens { input: 30, ..Tokens::default() })));
+    let usage = second_attempt(Agent::Codex, codex(100), codex(130)).usage;
+    assert_eq!((usage.resumed, usage.tokens), (true, Some(Tokens { input: 30, ..Tokens::default() })));
 }
 
 #[test]
@@ -273,4 +273,41 @@ fn credentials_in_an_error_are_masked() {
 fn a_conversations_id_cannot_be_an_option() {
     let stream = play(Agent::Codex, &[(1, json!({"type": "thread.started", "thread_id": "--yolo"}))]);
     assert_eq!(stream.conversation(), None);
+}
+
+#[test]
+fn a_model_that_has_no_way_to_write_may_only_say_so() {
+    for (message, is_denied) in [
+        ("I couldn't apply the fix because the workspace is read-only.", true),
+        ("BLOCKED: the read-only sandbox prevents edits", true),
+        ("I do not have a tool to write or edit files in this session.", true),
+        ("I am unable to go on: the `write_file` tool is not available.", true),
+        ("The sandbox is read-only by design, as the task asks.", false),
+        ("BLOCKED: the database user is read-only, so I cannot migrate", false),
+        ("I can't find the tool to create invoices.", false),
+    ] {
+        let finish = play(Agent::Codex, &[(1, codex_says(message))]).finish(at(2), Exit::Code(0));
+        assert_eq!(finish.denial.is_some_and(|denial| denial.is_editing), is_denied, "{message}");
+    }
+}
+
+#[test]
+fn activity_is_bounded_and_safe_to_show() {
+    let key = format!("sk-proj-{}", "a1B2c3D4".repeat(6));
+    let message = format!("{}\u{1b}[2J {key}\nDONE: a", "é ".repeat(100_000));
+    let command = format!("curl {key}\n\u{7}{}", "é".repeat(1000));
+    let lines = [(1, codex_says(&message)), (2, codex_command("started", &command))];
+    let [Activity::Said(said), Activity::Did(did)] = &play(Agent::Codex, &lines).take_activity()[..] else {
+        panic!("one message and one call are expected");
+    };
+    assert!(said.len() <= 64 << 10 && said.ends_with("\nDONE: a") && !said.contains('\u{1b}'));
+    assert!(did.len() < 130 && did.starts_with("$ curl ") && !did.contains(char::is_control));
+    assert!(!said.contains(&key) && !did.contains(&key));
+}
+
+#[test]
+fn a_limits_reset_does_not_apply_to_another_error() {
+    let limit = json!({"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": START_SECONDS + 900}});
+    let result = json!({"type": "result", "subtype": "success", "is_error": true, "api_error_status": 500});
+    assert_eq!(play(Agent::Claude, &[(1, limit), (2, result)]).finish(at(2), Exit::Code(1)).resets_at, None);
 }

@@ -108,7 +108,7 @@ fn replay_stream(folder: &Path, case: &Case) -> Result<Report> {
     finish.events.iter().for_each(|event| reporter.add(event));
     let stop = Event::at(at(case.wall_seconds), Kind::stop(finish.outcome));
     reporter.add(&stop.with(unstall_events::Details::Stop(unstall_events::StopDetails {
-        usage: finish.notes,
+        usage: finish.usage,
         ..Default::default()
     })));
     Ok(reporter.report())

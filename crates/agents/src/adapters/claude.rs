@@ -1,20 +1,49 @@
 //! Claude Code: `--output-format stream-json`, and the transcripts in `~/.claude/projects`.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use compact_str::format_compact;
 use serde::Deserialize;
+use unstall_events::Tokens;
 
-use super::field::{Field, Nested};
+use super::field::{self, Field, Nested};
+use crate::definition::Definition;
+use crate::detail::Detail;
 use crate::failure::Failure;
 use crate::signal::{Signal, Signals, Tool};
 use crate::spending::Spend;
-use crate::{Phase, Tokens, command};
+use crate::{Phase, command};
+
+pub(crate) static DEFINITION: Definition = Definition {
+    name: "claude",
+    preset: &["-p", "--output-format", "stream-json", "--verbose"],
+    closing: &[],
+    resume: "--resume",
+    unsaved: Some("--no-session-persistence"),
+    budget: Some("--max-budget-usd"),
+    permissions,
+    remedy: None,
+    attaches_after: |c| c.is_whitespace() || !c.is_ascii(),
+    reports_cost: true,
+    read,
+    read_stderr: |_, _| {},
+    hidden_in_stream: None,
+    hidden_in_transcript: None,
+};
+
+fn permissions(commands: &[String]) -> Vec<String> {
+    let rules = commands.iter().flat_map(|command| ["--allowedTools".into(), format!("Bash({command} *)")]);
+    ["--permission-mode".into(), "acceptEdits".into()].into_iter().chain(rules).collect()
+}
 
 /// Claude stops waiting for a command after this long, unless the call says otherwise.
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(2);
 /// A command that only reads or edits files is done well within this.
 const SLOWEST_READ: Duration = Duration::from_secs(30);
+
+/// About this many bytes of text or code make a token.
+const BYTES_PER_TOKEN: usize = 4;
 
 /// The stream writes names in snake case, and transcripts in camel case.
 #[derive(Default, Deserialize)]
@@ -72,15 +101,24 @@ struct Block<'a> {
     name: Field<'a>,
     input: Field<'a>,
     text: Field<'a>,
+    thinking: Field<'a>,
+    is_error: Field<'a>,
 }
 
+/// A result's counts for each model are in camel case.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Usage<'a> {
+    #[serde(alias = "inputTokens")]
     input_tokens: Field<'a>,
+    #[serde(alias = "cacheCreationInputTokens")]
     cache_creation_input_tokens: Field<'a>,
+    #[serde(alias = "cacheReadInputTokens")]
     cache_read_input_tokens: Field<'a>,
+    #[serde(alias = "outputTokens")]
     output_tokens: Field<'a>,
+    #[serde(rename = "costUSD")]
+    cost_usd: Field<'a>,
 }
 
 impl Usage<'_> {
@@ -91,11 +129,14 @@ impl Usage<'_> {
     }
 }
 
-pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
+fn read(text: &str, signals: &mut Signals) -> Option<()> {
     let line: Line = signals.parse(text)?;
     signals.at = line.timestamp.or(line.written_at).time();
     signals.aside = line.is_sidechain.is_set() || line.parent_tool_use_id.is_set();
-    if line.quota_limits.get("status").word() == "rejected"
+    // With extra usage, the work goes on past a limit.
+    let is_overage = line.quota_limits.get("isUsingOverage").is_set();
+    if !is_overage
+        && line.quota_limits.get("status").word() == "rejected"
         && let Some(resets_at) = line.quota_limits.get("resetsAt").time()
     {
         signals.push(Signal::Limit(resets_at));
@@ -108,7 +149,22 @@ pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
         ("system", "init") => {
             name_conversation(&line, signals);
             signals.push(Signal::Prompt { id: line.uuid.id() });
+            signals.tell(|| settings(Field::of(text)));
         }
+        ("system", "background_tasks_changed") => {
+            // It does not wait for an ambient task.
+            let tasks = Field::of(text).get("tasks").items();
+            signals
+                .push(Signal::Background(tasks.iter().filter(|task| !task.get("ambient").is_set()).count()));
+        }
+        ("system", "permission_denied") => {
+            signals.tell(|| [Detail::Denied(Field::of(text).get("tool_use_id").id())])
+        }
+        // Only a subscription has these limits.
+        ("rate_limit_event", _) if is_overage => {
+            signals.tell(|| [Detail::NewBilling("your subscription's paid extra usage".into())]);
+        }
+        ("rate_limit_event", _) => signals.tell(|| [Detail::Billing("your subscription".into())]),
         ("system", "api_retry" | "api_error") => {
             let status = line.api_error_status.or(line.error.get("status")).integer();
             let words = line.error.get("formatted").or(line.error).text();
@@ -117,7 +173,7 @@ pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
             let cause = Failure::new(&text, "", status);
             signals.push(Signal::Retry { delay: line.retry_in_ms.milliseconds(), cause });
         }
-        ("result", _) => read_result(&line, serde_json::from_str(text).ok()?, signals)?,
+        ("result", _) => read_result(&line, Field::of(text), signals)?,
         ("cost-state", _) => {
             signals.push(Signal::Spent(Spend::ConversationCost(line.total_cost_usd.amount()?)));
             signals.at = Some(line.start_time.epoch_milliseconds()? + line.total_duration.milliseconds()?);
@@ -129,6 +185,17 @@ pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
         _ => {}
     }
     Some(())
+}
+
+fn settings(init: Field) -> impl Iterator<Item = Detail> {
+    let billing = match init.get("apiKeySource").word() {
+        "" | "none" => None,
+        "apiKeyHelper" => Some("the API key from apiKeyHelper".into()),
+        variable if variable.ends_with("_KEY") => Some(format!("the API key in {variable}")),
+        _ => Some("an API key".into()),
+    };
+    let can_edit = matches!(init.get("permissionMode").word(), "acceptEdits" | "bypassPermissions");
+    billing.map(Detail::Billing).into_iter().chain(can_edit.then_some(Detail::CanEdit))
 }
 
 fn name_conversation(line: &Line, signals: &mut Signals) {
@@ -145,8 +212,10 @@ fn read_user(mut line: Line, signals: &mut Signals) -> Option<()> {
     let text = match &content {
         Nested::Text(text) => text.as_str(),
         Nested::Value(blocks) if blocks.iter().any(|block| block.r#type.word() == "tool_result") => {
-            let results = blocks.iter().filter(|block| block.id.is_set());
-            results.for_each(|block| signals.push(Signal::tool_end(block.id.id())));
+            for result in blocks.iter().filter(|block| block.id.is_set()) {
+                signals.push(Signal::tool_end(result.id.id()));
+                signals.tell(|| (!result.is_error.is_set()).then(|| Detail::Succeeded(result.id.id())));
+            }
             return Some(());
         }
         Nested::Value(blocks) => blocks.first()?.text.word(),
@@ -181,19 +250,31 @@ fn read_assistant(line: Line, signals: &mut Signals) {
         return;
     }
     let is_attended = line.entrypoint.is_set() && !line.entrypoint.word().starts_with("sdk");
-    for block in blocks {
-        signals.push(match block.r#type.word() {
-            "tool_use" => Signal::ToolStart { id: block.id.id(), tool: tool(&block, is_attended) },
-            "text" if message.stop_reason.word() != "tool_use" => Signal::Words,
+    signals.tell(|| [Detail::Model(message.model.word().into())]);
+    for block in &blocks {
+        let signal = match block.r#type.word() {
+            "tool_use" => {
+                let tool = tool(block.name, block.input, is_attended);
+                signals.tell(|| [Detail::Call(field::call(block.id, block.name, tool, block.input))]);
+                Signal::ToolStart { id: block.id.id(), tool }
+            }
+            "text" => {
+                signals.tell(|| [Detail::Message(block.text.text().into())]);
+                if message.stop_reason.word() == "tool_use" { Signal::Thought } else { Signal::Words }
+            }
             _ => Signal::Thought,
-        });
+        };
+        signals.push(signal);
     }
     if let Some(usage) = message.usage {
-        signals.push(Signal::Spent(Spend::Response {
-            id: message.id.id(),
-            tokens: usage.tokens(),
-            cost_usd: None,
-        }));
+        let (id, tokens) = (message.id.id(), usage.tokens());
+        signals.push(Signal::Spent(Spend::Response { id, tokens, cost_usd: None }));
+        // The stream's count dates from before the model wrote anything.
+        if signals.details.is_some() && !message.stop_reason.is_set() {
+            let written = blocks.iter().flat_map(|block| [block.text, block.input, block.thinking]);
+            let bytes: usize = written.map(|field| field.json().len()).sum();
+            signals.push(Signal::Spent(Spend::UncountedOutput((bytes / BYTES_PER_TOKEN) as u64)));
+        }
     }
 }
 
@@ -212,18 +293,29 @@ fn read_result(line: &Line, whole: Field, signals: &mut Signals) -> Option<()> {
     } else {
         Ok(())
     }));
-    if let Some(usage) = whole.get("usage").parse::<Usage>() {
-        signals.push(Signal::Spent(Spend::Turn(usage.tokens())));
+    signals.tell(|| {
+        whole.get("permission_denials").items().into_iter().map(|denial| {
+            let (name, input) = (denial.get("tool_name"), denial.get("tool_input"));
+            Detail::WasDenied(field::call(denial.get("tool_use_id"), name, tool(name, input, false), input))
+        })
+    });
+    // Unlike `usage`, this covers subagents. Older versions lack it.
+    if let Some(models) = whole.get("model_usage_since_last_result").parse::<BTreeMap<&str, Usage>>() {
+        let tokens = models.values().fold(Tokens::default(), |sum, usage| sum + usage.tokens());
+        let cost_usd = models.values().map(|usage| usage.cost_usd.amount()).sum();
+        signals.push(Signal::Spent(Spend::Result { tokens, cost_usd }));
+    } else if let Some(usage) = whole.get("usage").parse::<Usage>() {
+        signals.push(Signal::Spent(Spend::Result { tokens: usage.tokens(), cost_usd: None }));
     }
     signals.push(Signal::Spent(Spend::ConversationCost(line.total_cost_usd.amount()?)));
     Some(())
 }
 
-fn tool(call: &Block, is_attended: bool) -> Tool {
-    match call.name.word() {
+fn tool(name: Field, input: Field, is_attended: bool) -> Tool {
+    match name.word() {
         "Read" | "Grep" | "Glob" | "LS" | "NotebookRead" => Tool::Read,
         "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => Tool::Edit,
-        "Bash" | "PowerShell" => shell(call.input, is_attended),
+        "Bash" | "PowerShell" => shell(input, is_attended),
         "AskUserQuestion" | "ExitPlanMode" | "EnterPlanMode" => Tool::Question,
         _ => Tool::OTHER,
     }

@@ -4,13 +4,39 @@ use std::time::Duration;
 
 use compact_str::CompactString;
 use serde::Deserialize;
+use unstall_events::{HiddenWaits, Tokens};
 
 use super::field::{Field, Nested, head};
-use crate::Tokens;
+use crate::command::unwrapped;
+use crate::definition::Definition;
+use crate::detail::{Call, Denial, Detail, Subject};
 use crate::failure::Failure;
 use crate::reset::stated_delay;
 use crate::signal::{Signal, Signals, Tool};
 use crate::spending::Spend;
+
+pub(crate) static DEFINITION: Definition = Definition {
+    name: "codex",
+    preset: &["exec", "--json", "--skip-git-repo-check"],
+    closing: &["-"],
+    resume: "resume",
+    unsaved: Some("--ephemeral"),
+    budget: None,
+    // Its sandbox bounds what a command may touch, not which one may run.
+    permissions: |_| vec!["--sandbox".into(), "workspace-write".into()],
+    remedy: None,
+    attaches_after: |_| false,
+    reports_cost: false,
+    read,
+    read_stderr,
+    hidden_in_stream: Some(HiddenWaits::Some),
+    hidden_in_transcript: Some(HiddenWaits::All),
+};
+
+/// How the programs that set its sandbox up, on Linux and on macOS, begin to say that they failed.
+const SANDBOX_ERRORS: [&str; 2] = ["bwrap: ", "sandbox-exec: "];
+const SANDBOX_REMEDY: &str = "let Codex's sandbox start (on Linux it needs user namespaces) or, where the machine \
+    is itself a sandbox, give Codex `--sandbox danger-full-access`";
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -85,7 +111,7 @@ fn is_a_repeat(text: &str) -> bool {
     text.starts_with("{\"timestamp\"") && head(text, 112).split('"').any(is_repeated)
 }
 
-pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
+fn read(text: &str, signals: &mut Signals) -> Option<()> {
     if is_a_repeat(text) {
         return None;
     }
@@ -99,7 +125,10 @@ pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
         "event_msg" => read_event(line.payload.value(), signals),
         "response_item" => signals.push(read_response(&line.payload.value())?),
         "thread.started" => signals.push(Signal::conversation(line.thread_id.id())),
-        "item.started" => signals.push(read_item(&line.item.value())?),
+        "item.started" => {
+            signals.push(read_item(&line.item.value())?);
+            signals.tell(|| call(Field::of(text).get("item")));
+        }
         "item.completed" => {
             let item = line.item.value();
             let signal = read_item(&item)?;
@@ -109,6 +138,10 @@ pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
             if is_tool {
                 signals.push(Signal::tool_end(item.id.id()));
             }
+            signals.tell(|| {
+                let item = Field::of(text).get("item");
+                call(item).into_iter().chain(completion(item))
+            });
         }
         "error" if line.message.is_set() => signals.push(read_error(&line.message.text())),
         "turn.failed" => {
@@ -133,6 +166,56 @@ fn read_item(item: &Item) -> Option<Signal> {
         _ => return None,
     };
     Some(Signal::ToolStart { id: item.id.id(), tool })
+}
+
+fn call(item: Field) -> Option<Detail> {
+    let text = |key| item.get(key).text().into_owned();
+    let (name, tool, subject) = match item.get("type").word() {
+        "command_execution" => ("shell", Tool::OTHER, Subject::Command(unwrapped(&text("command")))),
+        "file_change" => {
+            let first = item.get("changes").items().first().copied().unwrap_or_default();
+            ("apply_patch", Tool::Edit, Subject::Other(first.get("path").text().into()))
+        }
+        "mcp_tool_call" | "collab_tool_call" => {
+            (item.get("tool").word(), Tool::OTHER, Subject::Other(text("server")))
+        }
+        "web_search" => ("web_search", Tool::OTHER, Subject::Other(text("query"))),
+        _ => return None,
+    };
+    Some(Detail::Call(Call { id: item.get("id").id(), name: name.into(), tool, subject }))
+}
+
+fn completion(item: Field) -> Option<Detail> {
+    let (id, output) = (item.get("id").id(), item.get("aggregated_output").word());
+    Some(match (item.get("type").word(), item.get("status").word()) {
+        ("agent_message", _) => Detail::Message(item.get("text").text().into()),
+        (_, "completed") => Detail::Succeeded(id),
+        (_, "declined") => Detail::Denied(id),
+        // A command that fails without an exit code was never started.
+        ("command_execution", "failed") if output.is_empty() && !item.get("exit_code").is_set() => {
+            Detail::Denied(id)
+        }
+        (_, "failed") if SANDBOX_ERRORS.iter().any(|start| output.starts_with(start)) => {
+            Detail::CannotEdit(Denial {
+                remedy: Some(SANDBOX_REMEDY),
+                ..Denial::of_editing("its sandbox cannot start")
+            })
+        }
+        _ => return None,
+    })
+}
+
+/// The stream does not say why a patch failed, and leaves out one that the sandbox refused outright.
+fn read_stderr(line: &str, signals: &mut Signals) {
+    let Some((_, logged)) = line.split_once(" ERROR codex_").filter(|(time, _)| !time.contains(' ')) else {
+        return;
+    };
+    if ["file change approval is not supported", "blocked by read-only sandbox"]
+        .iter()
+        .any(|words| logged.contains(words))
+    {
+        signals.tell(|| [Detail::CannotEdit(Denial::of_editing("its sandbox cannot write"))]);
+    }
 }
 
 fn read_error(message: &str) -> Signal {

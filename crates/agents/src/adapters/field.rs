@@ -1,6 +1,7 @@
 //! JSON fields that are read only on demand, and never fail a line by changing their type.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 use std::time::Duration;
@@ -11,6 +12,9 @@ use serde::de::{self, MapAccess, SeqAccess};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use unstall_events::Time;
+
+use crate::detail::{Call, Subject};
+use crate::signal::Tool;
 
 /// Any JSON value, as written. A missing field is empty.
 #[derive(Clone, Copy, Default)]
@@ -23,6 +27,11 @@ impl<'de: 'a, 'a> Deserialize<'de> for Field<'a> {
 }
 
 impl<'a> Field<'a> {
+    /// Takes text that is known to be JSON.
+    pub fn of(json: &'a str) -> Self {
+        Self(json)
+    }
+
     pub fn json(self) -> &'a str {
         self.0
     }
@@ -52,8 +61,13 @@ impl<'a> Field<'a> {
 
     /// Returns a member of an object. It reads all of the object, so it is for small or rare ones.
     pub fn get(self, key: &str) -> Self {
-        let members = self.parse::<std::collections::BTreeMap<&str, Self>>();
+        let members = self.parse::<BTreeMap<&str, Self>>();
         members.and_then(|members| members.get(key).copied()).unwrap_or_default()
+    }
+
+    /// Returns the items of an array. Any other value has none.
+    pub fn items(self) -> Vec<Self> {
+        self.parse().unwrap_or_default()
     }
 
     /// Returns this value, or `other` if there is none.
@@ -134,6 +148,25 @@ impl<'de, T: Deserialize<'de>> de::Visitor<'de> for NestedVisitor<T> {
     fn visit_unit<E: de::Error>(self) -> Result<Nested<T>, E> {
         Ok(Nested::Other)
     }
+}
+
+/// Describes a call to the tool `name` by its `input`, whose members most agents name alike.
+pub(super) fn call(id: Field, name: Field, tool: Tool, input: Field) -> Call {
+    const SUBJECTS: [&str; 9] = [
+        "file_path",
+        "filePath",
+        "notebook_path",
+        "pattern",
+        "path",
+        "dir_path",
+        "url",
+        "query",
+        "description",
+    ];
+    let members = input.parse::<BTreeMap<&str, Field>>().unwrap_or_default();
+    let text = |key| members.get(key).map(|value| value.text().into_owned());
+    let other = || Subject::Other(SUBJECTS.into_iter().find_map(text).unwrap_or_default());
+    Call { id: id.id(), name: name.id(), tool, subject: text("command").map_or_else(other, Subject::Command) }
 }
 
 /// Returns at most the first `bytes` of `text`.

@@ -3,12 +3,39 @@
 use std::time::Duration;
 
 use serde::Deserialize;
+use unstall_events::{HiddenWaits, Tokens};
 
-use super::field::{Field, head};
-use crate::Tokens;
+use super::field::{self, Field, head};
+use crate::definition::Definition;
+use crate::detail::{Denial, Detail};
 use crate::failure::Failure;
 use crate::signal::{Signal, Signals, Tool};
 use crate::spending::Spend;
+
+pub(crate) static DEFINITION: Definition = Definition {
+    name: "gemini",
+    preset: &["--output-format", "stream-json"],
+    closing: &[],
+    resume: "--resume",
+    unsaved: None,
+    budget: None,
+    permissions,
+    remedy: None,
+    attaches_after: |c| c != '\\',
+    reports_cost: false,
+    read,
+    read_stderr,
+    hidden_in_stream: None,
+    hidden_in_transcript: Some(HiddenWaits::All),
+};
+
+/// Trust is a permission, since it runs the folder's own hooks and servers.
+fn permissions(commands: &[String]) -> Vec<String> {
+    let rules = commands
+        .iter()
+        .flat_map(|command| ["--allowed-tools".into(), format!("run_shell_command({command})")]);
+    ["--skip-trust", "--approval-mode", "auto_edit"].map(Into::into).into_iter().chain(rules).collect()
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -27,6 +54,9 @@ struct Line<'a> {
     tool_calls: Option<Vec<Call<'a>>>,
     // The stream's fields.
     role: Field<'a>,
+    model: Field<'a>,
+    message: Field<'a>,
+    severity: Field<'a>,
     tool_id: Field<'a>,
     tool_name: Field<'a>,
     parameters: Field<'a>,
@@ -66,7 +96,7 @@ fn tokens(counts: Field) -> Option<Tokens> {
     })
 }
 
-pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
+fn read(text: &str, signals: &mut Signals) -> Option<()> {
     let line: Line = signals.parse(text)?;
     signals.at = line.timestamp.time();
     let opening = head(line.content.json(), 40);
@@ -81,17 +111,33 @@ pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
         "info" if opening.contains("Request cancelled") => {
             signals.push(Signal::Result(Err(Failure::interrupted())));
         }
-        "init" => signals.push(Signal::conversation(line.session_id.id())),
-        "message" if line.role.word() == "user" => signals.push(Signal::Prompt { id: line.id.id() }),
-        "message" if line.role.word() == "assistant" => signals.push(Signal::Words),
-        "tool_use" if line.tool_id.is_set() => {
-            signals.push(Signal::ToolStart {
-                id: line.tool_id.id(),
-                tool: tool(line.tool_name, line.parameters),
-            });
+        "init" => {
+            signals.push(Signal::conversation(line.session_id.id()));
+            signals.tell(|| [Detail::Model(line.model.word().into())]);
         }
-        "tool_result" => signals.push(Signal::tool_end(line.tool_id.id())),
+        "message" if line.role.word() == "user" => signals.push(Signal::Prompt { id: line.id.id() }),
+        "message" if line.role.word() == "assistant" => {
+            signals.push(Signal::Words);
+            signals.tell(|| [Detail::MessagePart(line.content.text().into())]);
+        }
+        "tool_use" if line.tool_id.is_set() => {
+            let tool = tool(line.tool_name, line.parameters);
+            signals.push(Signal::ToolStart { id: line.tool_id.id(), tool });
+            signals.tell(|| [Detail::Call(field::call(line.tool_id, line.tool_name, tool, line.parameters))]);
+        }
+        "tool_result" => {
+            signals.push(Signal::tool_end(line.tool_id.id()));
+            signals.tell(|| tool_result(&line));
+        }
+        "error" if line.severity.is_set() => {
+            let message = line.message.text();
+            // It stops at a loop too, though it calls that a warning and then a success.
+            if line.severity.word() == "error" || message.starts_with("Loop detected") {
+                signals.push(Signal::Error(Failure::of_text(&message)));
+            }
+        }
         "result" if line.status.is_set() => {
+            signals.tell(|| [Detail::MessageEnd]);
             signals.push(match line.status.word() {
                 "success" => Signal::Stopped { needs_words: true },
                 _ => {
@@ -99,11 +145,25 @@ pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
                     Signal::Result(Err(Failure::new(&message, line.error.get("type").word(), None)))
                 }
             });
-            signals.push(Signal::Spent(Spend::Turn(tokens(line.stats)?)));
+            signals.push(Signal::Spent(Spend::Result { tokens: tokens(line.stats)?, cost_usd: None }));
         }
         _ => {}
     }
     Some(())
+}
+
+fn tool_result(line: &Line) -> Option<Detail> {
+    let is_denied = match line.error.get("type").word() {
+        "policy_violation" => true,
+        // It takes away the tools that would need approval. Any other unknown tool is the model's slip.
+        "tool_not_registered" => {
+            let message = line.error.get("message").text();
+            matches!(message.split('"').nth(1), Some("replace" | "write_file" | "run_shell_command"))
+        }
+        _ => false,
+    };
+    let succeeded = || (line.status.word() == "success").then(|| Detail::Succeeded(line.tool_id.id()));
+    if is_denied { Some(Detail::Denied(line.tool_id.id())) } else { succeeded() }
 }
 
 /// Reads a model's message, which the transcript repeats whenever one of its tool calls changes.
@@ -127,7 +187,10 @@ fn read_answer(line: &Line, signals: &mut Signals) {
 }
 
 /// Retries appear only here. The delay, if there is one, may come on a second line.
-pub(super) fn read_stderr(line: &str, signals: &mut Signals) {
+fn read_stderr(line: &str, signals: &mut Signals) {
+    if line.starts_with("Gemini CLI is not running in a trusted directory") {
+        signals.tell(|| [Detail::CannotEdit(Denial::of_editing("it does not trust this folder"))]);
+    }
     let attempt = line.strip_prefix("Attempt ").map(|rest| rest.trim_start_matches(char::is_numeric));
     let delay =
         line.strip_suffix("ms...").and_then(|rest| rest.rsplit_once("Retrying after ")?.1.parse().ok());

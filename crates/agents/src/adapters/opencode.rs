@@ -1,13 +1,34 @@
 //! opencode: `opencode run --format json`, with `--print-logs --log-level ERROR` for its retries.
 
 use serde::Deserialize;
-use unstall_events::Outcome;
+use unstall_events::{HiddenWaits, Outcome, Tokens};
 
-use super::field::{Field, Nested, head};
-use crate::Tokens;
+use super::field::{self, Field, Nested, head};
+use crate::definition::Definition;
+use crate::detail::Detail;
 use crate::failure::Failure;
 use crate::signal::{Signal, Signals, Tool};
 use crate::spending::Spend;
+
+pub(crate) static DEFINITION: Definition = Definition {
+    name: "opencode",
+    // Without its logs, its retries are invisible.
+    preset: &["run", "--format", "json", "--print-logs", "--log-level", "ERROR"],
+    closing: &[],
+    resume: "--session",
+    unsaved: None,
+    budget: None,
+    permissions: |_| Vec::new(),
+    remedy: Some(
+        "allow it under `permission` in opencode.json, or give opencode `--auto` to approve all that it would ask about",
+    ),
+    attaches_after: |_| false,
+    reports_cost: true,
+    read,
+    read_stderr,
+    hidden_in_stream: Some(HiddenWaits::Some),
+    hidden_in_transcript: Some(HiddenWaits::All),
+};
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -24,6 +45,7 @@ struct Line<'a> {
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Part<'a> {
     id: Field<'a>,
+    text: Field<'a>,
     tool: Field<'a>,
     state: Nested<State<'a>>,
     reason: Field<'a>,
@@ -36,9 +58,11 @@ struct Part<'a> {
 struct State<'a> {
     input: Field<'a>,
     time: Field<'a>,
+    status: Field<'a>,
+    error: Field<'a>,
 }
 
-pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
+fn read(text: &str, signals: &mut Signals) -> Option<()> {
     let line: Line = signals.parse(text)?;
     signals.at = line.timestamp.epoch_milliseconds();
     if line.session_id.is_set() {
@@ -47,7 +71,10 @@ pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
     let part = line.part.value();
     match line.r#type.word() {
         "step_start" => signals.push(Signal::StepStart),
-        "text" if part.id.is_set() => signals.push(Signal::Words),
+        "text" if part.id.is_set() => {
+            signals.push(Signal::Words);
+            signals.tell(|| [Detail::Message(part.text.text().into())]);
+        }
         "tool_use" if part.tool.is_set() => {
             let (state, printed) = (part.state.value(), signals.at);
             let ago = |edge| Some(printed?.since(state.time.get(edge).epoch_milliseconds()?));
@@ -56,6 +83,7 @@ pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
                 started_ago: ago("start").unwrap_or_default(),
                 ended_ago: ago("end").unwrap_or_default(),
             });
+            signals.tell(|| details(part.id, part.tool, &state));
         }
         "step_finish" => {
             signals.push(Signal::StepEnd);
@@ -79,7 +107,24 @@ pub(super) fn read(text: &str, signals: &mut Signals) -> Option<()> {
     Some(())
 }
 
-pub(super) fn read_stderr(line: &str, signals: &mut Signals) {
+fn details(id: Field, name: Field, state: &State) -> impl Iterator<Item = Detail> + use<> {
+    // A call to a tool that its settings have taken away becomes one to `invalid`.
+    let is_invalid = name.word() == "invalid";
+    let name = if is_invalid { state.input.get("tool") } else { name };
+    let call = field::call(id, name, tool(name, state.input), state.input);
+    let is_denied = if is_invalid {
+        (call.tool == Tool::Edit || call.name == "bash")
+            && state.input.get("error").word().starts_with("Model tried to call unavailable tool")
+    } else {
+        ["The user rejected permission", "The user has specified a rule"]
+            .iter()
+            .any(|start| state.error.word().starts_with(start))
+    };
+    let succeeded = (!is_invalid && state.status.word() == "completed").then(|| Detail::Succeeded(id.id()));
+    [Detail::Call(call)].into_iter().chain(is_denied.then(|| Detail::Denied(id.id())).or(succeeded))
+}
+
+fn read_stderr(line: &str, signals: &mut Signals) {
     // The small model only writes titles, and holds nothing up.
     if line.starts_with("timestamp=")
         && let Some((fields, error)) = line.split_once(" error.error=")
