@@ -3,7 +3,7 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
-use std::sync::MutexGuard;
+use std::sync::{Arc, MutexGuard};
 
 use unstall_events::{Block, Event, Kind, Lines, Log, MAX_RECORDS, Record, Uuid, Worker};
 use unstall_projector::{Projection, Projector, Stale, Watcher};
