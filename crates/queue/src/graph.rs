@@ -50,7 +50,7 @@ impl Lists {
     }
 }
 
-/// The relations of a listing's nodes. They do not depend on ticks, and hold no cycle.
+/// The relations of a listing's nodes. They hold no cycle, and a tick does not change them.
 #[derive(Clone, Debug)]
 pub struct Graph {
     children: Lists,
@@ -73,10 +73,17 @@ impl Graph {
         let needs = listing.needs.iter().copied().filter(|&(a, b)| !is_below(a, b) && !is_below(b, a));
         let mut graph = Self {
             children: Lists::new(nodes.len(), children),
-            needs: Lists::new(nodes.len(), needs.collect()),
+            needs: Lists::new(nodes.len(), needs.clone().collect()),
             order: Vec::new(),
         };
-        graph.order = graph.sort(listing).map_err(|cycle| {
+        let order = graph.sort(listing).or_else(|_| {
+            // Old files hold cycles that nobody noticed. What is ticked waits for nothing, so they do no harm.
+            let ticks = listing.ticks();
+            let open = needs.filter(|&(from, _)| !listing.lineage(from).any(|place| ticks[place]));
+            graph.needs = Lists::new(nodes.len(), open.collect());
+            graph.sort(listing)
+        });
+        graph.order = order.map_err(|cycle| {
             let names = cycle.iter().map(|&place| nodes[place].name(text).into()).collect();
             fault_at(cycle[0], Fault::Cycle(names))
         })?;

@@ -189,15 +189,22 @@ fn keep_records_whole(listing: &mut Listing, was: &[Option<&Identity>], editor: 
     for place in (1..count).rev() {
         holds_known[listing.nodes[place].holder as Place] |= holds_known[place] || was[place].is_some();
     }
+    let stays_whole = |old: &Identity| old.has_added_steps || (old.is_record && editor == Editor::Worker);
     let mut wholes: Vec<_> = (0..count).collect();
     for place in 1..count {
         let whole = wholes[listing.nodes[place].holder as Place];
-        let stays_whole = |old: &Identity| old.has_added_steps || (old.is_record && editor == Editor::Worker);
+
         if whole != ROOT && !holds_known[whole] && was[whole].is_some_and(stays_whole) {
             wholes[place] = whole;
             let node = &mut listing.nodes[whole];
             (node.has_added_steps, node.text, node.tail) =
                 (true, node.text.to(node.block.end()), <_>::default());
+        } else if let Node { holder, parent, .. } = listing.nodes[place]
+            && parent != holder
+            && was[parent as Place].is_some_and(stays_whole)
+        {
+            // A task that only a link or its number puts there stays a record beside it.
+            (listing.nodes[place].parent, listing.nodes[parent as Place].has_added_steps) = (holder, true);
         }
     }
     listing.merge(&wholes);

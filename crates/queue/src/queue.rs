@@ -196,7 +196,9 @@ impl Queue {
     }
 
     fn parse(&self, source: Source) -> Result<Reading, QueueError> {
-        Reading::new(source, &*self.kind, self.tag(), self.reading.identities(), self.editor)
+        let new = Reading::new(source, &*self.kind, self.tag(), self.reading.identities(), self.editor)?;
+        let has_lost_ticks = self.reading.listing.how_to_tick.is_some() && new.listing.how_to_tick.is_none();
+        if has_lost_ticks { Err(QueueError::LostTicks) } else { Ok(new) }
     }
 
     fn take(&mut self, version: Version) -> Edits {
@@ -260,7 +262,7 @@ impl Queue {
     pub fn put_back(&mut self, before: &Self) -> Result<Vec<Record>, QueueError> {
         let editor = mem::replace(&mut self.editor, Editor::Worker);
         let is_broken = self.refresh().is_err();
-        let lost: Vec<_> = before.reading.pending().filter(|id| !self.reading.wants(id)).cloned().collect();
+        let lost: Vec<_> = before.reading.pending().filter(|id| !self.reading.has(id)).cloned().collect();
         let mended = if lost.is_empty() {
             Ok(is_broken.then(|| self.reading.clone()))
         } else {
@@ -282,7 +284,7 @@ impl Queue {
         let merged = |into: &Reading, from: &Reading, records: &[Record]| {
             let source = into.source.spliced(restore::splices(into, from, &*self.kind, records)).ok()?;
             let new = self.parse(source).ok()?;
-            let is_whole = lost.iter().chain(now.pending()).all(|id| new.wants(id));
+            let is_whole = lost.iter().chain(now.pending()).all(|id| new.has(id));
             let is_known = |entry: &QueueEntry| now.find(&entry.id).or(then.find(&entry.id)).is_some();
             (is_whole && new.entries.iter().all(is_known)).then_some(new)
         };

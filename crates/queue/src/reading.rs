@@ -90,9 +90,8 @@ impl Reading {
         self.find(id).and_then(|place| Some((place, self.entry_at(place)?)))
     }
 
-    /// Says whether the task is still pending or finished, as a record or as a parent.
-    pub fn wants(&self, id: &str) -> bool {
-        self.find(id).is_some_and(|place| !matches!(self.fates[place], Fate::LeftOut(..)))
+    pub fn has(&self, id: &str) -> bool {
+        self.record(id).is_some()
     }
 
     pub fn pending(&self) -> impl Iterator<Item = &Record> {
@@ -189,10 +188,8 @@ impl Reading {
     }
 
     pub fn edits_since(&self, old: &Self) -> Edits {
-        let mut edits = Edits {
-            removed: old.pending().filter(|id| !self.wants(id)).cloned().collect(),
-            ..<_>::default()
-        };
+        let mut edits =
+            Edits { removed: old.pending().filter(|id| !self.has(id)).cloned().collect(), ..<_>::default() };
         for entry in &self.entries {
             let Some((_, was)) = old.record(&entry.id) else {
                 edits.added.push(entry.id.clone());

@@ -82,12 +82,15 @@ fn insertions(
     let mut vacant: HashMap<_, _> =
         into.listing.vacant.iter().map(|&(title, block)| (&into.text()[title], block)).collect();
     let mut previous = HashMap::new();
+    let mut copied_end = 0;
     let mut splices = Vec::new();
     for (place, node) in nodes.iter().enumerate().skip(1) {
         previous.extend(neighbour(place).map(|twin| (node.holder, twin)));
-        if !absent.contains(&place) {
+        // The block of `2.` holds `2.1`, even where that is not indented.
+        if !absent.contains(&place) || node.block.start() < copied_end {
             continue;
         }
+        copied_end = node.block.end();
         let (block, separator) = (&from.text()[node.block], kind.separator(from.text(), node));
         if let Some(emptied) = vacant.remove(node.title(from.text())) {
             let had: HashSet<_> = block.lines().map(str::trim).chain([""]).collect();
@@ -95,14 +98,26 @@ fn insertions(
             splices.push((emptied, [block].into_iter().chain(notes).collect::<Vec<_>>().join("\n")));
             continue;
         }
-        let after = |end| (Span::empty(end), format!("{separator}{block}"));
+        let beside = |neighbour: &Node| indented_like(block, &into.text()[neighbour.block]);
+        let after = |end, block: &str| (Span::empty(end), format!("{separator}{block}"));
         splices.push(match (previous.get(&node.holder), first.get(&node.holder)) {
-            (Some(previous), _) => after(previous.block.end()),
-            (None, Some(next)) => (Span::empty(next.block.start()), format!("{block}{separator}")),
+            (Some(previous), _) => after(previous.block.end(), &beside(previous)),
+            (None, Some(next)) => (Span::empty(next.block.start()), beside(next) + &separator),
             (None, None) => {
-                after(into.listing.nodes[twins[node.holder as Place].unwrap_or(ROOT)].block.end())
+                after(into.listing.nodes[twins[node.holder as Place].unwrap_or(ROOT)].block.end(), block)
             }
         });
     }
     splices
+}
+
+/// Moves all the lines of `block` so that it starts in the same column as `model`.
+fn indented_like(block: &str, model: &str) -> String {
+    let [old, new] =
+        [block, model].map(|text| &text[..text.len() - text.trim_start_matches([' ', '\t']).len()]);
+    let moved = |line: &str| match line.strip_prefix(old) {
+        Some(rest) if !rest.is_empty() => format!("{new}{rest}"),
+        _ => line.into(),
+    };
+    block.lines().map(moved).collect::<Vec<_>>().join("\n")
 }

@@ -248,7 +248,13 @@ fn what_a_worker_removes_goes_back_where_it_stood() {
             "q.yml",
             "tasks:\n  - id: a\n  - id: b\n  - id: c\n",
             "tasks:\n- id: a\n  completed: true\n- id: d\n",
-            "tasks:\n  - id: a\n    completed: true\n  - id: d\n  - id: b\n  - id: c\n",
+            "tasks:\n- id: a\n  completed: true\n- id: b\n- id: c\n- id: d\n",
+        ),
+        (
+            "q.md",
+            "- [ ] a\n- [ ] b\n- [ ] c\n",
+            "- [ ] b\n  - [x] a\n- [ ] d\n",
+            "- [x] a\n- [ ] b\n- [ ] d\n- [ ] c\n",
         ),
     ] {
         let mut desk = Desk::new(name, before);

@@ -105,7 +105,10 @@ fn faults_are_named_with_their_line() {
         (format!("{a}\n{{\"id\": \"b"), "line 2: not valid JSON: EOF while parsing a string"),
         (format!("{a}\n{{\"size\": 1}}"), "line 2: the item has no `id` or `title`"),
         (format!("\n{a}"), "line 2: `a` depends on `b`, which is not in the queue"),
-        (format!("{a}\n{{\"id\": \"a\"}}"), "line 2: `a` is also the ID of a different item, on line 1"),
+        (
+            format!("{a}\n{{\"id\": \"a\"}}\n\"b\""),
+            "line 2: `a` is also the ID of a different item, on line 1",
+        ),
         (
             format!("{a}\n{{\"id\": \"b\", \"dependsOn\": \"a\"}}"),
             "line 1: these records wait for each other: a → b → a",
@@ -131,4 +134,179 @@ fn a_long_chain_of_dependencies_needs_no_deep_stack() {
         writeln!(text, r#"{{"id": {id}, "dependsOn": [{}]}}"#, id + 1).unwrap();
     }
     assert_eq!(parse(&format!("{text}100000")).entries().len(), 100_001);
+}
+
+#[test]
+fn each_kind_of_file_is_read_as_its_label_says() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kinds");
+    for line in std::fs::read_to_string(folder.join("cases.jsonl")).unwrap().lines() {
+        let case: serde_json::Value = serde_json::from_str(line).unwrap();
+        let texts = |key: &str| case[key].as_array().unwrap().iter().map(|text| text.as_str().unwrap());
+        let queue = Queue::read(&folder.join(case["file"].as_str().unwrap())).unwrap();
+        let ids = pending(&queue);
+        assert_eq!(ids.len(), texts("pending").count(), "{line}");
+        assert!(
+            ids.iter().zip(texts("pending")).all(|(id, part)| queue.get(id).unwrap().title.contains(part))
+        );
+        assert!(texts("promptHolds").all(|text| prompt(&queue, &ids[..1]).contains(text)), "{line}");
+    }
+}
+
+#[test]
+fn every_open_box_that_is_no_record_is_listed() {
+    let queue = parse(
+        "# Plan\n- [x] p\n  - [ ] a\n- [ ] T1 [manual] b\n- [ ] c (depends on T1)\n- [ ] q\n  - [ ]* d\n- [ ]\n\n\
+         | e | [ ] |\n\n```\n- [ ] f\n```\nWrite `[ ]` for a box.\n",
+    );
+    assert!(queue.entries().is_empty());
+    assert_eq!(
+        left_out(&queue),
+        [
+            "a: it is part of `p`, which is ticked",
+            "T1 [manual] b: it is tagged `manual`",
+            "c (depends on T1): it depends on `T1 [manual] b`, which is left out",
+            "q: all that is open in it is left out",
+            "d: it is optional",
+            "- [ ]: it has no title",
+            "| e | [ ] |: its box does not start a list item",
+            "f: it is in a code block or a comment",
+        ]
+    );
+}
+
+#[test]
+fn a_word_in_a_title_is_no_tag() {
+    let titles = [
+        "Add a (manual) switch",
+        "Read the [manual](a.md)",
+        "Parse `[optional]`",
+        "Call f(manual)",
+        "[review] Lex",
+    ];
+    assert_eq!(ids(&parse(&titles.map(|title| format!("- [ ] {title}\n")).concat())), titles);
+    assert!(parse("- [ ] T1 (Manual) a\n- [ ] b (optional).\n- [ ] **[human]** c\n").entries().is_empty());
+}
+
+#[test]
+fn only_a_plain_phrase_is_a_dependency() {
+    for (line, expected) in [
+        ("(depends on T1, T2)", "T1 a,T2 b"),
+        ("\n  - **Depends on**: T1-T3", "T1 a,T2 b,T3 c"),
+        ("(after Task 2)", "2.1 d,2.2 e"),
+        ("(requires 2 servers)", ""),
+        ("so that T2 depends on T1", ""),
+        ("(no dependencies, unlike T1; depends on T99)", ""),
+    ] {
+        let queue = parse(&format!(
+            "- [ ] T1 a\n- [ ] T2 b\n- [ ] T3 c\n- [ ] 2. p\n- [ ] 2.1 d\n- [ ] 2.2 e\n- [ ] z {line}"
+        ));
+        assert_eq!(queue.entries().last().unwrap().depends_on.join(","), expected, "{line}");
+    }
+}
+
+#[test]
+fn a_task_is_serial_only_where_others_are_marked_parallel() {
+    let serial = |text| parse(text).entries().iter().map(|entry| entry.is_serial).collect::<Vec<_>>();
+    assert_eq!(serial("- [ ] T1 a\n- [ ] T2 [P] b\n"), [true, false]);
+    assert_eq!(serial("# Use [P] for parallel\n- [ ] a\n"), [false]);
+}
+
+#[test]
+fn a_prompt_has_shared_text_once_and_no_other_box() {
+    let queue =
+        parse("# Plan\nRules.\n## A\nAbout A.\n- [ ] a\n- [ ] b\n- [ ] c\n\nThen:\n- [ ] d\n## B\n- [ ] e\n");
+    let expected =
+        "# Plan\nRules.\n\n## A\nAbout A.\n\n- [ ] a\n- [ ] c\n\nThen:\n\n- [ ] d\n\n## B\n\n- [ ] e";
+    assert_eq!(prompt(&queue, &["a", "c", "d", "e"]), expected);
+    assert_eq!(prompt(&parse("a\nb\nc"), &["a", "c"]), "a\nc");
+}
+
+#[test]
+fn a_huge_heading_is_capped_wherever_it_is_repeated() {
+    let queue = parse(&format!("# {}\n- [ ] a\n- [ ] a\n- [ ] b\n", "é".repeat(100_000)));
+    let text = prompt(&queue, &["b"]);
+    assert!(text.len() < 13_000 && text.ends_with("The rest is in the queue.)\n\n- [ ] b"));
+    assert!(queue.entries().iter().all(|entry| entry.id.len() + entry.group.as_ref().unwrap().len() < 600));
+}
+
+#[test]
+fn a_plain_list_with_a_stray_box_is_refused() {
+    for text in ["port a\n- [ ] port b\nport c\n", "- a\n- [ ] b\n- c\n"] {
+        assert_eq!(refusal(text), "line 2: this line has a box, but most of the list has none");
+    }
+    assert!(refusal("# To do\n\n- a\n- [ ] b\n- c\n").starts_with("line 4: this line has a box"));
+    assert_eq!(ids(&parse("Tonight:\n- [ ] a\n")), ["a"]);
+}
+
+#[test]
+fn small_files_that_stand_for_huge_ones_are_refused() {
+    let mut laughs = String::from("a0: &a0 [x]\n");
+    for level in 1..40 {
+        writeln!(laughs, "a{level}: &a{level} [*a{0}, *a{0}, *a{0}]", level - 1).unwrap();
+    }
+    assert!(refusal(laughs + "tasks:\n- title: a\n").contains("the aliases expand"));
+    assert!(refusal("tasks:\n- &a {title: a, more: *a}\n").contains("the aliases expand"));
+    assert!(
+        refusal(format!(r#"{{"id": 1, "a": {}{}}}"#, "[".repeat(9999), "]".repeat(9999))).contains("nested")
+    );
+    let children = |parent| (0..3000).map(|child| format!("  - [ ] {parent}{child}\n")).collect::<String>();
+    let parents = format!("- [ ] T1\n{}- [ ] T2 (after T1)\n{}", children("a"), children("b"));
+    assert!(refusal(parents).contains("the dependencies between parents expand"));
+}
+
+#[test]
+fn yaml_goes_by_parallel_group_and_gives_its_items_as_json() {
+    let queue = parse(
+        "tasks:\n  - title: b\n    parallel_group: 2\n  - title: c\n  - title: a\n    parallel_group: 1\n    notes: |\n      x\n",
+    );
+    assert_eq!(ids(&queue), ["a", "b", "c"]);
+    assert_eq!(queue.get("a").unwrap().json, Some(r#"{"title":"a","parallel_group":1,"notes":"x\n"}"#));
+    assert_eq!(queue.how_to_tick(), "set its `completed` to true");
+}
+
+#[test]
+fn subtasks_carry_the_dependencies_of_their_parent() {
+    let queue = parse(
+        r#"{"tasks": [
+            {"id": 1, "status": "pending", "subtasks": [{"id": 1, "status": "done"}, {"id": 2, "status": "review"}]},
+            {"id": 2, "status": "cancelled"},
+            {"id": 3, "status": "pending", "dependencies": [1, 2], "subtasks": [
+                {"id": 1, "status": "pending"},
+                {"id": 2, "status": "pending", "dependencies": [1]},
+                {"id": 3, "status": "pending", "dependencies": ["1.2"]}]}]}"#,
+    );
+    assert_eq!(pending(&queue), ["3.1", "3.2"]);
+    assert_eq!(queue.get("3.2").unwrap().entry.depends_on, ["1.1", "3.1"]);
+}
+
+#[test]
+fn a_tracker_is_read_from_what_its_command_prints() {
+    let read = |output: &str| Queue::from_tracker(output.as_bytes());
+    let gh = r#"[{"body":"Blocked by #7, #3","id":"I_k","number":9,"state":"OPEN","title":"b"},{"body":"","number":7,"title":"a"}]"#;
+    assert_eq!(pending(&read(gh).unwrap()), ["7", "9"]);
+
+    let blocked_by =
+        |id| format!(r#""status": "open", "dependencies": [{{"depends_on_id": "{id}", "type": "blocks"}}]"#);
+    let bd = read(&format!(
+        r#"[{{"id": "s-1", {}}}, {{"id": "s-2", {}}}]"#,
+        blocked_by("s-0"),
+        blocked_by("external:x:y")
+    ))
+    .unwrap();
+    assert_eq!(pending(&bd), ["s-1"]);
+    assert_eq!(left_out(&bd), ["s-2: it depends on `external:x:y`, which is in another project"]);
+
+    assert!(read("a\nb\n").unwrap().has_ticks() && read("[]\n").unwrap().entries().is_empty());
+    for broken in ["", " \n", "null", "{}", "[", &gh[..30], r#"{"error": "no database"}"#] {
+        assert!(read(broken).is_err(), "{broken}");
+    }
+}
+
+#[test]
+fn a_faulty_dependency_of_a_ticked_item_does_no_harm() {
+    let queue = parse(
+        r#"[{"id": 1, "done": true, "dependsOn": [2, 9]}, {"id": 2, "done": false, "dependsOn": [1]}]"#,
+    );
+    assert_eq!(pending(&queue), ["2"]);
+    assert_eq!(pending(&parse(r#"{"id": "a", "dependencies": ["serde"]}"#)), ["a"]);
 }

@@ -1,14 +1,25 @@
 //! Dependencies that are written in words, such as `(depends on T012, T013)`.
 
+use crate::source::cut;
+
+const MAX_LABEL_BYTES: usize = 24;
+
 /// Longer ones come first.
 const PHRASES: [&str; 7] =
     ["depends on", "dependencies", "dependency", "depends", "blocked by", "requires", "after"];
 
 /// Says whether `word` could name a task, as `T012`, `2.1`, `US-3` and `12` do.
 pub fn is_label(word: &str) -> bool {
-    word.len() <= 24
+    word.len() <= MAX_LABEL_BYTES
         && word.bytes().any(|byte| byte.is_ascii_digit())
         && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-'))
+}
+
+/// Returns the word or label that `text` starts with, or enough of it to see that it is no label.
+pub fn word_at(text: &str) -> &str {
+    let mut words =
+        cut(text, 2 * MAX_LABEL_BYTES).split(|c: char| !c.is_alphanumeric() && !matches!(c, '.' | '-'));
+    words.next().unwrap_or_default().trim_end_matches(['.', '-'])
 }
 
 /// Returns the labels that `line` plainly waits for. A range, such as `T001-T004`, is one label.
@@ -40,9 +51,7 @@ fn list(mut rest: &str) -> Vec<&str> {
     loop {
         let start = rest.trim_start_matches([' ', ',', ':', '*', '_', '`', '#', '&', '+', '[']);
         is_introduced |= rest[..rest.len() - start.len()].contains('#');
-        let length =
-            start.find(|c: char| !c.is_alphanumeric() && !matches!(c, '.' | '-')).unwrap_or(start.len());
-        let word = start[..length].trim_end_matches(['.', '-']);
+        let word = word_at(start);
         if ["task", "tasks", "iteration", "issue"].iter().any(|noun| noun.eq_ignore_ascii_case(word)) {
             is_introduced = true;
         } else if is_label(word) {

@@ -1,7 +1,7 @@
 //! Finds the tasks among a file's values.
 
 use compact_str::CompactString;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use unstall_events::Record;
 
 use super::fields::{self, Fields, Keys, Meaning};
@@ -121,8 +121,8 @@ impl<'a> Reader<'a> {
         }
         lists.iter().flat_map(|list| list.value.items()).try_for_each(|item| self.add(item, ROOT, false))?;
 
-        let others =
-            document.fields().iter().filter(|field| !lists.iter().any(|list| std::ptr::eq(*list, *field)));
+        let read: HashSet<_> = lists.iter().map(|list| &list.key).collect();
+        let others = document.fields().iter().filter(|field| !read.contains(&field.key));
         for fields in others.flat_map(|field| field.value.items()).map(|item| self.keys.of(item)) {
             if fields.tick().and_then(|tick| fields::status(tick.value.scalar()?)) == Some(Status::Open) {
                 let name = fields.scalar(Meaning::Title).or(fields.scalar(Meaning::Id)).unwrap_or_default();
@@ -270,7 +270,14 @@ impl<'a> Reader<'a> {
 
     fn add_links(&mut self, place: Place, item: &'a Value<'a>, fields: &Fields<'a>) -> Result<(), Fault> {
         for field in fields.all(Meaning::Dependencies) {
-            self.links.add_value(place, Relation::Needs, &field.value)?;
+            // In a plain list of the user's own objects, `dependencies` may as well be packages.
+            let is_sure =
+                self.default_tick.is_some() || fields.tick().is_some() || plain(&field.key) == "dependson";
+            self.links.add_value(
+                place,
+                if is_sure { Relation::Needs } else { Relation::Mentions },
+                &field.value,
+            )?;
         }
         for field in fields.all(Meaning::Parent).filter(|_| self.data.is_tracker || fields.tick().is_some()) {
             self.links.add_value(place, Relation::Parent, &field.value)?;

@@ -13,7 +13,7 @@ pub enum Relation {
     Needs,
     /// A tracker's link. Its other end may have been deleted, or be in another project.
     BlockedBy,
-    /// A phrase in an issue's body, which may name anything.
+    /// Something that may name an item or anything else, as a phrase in an issue's body does.
     Mentions,
     Parent,
 }
@@ -94,6 +94,7 @@ impl<'a> Links<'a> {
             })
             .collect();
         drop(anywhere);
+        let ticks = listing.ticks();
 
         for ((place, relation, id), found) in self.links.into_iter().zip(found) {
             let node = &mut listing.nodes[place];
@@ -108,7 +109,7 @@ impl<'a> Links<'a> {
                     let reason = format!("depends on `{id}`, which is in another project");
                     node.excuse.get_or_insert_with(|| Excuse::boxed(reason, Outlook::Waiting));
                 }
-                (Relation::Needs, None) if !is_tracker => {
+                (Relation::Needs, None) if !is_tracker && !ticks[place] => {
                     let fault = Fault::UnknownDependency { id: node.name(text).into(), missing: id.into() };
                     return Err(fault.at(text, node.text.start()));
                 }

@@ -95,7 +95,7 @@ pub fn read(syntax: Syntax, old: &str, rest: &str) -> Option<(usize, bool)> {
 
 /// Returns the pair of statuses that suits the words that a file uses.
 fn statuses<'a>(words: impl Iterator<Item = &'a str>) -> usize {
-    const ENOUGH: usize = 1000;
+    const ENOUGH: usize = 200;
     let words: Vec<_> = words.take(ENOUGH).map(plain).collect();
     let using = |side: usize| STATUSES.iter().position(|pair| words.iter().any(|word| word == pair[side]));
     using(1).or_else(|| using(0)).unwrap_or(0)
@@ -140,7 +140,7 @@ pub fn write(syntax: Syntax, text: &str, listing: &Listing, mark: &Mark, is_tick
     format!("{quote}{new}{quote}")
 }
 
-/// Says how a worker ticks an item whose tick is `field`.
+/// Says how a worker ticks an item. `sample` is a value that `key` has in the file.
 pub fn instruction(text: &str, listing: &Listing, key: &str, sample: Option<&Value>) -> &'static str {
     macro_rules! by_name {
         ($name:expr, $before:literal, $after:literal, $($known:literal)*, $other:expr) => {

@@ -13,7 +13,7 @@ pub use json::looks_like_json;
 use crate::error::QueueError;
 use crate::kind::Kind;
 use crate::listing::{Listing, Mark, Node, Role};
-use crate::source::{line_start, trim};
+use crate::source::trim;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
@@ -79,7 +79,7 @@ impl Kind for Data {
         }
         let convert = || {
             let start = node.text.start();
-            let column = if text[node.text].starts_with('{') { 0 } else { start - line_start(text, start) };
+            let column = text[node.block.to(start)].rsplit('\n').next().map_or(0, str::len);
             let alone = format!("{:column$}{}\n", "", &text[node.text]);
             serde_json::to_string(yaml::parse(&alone).ok()?.0.first()?).ok().map(Into::into)
         };

@@ -1,7 +1,7 @@
 //! What a title says besides naming its task.
 
 use super::line::outside_code;
-use crate::kinds::phrases::is_label;
+use crate::kinds::phrases::{is_label, word_at};
 use crate::kinds::status::Status;
 use crate::listing::{Excuse, Outlook};
 
@@ -14,8 +14,7 @@ pub fn without_strike(title: &str) -> &str {
 /// Splits off the first word, without the emphasis or punctuation around it.
 fn first_word(title: &str) -> (&str, &str) {
     let start = title.trim_start_matches(|c: char| !c.is_alphanumeric());
-    let length = start.find(|c: char| !c.is_alphanumeric() && !matches!(c, '.' | '-')).unwrap_or(start.len());
-    start.split_at(start[..length].trim_end_matches(['.', '-']).len())
+    start.split_at(word_at(start).len())
 }
 
 fn is_task_word(word: &str) -> bool {
@@ -33,7 +32,10 @@ pub fn names_task(heading: &str) -> bool {
     let (word, rest) = first_word(heading);
     if is_task_word(word) {
         let (label, rest) = first_word(rest);
-        return is_label(label) || (label.len() == 1 && rest.starts_with(':'));
+        // "Iteration 3 plan" is about tasks, and is not one.
+        let is_about =
+            !word.eq_ignore_ascii_case("task") && rest.trim_start().starts_with(char::is_alphabetic);
+        return (is_label(label) && !is_about) || (label.len() == 1 && rest.starts_with(':'));
     }
     let (prefix, number) = word.split_at(word.find(|c: char| c.is_ascii_digit()).unwrap_or(word.len()));
     let is_code = prefix.len() > 1 && prefix.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'-');
