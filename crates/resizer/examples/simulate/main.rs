@@ -10,7 +10,7 @@ mod world;
 
 use std::error::Error;
 
-use scenario::{HELD_OUT, Scenario, TUNING, drawn};
+use scenario::{HELD_OUT, HELD_OUT_LANDING, Scenario, TUNING, drawn};
 use score::Score;
 
 /// The planner was tuned on seeds below this.
@@ -25,10 +25,19 @@ fn main() -> Result<(), Box<dyn Error>> {
         let seeds = |scenario: &Scenario| FIRST_SEED..FIRST_SEED + (RECORDS_EACH / scenario.records) as u64;
         scenarios.iter().map(|scenario| Score::of(*scenario, seeds(scenario))).collect()
     };
-    let drawn: Result<Vec<Score>, _> = (FIRST_SEED..FIRST_SEED + DRAWN_SCENARIOS)
-        .map(|seed| Score::of(drawn(seed), seed * SEEDS_PER_DRAWN..(seed + 1) * SEEDS_PER_DRAWN))
-        .collect();
-    let sets = serde_json::json!({"heldOut": scores(HELD_OUT)?, "tuning": scores(TUNING)?, "drawn": drawn?});
+    let drawn = |records| -> Result<Vec<Score>, _> {
+        let seeds = |seed| seed * SEEDS_PER_DRAWN..(seed + 1) * SEEDS_PER_DRAWN;
+        (FIRST_SEED..FIRST_SEED + DRAWN_SCENARIOS)
+            .map(|seed| Score::of(drawn(seed, records), seeds(seed)))
+            .collect()
+    };
+    let sets = serde_json::json!({
+        "heldOut": scores(HELD_OUT)?,
+        "landing": scores(HELD_OUT_LANDING)?,
+        "drawn": drawn((50.0, 300.0))?,
+        "short": drawn((5.0, 21.0))?,
+        "tuning": scores(TUNING)?,
+    });
     println!("{sets}");
     Ok(())
 }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use unstall_events::Outcome;
 
+use crate::scenario::Credit;
 use crate::world::{MAX_BATCH, World};
 
 /// How often a record is tried alone before it is given up.
@@ -70,6 +71,9 @@ pub fn aimd(world: &mut World) {
 pub fn clairvoyant(world: &mut World) {
     world.jitter = 0.0;
     let good: Vec<usize> = world.left_out().collect();
+    if world.scenario.credit == Credit::Landing {
+        return clairvoyant_with_landing(world, good);
+    }
     // From each place on: the least expected time, and the size of the first batch.
     let mut best = vec![(0.0, 0); good.len() + 1];
     for start in (0..good.len()).rev() {
@@ -93,5 +97,24 @@ pub fn clairvoyant(world: &mut World) {
         left.extend(&good[next..end]);
         next = end;
         left = try_fairly(world, &left);
+    }
+}
+
+/// Botched records rejoin the queue, so each batch is simply the one that fits and finishes work fastest.
+fn clairvoyant_with_landing(world: &mut World, mut queue: Vec<usize>) {
+    while !queue.is_empty() {
+        let (mut seconds, mut size, mut finished) = (world.scenario.overhead, 0.0, 0.0);
+        let mut best = (0.0, 1);
+        for (place, count) in queue.iter().zip(1..=MAX_BATCH) {
+            let task = &world.tasks[*place];
+            seconds += task.cost;
+            size += task.size;
+            finished += task.cost * (1.0 - world.failure_chance(count));
+            if seconds <= world.scenario.budget && !world.overflows(size) && finished / seconds > best.0 {
+                best = (finished / seconds, count);
+            }
+        }
+        let left = try_fairly(world, &queue[..best.1]);
+        queue.splice(..best.1, left);
     }
 }

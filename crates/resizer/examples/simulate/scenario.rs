@@ -11,6 +11,8 @@ pub enum Credit {
     InOrder,
     /// Every record that there was time for, but the ones that fail.
     EachAlone,
+    /// The same, as under `unstall run`: each record may be botched, and every one that fails is blamed.
+    Landing,
 }
 
 /// How the groups lie in the queue.
@@ -28,6 +30,7 @@ pub enum Limit {
     /// The context overflows at this total size. A record's size is its group's cost, with its own scatter.
     Context(f64),
     /// Half of the batches of this many records fail, and the hazard goes with the square of the number.
+    /// With landing, half of the records at this place in a batch are botched.
     Muddle(f64),
 }
 
@@ -55,7 +58,7 @@ pub struct Scenario {
     pub hangs: bool,
     /// The chance that the error names a bad record.
     pub blame: f64,
-    /// The chance that an attempt fails for no reason.
+    /// The chance that an attempt fails for no reason. With landing, that a record is botched.
     pub flake: f64,
     /// The chance that an attempt meets a provider's outage.
     pub outage: f64,
@@ -85,6 +88,8 @@ const SHORT: Scenario = Scenario {
 
 const LONG: Scenario = Scenario { overhead: 200.0, groups: &[120.0], budget: 3600.0, ..SHORT };
 
+const LANDING: Scenario = Scenario { credit: Credit::Landing, flake: 0.1, ..LONG };
+
 /// The scenarios that the planner's priors were chosen on.
 #[rustfmt::skip]
 pub const TUNING: &[Scenario] = &[
@@ -109,6 +114,10 @@ pub const TUNING: &[Scenario] = &[
     Scenario { name: "failure rises with size", limit: Limit::Muddle(8.0), ..SHORT },
     Scenario { name: "no stops logged", groups: &[45.0], bad: 0.01, logs_stops: false, ..SHORT },
     Scenario { name: "bad records hang", groups: &[15.0], bad: 0.02, hangs: true, blame: 0.0, ..SHORT },
+    Scenario { name: "landing, 3% bad", bad: 0.03, ..LANDING },
+    Scenario { name: "landing, too large", groups: &[200.0, 900.0], bad: 0.02, ..LANDING },
+    Scenario { name: "landing, context", groups: &[150.0], limit: Limit::Context(900.0), bad: 0.01, ..LANDING },
+    Scenario { name: "landing, late botches", groups: &[300.0], limit: Limit::Muddle(9.0), ..LANDING },
 ];
 
 /// Scenarios that no prior or rule was chosen on. Keep it so.
@@ -128,14 +137,25 @@ pub const HELD_OUT: &[Scenario] = &[
     Scenario { name: "long, failure rises with size", records: 150, limit: Limit::Muddle(6.0), bad: 0.01, credit: Credit::NothingEarly, ..LONG },
 ];
 
-/// Draws a scenario at random. Its queue is short, so that learning is much of the cost.
-pub fn drawn(seed: u64) -> Scenario {
+/// The same, with landing.
+#[rustfmt::skip]
+pub const HELD_OUT_LANDING: &[Scenario] = &[
+    Scenario { name: "careful worker", records: 100, overhead: 300.0, groups: &[150.0, 240.0], flake: 0.03, ..LANDING },
+    Scenario { name: "sloppy worker, 5% bad", records: 200, overhead: 240.0, groups: &[200.0], flake: 0.25, bad: 0.05, ..LANDING },
+    Scenario { name: "three or four fit", records: 120, overhead: 150.0, groups: &[450.0], budget: 1800.0, bad: 0.02, ..LANDING },
+    Scenario { name: "small context, groups mixed", groups: &[60.0, 400.0], order: Order::Mixed, limit: Limit::Context(1100.0), bad: 0.02, ..LANDING },
+    Scenario { name: "tires early", records: 250, overhead: 120.0, groups: &[220.0], limit: Limit::Muddle(6.0), bad: 0.01, ..LANDING },
+    Scenario { name: "bad records hang", records: 200, groups: &[100.0], budget: 1500.0, bad: 0.02, hangs: true, ..LANDING },
+];
+
+/// Draws a scenario at random, with a number of records in this range. Learning is much of a short queue's cost.
+pub fn drawn(seed: u64, (least, most): (f64, f64)) -> Scenario {
     let rng = &mut fastrand::Rng::with_seed(seed);
     let mut between = |low: f64, high: f64| low * (high / low).powf(rng.f64());
     let budget = between(120.0, 3600.0);
     let (overhead, dearest) = (budget * between(0.02, 0.35), budget * between(0.015, 0.35));
     let (records, scatter, run) =
-        (between(50.0, 300.0) as usize, between(0.15, 0.6), between(10.0, 80.0) as usize);
+        (between(least, most) as usize, between(0.15, 0.6), between(10.0, 80.0) as usize);
     let (drift, limit) = (between(0.25, 2.5), between(3.0, 12.0));
     let groups: &[f64] =
         pick(rng, &[&[1.0][..], &[1.0], &[1.0, 0.1], &[1.0, 0.3, 0.1], &[1.0, 0.5, 0.3, 0.2, 0.1]]);
@@ -156,7 +176,14 @@ pub fn drawn(seed: u64) -> Scenario {
         },
         credit: pick(
             rng,
-            &[Credit::Nothing, Credit::Nothing, Credit::NothingEarly, Credit::InOrder, Credit::EachAlone],
+            &[
+                Credit::Nothing,
+                Credit::Nothing,
+                Credit::NothingEarly,
+                Credit::InOrder,
+                Credit::EachAlone,
+                Credit::Landing,
+            ],
         ),
         bad: pick(rng, &[0.0, 0.0, 0.01, 0.02, 0.03]),
         blame: pick(rng, &[0.7, 0.8, 0.9]),

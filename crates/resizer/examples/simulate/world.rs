@@ -24,7 +24,7 @@ pub struct Attempt {
     pub seconds: f64,
     pub outcome: Outcome,
     pub finished: Vec<usize>,
-    pub blamed: Option<usize>,
+    pub blamed: Vec<usize>,
 }
 
 pub struct World {
@@ -77,6 +77,8 @@ impl World {
     }
 
     /// Returns the chance that a batch of good records that fits fails all the same.
+    ///
+    /// With landing, it is the chance that the last record of such a batch is botched.
     pub fn failure_chance(&self, size: usize) -> f64 {
         let clear = match self.scenario.limit {
             Limit::Muddle(half) => 0.5_f64.powf((size as f64 / half).powi(2)),
@@ -98,7 +100,12 @@ impl World {
     pub fn attempt(&mut self, batch: &[usize]) -> Attempt {
         if self.rng.f64() < self.scenario.outage {
             let seconds = self.scenario.budget * self.rng.f64();
-            return Attempt { seconds, outcome: Outcome::ProviderError, finished: Vec::new(), blamed: None };
+            return Attempt {
+                seconds,
+                outcome: Outcome::ProviderError,
+                finished: Vec::new(),
+                blamed: Vec::new(),
+            };
         }
         let mut attempt = self.work(batch);
         if attempt.outcome != Outcome::Done
@@ -118,16 +125,27 @@ impl World {
         let is_unlucky = self.luck.f64() < self.failure_chance(batch.len());
         let unlucky = is_unlucky.then(|| batch[self.rng.usize(..batch.len())]);
         let seconds = overhead * factor(&mut self.rng, self.jitter);
-        let mut attempt = Attempt { seconds, outcome: Outcome::Done, finished: Vec::new(), blamed: None };
+        let mut attempt =
+            Attempt { seconds, outcome: Outcome::Done, finished: Vec::new(), blamed: Vec::new() };
         let mut size = 0.0;
-        for place in batch.iter().copied() {
+        for (place, count) in batch.iter().copied().zip(1..) {
             let task = &self.tasks[place];
             attempt.seconds +=
                 if task.is_bad && hangs { budget } else { task.cost * factor(&mut self.rng, self.jitter) };
             size += task.size;
             if attempt.seconds > budget || self.overflows(size) {
                 let seconds = attempt.seconds.min(budget);
-                return Attempt { seconds, outcome: Outcome::BudgetExceeded, blamed: None, ..attempt };
+                attempt.blamed.retain(|_| credit == Credit::Landing);
+                return Attempt { seconds, outcome: Outcome::BudgetExceeded, ..attempt };
+            }
+            if credit == Credit::Landing {
+                if task.is_bad || self.rng.f64() < self.failure_chance(count) {
+                    attempt.blamed.push(place);
+                    attempt.outcome = Outcome::Failed;
+                } else {
+                    attempt.finished.push(place);
+                }
+                continue;
             }
             if !task.is_bad && unlucky != Some(place) {
                 attempt.finished.push(place);
@@ -135,7 +153,7 @@ impl World {
             }
             let chance = if task.is_bad { blame } else { FALSE_BLAME.min(blame) };
             if attempt.outcome == Outcome::Done && self.rng.f64() < chance {
-                attempt.blamed = Some(place);
+                attempt.blamed.push(place);
             }
             attempt.outcome = Outcome::Failed;
             if matches!(credit, Credit::NothingEarly | Credit::InOrder) {

@@ -1,6 +1,6 @@
 //! A short run of the simulator. `bench/planner.py` has the full one.
 
-use crate::scenario::{HELD_OUT, Scenario, TUNING, drawn};
+use crate::scenario::{HELD_OUT, HELD_OUT_LANDING, Scenario, TUNING, drawn};
 use crate::score::Score;
 
 fn score(scenario: Scenario) -> Score {
@@ -9,7 +9,8 @@ fn score(scenario: Scenario) -> Score {
 
 #[test]
 fn it_wastes_much_less_than_the_best_peers_and_strands_nothing() {
-    let scenarios = TUNING.iter().chain(HELD_OUT).copied().chain((0..10).map(drawn));
+    let listed = TUNING.iter().chain(HELD_OUT).chain(HELD_OUT_LANDING).copied();
+    let scenarios = listed.chain((0..10).map(|seed| drawn(seed, (5.0, 200.0))));
     let scores: Vec<Score> = scenarios.map(score).collect();
     let ours: f64 = scores.iter().map(|score| score.auto).sum();
     let best: f64 = scores.iter().map(|score| score.peers.into_iter().fold(f64::MAX, f64::min)).sum();
