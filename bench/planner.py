@@ -19,7 +19,13 @@ from statistics import mean
 from harness import ROOT, Bench, Row, run, side_by_side
 from logs import batches, write_log
 
-SETS: dict[str, str] = {"heldOut": "Held out", "tuning": "Tuned on", "drawn": "Drawn at random"}
+SETS: dict[str, str] = {
+    "heldOut": "Held out",
+    "landing": "Held out, with landing",
+    "drawn": "Drawn, 50 to 300 records",
+    "short": "Drawn, 5 to 20 records",
+    "tuning": "Tuned on",
+}
 PEERS: list[str] = ["One at a time", "Halving", "AIMD", "`--batch 12`"]
 
 
@@ -124,7 +130,7 @@ def plot(scores: list[Score]) -> Iterator[str]:
 
 def main() -> None:
     sets = read_scores(sys.stdin.read())
-    listed = [SETS["heldOut"], SETS["tuning"]]
+    listed = [SETS["heldOut"], SETS["landing"]]
     for lines in (summary(sets), *(table(title, sets[title]) for title in listed)):
         print("\n".join(lines), end="\n\n")
     (ROOT / "docs" / "planner.svg").write_text("\n".join(plot(sets[SETS["heldOut"]])) + "\n")

@@ -1,4 +1,4 @@
-"""Plays whole nights under `unstall run` and under two shell loops, and prints the tables of `docs/nights.md`."""
+"""Plays whole nights under `unstall run` and two shell loops, and prints the tables of `docs/nights.md`."""
 
 from __future__ import annotations
 

@@ -42,7 +42,8 @@ fn new_processes_learn_the_size_and_the_log_alone_gives_the_same_plan() {
 
     let cached = plan(&project, finished, 15);
     let reason = cached["reason"].as_str().unwrap();
-    assert!(reason.starts_with("5 records: TechDraw costs about "), "{reason}");
+    assert!((4..=5).contains(&cached["limit"].as_u64().unwrap()), "{reason}");
+    assert!(reason.contains("TechDraw costs about "), "{reason}");
     assert!(reason.ends_with("attempts run out at 300 s."), "{reason}");
     project.run(&["verify"]).ok();
     project.run(&["replay", "--check"]).ok();

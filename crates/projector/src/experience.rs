@@ -44,8 +44,6 @@ pub struct Member {
     pub group: GroupKey,
     pub fate: Fate,
     pub is_blamed: bool,
-    /// A `retry` had started it afresh before this attempt.
-    pub is_afresh: bool,
 }
 
 /// One attempt.
@@ -71,27 +69,6 @@ struct Rings {
     members: VecDeque<Member>,
     /// How many members have left the ring.
     dropped: u64,
-    /// The last attempt that ran out and has left the ring, unless a later one lasted longer.
-    ran_out: Option<RanOut>,
-}
-
-/// A planner that keeps within the budget rarely meets it, so this is kept longer than the rest.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-struct RanOut {
-    work: Duration,
-    /// In the end it is forgotten too, in case the budget was raised.
-    trials_left: usize,
-}
-
-impl RanOut {
-    /// Returns what is remembered once `trial` has left the ring.
-    fn after(earlier: Option<Self>, trial: &Trial) -> Option<Self> {
-        if trial.outcome == Some(Outcome::BudgetExceeded) {
-            return Some(Self { work: trial.work, trials_left: 3 * MAX_TRIALS });
-        }
-        let Self { work, trials_left } = earlier.filter(|earlier| trial.work <= earlier.work)?;
-        Some(Self { work, trials_left: trials_left.checked_sub(1)? })
-    }
 }
 
 id! {
@@ -181,11 +158,6 @@ impl Projection {
             .collect())
     }
 
-    /// Returns the effective work after which an attempt ran out, shortly before [`Self::trials`] begin.
-    pub fn earlier_budget(&self) -> Result<Option<Duration>, Stale> {
-        Ok(self.experience.get()?.and_then(|rings| Some(rings.ran_out.as_ref()?.work)))
-    }
-
     /// Returns a test for the records that [`Self::trials`] may name with no group.
     pub fn ungrouped_trials(&self) -> Result<impl Fn(&RecordState) -> bool, Stale> {
         let dropped = self.experience.get()?.map_or(0, |rings| rings.dropped);
@@ -197,13 +169,12 @@ impl Projection {
         if batch.len() > MAX_MEMBERS {
             return batch.iter().try_for_each(|id| self.records.get_mut(*id).map(|it| it.last_noted = 0));
         }
-        let Rings { trials, members, dropped, ran_out } = self.experience.rings()?;
+        let Rings { trials, members, dropped } = self.experience.rings()?;
         while (trials.len() == MAX_TRIALS || members.len() + batch.len() > MAX_MEMBERS)
             && let Some(oldest) = trials.pop_front()
         {
             members.drain(..oldest.size);
             *dropped += oldest.size as u64;
-            *ran_out = RanOut::after(ran_out.take(), &oldest);
         }
         let first = *dropped + members.len() as u64;
         let (mut size, mut is_partial) = (0, false);
@@ -219,7 +190,6 @@ impl Projection {
                     group: record.group,
                     fate: Fate::Nothing,
                     is_blamed: false,
-                    is_afresh: record.is_afresh(),
                 });
             }
         }

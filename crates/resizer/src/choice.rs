@@ -103,12 +103,7 @@ impl<'a> Chooser<'a> {
             let limit = self.tries(free)?.and_then(|tries| tries.limit).map_or(most, |limit| limit as usize);
             most_for_head = most_for_head.min(limit.max(place));
         }
-        let situation = Situation {
-            projection: self.projection,
-            worker: self.team.own,
-            survey,
-            policy: &self.rules.policy,
-        };
+        let situation = Situation { projection: self.projection, worker: self.team.own, survey };
         let proposal = match self.rules.batch {
             Batch::Fixed(_) => situation.propose_first(most_for_head)?,
             Batch::Auto { .. } => auto::propose(&situation, most_for_head)?,

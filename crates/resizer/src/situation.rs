@@ -4,7 +4,6 @@ use hashbrown::HashSet;
 use unstall_events::Record;
 use unstall_projector::{Projection, RecordId, Stale, WorkerState};
 
-use crate::Policy;
 use crate::survey::Survey;
 
 /// A candidate, with the planner's grounds for it if it has any.
@@ -20,7 +19,6 @@ pub(crate) struct Situation<'a> {
     pub worker: Option<&'a WorkerState>,
     /// At least one record is free.
     pub survey: &'a Survey<'a>,
-    pub policy: &'a Policy,
 }
 
 impl Situation<'_> {

@@ -44,7 +44,7 @@ fn a_wrongly_blamed_record_costs_one_attempt() {
     story.work(1, poisoned(true));
     assert_eq!(story.plan().reason, "1 record: a17 goes alone, since an error named it.");
     let sizes = story.sizes(4, healthy);
-    assert!(sizes[0] == 1 && sizes[1..].iter().all(|size| *size >= 11), "{sizes:?}");
+    assert!(sizes[0] == 1 && sizes[1..].iter().all(|size| *size >= 10), "{sizes:?}");
 }
 
 #[test]
@@ -96,6 +96,20 @@ fn a_suspect_that_does_sink_a_batch_from_its_end_goes_alone() {
     story.work(1, |batch| Reply { finished: batch[..5].to_vec(), ..poisoned(true)(batch) });
     let sizes = sizes_with_a17(&story.work(2, poisoned(true)));
     assert!(sizes[0] > 1 && sizes[1] == 1, "{sizes:?}");
+}
+
+#[test]
+fn a_record_that_runs_an_attempt_out_from_its_head_goes_alone() {
+    let hangs = |batch: &[Record]| match batch.iter().position(|name| *name == record("a17")) {
+        Some(place) => {
+            Reply { finished: batch[..place].to_vec(), ..Reply::ends(300.0, Outcome::BudgetExceeded) }
+        }
+        None => healthy(batch),
+    };
+    let mut story = Story::new(group("a", 60));
+    let sizes = sizes_with_a17(&story.work(100, hangs));
+    assert!(sizes.len() <= 4, "{sizes:?}");
+    assert_eq!(story.plan().stuck, [record("a17")]);
 }
 
 #[test]

@@ -1,0 +1,102 @@
+//! Learns why attempts fail: a bad record, which can never succeed, or a batch that is too long for the worker.
+
+use hashbrown::HashMap;
+use unstall_projector::RecordId;
+
+use super::lessons::{Lesson, Part, keeps_work};
+
+/// Beliefs before any attempt, each with the number of cases that it counts as.
+const BAD_SHARE: (f64, f64) = (0.01, 40.0);
+const TRUE_BLAME: (f64, f64) = (0.75, 2.0);
+const HANGS: (f64, f64) = (0.1, 1.0);
+/// The chance that an attempt with no bad record fails or runs out, and that such a failure blames a record.
+const LUCK: f64 = 0.06;
+const FALSE_BLAME: f64 = 0.35;
+
+pub(super) struct Risks {
+    /// The chances that a bad record is blamed, and that it runs an attempt out.
+    pub true_blame: f64,
+    pub hangs: f64,
+    /// The chance of being bad: for each record that has a part in a failure, and for any other.
+    accused: HashMap<RecordId, f64>,
+    bad_share: f64,
+}
+
+impl Risks {
+    /// Shares each failure among its records by Bayes' rule.
+    pub fn fit(lessons: &[Lesson]) -> Self {
+        let after =
+            |(prior, weight), hits: f64, cases: usize| (prior * weight + hits) / (weight + cases as f64);
+        // Only a record that fails by itself, and has not succeeded since, shows how bad records behave.
+        let alone = || lessons.iter().filter(|it| matches!(&it.parts[..], [part] if part.is_in_doubt));
+        let share = |prior, holds: fn(&&Lesson) -> bool| {
+            after(prior, alone().filter(holds).count() as f64, alone().count())
+        };
+        let (true_blame, hangs) =
+            (share(TRUE_BLAME, |it| it.parts[0].is_blamed).min(0.9), share(HANGS, |it| it.ran_out));
+        let done: usize = lessons.iter().map(|it| it.done).sum();
+        // The share is first guessed from the failures alone, of which a bad record has about three.
+        let bad_share = after(BAD_SHARE, alone().count() as f64 / 3.0, done + alone().count());
+        let mut risks = Self { true_blame, hangs, accused: HashMap::new(), bad_share };
+        let (mut bad, shows_where) = (0.0, keeps_work(lessons, true));
+        // Later attempts are narrower, so they go first and explain the earlier ones away.
+        for lesson in lessons.iter().rev() {
+            let (size, blamed) =
+                (lesson.parts.len() as f64, lesson.parts.iter().filter(|it| it.is_blamed).count());
+            let stop = lesson.parts.iter().find(|it| !it.is_done && !it.is_blamed).map(|it| it.id);
+            // How much likelier this end is if the record is bad. Mere luck would have pointed to any of them.
+            let evidence = |part: &Part| match blamed {
+                _ if part.is_blamed => true_blame / (LUCK * FALSE_BLAME) * size / blamed as f64,
+                _ if lesson.ran_out && shows_where && Some(part.id) != stop => 1.0,
+                _ if lesson.ran_out && shows_where && lesson.done == 0 => size / LUCK,
+                _ if lesson.ran_out => (if size == 1.0 { 1.0 } else { hangs + LUCK }) / LUCK,
+                0 => (1.0 - true_blame) / (LUCK * (1.0 - FALSE_BLAME)) * size / (size - lesson.done as f64),
+                _ => 1.0,
+            };
+            let odds = |part: &Part| evidence(part) / (1.0 / risks.of(Some(part.id)) - 1.0);
+            let cases: Vec<_> = lesson.in_doubt().map(|part| (part.id, odds(part))).collect();
+            let all: f64 = cases.iter().map(|case| case.1).sum();
+            for (id, own) in cases {
+                // It is the cause, or else another is and it is as likely to be bad as before.
+                let chance = ((own + (all - own) * risks.of(Some(id))) / (1.0 + all)).min(0.999);
+                bad += chance - risks.accused.insert(id, chance).unwrap_or(0.0);
+            }
+        }
+        risks.bad_share = after(BAD_SHARE, bad, risks.accused.len() + done);
+        risks
+    }
+
+    /// Returns the chance that a record is bad.
+    pub fn of(&self, id: Option<RecordId>) -> f64 {
+        id.and_then(|id| self.accused.get(&id)).copied().unwrap_or(self.bad_share)
+    }
+
+    /// Returns the chance that an attempt held no bad record.
+    pub fn clean(&self, lesson: &Lesson) -> f64 {
+        lesson.in_doubt().map(|part| 1.0 - self.of(Some(part.id))).product()
+    }
+
+    /// Returns, for each size from 1 to `most`, the share of a batch that is lost to its size.
+    ///
+    /// The hazard goes with the square of the size. Ten such curves are weighed by how well they fit.
+    pub fn strain(&self, lessons: &[Lesson], most: usize) -> Vec<f64> {
+        let weighed = lessons.iter().rev().zip(super::weights_by_age()).filter(|(it, _)| !it.ran_out);
+        let case = |(it, age): (&Lesson, f64)| (it.parts.len() as f64, it.done as f64, age * self.clean(it));
+        let cases: Vec<_> = weighed.map(case).collect();
+        let largest = cases.iter().map(|case| case.0).fold(1.0, f64::max);
+        // Each curve's hazard at the largest size, and its prior weight. The flat one is as likely as the rest.
+        let curves = [(0.0, 9.0)].into_iter().chain((-5..4).map(|step| (2_f64.powi(step), 1.0)));
+        let (mut lost, mut total) = (vec![0.0; most], 0.0);
+        for (scale, prior) in curves {
+            let hazard = |size: f64| scale * (size / largest).powi(2);
+            let fits = cases.iter().map(|(size, done, weight)| {
+                let safe = (1.0 - LUCK).ln() - hazard(*size);
+                weight * (done * safe + (size - done) * (1.0 - safe.exp()).ln()) / size
+            });
+            let fit = prior * fits.sum::<f64>().exp();
+            total += fit;
+            lost.iter_mut().zip(1..).for_each(|(it, size)| *it -= fit * (-hazard(f64::from(size))).exp_m1());
+        }
+        lost.iter().map(|lost| lost / total).collect()
+    }
+}
