@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use unstall_events::{Event, Kind, Outcome, Record, Time, Wait, Worker};
+use unstall_events::{Event, Kind, Outcome, Purpose, Record, Time, Wait, Worker};
 use unstall_projector::{Projection, Stale};
-use unstall_resizer::{Batch, Next, Plan, QueueEntry, Rules, closing_stop, next};
+use unstall_resizer::{Batch, Next, Plan, QueueEntry, Rules, Step, closing_stop, next};
 
 use crate::world::World;
 
@@ -35,8 +35,8 @@ impl Scheduler {
         Self { world, batch, queue, projection: Projection::in_memory(), now: Time::from_micros(0) }
     }
 
-    /// Works until nothing but stuck records is left, and returns the last plan.
-    pub fn run(&mut self) -> Result<Plan, Stale> {
+    /// Works until nothing but stuck records is left, and returns those. No peer has their last try.
+    pub fn run(&mut self) -> Result<Vec<Record>, Stale> {
         let worker = Worker::default();
         loop {
             if let Some(stop) = closing_stop(&self.projection, &worker, self.now)? {
@@ -46,17 +46,21 @@ impl Scheduler {
             let rules = Rules { batch: self.batch, ..Rules::default() };
             let turn = next(&self.projection, &self.queue, &rules, self.now)?;
             let plan = turn.plan(&self.projection, &rules)?;
-            if plan.next != Next::Work {
-                return Ok(plan);
+            let is_last_try = matches!(&turn.step, Step::Work(work) if work.purpose == Purpose::LastTry);
+            if is_last_try || matches!(turn.step, Step::Halt { .. }) {
+                return Ok([&plan.selected[..], &plan.stuck].concat());
             }
             turn.events.iter().try_for_each(|event| self.projection.apply(event))?;
-            self.hand_over(&plan)?;
+            match plan.not_before {
+                Some(until) => self.now = until,
+                None if plan.next == Next::Work => self.hand_over(&plan)?,
+                None => {}
+            }
         }
     }
 
-    /// Retries the records that `plan` lists as stuck.
-    pub fn retry(&mut self, plan: &Plan) -> Result<(), Stale> {
-        self.log(Kind::Retry { records: plan.stuck.clone() })
+    pub fn retry(&mut self, records: Vec<Record>) -> Result<(), Stale> {
+        self.log(Kind::Retry { records })
     }
 
     fn hand_over(&mut self, plan: &Plan) -> Result<(), Stale> {

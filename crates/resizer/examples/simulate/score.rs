@@ -48,10 +48,10 @@ impl Score {
             theirs[3] += charged(&fixed.world);
 
             let mut ours = Scheduler::new(World::new(scenario, seed), Batch::default());
-            let last = ours.run()?;
+            let stuck = ours.run()?;
             auto += charged(&ours.world);
             if ours.world.left_out().next().is_some() {
-                ours.retry(&last)?;
+                ours.retry(stuck)?;
                 ours.run()?;
                 left_stuck += ours.world.left_out().count();
             }

@@ -87,9 +87,15 @@ fn it_finds_a_context_limit_even_after_a_long_healthy_run() {
 
 #[test]
 fn errors_that_are_not_the_batchs_fault_teach_nothing() {
-    let mut story = Story::new(group("a", 100));
     for outcome in [Outcome::ProviderError, Outcome::EnvironmentError, Outcome::Interrupted] {
-        assert_eq!(story.sizes(10, |_| Reply::ends(400.0, outcome)), [12; 10], "{outcome}");
+        let mut story = Story::new(group("a", 100));
+        for _ in 0..4 {
+            let batch: Vec<_> = story.queue[..12].iter().map(|entry| entry.id.clone()).collect();
+            story.attempt(&batch, Reply::ends(400.0, outcome));
+        }
+        let last = [story.queue[99].id.clone()];
+        story.attempt(&last, healthy(&last));
+        assert_eq!(story.sizes(3, healthy), [12; 3], "{outcome}");
     }
 }
 

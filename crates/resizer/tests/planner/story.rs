@@ -115,7 +115,11 @@ impl Story {
     pub fn work(&mut self, count: usize, mut worker: impl FnMut(&[Record]) -> Reply) -> Vec<Vec<Record>> {
         let mut batches = Vec::new();
         for _ in 0..count {
-            let plan = self.plan();
+            let mut plan = self.plan();
+            if let Some(until) = plan.not_before {
+                self.now = until;
+                plan = self.plan();
+            }
             if plan.next != Next::Work {
                 break;
             }

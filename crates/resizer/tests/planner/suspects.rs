@@ -23,7 +23,7 @@ fn sizes_with_a17(batches: &[Vec<Record>]) -> Vec<usize> {
 #[test]
 fn a_blamed_record_sinks_one_batch_and_is_then_stuck() {
     let mut story = Story::new(group("a", 60));
-    assert_eq!(sizes_with_a17(&story.work(100, poisoned(true))), [12, 1, 1]);
+    assert_eq!(sizes_with_a17(&story.work(100, poisoned(true))), [12, 1, 1, 1], "the fourth is its last try");
     let plan = story.plan();
     assert_eq!((plan.next, plan.pending, &plan.stuck[..]), (Next::NeedsPerson, 1, &[record("a17")][..]));
 }
@@ -71,7 +71,7 @@ fn the_records_that_did_finish_give_the_cause_away() {
         let finished = batch.iter().filter(|name| **name != record("a17")).cloned().collect();
         Reply { finished, ..poisoned(false)(batch) }
     });
-    assert!(batches.len() <= 5 + 6, "{:?}", sizes_with_a17(&batches));
+    assert!(batches.len() <= 5 + 7, "{:?}", sizes_with_a17(&batches));
 }
 
 #[test]
@@ -108,7 +108,7 @@ fn a_record_that_runs_an_attempt_out_from_its_head_goes_alone() {
     };
     let mut story = Story::new(group("a", 60));
     let sizes = sizes_with_a17(&story.work(100, hangs));
-    assert!(sizes.len() <= 4, "{sizes:?}");
+    assert!(sizes.len() <= 5, "{sizes:?}");
     assert_eq!(story.plan().stuck, [record("a17")]);
 }
 
