@@ -14,6 +14,7 @@ mod commit;
 mod error;
 mod files;
 mod git;
+mod go_back;
 mod head;
 mod index;
 mod mark;

@@ -73,7 +73,7 @@ impl Tree {
         status.former.iter().for_each(|(path, blob)| self.originals.retire(path, blob));
         self.keep_ignoring(&status)?;
         if real_index != self.real_index_seen {
-            wanted.extend(self.staged_against_the_rules()?);
+            wanted.extend(self.staged_files()?);
         }
         wanted.extend(status.new.into_iter().filter(|path| !self.once_ignored.contains(path)));
         wanted.extend(status.dropped);
@@ -102,8 +102,9 @@ impl Tree {
     /// files that it has, and those of the submodules.
     fn seed(&mut self) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
         let mut tracked = Vec::new();
+        (self.held, self.must_trim, self.real_index_seen) =
+            (None, false, files::stamp(&self.place.real_index()));
         files::copy_index(&self.place.real_index(), &self.own_index())?;
-        (self.held, self.must_trim, self.real_index_seen) = (None, false, None);
         let (mut assumed, mut skipped, mut unwanted, mut nested) = (vec![], vec![], vec![], vec![]);
         for line in git::fields(&self.git().words("ls-files -z -v --stage").bytes()?) {
             let Some(tab) = line.iter().position(|&byte| byte == b'\t') else { continue };
@@ -200,14 +201,11 @@ impl Tree {
         !files::parents(path).any(|parent| self.root().join(parent).is_symlink())
     }
 
-    /// Lists the files that the real index has, though they are or were ignored.
-    fn staged_against_the_rules(&self) -> Result<Vec<PathBuf>> {
-        let list = self.place.git().words("ls-files -z --cached");
-        let mut paths = list.words("--ignored --exclude-standard").listed()?;
-        if !self.once_ignored.is_empty() {
-            let staged = self.place.git().words("ls-files -z").listed()?;
-            paths.extend(staged.into_iter().filter(|path| self.once_ignored.contains(path)));
-        }
+    /// Lists the new files of the real index, since `git add --force` may have put ignored ones there.
+    fn staged_files(&self) -> Result<Vec<PathBuf>> {
+        let head = self.place.tree_of(self.place.head()?.commit.as_ref());
+        let list = self.place.git().words("diff-index --cached -z --name-only --no-renames --diff-filter=A");
+        let mut paths = list.arg(head).arg("--").listed()?;
         paths.retain(|path| self.is_file(path));
         Ok(paths)
     }

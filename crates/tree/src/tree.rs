@@ -36,7 +36,7 @@ pub struct Tree {
     pub(crate) held: Option<Snapshot>,
     /// When the last snapshot began.
     pub(crate) looked_at: Option<SystemTime>,
-    /// The real index, when we last looked in it for ignored files.
+    /// The real index, when we last looked in it for new files.
     pub(crate) real_index_seen: Stamp,
     /// The recent seconds that each Python file has had as its modification time.
     pub(crate) python_seconds: HashMap<PathBuf, HashSet<i64>>,

@@ -47,7 +47,7 @@ impl Tree {
         })
     }
 
-    /// Deletes a worktree with all of its files. Its commits stay under a ref.
+    /// Deletes a worktree with all of its files, so keep any work in them first. Its commits stay under a ref.
     pub fn remove(self) -> Result<()> {
         self.let_go(&self.repo)?;
         let (repo, root) = (self.repo.clone(), self.root().to_owned());
