@@ -1,45 +1,20 @@
 //! Scores the diagnosis on a labelled corpus, beside the usual ways to shorten output.
 //!
 //! ```text
-//! cargo run --release -p unstall-diagnose --example evaluate -- FOLDER [--misses] [BUDGET...]
+//! cargo run --release -p unstall-diagnose --example evaluate_diagnose -- FOLDER [--misses] [BUDGET...]
 //! ```
 //!
-//! `FOLDER/cases.jsonl` has a case on each line, whose output is in plain or gzip files beside it. A hit keeps all of
-//! a case's `must` strings. `--misses` lists the cases that were missed, but never those that are held out.
+//! A hit keeps all of a case's `must` strings. `--misses` lists the cases that were missed, but never those that are
+//! held out.
 
-use std::fs::{self, File};
-use std::io::Read;
+mod corpus;
+
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use flate2::read::GzDecoder;
-use serde::Deserialize;
-use unstall_diagnose::{Budget, Findings};
+use unstall_diagnose::{Budget, Diagnosis, Findings};
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Case {
-    name: String,
-    #[serde(alias = "file")]
-    stdout: Option<String>,
-    stderr: Option<String>,
-    exit_code: i32,
-    must: Vec<String>,
-    /// As `basename:line`.
-    location: Option<String>,
-    #[serde(default)]
-    ids: Vec<String>,
-}
-
-impl Case {
-    /// Sets a third of the projects aside. A name is its project's, with a build number after it.
-    fn is_held_out(&self) -> bool {
-        let is_numbered = |(_, build): &(&str, &str)| build.bytes().all(|byte| byte.is_ascii_digit());
-        let project =
-            self.name.rsplit_once(['-', '_']).filter(is_numbered).map_or(&*self.name, |(project, _)| project);
-        project.bytes().map(u32::from).sum::<u32>() % 3 == 0
-    }
-}
+use corpus::Case;
 
 /// Each measure's hits and cases, for the tuning set and the held-out set.
 #[derive(Default)]
@@ -78,7 +53,7 @@ fn main() -> Result<()> {
     let (flags, arguments): (Vec<_>, Vec<_>) =
         std::env::args().skip(1).partition(|argument| argument == "--misses");
     let (folder, budgets) =
-        arguments.split_first().context("usage: evaluate FOLDER [--misses] [BUDGET...]")?;
+        arguments.split_first().context("usage: evaluate_diagnose FOLDER [--misses] [BUDGET...]")?;
     let mut budgets =
         budgets.iter().map(|bytes| Ok(Budget::new(bytes.parse()?)?)).collect::<Result<Vec<_>>>()?;
     if budgets.is_empty() {
@@ -86,16 +61,22 @@ fn main() -> Result<()> {
     }
     let folder = Path::new(folder);
     let mut scores = Scores::default();
-    for line in fs::read_to_string(folder.join("cases.jsonl")).context("cannot read cases.jsonl")?.lines() {
-        let case: Case = serde_json::from_str(line)?;
-        let (stdout, stderr) =
-            (read_output(folder, case.stdout.as_deref())?, read_output(folder, case.stderr.as_deref())?);
+    for case in corpus::cases(folder)? {
+        let [stdout, stderr] = case.output(folder)?;
         let findings = Findings::from_bytes(&stdout, &stderr, Some(case.exit_code));
+        let diagnosis = findings.diagnosis(Budget::DEFAULT);
         let plain = without_colour(&[stdout, stderr].concat());
         let add_ours = |scores: &mut Scores, measure: &str, is_hit: bool| {
             scores.add(measure, &case, is_hit);
             if !is_hit && !flags.is_empty() && !case.is_held_out() {
+                let Diagnosis { error, causes, location, failure_ids, .. } = &diagnosis;
                 println!("missed: {measure}: {}", case.name);
+                println!("  wanted: {:?} at {:?} for {:?}", case.must, case.location, case.ids);
+                let location = location.as_ref().map(ToString::to_string);
+                println!(
+                    "  found: {error:?} {causes:?} at {location:?} for {:?}",
+                    &failure_ids[..failure_ids.len().min(5)]
+                );
             }
         };
         let keeps_all = |text: &str| case.must.iter().all(|must| text.contains(must));
@@ -106,42 +87,17 @@ fn main() -> Result<()> {
                 scores.add(&format!("{peer}, {bytes} bytes"), &case, keeps_all(&text));
             }
         }
-        let diagnosis = findings.diagnosis(Budget::DEFAULT);
-        let summary = diagnosis.error.iter().chain(&diagnosis.causes).cloned().collect::<String>();
-        add_ours(
-            &mut scores,
-            "error or causes hold a `must`",
-            case.must.iter().any(|must| summary.contains(must)),
-        );
-        if let Some(wanted) = &case.location {
-            let found = diagnosis.location.map(|at| format!("/{}:{}", at.file.replace('\\', "/"), at.line));
-            add_ours(
-                &mut scores,
-                "location",
-                found.is_some_and(|found| found.ends_with(&format!("/{wanted}"))),
-            );
-        }
-        if !case.ids.is_empty() {
-            add_ours(
-                &mut scores,
-                "all failure IDs",
-                case.ids.iter().all(|id| diagnosis.failure_ids.contains(id)),
-            );
+        let fields = [
+            ("error or causes hold a `must`", Some(case.has_error(&diagnosis))),
+            ("location", case.has_location(&diagnosis)),
+            ("all failure IDs", case.has_ids(&diagnosis)),
+        ];
+        for (measure, is_hit) in fields {
+            is_hit.into_iter().for_each(|is_hit| add_ours(&mut scores, measure, is_hit));
         }
     }
     scores.print();
     Ok(())
-}
-
-fn read_output(folder: &Path, file: Option<&str>) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if let Some(file) = file {
-        let source = File::open(folder.join(file)).with_context(|| format!("cannot open {file}"))?;
-        let mut source: Box<dyn Read> =
-            if file.ends_with(".gz") { Box::new(GzDecoder::new(source)) } else { Box::new(source) };
-        source.read_to_end(&mut bytes)?;
-    }
-    Ok(bytes)
 }
 
 /// The peers get this for free, so that colour codes neither use their budget nor split a `must`.

@@ -26,13 +26,17 @@ pub struct Diagnosis {
     /// How many more of them there was no room for.
     #[serde(skip_serializing_if = "is_zero")]
     pub omitted_failure_ids: usize,
+    /// Those that failed in the baseline too, as far as there is room. If any failure is new, `failure_ids` leaves
+    /// these out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub old_failure_ids: Vec<String>,
     /// The lines of stdout that matter most, in their order.
     pub stdout: String,
     /// The lines of stderr that matter most, in their order.
     pub stderr: String,
     /// How much of the output is not shown.
     pub omitted_bytes: u64,
-    /// Stays the same when only times, addresses or temporary paths differ.
+    /// Stays the same when only the order of failures, times, addresses, seeds or temporary paths differ.
     pub fingerprint: String,
 }
 
@@ -78,6 +82,9 @@ impl fmt::Display for Diagnosis {
             (ids, _) if ids.is_empty() => {}
             (ids, 0) => writeln!(out, "failed: {ids}")?,
             (ids, more) => writeln!(out, "failed: {ids} and {more} more")?,
+        }
+        if !self.old_failure_ids.is_empty() {
+            writeln!(out, "failed before too: {}", self.old_failure_ids.join(", "))?;
         }
         if self.stderr.is_empty() && !self.stdout.is_empty() {
             return write!(out, "--- output ---\n{}", self.stdout);

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use crate::form::Form;
 use crate::formats::vocabulary;
 use crate::line::Line;
-use crate::stream::Stream;
+use crate::stream::{Position, Stream};
 use crate::text::clip::{clip, shorten_paths, tighten};
 
 const GAP: &str = "…\n";
@@ -20,9 +20,8 @@ const KEY_SHARE: f32 = 0.75;
 const USUAL_BYTES: f32 = 60.0;
 /// What is shown of a line that the diagnosis already quotes, to mark its place.
 const QUOTED_BYTES: usize = 120;
-
-/// A stream's number and a line's index in it.
-pub type Position = (usize, usize);
+/// How much a sure error adds to the score of the line at each distance from it.
+const LIKELY_SHARES: [(isize, f32); 6] = [(-2, 0.3), (-1, 0.5), (0, 1.0), (1, 0.5), (2, 0.3), (3, 0.2)];
 
 /// The chosen lines of stdout and stderr.
 #[derive(Default)]
@@ -33,9 +32,16 @@ pub struct Excerpts {
 }
 
 /// Returns excerpts that take at most `room` bytes in `form`. The `quoted` lines are shown elsewhere.
-pub fn excerpts(streams: &[Stream; 2], quoted: &[Position], room: usize, form: Form) -> Excerpts {
+pub fn excerpts(
+    streams: &[Stream; 2],
+    quoted: &[Position],
+    likelihoods: &[(Position, f32)],
+    room: usize,
+    form: Form,
+) -> Excerpts {
     let mut choice = Choice {
         streams,
+        scores: scores(streams, likelihoods),
         form,
         room,
         chosen: BTreeMap::new(),
@@ -49,14 +55,31 @@ pub fn excerpts(streams: &[Stream; 2], quoted: &[Position], room: usize, form: F
     choice.into_excerpts()
 }
 
+/// Returns the score of each line, with more for those that are likely to be the error, and for their neighbours.
+fn scores(streams: &[Stream; 2], likelihoods: &[(Position, f32)]) -> [Vec<f32>; 2] {
+    let mut scores =
+        streams.each_ref().map(|stream| stream.scores.iter().map(|score| score.total).collect::<Vec<_>>());
+    for &((stream, index), likelihood) in likelihoods {
+        for (offset, share) in LIKELY_SHARES {
+            if let Some(score) =
+                index.checked_add_signed(offset).and_then(|index| scores[stream].get_mut(index))
+            {
+                *score *= 1.0 + share * likelihood.sqrt();
+            }
+        }
+    }
+    scores
+}
+
 struct Choice<'a> {
     streams: &'a [Stream; 2],
+    scores: [Vec<f32>; 2],
     form: Form,
     room: usize,
     chosen: BTreeMap<Position, String>,
     /// How often each shape was chosen, and the words that were.
     shapes: HashMap<u64, f32>,
-    words: HashSet<&'a str>,
+    words: HashSet<&'a [u8]>,
 }
 
 impl<'a> Choice<'a> {
@@ -70,7 +93,7 @@ impl<'a> Choice<'a> {
     }
 
     fn score(&self, (stream, index): Position) -> f32 {
-        self.streams[stream].scores[index].total
+        self.scores[stream][index]
     }
 
     /// Takes every line as it was printed, if they all fit.
@@ -107,7 +130,7 @@ impl<'a> Choice<'a> {
                 false => width,
             };
             let bytes = line.text.trim_start().len().min(width);
-            if bytes > 2 * self.room {
+            if 2 * bytes > 3 * self.room {
                 continue;
             }
             let gain = score * self.novelty(line) * (USUAL_BYTES / (USUAL_BYTES + bytes as f32)).sqrt();
@@ -126,7 +149,7 @@ impl<'a> Choice<'a> {
     fn candidates(&self) -> BinaryHeap<(u32, Reverse<Position>)> {
         let mut all: Vec<_> =
             self.positions().map(|position| (self.score(position).to_bits(), Reverse(position))).collect();
-        let most = 500 + self.room / 4;
+        let most = 100 + self.room / 10;
         if all.len() > most {
             all.select_nth_unstable_by_key(most, |&candidate| Reverse(candidate));
             all.truncate(most);
@@ -205,6 +228,10 @@ fn entry(line: &Line, text: &str) -> String {
     if line.count > 1 { format!("{text} [×{}]\n", line.count) } else { format!("{text}\n") }
 }
 
-fn words(line: &Line) -> impl Iterator<Item = &str> {
-    line.text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).take(64)
+fn words(line: &Line) -> impl Iterator<Item = &[u8]> {
+    line.text
+        .as_bytes()
+        .split(|&byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && byte != b'_')
+        .filter(|word| !word.is_empty())
+        .take(64)
 }

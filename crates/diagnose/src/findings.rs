@@ -1,11 +1,12 @@
 //! What a command's output says about its failure, and how that is fitted into a budget.
 
 use crate::excerpt::excerpts;
-use crate::explain::{Explanation, explain};
+use crate::explain::clues::Clues;
+use crate::explain::{Explanation, alternatives, explain};
 use crate::fingerprint::fingerprint;
 use crate::form::Form;
 use crate::line::Role;
-use crate::stream::Stream;
+use crate::stream::{Position, Stream};
 use crate::{Baseline, Budget, Diagnosis, Location, Scanner};
 
 /// What a command's output says about its failure. It can be rendered for any budget.
@@ -15,6 +16,14 @@ pub struct Findings {
     streams: [Stream; 2],
     explanation: Explanation,
     fingerprint: String,
+    old_failure_ids: Vec<String>,
+}
+
+/// One way to explain a failure, and the clues that it is weighed by.
+#[doc(hidden)]
+pub struct Alternative {
+    pub clues: Vec<(&'static str, f32)>,
+    pub diagnosis: Diagnosis,
 }
 
 impl Findings {
@@ -23,40 +32,54 @@ impl Findings {
     /// For a death by signal, `exit_code` is 128 plus its number, or its number negated.
     pub fn new(stdout: Scanner, stderr: Scanner, exit_code: Option<i32>) -> Self {
         let streams = [stdout, stderr].map(Stream::new);
-        let mut explanation = explain(&streams);
-        if !explanation.is_stated {
-            let was_cut_short = exit_code.and_then(signal_name).is_some();
-            if exit_code == Some(0) || was_cut_short {
-                explanation = Explanation::default();
-            } else if let Some(last_words) = streams[1].lines.last().filter(|line| line.role() == Role::Plain)
-            {
-                // A program that gives up tends to say why last, in words of its own.
-                explanation.error.get_or_insert_with(|| last_words.text.trim().to_owned());
-            }
-        }
+        let explanation = explanation(&streams, exit_code);
         let fingerprint = fingerprint(exit_code, &explanation, &streams);
-        Self { exit_code, streams, explanation, fingerprint }
+        Self { exit_code, streams, explanation, fingerprint, old_failure_ids: Vec::new() }
     }
 
     /// Returns this output as the baseline for a later run of the same command.
     pub fn baseline(&self) -> Baseline {
-        Baseline::new(&self.streams)
+        let failure_ids = [&self.explanation.failure_ids[..], &self.old_failure_ids].concat();
+        Baseline::new(&self.streams, &failure_ids, self.exit_code)
     }
 
-    /// Puts first what `baseline` did not print. The fingerprint stays as it is, so it can be compared with any other.
+    /// Explains the failure by what `baseline` did not print. If that failed too and no failure is new, the
+    /// explanation stays. So does the fingerprint, always, and it can be compared with any other.
     pub fn against(mut self, baseline: &Baseline) -> Self {
-        for stream in &mut self.streams {
-            for (_, score) in
-                stream.lines.iter().zip(&mut stream.scores).filter(|(line, _)| baseline.has(line))
-            {
-                score.own *= 0.1;
-                score.total *= 0.3;
+        let known = self.streams.each_ref().map(|stream| baseline.knows(&stream.lines));
+        let new_roles = || {
+            let lines = self.streams.iter().flat_map(|stream| &stream.lines);
+            lines.zip(known.iter().flatten()).filter(|(_, is_known)| !**is_known).map(|(line, _)| line.role())
+        };
+        let (old, new): (Vec<_>, Vec<_>) =
+            self.explanation.failure_ids.iter().cloned().partition(|id| baseline.has_failure(id));
+        // A count of failures differs when some were mended, too.
+        let has_news = match baseline.is_red() {
+            true => {
+                !new.is_empty()
+                    || new_roles().any(|role| role.is_reason() || role == Role::Complaint && old.is_empty())
             }
+            false => new_roles().next().is_some(),
+        };
+        if has_news {
+            self.streams.iter_mut().zip(&known).for_each(|(stream, known)| stream.pass_over(known));
+            self.explanation = explanation(&self.streams, self.exit_code);
+            self.explanation.failure_ids.retain(|id| !baseline.has_failure(id));
         }
-        if self.explanation.is_stated {
-            self.explanation = explain(&self.streams);
+        if baseline.is_red() {
+            self.old_failure_ids = old;
         }
         self
+    }
+
+    /// Returns each way to explain the failure that was weighed, for fitting the weights.
+    #[doc(hidden)]
+    pub fn alternatives(&self) -> Vec<Alternative> {
+        let alternative = |(clues, Explanation { error, causes, location, .. }): (Clues, _)| Alternative {
+            clues: clues.to_vec(),
+            diagnosis: Diagnosis { error, causes, location, ..Diagnosis::default() },
+        };
+        alternatives(&self.streams).into_iter().map(alternative).collect()
     }
 
     /// Analyses output that is already in memory.
@@ -82,7 +105,8 @@ impl Findings {
 
     /// Adds each part in the order of its worth, as far as there is room.
     fn fit(&self, budget: usize, form: Form) -> Diagnosis {
-        let Explanation { error, causes, location, failure_ids, sources, .. } = &self.explanation;
+        let Explanation { error, causes, location, failure_ids, sources, likelihoods, .. } =
+            &self.explanation;
         let total_bytes = self.streams.iter().map(|stream| stream.total_bytes).sum();
         let bare = Diagnosis {
             exit_code: self.exit_code,
@@ -120,14 +144,15 @@ impl Findings {
             add_cause(&mut draft, cause, share);
         }
 
+        draft.add_old_failure_ids(&self.old_failure_ids);
+
         let shown = || draft.diagnosis.error.iter().chain(&draft.diagnosis.causes);
-        let is_quoted = |&index: &usize| {
-            shown().any(|text| self.streams[sources.0].lines[index].text.contains(text.as_str()))
+        let is_quoted = |&(stream, index): &Position| {
+            shown().any(|text| self.streams[stream].lines[index].text.contains(text.as_str()))
         };
-        let quoted: Vec<_> =
-            sources.1.iter().copied().filter(is_quoted).map(|index| (sources.0, index)).collect();
+        let quoted: Vec<_> = sources.iter().copied().filter(is_quoted).collect();
         let room = draft.room_for_excerpts(&self.streams);
-        let excerpts = excerpts(&self.streams, &quoted, room, form);
+        let excerpts = excerpts(&self.streams, &quoted, likelihoods, room, form);
         let [stdout, stderr] = excerpts.texts;
         Diagnosis {
             stdout,
@@ -165,15 +190,23 @@ impl Draft {
     fn add_failure_ids(&mut self, ids: &[String]) {
         // Blame is read from the stored form, while in text the excerpt names failures anyway.
         let share = if self.form == Form::Json { 2 } else { 8 };
-        let mut room = (self.budget / share).max(100).min(self.room().saturating_sub(32));
-        let count = ids
-            .iter()
-            .take_while(|id| room.checked_sub(self.form.size(id) + 3).map(|left| room = left).is_some())
-            .count();
+        let count =
+            self.count_fitting(ids, (self.budget / share).max(100).min(self.room().saturating_sub(32)));
         self.try_to(|diagnosis| {
             diagnosis.failure_ids = ids[..count].to_vec();
             diagnosis.omitted_failure_ids = ids.len() - count;
         });
+    }
+
+    fn add_old_failure_ids(&mut self, ids: &[String]) {
+        let count = self.count_fitting(ids, self.room() / 8);
+        self.try_to(|diagnosis| diagnosis.old_failure_ids = ids[..count].to_vec());
+    }
+
+    fn count_fitting(&self, ids: &[String], mut room: usize) -> usize {
+        ids.iter()
+            .take_while(|id| room.checked_sub(self.form.size(id) + 3).map(|left| room = left).is_some())
+            .count()
     }
 
     /// Returns the room that is left once each stream has its heading.
@@ -183,6 +216,12 @@ impl Draft {
         let with_headings = Diagnosis { stdout, stderr, ..self.diagnosis.clone() };
         self.budget.saturating_sub(self.form.size_of(&with_headings))
     }
+}
+
+/// Output that states no failure explains neither a success nor a death by signal.
+fn explanation(streams: &[Stream], exit_code: Option<i32>) -> Explanation {
+    let is_moot = exit_code == Some(0) || exit_code.and_then(signal_name).is_some();
+    Some(explain(streams)).filter(|explanation| explanation.is_stated || !is_moot).unwrap_or_default()
 }
 
 fn signal_name(exit_code: i32) -> Option<&'static str> {

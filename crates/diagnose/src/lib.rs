@@ -21,6 +21,7 @@
 //! | `formats` | Gives each line a role, from tables of patterns or else from its words |
 //! | `rank` | Scores the lines by role, neighbours and position |
 //! | `explain` | Picks the error, its causes, its location and the failure IDs |
+//! | `fingerprint`, `baseline` | Tell one failure from another, by the `steady` words of its lines |
 //! | `findings`, `excerpt` | Fit those, and then the best lines, into a budget |
 
 #![warn(missing_docs)]
@@ -39,12 +40,15 @@ mod line;
 mod rank;
 mod read;
 mod scan;
+mod steady;
 mod stream;
 mod text;
 
 pub use baseline::Baseline;
 pub use budget::{Budget, BudgetTooSmall};
 pub use diagnosis::{Diagnosis, Location};
+#[doc(hidden)]
+pub use findings::Alternative;
 pub use findings::Findings;
 pub use scan::Scanner;
 pub use unstall_mask::{Secrets, mask_credentials};

@@ -11,6 +11,8 @@ pub enum Role {
     Noise,
     /// A test or check that passed or was skipped, whatever words its name holds.
     Passed,
+    /// Opens the report of a failure that was expected, or of what a test printed on its way.
+    Excuse,
     /// Quoted source code, whose words say nothing about the run.
     Source,
     /// A stack frame, or a pointer to a place.
@@ -65,6 +67,11 @@ impl Role {
         }
     }
 
+    /// Tells whether the line says that something failed.
+    pub fn states_failure(self) -> bool {
+        self.strength() > Self::Suspect.strength()
+    }
+
     /// Tells whether the line states an error outright.
     pub fn is_error(self) -> bool {
         matches!(self, Self::Error | Self::Heading | Self::Raised)
@@ -72,12 +79,22 @@ impl Role {
 
     /// Tells whether the line opens the report of a failure.
     pub fn opens_failure(self) -> bool {
-        self.is_error() || matches!(self, Self::FailedTest | Self::Finding)
+        self.is_reason() || self == Self::FailedTest
+    }
+
+    /// Tells whether the line says why something failed.
+    pub fn is_reason(self) -> bool {
+        self.is_error() || self == Self::Finding
+    }
+
+    /// Tells whether the line is in a program's own words, and in no format.
+    pub fn is_free_text(self) -> bool {
+        matches!(self, Self::Plain | Self::Warning | Self::Suspect | Self::Complaint)
     }
 
     /// Tells whether the line belongs to something other than the failure above it.
     pub fn closes_failure(self) -> bool {
-        matches!(self, Self::Passed | Self::StepStart | Self::StepPassed | Self::StepFailed)
+        matches!(self, Self::Passed | Self::Excuse | Self::StepStart | Self::StepPassed | Self::StepFailed)
     }
 }
 
@@ -131,6 +148,12 @@ impl Line {
     /// Returns the place that it names, if that is in the user's own code.
     pub fn own_location(&self) -> Option<&Location> {
         self.meaning.place.as_ref().filter(|place| !place.is_library).map(|place| &place.location)
+    }
+
+    /// Returns how far it is indented, after what a logger put before it.
+    pub fn indent(&self) -> usize {
+        let body = crate::formats::body(&self.text);
+        body.len() - body.trim_start().len()
     }
 
     pub fn names_library(&self) -> bool {

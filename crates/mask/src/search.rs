@@ -13,6 +13,8 @@ const USER: u8 = 8;
 const URL: u8 = 16;
 const PRIVATE_KEY: u8 = 32;
 const SLOT_BITS: u32 = 15;
+/// How many positions are tried before one branch is taken.
+const BLOCK: usize = 8;
 
 /// For each slot, the kinds of clue that may start there.
 static CLUES: [u8; 1 << SLOT_BITS] = {
@@ -72,19 +74,18 @@ pub fn search(text: &[u8]) -> Search {
 }
 
 fn next_clue(text: &[u8], from: usize) -> Option<(usize, u8)> {
-    let kinds = |bytes: &[u8]| CLUES[slot([bytes[0], bytes[1], bytes[2], bytes[3]])];
+    let kinds = |bytes: &[u8]| CLUES[slot(*bytes.first_chunk().expect("a window has four bytes"))];
+    let is_clean =
+        |block: &[u8; BLOCK + 3]| (0..BLOCK).fold(0, |all, offset| all | kinds(&block[offset..])) == 0;
     let mut at = from;
-    while let Some(block) = text.get(at..at + 11)
-        && (0..8).fold(0, |all, offset| all | kinds(&block[offset..])) == 0
-    {
-        at += 8;
+    while text.get(at..)?.first_chunk().is_some_and(is_clean) {
+        at += BLOCK;
     }
-    text.get(at..)?
-        .windows(4)
-        .map(kinds)
-        .zip(at..)
-        .find(|&(kinds, _)| kinds != 0)
-        .map(|(kinds, at)| (at, kinds))
+    // The rest of a text is shorter than a block, so its last block overlaps the one before.
+    if text.len() - at < BLOCK + 3 && text.last_chunk().is_some_and(is_clean) {
+        return None;
+    }
+    text[at..].windows(4).map(kinds).zip(at..).find(|&(kinds, _)| kinds != 0).map(|(kinds, at)| (at, kinds))
 }
 
 impl Search {

@@ -3,11 +3,14 @@
 //! A plain `file:line: error: …` needs no entry: the vocabulary and the search for places read it.
 
 use super::Table;
-use crate::line::Role::{Detail, Error, FailedTest, Frame, Heading, Noise, Source, Verdict};
+use crate::line::Role::{
+    Detail, Error, Excuse, FailedTest, Finding, Frame, Heading, Noise, Source, Verdict, Warning,
+};
 
 #[rustfmt::skip]
 pub const FORMATS: Table = &[
     // Quoted source, and the marks under it.
+    (Error, &["{n} | ERROR | {*}"]),
     (Detail, &["> {n} |{*}", "| {*}^ {*}"]),
     (Source, &["{n} |{*}", "{n}|{*}", "{n} │{*}", "|", "| {*}"]),
     // GCC, Clang, rustc and linkers.
@@ -37,6 +40,17 @@ pub const FORMATS: Table = &[
     (Verdict, &["npm error code {*}", "npm error Lifecycle script {*}", "error Command failed with {*}", "ELIFECYCLE {*}"]),
     (Verdict, &["error: subprocess-exited-with-error", "× {*} did not run successfully.", "error: command '{*}' failed with {*}"]),
     (Verdict, &["ERROR: Failed building wheel {*}", "ERROR: Could not build wheels {*}", "ERROR: InvocationError{*}"]),
+    (Warning, &["{*}✕ unmet peer {*}"]),
+    // Linters that rank their codes, and formatters.
+    (Error, &["{word}: E{n}: {*}", "{word}: F{n}: {*}", "{word}: F8{n} {*}", "{word}: E9{n} {*}"]),
+    (Finding, &["would reformat {*}", "Would reformat: {*}", "Diff in {*}"]),
+    (Heading, &["{word}:{n}:{n} lint/{*}"]),
+    // Kotlin, Elixir, R and APT.
+    (Error, &["e: {*}", "** ({word}) {*}", "E: {*}"]),
+    (Warning, &["w: {*}", "W: {*}"]),
+    (Verdict, &["Execution halted", "Parse errors: No plan found{*}"]),
+    // What a program says about its arguments is no report.
+    (Excuse, &["Usage:{*}", "usage: {*}"]),
     // Ansible.
     (FailedTest, &["fatal: [{id}]: {*}", "failed: [{id}] {*}"]),
     // Git, ShellCheck and TeX.

@@ -1,4 +1,4 @@
-//! The patterns of the format tables. Unlike regular expressions, they cost nothing to compile.
+//! The patterns of the format tables. Unlike regular expressions, they are compiled with the program.
 //!
 //! A pattern matches a whole line. A space matches any run of blanks, and these holes match as little as
 //! they can:
@@ -13,10 +13,6 @@
 //! | `{title}` | Any text | The failure ID |
 //! | `{function}` | Text without blanks | The function |
 //! | `{message}` | Any text | The error's own words |
-
-use std::ops::RangeInclusive;
-
-use memchr::memmem::Finder;
 
 use super::place::is_path;
 use crate::text::{run_length, starts_with};
@@ -46,94 +42,96 @@ pub struct Captures<'a> {
     pub message: Option<&'a str>,
 }
 
-/// The set of bytes in a text, folded to 128 bits. It rules most patterns out in one step.
+/// The pairs of neighbouring bytes in a text, hashed. It rules most patterns out in one step.
 #[derive(Clone, Copy)]
-pub struct ByteSet(u128);
+pub struct Pairs([u64; 4]);
 
-static BITS: [u128; 256] = {
-    let (mut bits, mut byte) = ([0; 256], 0);
-    while byte < bits.len() {
-        bits[byte] = 1 << (byte % 128);
-        byte += 1;
+impl Pairs {
+    pub const fn of(text: &str) -> Self {
+        Self([0; 4]).with(text.as_bytes())
     }
-    bits
-};
 
-impl ByteSet {
-    pub fn of(text: &str) -> Self {
-        Self(text.bytes().fold(0, |set, byte| set | BITS[usize::from(byte)]))
+    const fn with(mut self, mut text: &[u8]) -> Self {
+        while let [first, rest @ ..] = text
+            && let [second, ..] = rest
+        {
+            let bit = first.wrapping_mul(37).wrapping_add(*second);
+            self.0[bit as usize / 64] |= 1 << (bit % 64);
+            text = rest;
+        }
+        self
+    }
+
+    fn holds(self, other: Self) -> bool {
+        self.0.iter().zip(other.0).fold(0, |lacking, (own, other)| lacking | other & !own) == 0
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Pattern {
-    parts: Vec<Part>,
-    needs: ByteSet,
-    /// The longest literal of a pattern that starts with a hole, which saves trying it at every word.
-    rarest: Option<Box<Finder<'static>>>,
+    source: &'static str,
+    needs: Pairs,
+    /// The bytes that a matching line starts and ends with, if they are fixed.
+    pub ends: [Option<u8>; 2],
 }
 
 impl Pattern {
-    pub fn new(source: &'static str) -> Self {
-        let (mut parts, mut needs, mut rest) = (Vec::with_capacity(8), 0, source);
-        while !rest.is_empty() {
-            let length = match rest.as_bytes()[0] {
-                b' ' => 1,
-                b'{' => rest.find('}').expect("a hole in a format table is closed") + 1,
-                _ => rest.find([' ', '{']).unwrap_or(rest.len()),
-            };
-            parts.push(match &rest[..length] {
-                " " => Part::Blanks,
-                "{n}" => Part::Digits,
-                "{word}" => Part::Word,
-                "{*}" => Part::Anything,
-                "{id}" => Part::Id,
-                "{path}" => Part::Path,
-                "{title}" => Part::Title,
-                "{function}" => Part::Function,
-                "{message}" => Part::Message,
-                literal => {
-                    assert!(!literal.starts_with('{'), "a format table names an unknown hole: {literal}");
-                    needs |= ByteSet::of(literal).0;
-                    Part::Literal(literal)
+    pub const fn new(source: &'static str) -> Self {
+        let (mut needs, mut ends, mut rest) = (Pairs([0; 4]), [None; 2], source);
+        while let Some((part, later)) = next_part(rest) {
+            if let Part::Literal(literal) = part {
+                let literal = literal.as_bytes();
+                needs = needs.with(literal);
+                if rest.len() == source.len() {
+                    ends[0] = Some(literal[0]);
                 }
-            });
-            rest = &rest[length..];
+                if later.is_empty() {
+                    ends[1] = Some(literal[literal.len() - 1]);
+                }
+            }
+            rest = later;
         }
-        let literals = parts
-            .iter()
-            .filter_map(|part| if let Part::Literal(literal) = part { Some(*literal) } else { None });
-        let longest = literals.max_by_key(|literal| literal.len()).filter(|_| source.starts_with('{'));
-        Self { rarest: longest.map(|literal| Box::new(Finder::new(literal))), parts, needs: ByteSet(needs) }
+        Self { source, needs, ends }
     }
 
-    /// Returns the bytes that a matching line can start with.
-    pub fn first_bytes(&self) -> RangeInclusive<u8> {
-        match self.parts.first() {
-            Some(Part::Literal(literal)) => literal.as_bytes()[0]..=literal.as_bytes()[0],
-            Some(Part::Digits) => b'0'..=b'9',
-            _ => 0..=u8::MAX,
-        }
-    }
-
-    /// Matches `line`, whose bytes are `present`.
-    pub fn captures<'a>(&self, line: &'a str, present: ByteSet) -> Option<Captures<'a>> {
-        if self.needs.0 & !present.0 != 0 {
-            return None;
-        }
-        if matches!(self.parts.last(), Some(Part::Literal(ending)) if ending.bytes().last() != line.bytes().last() || !line.ends_with(ending))
-        {
-            return None;
-        }
-        if self.rarest.as_ref().is_some_and(|literal| literal.find(line.as_bytes()).is_none()) {
+    /// Matches `line`, whose pairs are `present`.
+    pub fn captures<'a>(&self, line: &'a str, present: Pairs) -> Option<Captures<'a>> {
+        if !present.holds(self.needs) {
             return None;
         }
         let (mut captures, mut tries) = (Captures::default(), MOST_TRIES);
-        matches(&self.parts, line, &mut captures, &mut tries).then_some(captures)
+        matches(self.source, line, &mut captures, &mut tries).then_some(captures)
     }
 }
 
-fn matches<'a>(parts: &[Part], text: &'a str, captures: &mut Captures<'a>, tries: &mut u32) -> bool {
-    let Some((&part, later)) = parts.split_first() else { return text.is_empty() };
+/// Returns the first part of a pattern, and the rest of it.
+const fn next_part(source: &'static str) -> Option<(Part, &'static str)> {
+    let bytes = source.as_bytes();
+    let (part, length) = match bytes {
+        [] => return None,
+        [b' ', ..] => (Part::Blanks, " ".len()),
+        [b'{', b'n', b'}', ..] => (Part::Digits, "{n}".len()),
+        [b'{', b'*', b'}', ..] => (Part::Anything, "{*}".len()),
+        [b'{', b'w', ..] => (Part::Word, "{word}".len()),
+        [b'{', b'i', ..] => (Part::Id, "{id}".len()),
+        [b'{', b'p', ..] => (Part::Path, "{path}".len()),
+        [b'{', b't', ..] => (Part::Title, "{title}".len()),
+        [b'{', b'f', ..] => (Part::Function, "{function}".len()),
+        [b'{', b'm', ..] => (Part::Message, "{message}".len()),
+        [b'{', ..] => panic!("a format table names an unknown hole"),
+        _ => {
+            let mut length = 1;
+            while length < bytes.len() && !matches!(bytes[length], b' ' | b'{') {
+                length += 1;
+            }
+            (Part::Literal(source.split_at(length).0), length)
+        }
+    };
+    Some((part, source.split_at(length).1))
+}
+
+fn matches<'a>(pattern: &'static str, text: &'a str, captures: &mut Captures<'a>, tries: &mut u32) -> bool {
+    let Some((part, later)) = next_part(pattern) else { return text.is_empty() };
     let bytes = text.as_bytes();
     let is_blank = |byte| matches!(byte, b' ' | b'\t');
     let longest = match part {
@@ -155,7 +153,7 @@ fn matches<'a>(parts: &[Part], text: &'a str, captures: &mut Captures<'a>, tries
         }
     };
     let reach = &bytes[..bytes.len().min(longest + 1)];
-    let end = match later.first() {
+    let end = match next_part(later).map(|(next, _)| next) {
         Some(Part::Literal(literal)) => memchr::memchr_iter(literal.as_bytes()[0], reach)
             .find(|&end| starts_with(&text[end..], literal) && ends_at(end)),
         Some(Part::Blanks) => memchr::memchr2_iter(b' ', b'\t', reach).find(|&end| ends_at(end)),

@@ -5,7 +5,12 @@ use crate::line::Place;
 use crate::text::{run_length, run_length_back, starts_with};
 
 /// What stands between a file's name and its line number.
-const BEFORE_LINE: [&str; 13] = [
+const BEFORE_LINE: [&str; 18] = [
+    ": (",
+    "\" line ",
+    ",line=",
+    " ",
+    "#",
     ":[",
     ":line ",
     ": line ",
@@ -26,9 +31,9 @@ const NOT_EXTENSIONS: [&str; 12] =
 const FILES_WITHOUT_EXTENSION: [&str; 5] = ["Makefile", "Dockerfile", "Rakefile", "Gemfile", "Jenkinsfile"];
 
 #[rustfmt::skip]
-const LIBRARY_FOLDERS: [&str; 22] = [
+const LIBRARY_FOLDERS: [&str; 21] = [
     "site-packages", "dist-packages", "node_modules", "/lib/python", "/lib64/python", "\\Lib\\", "/usr/lib", "/usr/include/",
-    "/usr/share/", "/usr/local/lib/", "/usr/local/include/", "/rustc/", ".cargo/registry/", ".rustup/", "/pkg/mod/", "/go/src/runtime/",
+    "/usr/share/", "/usr/local/lib/", "/usr/local/include/", "/rustc/", ".cargo/registry/", ".rustup/", "/pkg/mod/",
     "/usr/local/go/", "/src/testing/", "/gems/", "vendor/", "libsanitizer/", "sysdeps/",
 ];
 const LIBRARY_STARTS: [&str; 7] =
@@ -55,8 +60,24 @@ pub fn place(location: Location) -> Place {
     let function = location.function.as_deref().unwrap_or_default().trim_start_matches("app//");
     let is_library = LIBRARY_STARTS.iter().any(|start| file.starts_with(start))
         || file.contains(['/', '\\']) && LIBRARY_FOLDERS.iter().any(|folder| file.contains(folder))
+        || is_go_library(file)
         || LIBRARY_FUNCTIONS.iter().any(|start| function.starts_with(start));
     Place { location, is_library }
+}
+
+/// Go's own packages lie in the `src` of wherever it is installed.
+fn is_go_library(file: &str) -> bool {
+    const ROOTS: [&str; 4] = ["/go", "/libexec", "/x64", "/arm64"];
+    #[rustfmt::skip]
+    const PACKAGES: [&str; 16] = [
+        "runtime", "testing", "time", "sync", "net", "os", "io", "reflect", "internal", "encoding", "database", "context",
+        "syscall", "strings", "sort", "fmt",
+    ];
+    let is_package = |(root, path): (&str, &str)| {
+        ROOTS.iter().any(|name| root.ends_with(name))
+            && PACKAGES.contains(&path.split('/').next().unwrap_or_default())
+    };
+    file.ends_with(".go") && (file == "_testmain.go" || file.split_once("/src/").is_some_and(is_package))
 }
 
 /// Tells whether `text` is one path and nothing else, as linters print above a file's findings.
@@ -87,6 +108,11 @@ fn with_extension(line: &str, dot: usize) -> Option<Location> {
         .find_map(|lead| starts_with(rest, lead).then(|| &rest[lead.len()..]).filter(starts_with_digit));
     let start = || dot - run_length_back(&bytes[..dot], is_path_byte);
     let Some(position) = position else {
+        // Babel: `a.js: Unexpected token (2:6)`.
+        if let Some(message) = rest.strip_prefix(": ").filter(|message| message.ends_with(')')) {
+            let location = at_position(&line[start()..end], message.rsplit_once(" (")?.1);
+            return location.filter(|location| location.column.is_some());
+        }
         // Sass and Terraform: `on line 3 of a.scss`.
         let before =
             (rest.is_empty() || rest.starts_with(',')).then(|| line[..start()].strip_suffix(" of "))??;
@@ -99,6 +125,19 @@ fn with_extension(line: &str, dot: usize) -> Option<Location> {
             && !position.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',').starts_with("):")
     {
         return None;
+    }
+    // Sass says `a.scss 2:9` and testthat `(@a.R#41)`, but `a.txt 12:30:01` and `a.md#2` are no places.
+    let after_line = position.trim_start_matches(|c: char| c.is_ascii_digit());
+    let after_column = after_line.strip_prefix(':').and_then(leading_number).map(|(_, after)| after);
+    match &rest[..rest.len() - position.len()] {
+        " " if !after_column.is_some_and(|after| after.is_empty() || after.starts_with("  ")) => return None,
+        "#" if !line[start..].starts_with('@') => return None,
+        "#" => start += 1,
+        // Kotlin: `a.kt: (3, 5): …`.
+        ": (" if after_line.starts_with(", ") && after_line.contains("): ") => {
+            return at_position(&line[start..end], position);
+        }
+        _ => {}
     }
     // Dash says `a.sh: 2: …`, but `a.txt: 2 lines` is no place.
     if rest.starts_with(": ") && !position.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(':') {

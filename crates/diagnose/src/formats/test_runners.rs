@@ -1,44 +1,52 @@
 //! Test runners: which tests passed, which failed, and what they expected.
 
 use super::Table;
-use crate::line::Role::{Detail, Error, FailedTest, Frame, Noise, Passed, Verdict};
+use crate::line::Role::{Detail, Error, Excuse, FailedTest, Frame, Heading, Noise, Passed, Verdict};
 
 #[rustfmt::skip]
 pub const FORMATS: Table = &[
     // TAP, as from node:test, bats and prove.
-    (Passed, &["ok {*}", "not ok {*}# TODO{*}", "not ok {*}# SKIP{*}", "# Subtest: {*}"]),
+    (Passed, &["ok {*}", "not ok {*}# SKIP{*}", "# Subtest: {*}", "{word} (Wstat: 0 {*} Failed: 0)", "{word} .{word} skipped: {*}"]),
+    (Excuse, &["not ok {*}# TODO{*}", "✖ {*} # TODO{*}", "⚠ {*} # TODO{*}"]),
+    (Passed, &["# Failed (TODO) test{*}"]),
     (FailedTest, &["not ok {n} - {title} # {*}", "not ok {n} - {title}", "not ok {n} {title}", "not ok{*}"]),
     (FailedTest, &["# Failed test '{title}'", "{id} (Wstat: {n}{*} Failed: {*}"]),
     (Noise, &["duration_ms: {*}", "failureType: {*}"]),
     (Verdict, &["# Looks like you {*}", "Failed {n}/{n} {*}", "Failed test: {n}", "Non-zero exit status: {n}", "{n}% tests passed, {*}"]),
     // pytest.
-    (Passed, &["{*} PASSED [{*}%]", "{*} SKIPPED {*}[{*}%]", "{*} XFAIL {*}[{*}%]", "[gw{n}] {*} PASSED {*}", "XFAIL {*}"]),
+    (Passed, &["{*} PASSED [{*}%]", "{*} SKIPPED {*}[{*}%]", "{*} XFAIL {*}[{*}%]", "[gw{n}] {*} PASSED {*}", "XFAIL {*}", "SKIPPED {*}"]),
+    (Excuse, &["={word} XFAILURES ={word}", "={word} PASSES ={word}", "={word} warnings summary ={word}"]),
     (Verdict, &["FAILED ({word}={*}"]),
     (FailedTest, &["FAILED {title} - {*}", "FAILED {id}", "ERROR {path} - {*}", "ERROR {path}"]),
     (FailedTest, &["{id} FAILED", "{title} FAILED [{*}%]", "{title} ERROR [{*}%]"]),
     (FailedTest, &["[gw{n}] {*} FAILED {title}", "___{word} {*} ___{*}", "_ {word} _"]),
+    (Frame, &["E File \"{*}\", line {n}{*}"]),
     (Error, &["E {message}"]),
     (Frame, &["{word}.py:{n}: in {function}", "{word}.py:{n}: {word}", "{word}.py:{n}:"]),
     // unittest, nose, Automake and Cargo.
-    (Passed, &["{*} ... ok", "{*} OK", "{*} ... ignored{*}", "{*} ... skipped{*}", "test result: ok.{*}"]),
+    (Passed, &["{*} ... ok", "{*} OK", "{*} ... ignored{*}", "{*} ... skipped{*}", "{*} ... expected failure", "test result: ok.{*}"]),
     (FailedTest, &["FAIL: {word} ({id}){*}", "{word} ({id}) ... FAIL", "{word} ({id}) ... ERROR", "ERROR: test{word} ({id}){*}"]),
     (FailedTest, &["FAIL: {id}", "test {title} ... FAILED", "---- {title} stdout ----"]),
-    (Verdict, &["test result: FAILED{*}"]),
+    (FailedTest, &["{n} of {n} in {id}"]),
+    (Heading, &["Failed example:"]),
+    (Verdict, &["test result: FAILED{*}", "failures:", "Failures:", "Failed tests:", "Failing tests:"]),
     (Detail, &["left: {*}", "right: {*}"]),
     // nextest.
     (FailedTest, &["FAIL [{*}] ({*}) {word} {id}", "FAIL [{*}] {word} {id}", "TIMEOUT [{*}] {*} {id}", "SIG{word} [{*}] {*} {id}"]),
     // Go, with testify and Ginkgo.
     (Passed, &["--- PASS: {*}", "--- SKIP: {*}", "? {word} [no test files]"]),
     (Noise, &["=== RUN {*}", "=== PAUSE {*}", "=== CONT {*}"]),
-    (FailedTest, &["--- FAIL: {id} ({*}", "[FAIL] {title}", "[Fail] {title}", "• [FAILED]{*}", "• Failure{*}"]),
+    (FailedTest, &["--- FAIL: {id} ({*}", "[FAIL] {id}: {*}", "[FAIL] {title}", "[Fail] {title}", "• [FAILED]{*}", "• Failure{*}"]),
     (Frame, &["Error Trace: {*}"]),
     (Verdict, &["FAIL", "FAIL {word} {n}.{n}s", "FAIL {word} [{*}]", "exit status {n}"]),
     // Jest, Vitest, Mocha, Playwright and xcpretty.
     (Passed, &["✓{*}", "✔{*}", "√ {*}", "✅{*}", "○ {*}", "PASS {*}", "PASS: {*}", "SKIP {*}", "SKIP: {*}", "PASSED {*}"]),
-    (Noise, &["● Console"]),
+    (Excuse, &["● Console", "stderr | {word} > {*}", "stdout | {word} > {*}", "Pending:", "Pending: ({*}"]),
+    // Linters mark a sentence as runners mark a title.
+    (Error, &["× {*}.", "❌ {word}:{n}:{*}", "❌ {*}error: {*}"]),
     (Verdict, &["● Test suite failed to run", "✖ {n} problem{*}", "✖ failing tests:", "{n} failing"]),
-    (FailedTest, &["● {title}", "FAIL {word} > {title}", "FAIL {word}", "FAIL {word} ({*})", "✗ {id}, {*}"]),
-    (FailedTest, &["✕ {title}", "✖ {title}", "✗ {title}", "× {title}", "✘ {title}", "❌ {*}"]),
+    (FailedTest, &["● {title}", "FAIL {word} > {title}", "FAIL {word}", "FAIL {word} ({*})", "✗ {id}, {*}", "Test Failed: {title}"]),
+    (FailedTest, &["✕ {title}", "✖ {title}", "✗ {title}", "× {title}", "✘ [fail]: {title}", "✘ {title}", "❌ {*}"]),
     (Error, &["expect({*}).{*}"]),
     // GoogleTest, CTest and Meson.
     (Passed, &["[ OK ]{*}", "[ PASSED ]{*}", "[ SKIPPED ]{*}", "{n}/{n} Test {*} Passed {*}", "{n}/{n} {*} OK {word}s"]),
@@ -55,7 +63,11 @@ pub const FORMATS: Table = &[
     (FailedTest, &["rspec {id} # {*}", "{n}) Failure:", "{n}) Error:", "{n}. Failure: {title} (@{*}", "── Failure {*}", "── Error {*}"]),
     (FailedTest, &["{n}) {title}", "Test Case '{title}' failed {*}", "Failed {id} [{*}s]"]),
     (Passed, &["Test Case '{*}' passed {*}", "Test Case '{*}' started{*}", "Passed {word} [{*}s]"]),
-    (Error, &["Failure/Error:{*}", "Failed asserting {*}"]),
+    (FailedTest, &["Failure: {id}({word})", "Failure: {id}({word}):{*}", "{title} ... FAIL", "{title} ... FAILED{*}", "(fail) {title} [{*}s]"]),
+    (FailedTest, &["FAIL in ({id}) ({*}", "ERROR in ({id}) ({*}", "{*} {id} [FAIL]"]),
+    (Noise, &["{*}: Executed {n} of {n} {*}"]),
+    (Heading, &["Failure/Error:{*}", "Error Message:", "{word}:{n}: Failure"]),
+    (Error, &["Failed asserting {*}", "Assertion Failed: {*}", "<{*}> expected but was{*}"]),
     // What was expected, and what came.
-    (Detail, &["Expected{*}", "expected:{*}", "Received{*}", "Actual{*}", "actual{*}", "got:{*}", "want:{*}", "Which is:{*}", "but was:{*}", "# got:{*}", "# expected:{*}"]),
+    (Detail, &["Expected{*}", "expected:{*}", "Received{*}", "Got:{*}", "Reason: {*}", "Actual{*}", "actual{*}", "got:{*}", "want:{*}", "Which is:{*}", "but was:{*}", "# got:{*}", "# expected:{*}"]),
 ];

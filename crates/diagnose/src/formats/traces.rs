@@ -6,17 +6,18 @@ use crate::line::Role::{Cause, Chain, Detail, Error, Finding, Frame, Heading, No
 #[rustfmt::skip]
 pub const FORMATS: Table = &[
     // Python.
-    (TraceStart, &["{*}Traceback (most recent call last):"]),
+    (TraceStart, &["{*}Traceback (most recent call last):", "╭{word} Traceback (most recent call last) {word}"]),
     (Frame, &["File \"{*}\", line {n}, in {function}", "File \"{*}\", line {n} in {function}", "File \"{*}\", line {n}{*}"]),
     (Chain, &["The above exception was the direct cause{*}", "During handling of the above exception{*}"]),
     // The JVM, JavaScript and .NET.
     (Frame, &["at async {function} ({*}", "at {function}({*}", "at {function} ({*}", "at {word}", "at {*}:{n}{*}", "❯ {*}:{n}:{n}"]),
     (Cause, &["Caused by:{*}", "[cause]: {*}", "---> {word}Exception{*}"]),
     (Error, &["Exception in thread \"{*}\" {message}", "Unhandled exception. {message}"]),
-    (Noise, &["... {n} more", "... {n} common frames omitted", "Node.js v{word}", "throw err;"]),
+    (Noise, &["... {n} more", "... {n} common frames omitted", "Node.js v{word}", "throw {word};", "at <{word}>"]),
     // Rust.
     (Heading, &["thread '{*} panicked at {word}:"]),
-    (Error, &["thread '{*} panicked at {*}", "thread '{*} has overflowed its stack"]),
+    (Error, &["thread '{*} panicked at {*}", "thread 'main' {*}has overflowed its stack", "thread '<{*}has overflowed its stack"]),
+    (Error, &["thread '{id}' {*}has overflowed its stack"]),
     (Source, &["{n}: {word}::{*}", "{n}: <{*}", "{n}: main", "{n}: _{word}"]),
     (Noise, &["note: run with `RUST_BACKTRACE{*}", "note: Some details are omitted{*}", "stack backtrace:", "Stack backtrace:"]),
     // Go.
@@ -26,12 +27,12 @@ pub const FORMATS: Table = &[
     // C++.
     (Heading, &["terminate called after throwing {*}"]),
     // Sanitizers, Valgrind, GDB and PHP.
-    (Error, &["=={n}=={*}ERROR: {message}", "WARNING: ThreadSanitizer: {*}", "=={n}== Invalid {*}"]),
+    (Error, &["=={n}=={*}ERROR: {message}", "WARNING: ThreadSanitizer: {*}", "=={n}== Invalid {*}", "=={n}== {*} uninitialised {*}", "=={n}== {*} definitely lost in {*}"]),
     (Frame, &["#{n} 0x{word} in {function} {*}", "#{n} {*}", "=={n}== at 0x{*}", "=={n}== by 0x{*}"]),
     (Detail, &["READ of size {*}", "WRITE of size {*}", "SUMMARY: {word}Sanitizer: {*}", "0x{word} is located {*}"]),
     // Perl, Ruby, Lua and Emacs Lisp.
     (Frame, &["# at {word} line {n}.", "{*} called at {word} line {n}"]),
-    (Finding, &["{*} at {word} line {n}."]),
+    (Finding, &["{*} at {word} line {n}.", "{*} at line {n}, column {n}.{*}"]),
     (Error, &["{word}:{n}:in {*}': {*}", "Debugger entered--Lisp error: {*}"]),
     (Frame, &["from {word}:{n}:in {*}", "# {word}:{n}{*}", "{word}:{n}:in {*}", "{*}: in function {*}", "{*}: in main chunk"]),
 ];

@@ -43,7 +43,7 @@ fn sense(previous: &[u8], word: &[u8]) -> Option<Sense> {
         b"expected" | b"missing" | b"unknown" | b"timeout" | b"unavailable" | b"unsupported" | b"incompatible"
         | b"wrong" | b"bad" | b"broken" | b"must" | b"differ" | b"differs" | b"incorrect" | b"violation" | b"assert"
         | b"terminated" | b"conflicts" | b"duplicate" | b"insufficient" | b"expired" | b"overflow" | b"problem"
-        | b"unused" | b"exceeds" | b"crash" | b"doesn't" | b"didn't" | b"isn't" | b"never" | b"please"
+        | b"unused" | b"exceeds" | b"crash" | b"doesn't" | b"didn't" | b"isn't" | b"never"
         | b"unexpectedly" | b"vulnerability" | b"vulnerabilities" => Sense::Suspect,
         b"warning" | b"warn" | b"deprecated" | b"deprecation" | b"notice" => Sense::Warning,
         b"info" | b"debug" | b"trace" | b"note" | b"hint" => Sense::Chatter,
@@ -101,6 +101,8 @@ pub fn alarm(line: &str) -> Option<Alarm> {
                 is_chatter |= is_first_alarm && at < LABEL_REACH && word.is_label();
                 None
             }
+            // In `no such file`, the `no` is part of the complaint.
+            Some(Sense::Complaint) if sense(b"", &lower[..length]).is_none() => Some(Role::Complaint),
             Some(_) if word.is_denied(&previous[..previous_length]) => None,
             Some(Sense::Severity | Sense::Outcome) if word.is_counted() => Some(Role::Verdict),
             Some(Sense::Severity) if word.is_label() => Some(Role::Error),
@@ -120,8 +122,9 @@ pub fn alarm(line: &str) -> Option<Alarm> {
         (previous, previous_length) = (lower, length);
     }
     if is_chatter {
-        return strongest.filter(|alarm| alarm.role.strength() > Role::Suspect.strength()).map(|alarm| {
-            Alarm { role: if alarm.role == Role::Error { Role::Complaint } else { Role::Suspect }, ..alarm }
+        return strongest.filter(|alarm| alarm.role.states_failure()).map(|alarm| Alarm {
+            role: if alarm.role == Role::Error { Role::Complaint } else { Role::Suspect },
+            ..alarm
         });
     }
     strongest.or_else(|| {
@@ -130,12 +133,39 @@ pub fn alarm(line: &str) -> Option<Alarm> {
     })
 }
 
-/// Tells whether the error on `line` is another program's failure passed on, or one that was overcome.
-pub fn is_secondary(line: &str) -> bool {
-    const PASSED_ON: [&str; 6] =
-        ["ommand failed", "non-zero", "exit code", "exit status", "exited with", "failed with error"];
-    const OVERCOME: [&str; 5] = ["will retry", "etrying", "alling back", "gnoring", "(ignored)"];
-    PASSED_ON.iter().chain(&OVERCOME).any(|phrase| line.contains(phrase))
+/// Returns the number in `3 failed`, `found 2 errors` or `Failures: 1`, unless it is 0.
+pub fn failure_count(line: &str) -> Option<&str> {
+    const COUNTED: [&str; 7] = ["fail", "error", "problem", "violation", "offense", "issue", "vulnerabilit"];
+    let is_counted = |word: &str| {
+        COUNTED
+            .iter()
+            .any(|stem| word.get(..stem.len()).is_some_and(|start| start.eq_ignore_ascii_case(stem)))
+    };
+    let is_count =
+        |word: &str| word != "0" && word.len() < 6 && word.bytes().all(|byte| byte.is_ascii_digit());
+    let mut words = line.split([' ', ',', '(', ')', '=', '\t']).filter(|word| !word.is_empty());
+    let mut recent = ["", words.next()?];
+    words.find_map(|word| {
+        let [earlier, previous] = std::mem::replace(&mut recent, ["", word]);
+        recent[0] = previous;
+        let is_label = |word: &str| {
+            ["failures", "failed", "errors", "fail"]
+                .iter()
+                .any(|label| word.trim_end_matches(':').eq_ignore_ascii_case(label))
+        };
+        match () {
+            () if is_count(previous) && is_counted(word) && !word.ends_with(':') => Some(previous),
+            () if !earlier.is_empty()
+                && is_count(earlier)
+                && previous.starts_with("test")
+                && is_counted(word) =>
+            {
+                Some(earlier)
+            }
+            () if is_label(previous) && is_count(word) && earlier != "0" => Some(word),
+            () => None,
+        }
+    })
 }
 
 /// Tells whether `line` is as bare as `*** Build failed ***` or `3 TESTS FAILED`.
@@ -181,12 +211,13 @@ impl Word<'_> {
     fn is_part_of_name(&self) -> bool {
         let joined_before = match self.before {
             [.., b'/' | b'\\' | b'_' | b'$' | b'@'] | [.., b':', b':'] => !self.after.starts_with(b"::"),
-            [.., other, b'-' | b'.'] => other.is_ascii_alphanumeric() || self.before.ends_with(b"--"),
+            [.., other, b'-' | b'.' | b'|'] => other.is_ascii_alphanumeric() || self.before.ends_with(b"--"),
             _ => false,
         };
         let joined_after = match self.after {
             [b'/', ..] | [b'(', b')', ..] => true,
             [b'-' | b'.', other, ..] => other.is_ascii_alphabetic(),
+            [b'|', other, ..] => other.is_ascii_lowercase(),
             [b':', b':', ..] => !self.before.ends_with(b"::"),
             _ => false,
         };

@@ -2,7 +2,7 @@
 //!
 //! A line earns its score in one of three ways: by its own role, by standing near a line that does, or
 //! by being among the last things that the failed step printed. The weights are round on purpose: check any
-//! change to them with the `evaluate` example.
+//! change to them with the `evaluate_diagnose` example.
 
 mod neighbours;
 mod novelty;
@@ -28,6 +28,10 @@ pub struct Score {
     /// With what it adds to the lines around it.
     pub total: f32,
     pub in_failed_step: bool,
+    /// How likely its step is to hold the failure.
+    pub step_weight: f32,
+    /// How many lines of substance follow it in its step.
+    pub distance: f32,
 }
 
 pub fn scores(lines: &[Line]) -> Vec<Score> {
@@ -58,6 +62,8 @@ pub fn scores(lines: &[Line]) -> Vec<Score> {
                 own: step.weight * own[index],
                 total: step.weight * total,
                 in_failed_step: step.has_failed(),
+                step_weight: step.weight,
+                distance: distances[index],
             }
         }));
     }

@@ -1,6 +1,6 @@
 //! Tells the lines that say something new from those in a flood of their like.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::fading;
 use crate::line::Line;
@@ -22,7 +22,7 @@ pub fn of(lines: &[Line]) -> Vec<f32> {
 
 /// Rates each key by how often it occurs, and how often it has before. `half` repeats halve its rating.
 fn rarity(keys: Vec<u64>, half: f32) -> Vec<f32> {
-    let mut counts = HashMap::<u64, (u32, u32)>::default();
+    let mut counts = HashMap::<u64, (u32, u32)>::with_capacity(keys.len());
     for &key in &keys {
         counts.entry(key).or_default().0 += 1;
     }

@@ -31,14 +31,35 @@ enum Block {
     Numbered { indent: usize },
     /// The lines that pytest marks with `E`.
     Explanation,
+    /// The report of an expected failure, or what a test printed on its way.
+    Excused { indent: usize, kind: Excuse },
+    /// The names under `running tests:`, which Go prints when they time out.
+    Running,
+    /// The trace of a Ruby exception. Its cause follows with no word between them.
+    RubyTrace,
+    /// The line after `[errors]: [`, where Node lists what an aggregate error holds.
+    Aggregate,
+    /// What Gradle says went wrong, with each cause behind a `>`.
+    WentWrong,
+}
+
+/// What an excused block runs up to.
+#[derive(Clone, Copy, PartialEq)]
+enum Excuse {
+    /// A line that is indented no deeper than its first, other than a numbered item.
+    Indented,
+    /// The next line of equals signs.
+    Section,
+    /// A blank line.
+    Paragraph,
 }
 
 impl Context {
     pub fn meaning(&mut self, line: &str, row: &Row) -> Meaning {
         let body = formats::body(line);
-        let text = body.trim_start();
+        let text = body.trim_ascii_start();
         let indent = body.len() - text.len();
-        let mut meaning = formats::meaning(line);
+        let mut meaning = formats::meaning_of_body(text);
         let block = std::mem::take(&mut self.block);
         match block {
             Block::Trace { indent: outer } if meaning.role != Role::TraceStart => {
@@ -47,7 +68,16 @@ impl Context {
                 if text.starts_with('|') {
                     meaning = formats::meaning(inner);
                 }
-                if body.len() - inner.len() > outer || meaning.role == Role::Frame {
+                // Rich draws a box around a trace.
+                if text.starts_with(['│', '╰']) {
+                    self.block = block;
+                    let place = meaning.place.filter(|_| text.contains(" in ") && !text.contains('❱'));
+                    meaning = Meaning {
+                        role: if place.is_some() { Role::Frame } else { Role::Source },
+                        place,
+                        ..Meaning::default()
+                    };
+                } else if body.len() - inner.len() > outer || meaning.role == Role::Frame {
                     self.block = block;
                     if !matches!(meaning.role, Role::Frame | Role::Noise) {
                         meaning = Role::Source.into();
@@ -99,12 +129,61 @@ impl Context {
                     .split_once(": ")
                     .is_some_and(|(name, _)| name.ends_with("Error") && !name.contains(' '))
                 {
-                    meaning.role = Role::Detail;
+                    meaning.role = if meaning.role == Role::Frame { Role::Frame } else { Role::Detail };
                 }
             }
+            Block::Excused { indent: outer, kind } => {
+                let is_numbered =
+                    text.split_once(") ").is_some_and(|(number, _)| number.parse::<u32>().is_ok());
+                let goes_on = match kind {
+                    Excuse::Indented => indent > outer || is_numbered,
+                    Excuse::Section => !text.starts_with("=="),
+                    Excuse::Paragraph => !row.follows_blank,
+                };
+                if goes_on && !meaning.role.closes_failure() {
+                    self.block = block;
+                    let is_alarming = meaning.role.strength() > 0.0;
+                    meaning = if is_alarming { Role::Warning } else { Role::Source }.into();
+                }
+            }
+            Block::Running if indent > 0 => {
+                self.block = block;
+                meaning = Meaning { id: text.split(' ').next().map(Box::from), ..Role::FailedTest.into() };
+            }
+            Block::RubyTrace if meaning.role == Role::Error && is_ruby_exception(text) => {
+                meaning.role = Role::Cause
+            }
+            Block::RubyTrace if indent > 0 || meaning.role == Role::Plain && self.previous != Role::Frame => {
+                self.block = block
+            }
+            Block::WentWrong if !row.follows_blank => {
+                self.block = block;
+                if let Some(cause) = text.strip_prefix("> ").filter(|_| meaning.role != Role::Noise) {
+                    (meaning.role, meaning.message) = (Role::Cause, Some(cause.into()));
+                }
+            }
+            Block::Aggregate if meaning.role == Role::Error => meaning.role = Role::Cause,
             _ => {}
         }
         match meaning.role {
+            Role::Excuse => {
+                let kind = match text {
+                    _ if text.starts_with('=') => Excuse::Section,
+                    _ if text.starts_with("std") => Excuse::Paragraph,
+                    _ => Excuse::Indented,
+                };
+                self.block = Block::Excused { indent, kind };
+            }
+            Role::Error | Role::Cause if is_ruby_exception(text) => self.block = Block::RubyTrace,
+            _ if text == "* What went wrong:" => self.block = Block::WentWrong,
+            _ if text == "running tests:" => {
+                self.block = Block::Running;
+                meaning.role = Role::Noise;
+            }
+            _ if text == "[errors]: [" => {
+                self.block = Block::Aggregate;
+                meaning.role = Role::Source;
+            }
             Role::TraceStart => {
                 let inner = body.trim_start_matches([' ', '|', '+']);
                 self.block = Block::Trace { indent: body.len() - inner.len() };
@@ -119,7 +198,7 @@ impl Context {
             Role::FailedTest if text.starts_with(|c: char| c.is_ascii_digit()) && !self.renames_failure => {
                 self.block = Block::Numbered { indent };
             }
-            Role::Error if text.starts_with("E ") => self.block = Block::Explanation,
+            Role::Error | Role::Frame if text.starts_with("E ") => self.block = Block::Explanation,
             _ => {}
         }
         self.place_in_listed_file(text, &mut meaning);
@@ -129,15 +208,25 @@ impl Context {
 
     /// Linters such as ESLint name a file once, and then only positions in it.
     fn place_in_listed_file(&mut self, text: &str, meaning: &mut Meaning) {
-        if meaning.role == Role::Plain && place::is_path(text) {
-            self.listed_file = Some(text.to_owned());
+        let file = text.trim_end_matches(':');
+        if meaning.role == Role::Plain && place::is_path(file) {
+            self.listed_file = Some(file.to_owned());
         } else if let Some(file) = &self.listed_file {
             match place::at_position(file, text).filter(|location| location.column.is_some()) {
-                Some(location) => meaning.place = Some(Box::new(place::place(location))),
+                Some(location) => {
+                    meaning.place = Some(Box::new(place::place(location)));
+                    if matches!(meaning.role, Role::Plain | Role::Suspect | Role::Complaint) {
+                        meaning.role = Role::Finding;
+                    }
+                }
                 None => self.listed_file = None,
             }
         }
     }
+}
+
+fn is_ruby_exception(text: &str) -> bool {
+    text.ends_with(')') && text.contains(":in ") && text.contains("': ")
 }
 
 /// An exception's class can have any name, in any script.

@@ -1,4 +1,4 @@
-//! Reads JUnit XML, whole or cut off.
+//! Reads JUnit and Checkstyle XML, whole or cut off.
 
 use quick_xml::Reader;
 use quick_xml::escape::unescape;
@@ -8,11 +8,12 @@ use super::{Entry, MOST_ENTRIES};
 use crate::line::{Meaning, Role};
 
 pub fn starts_report(row: &str) -> bool {
-    row.trim_start().starts_with('<') && (row.contains("<testsuite") || row.contains("<testcase"))
+    row.trim_ascii_start().starts_with('<')
+        && (row.contains("<testsuite") || row.contains("<testcase") || row.contains("<checkstyle"))
 }
 
 pub fn ends_report(row: &str) -> bool {
-    row.contains("</testsuite")
+    row.contains("</testsuite") || row.contains("</checkstyle")
 }
 
 /// Returns each failed test with its message and its trace.
@@ -21,7 +22,7 @@ pub fn entries(report: &str) -> Vec<Entry> {
     reader.config_mut().check_end_names = false;
     reader.config_mut().allow_unmatched_ends = true;
     reader.config_mut().allow_dangling_amp = true;
-    let (mut entries, mut test) = (Vec::new(), None);
+    let (mut entries, mut test, mut file) = (Vec::new(), None, None);
     while entries.len() < MOST_ENTRIES {
         let (tag, has_body) = match reader.read_event() {
             Ok(Event::Start(tag)) => (tag, true),
@@ -33,6 +34,12 @@ pub fn entries(report: &str) -> Vec<Entry> {
         let name = name.as_ref();
         match name {
             "testcase" => test = Some((attribute(&tag, "classname"), attribute(&tag, "name"))),
+            "file" => file = attribute(&tag, "name"),
+            "error" if let Some(file) = &file => {
+                let [line, severity, message] =
+                    ["line", "severity", "message"].map(|name| attribute(&tag, name).unwrap_or_default());
+                entries.push(Entry::Text(format!("{file}:{line}: {severity}: {message}"), None));
+            }
             "failure" | "error" => {
                 if let Some((class, Some(test))) = test.take() {
                     let heading = format!(

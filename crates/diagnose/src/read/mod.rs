@@ -6,6 +6,7 @@
 mod context;
 mod json;
 mod junit;
+mod skim;
 
 use unstall_mask::{LineMasker, Secrets};
 
@@ -42,7 +43,7 @@ impl Entry {
 /// Returns the lines of `text`.
 pub fn lines(text: &str, secrets: &Secrets) -> Vec<Line> {
     let mut reader = Reader { secrets: secrets.clone(), masker: secrets.line_masker(), ..Reader::default() };
-    reader.read(text);
+    reader.read(&skim::skim(text));
     reader.lines
 }
 
@@ -175,6 +176,16 @@ impl Reader {
         {
             suite.meaning.id = None;
         }
+        // A line that is only marks points at the source above it.
+        if meaning.role == Role::Noise
+            && text.contains('^')
+            && formats::without_level(&text).unwrap_or(&text).bytes().all(|byte| b" \t^~".contains(&byte))
+            && let Some(quoted) = self.lines.last_mut()
+            && (quoted.role().is_free_text()
+                || formats::without_level(&quoted.text).is_some() && quoted.meaning.place.is_none())
+        {
+            quoted.meaning = Role::Source.into();
+        }
         if self.lines.len() == MOST_LINES {
             thin(&mut self.lines);
         }
@@ -234,8 +245,8 @@ fn thin(lines: &mut Vec<Line>) {
     let (mut index, mut keep_until, mut room) = (0, 0, MOST_LINES / 2);
     lines.retain(|line| {
         index += 1;
-        let is_alarming = line.role().strength() > Role::Suspect.strength()
-            || matches!(line.role(), Role::TraceStart | Role::StepFailed);
+        let is_alarming =
+            line.role().states_failure() || matches!(line.role(), Role::TraceStart | Role::StepFailed);
         if is_alarming && seen.insert(line.shape) {
             keep_until = index + KEPT_AFTER_FAILURE;
         }

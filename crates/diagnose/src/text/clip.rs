@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use super::run_length;
+
 /// Stands for text that was left out.
 pub const ELLIPSIS: char = '…';
 /// How far a cut may move to fall between words.
@@ -64,7 +66,8 @@ pub fn tighten(text: &str) -> String {
     let mut tight = " ".repeat((text.len() - body.len()).min(MOST_INDENT));
     let mut rest = body;
     while let Some(c) = rest.chars().next() {
-        let after = rest.trim_start_matches(c);
+        let word = run_length(rest.as_bytes(), |byte| byte.is_ascii_alphanumeric());
+        let after = if word > 0 { &rest[word..] } else { rest.trim_start_matches(c) };
         let count = (rest.len() - after.len()) / c.len_utf8();
         let is_layout = count >= LONG_RUN && !c.is_alphanumeric();
         tight += &rest[..c.len_utf8() * if is_layout { SHORT_RUN } else { count }];

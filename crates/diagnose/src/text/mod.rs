@@ -16,6 +16,16 @@ static IN_SHAPE: [u8; 256] = {
     table
 };
 
+/// The punctuation that paths and names do not hold.
+static IN_OUTLINE: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < table.len() {
+        table[byte] = (byte as u8).is_ascii_punctuation() && !matches!(byte as u8, b'/' | b'.' | b'-' | b'_');
+        byte += 1;
+    }
+    table
+};
+
 /// Hashes what is left of `text` without its numbers and spacing, so that lines from one template agree.
 pub fn shape(text: &[u8]) -> u64 {
     let mut kept = [0; 256];
@@ -32,11 +42,9 @@ pub fn shape(text: &[u8]) -> u64 {
 
 /// Hashes the first word of `text` and its punctuation, so that `Linting 'a.c' (1/9)` agrees with its like.
 pub fn outline(text: &str) -> u64 {
-    let text = text.trim_start_matches(|c: char| !c.is_alphabetic());
-    let (word, rest) =
-        text.as_bytes().split_at(run_length(text.as_bytes(), |byte| byte.is_ascii_alphabetic()));
-    let marks =
-        rest.iter().filter(|byte| byte.is_ascii_punctuation() && !matches!(byte, b'/' | b'.' | b'-' | b'_'));
+    let text = &text.as_bytes()[run_length(text.as_bytes(), |byte| !byte.is_ascii_alphabetic())..];
+    let (word, rest) = text.split_at(run_length(text, |byte| byte.is_ascii_alphabetic()));
+    let marks = rest.iter().filter(|&&byte| IN_OUTLINE[usize::from(byte)]);
     xxh3_64(word) ^ marks.take(4).fold(0, |all, &mark| all << 8 | u64::from(mark))
 }
 

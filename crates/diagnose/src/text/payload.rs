@@ -21,7 +21,7 @@ pub fn marker(kind: &str, bytes: impl std::fmt::Display) -> String {
 /// Returns `text` with a marker for each payload in it.
 pub fn fold(text: &str) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
-    if text.len() < LEAST_BYTES && text.is_ascii() {
+    if text.len() < LEAST_BYTES && (text.is_ascii() || !text.contains("\u{fffd}")) {
         return text;
     }
     for (kind, find) in KINDS {
@@ -42,7 +42,7 @@ pub fn fold(text: &str) -> Cow<'_, str> {
 pub fn kind_of_row(row: &str) -> Option<&'static str> {
     const MESH_WORDS: [&str; 5] = ["vertex ", "facet normal ", "outer loop", "endloop", "endfacet"];
     const SVG_TAGS: [&str; 8] = ["path ", "line ", "poly", "circle ", "rect ", "g ", "g>", "/g>"];
-    let row = row.trim_start();
+    let row = row.trim_ascii_start();
     if row.len() >= 60 && row.bytes().all(is_base64) && looks_random(row.as_bytes()) {
         return Some("base64");
     }
@@ -72,7 +72,9 @@ pub fn kind_of_value(value: &str) -> Option<&'static str> {
 fn find_svg(text: &str) -> Option<Range<usize>> {
     let mut from = 0;
     loop {
-        let start = from + text[from..].find("<svg")?;
+        let start = from
+            + memchr::memchr_iter(b'<', &text.as_bytes()[from..])
+                .find(|at| text[from + at..].starts_with("<svg"))?;
         let rest = &text[start..];
         let length = rest.find("</svg>").map_or_else(|| tags_length(rest), |at| at + "</svg>".len());
         if length >= LEAST_BYTES {

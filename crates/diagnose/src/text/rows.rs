@@ -66,7 +66,7 @@ impl<'a> Iterator for Rows<'a> {
                 follows_blank |= !is_drawn_over;
                 continue;
             }
-            if self.rest.trim_start().is_empty() {
+            if self.rest.trim_ascii_start().is_empty() {
                 self.rest = "";
             }
             let is_red = segment.len() > text.len() && has_red(segment);
@@ -86,24 +86,55 @@ fn segment_length(text: &str) -> usize {
     memchr::memchr2(b'\n', b'\r', text.as_bytes()).unwrap_or(text.len())
 }
 
+const ESCAPE: u8 = 1;
+const CARET: u8 = 2;
+/// Every other character that steers starts with such a byte.
+const MAY_STEER: u8 = 4;
+
+fn marks_in(text: &str) -> u8 {
+    static MARKS: [u8; 256] = {
+        let (mut marks, mut byte) = ([0; 256], 0);
+        while byte < marks.len() {
+            marks[byte] = match byte as u8 {
+                0x1b => ESCAPE,
+                b'^' => CARET,
+                b'\t' => 0,
+                ..b' ' | 0x7f | 0xc2 | 0xd8 | 0xe2 | 0xef => MAY_STEER,
+                _ => 0,
+            };
+            byte += 1;
+        }
+        marks
+    };
+    text.bytes().fold(0, |marks, byte| marks | MARKS[usize::from(byte)])
+}
+
 /// Returns `text` without escape sequences and control characters.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) & (byte != b'^') | (byte == b'\t');
-    if text.bytes().fold(true, |all, byte| all & is_plain(byte)) {
+    let marks = marks_in(text);
+    if marks == 0 {
         return Cow::Borrowed(text);
     }
     // Some log viewers save the escape character as `^[`.
-    let text: Cow<str> = if text.contains('^') { text.replace("^[[", "\x1b[").into() } else { text.into() };
+    let text: Cow<str> = if marks & CARET != 0 { text.replace("^[[", "\x1b[").into() } else { text.into() };
     let mut shown = String::with_capacity(text.len());
-    let mut rest = &*text;
-    while let Some(escape) = rest.find('\x1b') {
+    let (mut rest, mut has_rare_escape) = (&*text, false);
+    while let Some(escape) = memchr::memchr(0x1b, rest.as_bytes()) {
         shown += &rest[..escape];
+        // Nearly all are colour codes, for which a full parser is many times slower.
+        if let Some(codes) = rest[escape + 1..].strip_prefix('[')
+            && let Some(after) = codes[run_length(codes.as_bytes(), is_code_byte)..].strip_prefix(['m', 'K'])
+        {
+            rest = after;
+            continue;
+        }
+        has_rare_escape = true;
         let (sequence, after) = rest[escape..].split_at(sequence_reach(&rest[escape..]));
         shown.extend(anstream::adapter::strip_str(sequence));
         rest = after;
     }
     shown += rest;
-    if !shown.bytes().all(is_plain) {
+    if has_rare_escape || marks & MAY_STEER != 0 {
         shown.retain(|c| !is_steering(c));
     }
     Cow::Owned(shown)
@@ -118,10 +149,14 @@ fn sequence_reach(text: &str) -> usize {
     own.find(' ').filter(|_| !is_ended_string).unwrap_or(next_escape)
 }
 
+fn is_code_byte(byte: u8) -> bool {
+    byte.is_ascii_digit() || byte == b';'
+}
+
 fn has_red(segment: &str) -> bool {
     memchr::memchr_iter(b'[', segment.as_bytes()).any(|at| {
         let codes = &segment[at + 1..];
-        let (codes, end) = codes.split_at(run_length(codes.as_bytes(), |b| b.is_ascii_digit() || b == b';'));
+        let (codes, end) = codes.split_at(run_length(codes.as_bytes(), is_code_byte));
         end.starts_with('m') && codes.split(';').any(|code| matches!(code, "31" | "91" | "41"))
     })
 }
@@ -130,6 +165,12 @@ fn has_red(segment: &str) -> bool {
 fn without_stamps(text: &str) -> &str {
     const MARKS: [&str; 4] = ["travis_time:", "travis_fold:", "section_start:", "section_end:"];
     let mut text = text.trim_end();
+    // `gh run view --log` puts the job and the step before the time.
+    if let Some(tab) = memchr::memchr_iter(b'\t', text.as_bytes()).nth(1)
+        && starts_like(&text[tab + 1..], "0000-00-00T00:00:00.0000000Z")
+    {
+        text = &text[tab + 1..];
+    }
     if starts_like(text.strip_prefix('[').unwrap_or(text), "0000-00-00T00:00:00") {
         let (stamp, rest) = text.split_once(' ').unwrap_or((text, ""));
         if stamp.len() <= 36 && stamp.trim_end_matches(']').ends_with('Z') {

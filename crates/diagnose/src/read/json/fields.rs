@@ -3,7 +3,6 @@
 use super::parse::{Node, Value};
 use crate::Location;
 use crate::formats::{place, vocabulary};
-use crate::line::Role;
 
 /// What a field holds.
 #[derive(Clone, Copy, PartialEq)]
@@ -69,7 +68,7 @@ pub fn field(key: &str) -> Field {
         b"column" | b"col" | b"colno" | b"columnstart" | b"startcolumn" => Field::Column,
         b"function" | b"func" | b"method" => Field::Function,
         b"location" | b"locations" | b"where" | b"at" | b"loc" | b"position" | b"pos" | b"start" | b"range" | b"span" | b"spans"
-        | b"caller" | b"physicallocation" | b"artifactlocation" | b"region" => Field::Place,
+        | b"caller" | b"caret" | b"physicallocation" | b"artifactlocation" | b"region" => Field::Place,
         _ => Field::Other,
     }
 }
@@ -155,8 +154,7 @@ pub fn is_prose(text: &str) -> bool {
 }
 
 fn sounds_alarming(text: &str) -> bool {
-    let is_alarm =
-        |line| vocabulary::alarm(line).is_some_and(|alarm| alarm.role.strength() > Role::Suspect.strength());
+    let is_alarm = |line| vocabulary::alarm(line).is_some_and(|alarm| alarm.role.states_failure());
     text.contains([' ', '(', ':'])
         && (text.lines().any(is_alarm)
             || text.contains("Traceback (most")

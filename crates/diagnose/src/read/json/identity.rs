@@ -1,18 +1,23 @@
 //! Finds the name of the test or record that an object stands for.
 
+use unstall_mask::is_secret_name;
+
 use super::fields::{Field, field};
 use super::parse::{Node, Value};
-use unstall_mask::is_secret_name;
 
 const LONGEST_GUESS: usize = 80;
 
 /// Returns the name that `object` gives itself. An error's own `id` and `name` describe the error.
-pub fn declared<'a>(object: &'a Node<'a>, is_error: bool) -> Option<&'a str> {
-    // A request's `id`, a logger's or a rule's `name` and a problem's `title` name no record either.
+pub fn declared<'a>(object: &'a Node<'a>, is_error: bool, is_item: bool) -> Option<&'a str> {
+    // A request's number, a logger's or a rule's `name` and a problem's `title` name no record either. Nor does
+    // a plain word for the job that a whole document is about.
+    let is_numbered =
+        |child: &Node| child.scalar().is_some_and(|name| name.contains(|c: char| c.is_ascii_digit()));
     let names_record = |child: &&Node| match &*child.key {
-        "id" => !has(object, &["jsonrpc"]),
+        "id" => !has(object, &["jsonrpc"]) || is_item || matches!(child.value, Value::Text(_)),
+        "job" | "task" => is_item || is_numbered(child),
         "name" => !has(object, &["level", "severity"]) && !child.scalar().is_some_and(is_class_name),
-        "title" => !has(object, &["detail"]),
+        "title" => !has(object, &["detail", "instance", "type"]),
         _ => true,
     };
     let ranked = object.children().iter().filter(names_record).filter_map(|child| match field(&child.key) {
@@ -28,11 +33,32 @@ pub fn declared<'a>(object: &'a Node<'a>, is_error: bool) -> Option<&'a str> {
 /// Records with any other key for their name tend to start with it.
 pub fn leading<'a>(object: &'a Node<'a>, is_in_list: bool) -> Option<&'a str> {
     let Node { key, value: Value::Text(name), .. } = object.children().first()? else { return None };
-    let is_name = name.len() <= LONGEST_GUESS && name.starts_with(char::is_alphabetic) && !name.contains(' ');
     let is_one_of_many = is_in_list || name.contains(|c: char| c.is_ascii_digit());
     let is_free_key =
         field(key) == Field::Other && !is_secret_name(key) && !has(object, &["level", "severity"]);
-    (is_name && is_one_of_many && is_free_key).then_some(name)
+    (is_name(name) && is_one_of_many && is_free_key).then_some(name)
+}
+
+/// Returns the first field that sets `item` apart from all the others in its list.
+pub fn distinctive<'a>(item: &'a Node<'a>, items: &[Node]) -> Option<&'a str> {
+    const MOST_COMPARED: usize = 8;
+    item.children()
+        .iter()
+        .filter(|child| field(&child.key) == Field::Other && !is_secret_name(&child.key))
+        .find_map(|child| {
+            let Value::Text(name) = &child.value else { return None };
+            let values = items
+                .iter()
+                .take(MOST_COMPARED)
+                .map(|other| other.children().iter().find(|own| own.key == child.key)?.scalar());
+            let values = values.collect::<Option<foldhash::HashSet<_>>>()?;
+            (values.len() > 2 && values.len() == items.len().min(MOST_COMPARED) && is_name(name))
+                .then_some(&**name)
+        })
+}
+
+fn is_name(name: &str) -> bool {
+    name.len() <= LONGEST_GUESS && name.starts_with(char::is_alphabetic) && !name.contains(' ')
 }
 
 /// Tells whether `object` maps names to records, as `{"r1": {"ok": true}, "r2": {"ok": false}}` does.

@@ -9,7 +9,7 @@ mod summary;
 use super::{Entry, MOST_ENTRIES, has_own_format};
 use crate::line::{Meaning, Role};
 use crate::text::run_length;
-use parse::{Parser, key_length, unescape};
+use parse::{Parser, bare_key_length, key_length, unescape};
 
 /// A row this short is clearer as it was printed.
 const SHORT_ROW: usize = 400;
@@ -18,7 +18,7 @@ const SHORT_DOCUMENT: usize = 2000;
 
 /// Tells whether `row` could open a document of several rows, or be the first that is left of one.
 pub fn starts_document(row: &str) -> bool {
-    let row = row.trim();
+    let row = row.trim_ascii();
     matches!(row, "{" | "[" | "[{")
         || key_length(row).is_some()
         || row.starts_with(['{', '[']) && row.ends_with(',') && find_start(row).is_some()
@@ -29,10 +29,11 @@ pub fn continues_document(row: &str) -> bool {
     let is_whole_record = row.starts_with("{\"") && row.ends_with('}');
     let is_number =
         |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE,()[] ".contains(&byte));
-    let opens_list = value.strip_prefix('[').is_some_and(|rest| rest.starts_with(['"', '\'', '{']));
+    let opens_list = value.strip_prefix(['[', '(']).is_some_and(|rest| rest.starts_with(['"', '\'', '{']));
     !is_whole_record
         && (value.starts_with(['"', '\'', '{', '}', ']'])
             || opens_list
+            || row.starts_with(' ') && bare_key_length(value).is_some()
             || is_number(value)
             || matches!(value, "true" | "false" | "null"))
 }

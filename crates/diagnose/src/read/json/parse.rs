@@ -102,7 +102,11 @@ impl<'a> Parser<'a> {
                         merged_depth += 1;
                         continue;
                     }
-                    self.container(depth + 1)
+                    match self.container(depth + 1) {
+                        // Python puts brackets around a text that it has wrapped.
+                        Value::List(mut items) if byte == b'(' && items.len() == 1 => items.remove(0).value,
+                        value => value,
+                    }
                 }
                 b'"' | b'\'' => {
                     if let Some(length) = key_length(self.rest()) {
@@ -110,13 +114,20 @@ impl<'a> Parser<'a> {
                         self.at += length;
                         continue;
                     }
-                    Value::Text(self.string(byte))
+                    Value::Text(self.wrapped_string(byte))
                 }
                 b',' | b':' | ..=b' ' => {
                     self.at += 1;
                     continue;
                 }
-                _ => Value::Word(self.word()),
+                _ => {
+                    if let Some(length) = bare_key_length(self.rest()).filter(|_| key.is_empty()) {
+                        (key, has_keys) = (self.rest()[..length].into(), true);
+                        self.at += length;
+                        continue;
+                    }
+                    Value::Word(self.word())
+                }
             };
             let node = finished(std::mem::take(&mut key), value, self.at - start);
             let most_quiet = if has_keys { MOST_QUIET_FIELDS } else { MOST_QUIET_ITEMS };
@@ -151,6 +162,20 @@ impl<'a> Parser<'a> {
         rest[..length].trim_end()
     }
 
+    /// Reads a string, and the rest of it that a pretty-printer has put on the next lines.
+    fn wrapped_string(&mut self, quote: u8) -> Cow<'a, str> {
+        let mut text = self.string(quote);
+        while let Some(next) =
+            self.rest().trim_start_matches([' ', '+']).strip_prefix('\n').map(str::trim_start)
+            && let Some(quote) = next.bytes().next().filter(|byte| matches!(byte, b'"' | b'\''))
+            && key_length(next).is_none()
+        {
+            self.at = self.text.len() - next.len();
+            *text.to_mut() += &self.string(quote);
+        }
+        text
+    }
+
     fn string(&mut self, quote: u8) -> Cow<'a, str> {
         let (bytes, start) = (self.text.as_bytes(), self.at + 1);
         let mut end = start;
@@ -166,7 +191,10 @@ impl<'a> Parser<'a> {
                 continue;
             }
             let next = bytes[end + 1..].iter().find(|&&byte| byte != b' ');
-            if bytes[end] == b'\n' || next.is_none_or(|byte| b",:}])\n".contains(byte)) {
+            if bytes[end] == b'\n'
+                || next.is_none_or(|byte| b",:}])\n".contains(byte))
+                || bytes[end + 1..].starts_with(b" +\n")
+            {
                 break end + 1;
             }
             // The string's own end was cut out, and this quote opens a key.
@@ -192,6 +220,15 @@ pub fn key_length(text: &str) -> Option<usize> {
         run_length(&rest[..rest.len().min(LONGEST_KEY)], |byte| byte != quote && !b"\n\\,{".contains(&byte));
     let after = rest[length..].strip_prefix(&[quote])?;
     (length > 0 && (after.starts_with(b":") || after.starts_with(b" :"))).then_some(length + 2)
+}
+
+/// Returns the length of the key without quotes that `text` starts with, as Node prints one before a plain value.
+pub fn bare_key_length(text: &str) -> Option<usize> {
+    let length = run_length(text.as_bytes(), |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let value = text[length..].strip_prefix(": ").filter(|_| text.starts_with(char::is_alphabetic))?;
+    let is_plain = value.starts_with(|c: char| c.is_ascii_digit() || "'\"{[-".contains(c))
+        || ["true", "false", "null", "undefined"].iter().any(|word| value.starts_with(word));
+    is_plain.then_some(length)
 }
 
 /// Decodes the escapes of JSON and Python. One that is unknown or cut off stays as it is.

@@ -1,5 +1,7 @@
 //! Rewrites a parsed document as lines: for each failure, what failed, its message and its trace.
 
+use unstall_mask::{is_secret_name, mask_credentials};
+
 use super::fields::{self, Field, Outcome, field};
 use super::identity;
 use super::parse::{Node, Value};
@@ -9,7 +11,6 @@ use crate::formats::{self, place};
 use crate::line::{Meaning, Role};
 use crate::read::{Entry, MOST_ENTRIES, one_line, shortened};
 use crate::text::payload;
-use unstall_mask::{is_secret_name, mask_credentials};
 
 /// What the objects around a node say about it.
 #[derive(Clone, Copy, Default)]
@@ -21,6 +22,8 @@ struct Scope<'a> {
     /// The record that it is part of.
     id: Option<&'a str>,
     file: Option<&'a str>,
+    /// The list that it is an item of.
+    items: &'a [Node<'a>],
 }
 
 pub fn describe(document: &Node, entries: &mut Vec<Entry>) {
@@ -67,7 +70,7 @@ fn walk<'a>(node: &'a Node<'a>, scope: Scope<'a>, entries: &mut Vec<Entry>) {
         {
             frames.iter().rev().for_each(|frame| walk(frame, scope, entries));
         }
-        Value::List(items) => items.iter().for_each(|item| walk(item, scope, entries)),
+        Value::List(items) => items.iter().for_each(|item| walk(item, Scope { items, ..scope }, entries)),
         Value::Text(id) if lists_failures && node.key.is_empty() && !id.contains(' ') => {
             entries.push(failed_test(format!("failed: {id}"), id));
         }
@@ -113,7 +116,7 @@ fn describe_object<'a>(node: &'a Node<'a>, outer: Scope<'a>, entries: &mut Vec<E
         let count = said.len();
         if let Some(role) = object.role_of(child) {
             let id = if is_keyed_by_name { Some(&*child.key) } else { id };
-            walk(child, Scope { role, key: &child.key, id, file }, said);
+            walk(child, Scope { role, key: &child.key, id, file, items: &[] }, said);
         }
         if said.len() == count && field(&child.key) != Field::Place {
             unsaid.push(child);
@@ -178,10 +181,14 @@ impl<'a> Object<'a> {
     fn id(&self, outer: Scope<'a>) -> Option<&'a str> {
         let is_field = !self.node.key.is_empty();
         let leading = || {
-            identity::leading(self.node, !outer.key.is_empty()).filter(|_| !is_field && outer.role.is_none())
+            identity::distinctive(self.node, outer.items)
+                .or_else(|| identity::leading(self.node, !outer.key.is_empty()))
+                .filter(|_| !is_field && outer.role.is_none())
         };
         let inherited = outer.id.filter(|_| is_field || outer.role.is_some());
-        identity::declared(self.node, is_field && outer.role.is_some()).or_else(leading).or(inherited)
+        identity::declared(self.node, is_field && outer.role.is_some(), !outer.items.is_empty())
+            .or_else(leading)
+            .or(inherited)
     }
 
     /// Returns the role of what `child` says: none if its own words decide, and nothing if it is not to be read.

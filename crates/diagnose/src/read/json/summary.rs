@@ -1,9 +1,10 @@
 //! Sums an object up in one line.
 
+use unstall_mask::{MASK, is_secret_name};
+
 use super::fields::{Field, field};
 use super::parse::{Node, Value};
 use crate::text::payload;
-use unstall_mask::{MASK, is_secret_name};
 
 const SHORT_VALUE: usize = 80;
 const MOST_BYTES: usize = 240;

@@ -1,0 +1,76 @@
+//! Follows an error to the one that wraps it, and to its root cause.
+
+use super::{REPORT_LINES, message};
+use crate::line::{Line, Role};
+
+const MOST_CAUSES: usize = 16;
+/// How many lines an error's fields may take before its cause, as Node prints them.
+const MOST_FIELD_LINES: usize = 2000;
+
+/// Finds the exception that a message is taken from, in the trace right under it.
+fn retold_in_full(lines: &[Line], anchor: usize) -> Option<usize> {
+    let start = (anchor + 1..lines.len()).take(3).find(|&index| lines[index].role() == Role::TraceStart)?;
+    let words = message(lines, anchor);
+    (start..lines.len())
+        .take(REPORT_LINES)
+        .find(|&index| lines[index].role() == Role::Raised && lines[index].text.contains(&words))
+}
+
+/// Returns the lines of the error around `anchor` and of its causes, with the root cause last.
+pub fn chain(lines: &[Line], anchor: usize) -> Vec<usize> {
+    let anchor = retold_in_full(lines, anchor).unwrap_or(anchor);
+    let mut chain = Vec::new();
+    let is_grouped = |index: &usize| lines[*index].text.trim_start().starts_with(['|', '+']);
+    if lines[anchor].role() == Role::Raised && is_grouped(&anchor) {
+        // The members of a Python exception group are its causes, and the first stands for the root.
+        let start = (0..anchor).rev().take_while(is_grouped).last().unwrap_or(anchor);
+        chain.extend(
+            (start..lines.len()).take_while(is_grouped).filter(|&index| lines[index].role() == Role::Raised),
+        );
+        chain[1..].reverse();
+    } else if lines[anchor].role() == Role::Raised {
+        let mut outermost = anchor;
+        while let Some(link) =
+            next_in_report(lines, outermost).filter(|&link| lines[link].role() == Role::Chain)
+            && let Some(outer) = (link..lines.len()).find(|&index| lines[index].role() == Role::Raised)
+        {
+            outermost = outer;
+        }
+        chain.extend(std::iter::successors(Some(outermost), |&outer| {
+            let link =
+                lines[..outer].iter().rposition(|line| line.role() == Role::TraceStart)?.checked_sub(1)?;
+            (lines[link].role() == Role::Chain)
+                .then(|| lines[..link].iter().rposition(|line| line.role() == Role::Raised))?
+        }));
+    } else {
+        let is_cause = |index: &usize| lines[*index].role() == Role::Cause;
+        let opening = is_cause(&anchor).then(|| {
+            (anchor.saturating_sub(MOST_FIELD_LINES)..anchor).rfind(|&index| lines[index].role().is_error())
+        });
+        let from = |first| {
+            std::iter::successors(Some(first), |&outer| next_in_report(lines, outer).filter(is_cause))
+        };
+        let first = opening.flatten().filter(|&first| from(first).any(|index| index == anchor));
+        chain.extend(from(first.unwrap_or(anchor)));
+    }
+    if chain.len() > MOST_CAUSES {
+        chain.drain(MOST_CAUSES / 2..chain.len() - MOST_CAUSES / 2);
+    }
+    chain
+}
+
+/// Returns the next line that either continues the chain of the error at `index` or ends its report.
+fn next_in_report(lines: &[Line], index: usize) -> Option<usize> {
+    let decides = |role: Role| {
+        role.opens_failure()
+            || role.closes_failure()
+            || matches!(role, Role::Cause | Role::Chain | Role::TraceStart)
+    };
+    let indent = lines[index].indent();
+    let counts = |next: &usize| {
+        let role = lines[*next].role();
+        decides(role) || role != Role::Frame && lines[*next].indent() <= indent
+    };
+    let rest = (index + 1..lines.len()).take(MOST_FIELD_LINES).filter(counts);
+    rest.take(REPORT_LINES / 4).find(|&index| decides(lines[index].role()))
+}

@@ -1,0 +1,61 @@
+//! Finds where in the user's own code an error arose.
+
+use super::REPORT_LINES;
+use crate::Location;
+use crate::line::{Line, Role};
+
+/// Returns where, in the user's own code, the error on line `index` arose.
+pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
+    let (line, above, below) = (&lines[index], &lines[..index], &lines[index + 1..]);
+    if line.role() == Role::Raised {
+        return above
+            .iter()
+            .rev()
+            .take_while(|line| line.role() != Role::TraceStart)
+            .find_map(Line::own_location);
+    }
+    let from_below = || {
+        let mut prose = 0;
+        for (offset, next) in below.iter().enumerate().take(REPORT_LINES) {
+            prose += usize::from(matches!(next.role(), Role::Plain | Role::Warning));
+            match next.role() {
+                Role::TraceStart => {
+                    let trace = below[offset + 1..]
+                        .iter()
+                        .take(REPORT_LINES)
+                        .take_while(|line| matches!(line.role(), Role::Frame | Role::Source | Role::Noise));
+                    return trace.filter_map(Line::own_location).last();
+                }
+                Role::Warning if next.meaning.place.is_some() => return None,
+                // Go lists the tests that were running between a panic and its trace.
+                Role::FailedTest if next.indent() > line.indent() && line.role().is_error() && offset < 8 => {
+                }
+                Role::FailedTest if offset > 0 || line.role() != Role::FailedTest => return None,
+                role if role.closes_failure() || prose > 24 => return None,
+                // An error right under another is often the same one, told in full.
+                role if role.is_error() && offset > 3 => return None,
+                _ if next.own_location().is_some() => return next.own_location(),
+                _ => {}
+            }
+        }
+        None
+    };
+    let from_above = || {
+        let reach = if line.names_library() { REPORT_LINES / 4 } else { 6 };
+        let report = above.iter().rev().take(reach).take_while(|line| !line.role().closes_failure());
+        report.filter(|line| line.role() != Role::Warning).find_map(Line::own_location)
+    };
+    // A test's trace may lead through many lines of a library before its error.
+    let from_test = || {
+        let is_inside = |line: &&Line| !line.role().opens_failure() && !line.role().closes_failure();
+        let report = &above[index - above.iter().rev().take(REPORT_LINES).take_while(is_inside).count()..];
+        let opening = above[..index - report.len()].last()?;
+        let mut frames = report.iter().rev().filter(|line| line.role() == Role::Frame);
+        (opening.role() == Role::FailedTest).then(|| frames.find_map(Line::own_location))?
+    };
+    // A compiler that fails inside a header has already said which of the user's lines led there.
+    if line.names_library() {
+        return from_above().or_else(from_below);
+    }
+    line.own_location().or_else(from_below).or_else(from_test).or_else(from_above)
+}

@@ -1,0 +1,142 @@
+//! Gathers the words of an error, which may run over several lines.
+
+use crate::formats;
+use crate::formats::phrases::{self, Phrase};
+use crate::line::{Line, Role};
+
+/// How many lines are looked at, and how many of them are taken.
+const REACH: usize = 12;
+const MOST_LINES: usize = 4;
+/// A message this long takes only the lines that it announces.
+const ENOUGH_BYTES: usize = 240;
+/// A line of a paragraph that is this long was broken only to fit.
+const WRAPPED_BYTES: usize = 60;
+const LABELS: [&str; 7] = ["# ", "##[error]", "[ERROR] ", "[error] ", "error: ", "Caused by: ", "[cause]: "];
+
+/// Returns the words of the error on line `index`.
+pub fn message(lines: &[Line], index: usize) -> String {
+    gather(lines, index).0
+}
+
+/// Returns the message of the outermost error of `chain`, with a second sentence about the same failure.
+pub fn headline(lines: &[Line], chain: &[usize]) -> String {
+    let (first, end) = gather(lines, chain[0]);
+    let is_sentence = |line: &Line| {
+        let phrases = phrases::of(&line.text);
+        matches!(line.role(), Role::Error | Role::Complaint)
+            && line.meaning.place.is_none()
+            && !phrases.has(Phrase::PassedOn)
+            && !phrases.has(Phrase::Advice)
+            && !phrases.has(Phrase::Overcome)
+            && is_news(&words(line), &first)
+    };
+    let error = &lines[chain[0]];
+    if chain.len() > 1 || first.len() > ENOUGH_BYTES || !matches!(error.role(), Role::Error | Role::Complaint)
+    {
+        return first;
+    }
+    if lines.get(end).is_some_and(|next| !next.follows_blank && is_sentence(next)) {
+        return joined(first, &message(lines, end));
+    }
+    match lines[..chain[0]]
+        .last()
+        .filter(|before| !error.follows_blank && error.meaning.place.is_none() && is_sentence(before))
+    {
+        Some(before) => joined(words(before), &first),
+        None => first,
+    }
+}
+
+/// Another error of the same kind, or the same one again, has few words of its own.
+fn is_news(text: &str, said: &str) -> bool {
+    let words = || text.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 1);
+    words().filter(|word| !said.contains(word)).count() * 2 > words().count()
+}
+
+/// Returns the message, and the index of the line after it.
+fn gather(lines: &[Line], index: usize) -> (String, usize) {
+    let first = &lines[index];
+    let (mut message, mut taken, mut end) = (words(first), 0, index + 1);
+    // An error that is a document says what is wrong in one of its fields.
+    if message.ends_with(['[', '{'])
+        && let Some(field) = lines[end..].iter().take(REACH).find(|line| is_message_field(line))
+    {
+        return (
+            format!("{} {}", message.trim_end_matches(['[', '{', ' ']), words(field).trim_end_matches(',')),
+            end,
+        );
+    }
+    let continues = |line: &Line| {
+        line.role().is_free_text()
+            && line.indent() > first.indent()
+            && is_prose(&line.text)
+            && !phrases::of(&line.text).has(Phrase::Advice)
+    };
+    for (at, next) in lines.iter().enumerate().skip(end).take(REACH) {
+        // YAML, as in TAP, announces a text of several lines with `|-`.
+        message.truncate(message.trim_end_matches("|-").trim_end().len());
+        let is_announced = message.is_empty()
+            || message.ends_with(':')
+            || message.ends_with(" but was")
+            || taken == 0 && first.role() == Role::Heading;
+        let belongs = match next.role() {
+            Role::Noise | Role::Source => continue,
+            Role::Frame | Role::TraceStart | Role::Chain | Role::Cause | Role::Command | Role::FailedTest => {
+                false
+            }
+            role if role.closes_failure() => false,
+            _ if is_announced => true,
+            _ if message.len() > ENOUGH_BYTES => false,
+            Role::Detail => {
+                let text = next.text.trim_start_matches([' ', '\t', '#', '"']);
+                text.starts_with(char::is_alphabetic) && (text.contains(": ") || text.ends_with(':'))
+            }
+            Role::Plain | Role::Suspect | Role::Complaint => {
+                // An exception may name a field on a line of its own, above what is wrong with it.
+                let is_field = first.role() == Role::Raised
+                    && !next.text.contains(' ')
+                    && lines.get(at + 1).is_some_and(continues);
+                at == end && (is_field || continues(next))
+            }
+            // A test's name is followed by what went wrong.
+            role => taken == 0 && first.role() == Role::FailedTest && role.opens_failure(),
+        };
+        if !belongs || taken == MOST_LINES {
+            break;
+        }
+        let is_wrapped = taken > 0 && next.role().is_free_text() && lines[at - 1].text.len() > WRAPPED_BYTES;
+        message = if is_announced || is_wrapped {
+            format!("{message} {}", words(next)).trim_start().to_owned()
+        } else {
+            joined(message, &words(next))
+        };
+        (taken, end) = (taken + 1, at + 1);
+    }
+    (message, end)
+}
+
+pub fn joined(first: String, second: &str) -> String {
+    let separator = if first.ends_with(['.', ':', ';', ',', '!']) { " " } else { "; " };
+    first + separator + second
+}
+
+fn is_message_field(line: &Line) -> bool {
+    line.text
+        .trim_start_matches([' ', '"'])
+        .strip_prefix("message")
+        .is_some_and(|rest| rest.starts_with([':', '"']))
+}
+
+/// Tells a sentence from quoted code and from the lines of a diff.
+fn is_prose(text: &str) -> bool {
+    let text = text.trim();
+    text.contains(' ')
+        && !text.ends_with([';', '{', ','])
+        && !text.starts_with(['+', '{', '}', '[', '('])
+        && !text.contains(" = ")
+}
+
+fn words(line: &Line) -> String {
+    let text = line.meaning.message.as_deref().unwrap_or_else(|| formats::body(&line.text)).trim();
+    LABELS.iter().fold(text, |text, label| text.strip_prefix(label).unwrap_or(text)).trim_start().to_owned()
+}

@@ -1,0 +1,68 @@
+//! Finds the first pattern that a line matches. The index is made at compile time.
+
+use super::TABLES;
+use super::pattern::{Captures, Pairs, Pattern};
+use crate::line::Role;
+
+/// Room for the patterns of all tables, in words of 64.
+const WORDS: usize = 8;
+
+struct Index {
+    patterns: [(Pattern, Role); WORDS * 64],
+    /// For each first byte of a line, and each last byte, a bit for each pattern that allows it.
+    by_ends: [[[u64; WORDS]; 256]; 2],
+}
+
+static INDEX: Index = {
+    let mut index =
+        Index { patterns: [(Pattern::new(""), Role::Plain); WORDS * 64], by_ends: [[[0; WORDS]; 256]; 2] };
+    let (mut count, mut tables) = (0, TABLES.as_slice());
+    while let [table, later @ ..] = tables {
+        let mut rows = *table;
+        while let [(role, sources), later @ ..] = rows {
+            let mut sources = *sources;
+            while let [source, later @ ..] = sources {
+                index.add(count, Pattern::new(source), *role);
+                (count, sources) = (count + 1, later);
+            }
+            rows = later;
+        }
+        tables = later;
+    }
+    index
+};
+
+impl Index {
+    const fn add(&mut self, number: usize, pattern: Pattern, role: Role) {
+        self.patterns[number] = (pattern, role);
+        let mut end = 0;
+        while end < 2 {
+            let (mut byte, last) = match pattern.ends[end] {
+                Some(byte) => (byte as usize, byte as usize),
+                None => (0, 255),
+            };
+            while byte <= last {
+                self.by_ends[end][byte][number / 64] |= 1 << (number % 64);
+                byte += 1;
+            }
+            end += 1;
+        }
+    }
+}
+
+pub fn match_format(body: &str) -> Option<(Role, Captures<'_>)> {
+    let by_first = &INDEX.by_ends[0][usize::from(body.bytes().next()?)];
+    let by_last = &INDEX.by_ends[1][usize::from(body.bytes().next_back()?)];
+    let present = Pairs::of(body);
+    for word in 0..WORDS {
+        let mut possible = by_first[word] & by_last[word];
+        while possible != 0 {
+            let (pattern, role) = &INDEX.patterns[word * 64 + possible.trailing_zeros() as usize];
+            if let Some(captures) = pattern.captures(body, present) {
+                return Some((*role, captures));
+            }
+            possible &= possible - 1;
+        }
+    }
+    None
+}

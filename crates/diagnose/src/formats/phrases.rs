@@ -1,0 +1,95 @@
+//! Phrases that tell what kind of statement a line is, whatever tool printed it.
+
+use crate::text::starts_with;
+
+/// A kind of statement.
+#[derive(Clone, Copy)]
+pub enum Phrase {
+    /// Another program's or thread's failure, passed on.
+    PassedOn,
+    /// A failure that the program got over.
+    Overcome,
+    /// What to do, or where to read more.
+    Advice,
+    /// What was expected, beside what came.
+    Comparison,
+    /// A reason that leaves nothing to ask.
+    Reason,
+    /// The death of a process.
+    Death,
+    /// A limit of time or size that was reached.
+    Limit,
+}
+
+/// Each starts a word, and is in small letters.
+#[rustfmt::skip]
+const PHRASES: &[(Phrase, &[&str])] = &[
+    (Phrase::PassedOn, &[
+        "command failed", "non-zero", "nonzero", "exit code", "exit status", "exited with", "failed with error", "failed with status",
+        "failed with exit", "failed with code", "status code", "exit successfully", "returned error code", "returned 1", "the command",
+        "tests failed", "tests unsuccessful", "test failed", "tasks failed", "build failed", "compilation failed", "test failures", "execution failed for",
+        "failed to execute goal", "previous error", "see above", "errors occurred", "aborted!", "aborting", "poisonerror", "poisoned",
+        "recverror", "senderror", "joinerror", "any { .. }", "thread panicked", "broken pipe", "calledprocesserror", "was canceled", "cancelled",
+    ]),
+    (Phrase::Overcome, &[
+        "will retry", "retrying", "trying again", "falling back", "fallback", "ignoring", "ignored", "skipping", "continuing", "non-fatal",
+        "optional", "running it again",
+    ]),
+    (Phrase::Advice, &[
+        "please", "for more", "for further", "see ", "you can", "you may", "you might", "if you", "make sure", "try ", "usage:", "to fix", "consider", "refer to",
+        "rerun", "re-run", "help",
+    ]),
+    (Phrase::Comparison, &["expected", "expect(", "assert", "want ", "want:", "got ", "but was", "actual", "not equal", "mismatch", "should "]),
+    (Phrase::Reason, &[
+        "no such", "not found", "denied", "refused", "timed out", "no space", "out of memory", "undefined", "not defined", "undeclared",
+        "cannot find", "could not find", "unresolved", "not exist", "no module", "unavailable", "syntax error", "missing", "unable to", "could not", "couldn't",
+    ]),
+    (Phrase::Limit, &["no output has been", "exceeded the maximum", "took longer than"]),
+    (Phrase::Death, &["segmentation fault", "core dumped", "killed", "sigsegv", "sigabrt", "bus error", "crashed"]),
+];
+/// A line is judged by this many bytes.
+const MOST_BYTES: usize = 400;
+
+/// The kinds of phrase in one line.
+#[derive(Clone, Copy)]
+pub struct Phrases(u8);
+
+impl Phrases {
+    pub fn has(self, phrase: Phrase) -> bool {
+        self.0 & 1 << phrase as u8 != 0
+    }
+}
+
+/// For each first letter of a phrase, a bit for its second and third. Most words are ruled out by these.
+static STARTS: [[u32; 32]; 32] = {
+    let (mut starts, mut kind) = ([[0; 32]; 32], 0);
+    while kind < PHRASES.len() {
+        let mut index = 0;
+        while index < PHRASES[kind].1.len() {
+            let phrase = PHRASES[kind].1[index].as_bytes();
+            starts[phrase[0] as usize % 32][phrase[1] as usize % 32] |= 1 << (phrase[2] % 32);
+            index += 1;
+        }
+        kind += 1;
+    }
+    starts
+};
+
+pub fn of(line: &str) -> Phrases {
+    let text = line[..line.floor_char_boundary(MOST_BYTES)].to_ascii_lowercase();
+    let (bytes, mut found) = (text.as_bytes(), 0);
+    for (at, start) in bytes.windows(3).enumerate() {
+        let may_start =
+            STARTS[usize::from(start[0] % 32)][usize::from(start[1] % 32)] >> (start[2] % 32) & 1 == 1;
+        if may_start
+            && start[0].is_ascii_alphabetic()
+            && !bytes[..at].last().is_some_and(u8::is_ascii_alphabetic)
+        {
+            for (kind, phrases) in PHRASES {
+                found |=
+                    u8::from(phrases.iter().any(|phrase| starts_with(&text[at..], phrase))) << *kind as u8;
+            }
+        }
+    }
+    Phrases(found)
+}

@@ -1,0 +1,53 @@
+//! What loggers and wrappers put before a line.
+
+use crate::text::{run_length, starts_like};
+
+/// Returns `line` without what a logger or wrapper put before it. Its own indentation stays.
+pub fn body(line: &str) -> &str {
+    let line = without_time(line);
+    let (first, rest) = first_word(line.trim_ascii_start());
+    let is_number =
+        |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    let is_script = |name: &str| matches!(name, "test:" | "build:" | "lint:" | "typecheck:" | "check:");
+    let (second, text) = first_word(rest.trim_ascii_start());
+    match first.as_bytes() {
+        // BuildKit: `#8 1.234 text`.
+        [b'#', ..] if is_number(&first[1..]) && is_number(second) => text,
+        // Compose: `web-1  | text`.
+        [b'a'..=b'z' | b'A'..=b'Z', .., b'0'..=b'9'] if second == "|" && first.contains(['-', '_']) => text,
+        // Turborepo: `web:test: text`.
+        [.., b':'] if first.split_once(':').is_some_and(|(_, script)| is_script(script)) => rest,
+        // pnpm: `packages/web test: text`.
+        _ if is_script(second) && first.contains('/') => text,
+        _ => line,
+    }
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    let (word, rest) = text.split_at(run_length(text.as_bytes(), |byte| byte != b' '));
+    (word, rest.get(1..).unwrap_or_default())
+}
+
+/// Returns what follows a level such as `[ERROR]`, if `body` starts with one.
+pub fn without_level(body: &str) -> Option<&str> {
+    const LEVELS: [&str; 7] =
+        ["[ERROR] ", "[error] ", "[info] ", "[INFO] ", "##[error]", "npm ERR! ", "npm error "];
+    body.starts_with(['[', '#', 'n']).then(|| LEVELS.iter().find_map(|level| body.strip_prefix(level)))?
+}
+
+fn without_time(line: &str) -> &str {
+    let inner = line.strip_prefix('[').unwrap_or(line);
+    if !inner.starts_with(|c: char| c.is_ascii_digit()) {
+        return line;
+    }
+    let has_date = ["0000-00-00 00:00", "0000/00/00 00:00", "0000-00-00T00:00"]
+        .iter()
+        .any(|date| starts_like(inner, date));
+    if !has_date && !starts_like(inner, "00:00:00") {
+        return line;
+    }
+    let time = &inner[if has_date { "0000-00-00 ".len() } else { 0 }..];
+    let rest =
+        &time[run_length(time.as_bytes(), |byte| byte.is_ascii_digit() || b":.,+-Z]".contains(&byte))..];
+    rest.strip_prefix(' ').unwrap_or(line)
+}
