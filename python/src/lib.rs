@@ -57,10 +57,14 @@ mod _native {
         stderr: &[u8],
         exit_code: Option<i32>,
         budget: Option<usize>,
+        baseline: Option<&[u8]>,
     ) -> PyResult<(String, String)> {
         let budget = budget.map_or(Ok(Budget::DEFAULT), Budget::new).map_err(|why| bad_input(why, None))?;
         Ok(py.detach(|| {
-            let findings = Findings::from_bytes(stdout, stderr, exit_code);
+            let mut findings = Findings::from_bytes(stdout, stderr, exit_code);
+            if let Some(baseline) = baseline {
+                findings = findings.against(&Findings::from_bytes(baseline, b"", None).baseline());
+            }
             (to_json(&findings.diagnosis(budget)), findings.text(budget))
         }))
     }

@@ -25,6 +25,11 @@ def test_diagnose_agrees_with_the_command():
         unstall.diagnose(budget=1)
 
 
+def test_what_a_baseline_printed_is_no_error() -> None:
+    noise = "a.py:1: TypeError: expected a cache\n"
+    assert unstall.diagnose(noise + "error: no disk\n", baseline=noise).error == "no disk"
+
+
 def test_the_command_keeps_its_version_and_exit_codes():
     assert subprocess.check_output([COMMAND, "--version"], text=True) == f"unstall {unstall.__version__}\n"
     assert subprocess.run([COMMAND, "append"], input=b"{bad", stderr=subprocess.DEVNULL).returncode == 2

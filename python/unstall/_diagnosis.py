@@ -28,6 +28,7 @@ class Diagnosis(Fields):
     causes: list[str]
     location: Location | None
     failure_ids: list[str]
+    old_failure_ids: list[str] | None
     stdout: str
     stderr: str
     omitted_bytes: int
@@ -44,10 +45,20 @@ class Diagnosis(Fields):
 
 
 def diagnose(
-    stdout: Output = None, stderr: Output = None, exit_code: int | None = None, *, budget: int | None = None
+    stdout: Output = None,
+    stderr: Output = None,
+    exit_code: int | None = None,
+    *,
+    budget: int | None = None,
+    baseline: Output = None,
 ) -> Diagnosis:
-    """Gets the real error out of a failed command's output, in at most `budget` bytes."""
-    fields, text = _native.diagnose(_as_bytes(stdout), _as_bytes(stderr), exit_code, budget)
+    """Gets the real error out of a failed command's output, in at most `budget` bytes.
+
+    `baseline` is the merged output of an earlier run. Its lines are no error, and its failures are told
+    from new ones.
+    """
+    earlier = None if baseline is None else _as_bytes(baseline)
+    fields, text = _native.diagnose(_as_bytes(stdout), _as_bytes(stderr), exit_code, budget, earlier)
     return Diagnosis(json.loads(fields), text)
 
 

@@ -50,6 +50,27 @@ fn json_keeps_the_streams_apart_and_names_the_signal() {
 }
 
 #[test]
+fn what_a_baseline_printed_is_no_error() {
+    let project = Project::new();
+    project.write("green.log", TRACE);
+    project.write("red.log", format!("cannot open the ledger\n{TRACE}"));
+    assert_eq!(project.json(&["diagnose", "red.log"])["error"], "KeyError: 'port'");
+    assert_eq!(
+        project.json(&["diagnose", "--baseline", "green.log", "red.log"])["error"],
+        "cannot open the ledger"
+    );
+}
+
+#[test]
+fn the_values_of_secret_variables_are_masked() {
+    let project = Project::new();
+    let mut command =
+        project.command(&["diagnose", "--", "sh", "-c", "echo error: no user with $DB_PASS; exit 1"]);
+    let printed = String::from_utf8(command.env("DB_PASS", "swordfish").output().unwrap().stdout).unwrap();
+    assert!(printed.contains("no user with [masked]") && !printed.contains("swordfish"), "{printed}");
+}
+
+#[test]
 fn both_forms_fit_the_least_budget() {
     for form in [&[][..], &["--json"]] {
         let printed = Project::new()
@@ -65,6 +86,7 @@ fn bad_usage_is_exit_2_with_its_cause() {
     for (args, cause) in [
         (&["diagnose", "--budget", "255"][..], "below the least, 256"),
         (&["diagnose", "nothing.log"], "cannot read nothing.log"),
+        (&["diagnose", "--baseline", "nothing.log", "--", "true"], "cannot read nothing.log"),
         (&["diagnose", "--stdout", "-", "--stderr", "-"], "cannot be both"),
         (&["diagnose", "--exit-code", "1", "--", "true"], "cannot be used with"),
     ] {

@@ -25,14 +25,22 @@ impl Stream {
 
     /// Takes the lines that are `known` from an earlier run for no sign of failure, and ranks all of them again.
     pub fn pass_over(&mut self, known: &[bool]) {
-        for (line, _) in self.lines.iter_mut().zip(known).filter(|(_, is_known)| **is_known) {
-            line.meaning.id = None;
-            line.meaning.role = match line.role() {
+        let mut is_under_known = false;
+        for (line, &is_known) in self.lines.iter_mut().zip(known) {
+            let role = line.role();
+            if !matches!(role, Role::Frame | Role::Source | Role::Noise) {
+                is_under_known = is_known && role.strength() > 0.0;
+            }
+            match role {
+                _ if !is_known => {}
                 // The report under it is no longer that of a failure.
-                Role::FailedTest => Role::Excuse,
-                role if role.strength() > 0.0 || role == Role::Plain => Role::Noise,
-                role => role,
-            };
+                Role::FailedTest => line.meaning = Role::Excuse.into(),
+                // A new error may well pass through the same frames as an old one.
+                Role::Frame if !is_under_known => {}
+                Role::Plain | Role::Frame => line.meaning = Role::Noise.into(),
+                _ if role.strength() > 0.0 => line.meaning = Role::Noise.into(),
+                _ => {}
+            }
         }
         self.scores = rank::scores(&self.lines);
     }

@@ -19,7 +19,11 @@ const DRAIN: Duration = Duration::from_secs(2);
 type SharedScanner = Arc<Mutex<Scanner>>;
 
 /// Returns the command's stdout, its stderr, and its exit code as a shell would give it.
-pub fn capture(program: &OsStr, arguments: &[OsString]) -> io::Result<(Scanner, Scanner, u8)> {
+pub fn capture(
+    program: &OsStr,
+    arguments: &[OsString],
+    secrets: &Secrets,
+) -> io::Result<(Scanner, Scanner, u8)> {
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
     let mut child =
         match Command::new(program).args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn() {
@@ -46,8 +50,8 @@ pub fn capture(program: &OsStr, arguments: &[OsString]) -> io::Result<(Scanner, 
     });
 
     let (open, all_closed) = mpsc::channel();
-    let stdout = scan(child.stdout.take().expect("stdout is piped"), open.clone());
-    let stderr = scan(child.stderr.take().expect("stderr is piped"), open);
+    let stdout = scan(child.stdout.take().expect("stdout is piped"), secrets, open.clone());
+    let stderr = scan(child.stderr.take().expect("stderr is piped"), secrets, open);
     let status = child.wait()?;
     forwarding.close();
     if let Ok(error) = all_closed.recv_timeout(DRAIN) {
@@ -60,8 +64,12 @@ pub fn capture(program: &OsStr, arguments: &[OsString]) -> io::Result<(Scanner, 
 }
 
 /// Scans `pipe` on a thread that holds `open` until the pipe ends, and sends it any error.
-fn scan(mut pipe: impl Read + Send + 'static, open: mpsc::Sender<io::Error>) -> SharedScanner {
-    let scanner = Arc::new(Mutex::new(Scanner::hiding(&Secrets::of_environment(std::env::vars_os()))));
+fn scan(
+    mut pipe: impl Read + Send + 'static,
+    secrets: &Secrets,
+    open: mpsc::Sender<io::Error>,
+) -> SharedScanner {
+    let scanner = Arc::new(Mutex::new(Scanner::hiding(secrets)));
     let fed = Arc::clone(&scanner);
     thread::spawn(move || {
         let mut chunk = vec![0; 64 << 10];

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use unstall_diagnose::{Budget, Findings, Scanner};
+use unstall_diagnose::{Budget, Findings, Scanner, Secrets};
 use unstall_events::printable;
 
 use super::Context;
@@ -21,6 +21,7 @@ use super::output::Output;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   unstall diagnose -- cargo test
+  unstall diagnose --baseline green.log -- npm test
   make 2>&1 | unstall diagnose --budget 2048
   unstall diagnose --stdout out.log --stderr err.log --exit-code 1 --json")]
 pub struct Args {
@@ -36,6 +37,9 @@ pub struct Args {
     /// The command's exit code. For a signal, 128 plus its number, or its number negated
     #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = exit_code)]
     exit_code: Option<i32>,
+    /// The merged output of an earlier run. Its lines are no error, and its failures are told from new ones
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
     /// The most bytes to print, at least 256
     #[arg(long, value_name = "BYTES", default_value = "4096", value_parser = budget)]
     budget: Budget,
@@ -45,13 +49,19 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
-    let (findings, code) = match args.command.split_first() {
+    let secrets = Secrets::of_environment(std::env::vars_os());
+    // It is read first, so that a mistyped name does not cost a run of the command.
+    let baseline = args.baseline.as_deref().map(|path| scan_file(path, &secrets)).transpose()?;
+    let (mut findings, code) = match args.command.split_first() {
         Some((program, arguments)) => {
-            let (stdout, stderr, code) = command::capture(program, arguments)?;
+            let (stdout, stderr, code) = command::capture(program, arguments, &secrets)?;
             (Findings::new(stdout, stderr, Some(code.into())), code)
         }
-        None => (read_files(&args)?, 0),
+        None => (read_files(&args, &secrets)?, 0),
     };
+    if let Some(baseline) = baseline {
+        findings = findings.against(&Findings::new(baseline, Scanner::new(), None).baseline());
+    }
     let mut out = Output::new();
     let printed = if context.json {
         out.json(&findings.diagnosis(args.budget))
@@ -65,7 +75,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
     }
 }
 
-fn read_files(args: &Args) -> anyhow::Result<Findings> {
+fn read_files(args: &Args, secrets: &Secrets) -> anyhow::Result<Findings> {
     let (stdout, stderr) = (args.file.as_deref().or(args.stdout.as_deref()), args.stderr.as_deref());
     let standard_input = Some(Path::new("-"));
     if stdout == standard_input && stderr == standard_input {
@@ -79,15 +89,19 @@ fn read_files(args: &Args) -> anyhow::Result<Findings> {
         ));
     }
     let stdout = if is_implicit { standard_input } else { stdout };
-    Ok(Findings::new(scan(stdout)?, scan(stderr)?, args.exit_code))
+    Ok(Findings::new(scan(stdout, secrets)?, scan(stderr, secrets)?, args.exit_code))
 }
 
-fn scan(path: Option<&Path>) -> anyhow::Result<Scanner> {
-    let Some(path) = path else { return Ok(Scanner::new()) };
-    if path == Path::new("-") {
-        return Ok(Scanner::from_reader(io::stdin().lock())?);
+fn scan(path: Option<&Path>, secrets: &Secrets) -> anyhow::Result<Scanner> {
+    match path {
+        None => Ok(Scanner::new()),
+        Some(path) if path == Path::new("-") => Ok(Scanner::hiding(secrets).read(io::stdin().lock())?),
+        Some(path) => scan_file(path, secrets),
     }
-    File::open(path).and_then(Scanner::from_reader).map_err(|error| {
+}
+
+fn scan_file(path: &Path, secrets: &Secrets) -> anyhow::Result<Scanner> {
+    File::open(path).and_then(|file| Scanner::hiding(secrets).read(file)).map_err(|error| {
         let message = format!("cannot read {}: {error}", printable(&path.to_string_lossy()));
         refuse(message, "name a file of output, or put a command to run after `--`")
     })

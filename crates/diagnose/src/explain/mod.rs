@@ -24,7 +24,7 @@ pub struct Explanation {
     pub error: Option<String>,
     /// The output says that something failed. Otherwise `error` is a guess.
     pub is_stated: bool,
-    /// The role of the line that was picked.
+    /// The role of the line that says most about the failure.
     pub role: Role,
     pub causes: Vec<String>,
     pub location: Option<Location>,
@@ -58,6 +58,7 @@ pub fn explain(streams: &[Stream]) -> Explanation {
             *error = message::joined(std::mem::take(error), &explanation.causes.remove(0));
         }
         explanation.location = inner.location.or(explanation.location);
+        explanation.role = inner.role;
         explanation.sources.extend(inner.sources);
     }
     explanation.likelihoods = clues::likelihoods(&candidates);

@@ -13,7 +13,7 @@ pub const WEIGHTS: [(&str, f32); 48] = [
     ("detail", 0.09),
     ("failed test", -0.19),
     ("warning", -0.18),
-    ("a runner's limit", 9.00),
+    ("a runner's limit", 15.00),
     ("red", 0.38),
     ("names its place", 1.18),
     ("has a place", 0.85),

@@ -45,13 +45,17 @@ impl Scanner {
 
     /// Reads all of `source`, which is UTF-8 unless a byte order mark says otherwise.
     pub fn from_reader(source: impl Read) -> io::Result<Self> {
+        Self::new().read(source)
+    }
+
+    /// Does what [`from_reader`](Self::from_reader) does, with a scanner that is already set up.
+    pub fn read(mut self, source: impl Read) -> io::Result<Self> {
         let mut decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
-        let mut scanner = Self::new();
         loop {
-            let room = scanner.make_room() as u64;
-            match (&mut decoded).take(room).read_to_end(&mut scanner.recent)? as u64 {
-                0 => return Ok(scanner),
-                bytes => scanner.total_bytes += bytes,
+            let room = self.make_room() as u64;
+            match (&mut decoded).take(room).read_to_end(&mut self.recent)? as u64 {
+                0 => return Ok(self),
+                bytes => self.total_bytes += bytes,
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Masking. Every credential here is made up.
 
 use serde_json::json;
-use unstall_diagnose::{Budget, mask_credentials};
+use unstall_diagnose::{Budget, Findings, Scanner, Secrets, mask_credentials};
 
 use crate::{findings, svg};
 
@@ -100,20 +100,14 @@ fn a_stray_escape_does_not_eat_the_start_of_a_key() {
 }
 
 #[test]
-fn ordinary_errors_are_left_alone() {
-    for text in [
-        "SyntaxError: Unexpected token: identifier",
-        "password: required",
-        "token = lexer.next_token(3)",
-        "the bearer of bad news",
-        "npm_config_global_prefix_is_not_set_anywhere",
-        "risk-assessment-2026-final.pdf",
-        "http://localhost:8080/users/a@example.com",
-        "ssh://git@example.com/a.git",
-        "max_tokens=4096 PWD=/home/dev/app2/source",
-        "auth::token::parse_v2_header",
-        "commit 3f786850e387550fdab836ed7e6dc881de23001b",
-    ] {
-        assert_eq!(mask_credentials(text), text);
+fn the_values_of_secret_variables_are_masked_before_anything_is_cut_or_hashed() {
+    let diagnosis = |value: &str, output: &str| {
+        let mut scanner = Scanner::hiding(&Secrets::of_environment([("DB_PASS".into(), value.into())]));
+        scanner.feed(output.replace('§', value).as_bytes());
+        Findings::new(scanner, Scanner::new(), Some(1)).diagnosis(Budget::MIN)
+    };
+    let long = format!("error: {}", "no § ".repeat(900));
+    for output in ["error: no §", &long, &json!({"a": svg(20), "error": long}).to_string()] {
+        assert_eq!(diagnosis(SECRET, output), diagnosis(&SECRET.to_lowercase(), output));
     }
 }

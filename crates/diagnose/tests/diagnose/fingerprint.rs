@@ -22,6 +22,11 @@ fn times_addresses_and_temporary_paths_do_not_count() {
         ("==41==ERROR: AddressSanitizer: SEGV", "==5120==ERROR: AddressSanitizer: SEGV"),
         ("thread 'a' (41) panicked at a.rs:3:2:\nno", "thread 'a' (5120) panicked at a.rs:3:2:\nno"),
         ("run.sh: line 3: 41 Segmentation fault ./a", "run.sh: line 3: 5120 Segmentation fault ./a"),
+        ("error: no order (seed 4121)", "error: no order (seed 77)"),
+        ("error: run it with --randomly-seed=4121", "error: run it with --randomly-seed=77"),
+        ("error: listen tcp :40112: in use", "error: listen tcp :5120: in use"),
+        ("error: Thread-3 lost [::1]:40112", "error: Thread-12 lost [::1]:5120"),
+        ("error: no\n1 failed, 9 passed", "error: no\n1 failed, 10 passed"),
         ("12:00:01 waiting", "13:10:41 waiting"),
     ] {
         assert!(are_same(first, second), "{first}");
@@ -38,6 +43,11 @@ fn other_words_values_places_and_tests_do() {
         ("/tmp/x1/a.c:3:1: error: no type", "/tmp/x1/b.c:3:1: error: no type"),
         ("error: no\n--- FAIL: TestA (0.00s)", "error: no\n--- FAIL: TestB (0.00s)"),
         ("waiting", "linking"),
+        ("no rule for a\nmake: *** [all] Error 1", "no rule for b\nmake: *** [all] Error 1"),
+        ("a is stale\nmake: *** [all] Error 1", "b is stale\nmake: *** [all] Error 1"),
+        ("TypeError: noise\ncannot open a", "TypeError: noise\ncannot open b"),
+        ("error: no\n5 failed, 9 passed", "error: no\n4 failed, 10 passed"),
+        ("a.c:3:1: error: no\nb.c:3:1: error: no", "a.c:3:1: error: no"),
     ] {
         assert!(!are_same(first, second), "{first}");
     }
@@ -47,4 +57,32 @@ fn other_words_values_places_and_tests_do() {
 fn the_budget_does_not_count() {
     let findings = findings(format!("error: {}", "no lock ".repeat(200)));
     assert_eq!(findings.diagnosis(Budget::MIN).fingerprint, findings.diagnosis(Budget::DEFAULT).fingerprint);
+}
+
+/// How runners report test `§`, the `¶`th to end.
+const REPORTS: [&str; 6] = [
+    "--- FAIL: Test§ (0.0¶s)\n    a_test.go:9: got §, want 1\n",
+    "[gw¶] [ ¶0%] FAILED t.py::test_§\n_____ test_§ _____\nE   KeyError: '§'\n\nt.py:9: KeyError\n",
+    "not ok ¶ - §\n  error: 'no §'\n",
+    "  ¶) Cart\n       §:\n     AssertionError: expected § to be 1\n      at f (a.js:9:1)\n\n",
+    "FAIL [ 0.00¶s] (¶/9) p §\nthread '§' (412¶) panicked at a.rs:9:1:\nno §\n",
+    "§.c:9:1: error: no type\n",
+];
+
+fn suite(report: &str, tests: &str) -> String {
+    let report = |(name, turn): (&str, u32)| report.replace('§', name).replace('¶', &turn.to_string());
+    tests.split(' ').zip(1..).map(report).collect()
+}
+
+#[test]
+fn the_order_of_failures_does_not_count_but_each_of_them_does() {
+    for report in REPORTS {
+        let five = suite(report, "adds pays ships bills refunds");
+        assert!(are_same(&five, &suite(report, "refunds ships adds bills pays")), "{five}");
+        for four in ["pays ships bills refunds", "adds pays ships bills"].map(|tests| suite(report, tests)) {
+            assert!(!are_same(&five, &four), "{five}");
+            let against = findings(&four).against(&findings(&five).baseline()).diagnosis(Budget::DEFAULT);
+            assert_eq!(against.fingerprint, diagnose(&four).fingerprint);
+        }
+    }
 }

@@ -102,3 +102,37 @@ fn a_stored_diagnosis_cannot_steer_a_terminal() {
     let stored = Diagnosis { error: Some("a\x1b[2J\u{9b}\u{202e}b".into()), ..Diagnosis::default() };
     assert_eq!(stored.to_string(), "error: a[2Jb\n");
 }
+
+#[test]
+fn of_the_steps_that_passed_in_a_long_log_only_errors_are_read() {
+    let log = format!(
+        "##[group]Run ./setup\n##[endgroup]\n{0}error: no cache\n{0}##[group]Run ./check\n##[endgroup]\nerror: no title\n\
+         ##[error]Process completed with exit code 1.\n",
+        chatter(600)
+    );
+    let text = text(&log, 4096);
+    assert!(
+        text.contains("error: no title\n--- output ---\n[omitted, ") && text.contains("no cache"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_runner_that_ends_a_step_says_why() {
+    let error =
+        diagnose("$ make\nTypeError: slow\nNo output has been received in the last 10m0s, so it stalled\n")
+            .error;
+    assert!(error.unwrap().starts_with("No output has been received"));
+}
+
+#[test]
+fn what_a_wrapper_puts_before_each_line_changes_nothing() {
+    let output = "--- FAIL: TestA (0.00s)\n    a_test.go:6: got 1, want 0\n";
+    for prefix in ["web:test: ", "packages/web test: ", "test\tRun go test\t2026-05-06T06:56:30.9198990Z "] {
+        let dressed = diagnose(output.lines().map(|line| format!("{prefix}{line}\n")).collect::<String>());
+        assert_eq!(
+            (dressed.error, dressed.fingerprint),
+            (diagnose(output).error, diagnose(output).fingerprint)
+        );
+    }
+}

@@ -1,3 +1,4 @@
+mod baseline;
 mod blame;
 mod credentials;
 mod fingerprint;
