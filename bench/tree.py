@@ -35,7 +35,9 @@ def measure(bench: Bench) -> Iterator[Row]:
 
         def row(work: str, ours: Callable[[], None], limit: float | None) -> Row:
             took, theirs = side_by_side(ours, status, rounds=9)
-            return Row(f"snapshot {FOLDERS * FILES_IN_EACH:,} files, {work}", took, "git status", theirs, limit)
+            return Row(
+                f"snapshot {FOLDERS * FILES_IN_EACH:,} files, {work}", took, "git status", theirs, limit
+            )
 
         def edit_and_snapshot() -> None:
             edit()
