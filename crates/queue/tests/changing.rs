@@ -149,6 +149,8 @@ fn a_tick_is_written_in_the_style_of_the_file() {
         ("a.yml", "- id: a\n  done: no\n", "- id: a\n  done: yes\n"),
         ("a.yml", "- id: a\n  status: 'to do'\n", "- id: a\n  status: 'done'\n"),
         ("a.yml", "tasks:\n  - title: |\n      a\n", "tasks:\n  - title: |\n      a\n    completed: true\n"),
+        ("a.yml", "tasks:\n- &x\n  title: a\n", "tasks:\n- &x\n  title: a\n  completed: true\n"),
+        ("a.yml", "tasks:\n- &x {id: a}\n", "tasks:\n- &x {id: a, \"completed\": true}\n"),
         ("a.yml", "tasks: [{title: a}]", "tasks: [{title: a, \"completed\": true}]"),
         (
             "a.yml",

@@ -37,8 +37,11 @@ fn is_flow(text: &str, item: &Value) -> bool {
     text[item.span].starts_with('{')
 }
 
-/// Returns the mark for an item that has no such field yet.
+/// Returns the mark for an item that has no such field yet. A bare ID or an alias has no place for one.
 pub fn missing(text: &str, item: &Value, key: &str, node: Place) -> Option<Mark> {
+    if item.fields().is_empty() || text[item.span].starts_with('*') {
+        return None;
+    }
     let mut written = item.fields().iter().filter(|field| !field.is_merged).map(|field| &field.value);
     let (at, lead) = if is_flow(text, item) {
         let inside = &text[item.span][1..];
@@ -121,7 +124,7 @@ pub fn write(syntax: Syntax, text: &str, listing: &Listing, mark: &Mark, is_tick
         };
         let key = before
             .trim_end_matches(|c: char| !c.is_alphanumeric())
-            .rsplit(|c: char| !c.is_alphanumeric())
+            .rsplit(['\n', '{', ',', '"', '\''])
             .next();
         has_word || key.and_then(fields::meaning).is_some_and(|(meaning, _)| meaning == Meaning::Status)
     };
