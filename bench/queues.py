@@ -17,7 +17,9 @@ def lines(template: str, count: int) -> str:
 
 
 def stories(count: int) -> str:
-    items = [{"id": f"US-{n}", "title": f"Port {n}", "priority": n % 5, "passes": False} for n in range(count)]
+    items = [
+        {"id": f"US-{n}", "title": f"Port {n}", "priority": n % 5, "passes": False} for n in range(count)
+    ]
     return json.dumps({"userStories": items}, indent=2)
 
 
@@ -38,7 +40,9 @@ FILES: dict[str, Callable[[int], str]] = {
     "prd.json": stories,
     "tasks.json": task_master,
     "issues.jsonl": lambda count: lines('{{"id":"s-{n}","title":"Port {n}","status":"open"}}\n', count),
-    "tasks.yaml": lambda count: "tasks:\n" + lines("  - title: Port {n}\n    description: All of it\n", count),
+    "tasks.yaml": lambda count: (
+        "tasks:\n" + lines("  - title: Port {n}\n    description: All of it\n", count)
+    ),
 }
 
 
@@ -54,7 +58,10 @@ def measure(bench: Bench) -> Iterator[Row]:
     folder = bench.empty_folder("queues")
     for name, write in FILES.items():
         small, large = folder / f"small-{name}", folder / name
-        tenth, whole = time_queue(bench, small, write(RECORDS // 10)), time_queue(bench, large, write(RECORDS))
+        tenth, whole = (
+            time_queue(bench, small, write(RECORDS // 10)),
+            time_queue(bench, large, write(RECORDS)),
+        )
         yield Row(f"Read {name}", whole["read"], "Ten times a tenth of it", 10 * tenth["read"], 2)
         if name != "lines.txt":
             yield Row(f"Tick a record of {name}", whole["tick"], "Reading it", whole["read"], 1)

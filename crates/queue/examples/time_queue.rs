@@ -20,12 +20,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut writer = Queue::read(&path)?;
     let mut times = [[0.0; ROUNDS]; 4];
     let [read, poll, tick, notice] = &mut times;
-    for round in 0..ROUNDS {
-        read[round] = seconds(|| Queue::read(&path))?;
+    for time in read {
+        *time = seconds(|| Queue::read(&path))?;
     }
     let mut watcher = Queue::read(&path)?;
-    for round in 0..ROUNDS {
-        poll[round] = seconds(|| watcher.reread(Editor::Worker))?;
+    for time in poll {
+        *time = seconds(|| watcher.reread(Editor::Worker))?;
     }
     for round in 0..ROUNDS {
         let record = writer.entries()[writer.entries().len() * round / ROUNDS].id.clone();

@@ -32,6 +32,9 @@ pub enum QueueError {
     /// It is Markdown without a box.
     #[error("the queue has no checklist items")]
     NoItems,
+    /// It is JSON or YAML of another shape.
+    #[error("the queue has no list of tasks")]
+    NoList,
     /// It had ticks when it was first read.
     #[error("the queue no longer has a field that says what is finished")]
     LostTicks,
@@ -147,6 +150,7 @@ impl QueueError {
             Self::Unwritable(_) => "check the folder's permissions, and that the disk has room",
             Self::TooLarge => "split the queue, and keep large payloads in files of their own",
             Self::Empty => "list at least one record; finished records may stay in the queue",
+            Self::NoList => "put the tasks in an array, under a key such as `tasks` or by itself",
             Self::LostTicks => "put back that field, such as `passes` or `status`",
             Self::NoOutput => "have it print `[]` when nothing is left",
             Self::NoItems => "write each task as `- [ ] task`, or name the file `.txt` for one record a line",

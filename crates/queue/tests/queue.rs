@@ -310,3 +310,25 @@ fn a_faulty_dependency_of_a_ticked_item_does_no_harm() {
     assert_eq!(pending(&queue), ["2"]);
     assert_eq!(pending(&parse(r#"{"id": "a", "dependencies": ["serde"]}"#)), ["a"]);
 }
+
+#[test]
+fn tasks_are_found_however_a_document_wraps_them() {
+    let list = r#"[{"title": "a", "done": true}, {"title": "b", "done": false}]"#;
+    for wrapper in [
+        r#"{"id": "shop", "features": @}"#,
+        r#"{"name": "shop", "checks": @}"#,
+        r#"{"epics": [{"name": "One", "status": "open"}], "stories": @}"#,
+        r#"{"requirements": ["Rust"], "plan": {"tasks": @}}"#,
+        r#"{"phases": [{"name": "One", "steps": @}]}"#,
+    ] {
+        assert_eq!(pending(&parse(&wrapper.replace('@', list))), ["b"], "{wrapper}");
+    }
+    let keyed = "{\"name\": \"shop\",\n\"features\": {\"a\": {\"passes\": false}}}";
+    assert_eq!(refusal(keyed), "the queue has no list of tasks");
+}
+
+#[test]
+fn an_unseen_character_hides_no_heading() {
+    let queue = parse("# Plan\n##\u{a0}Task\u{a0}1: a\n- [ ] one\n\u{feff}## Task 2: b\n- [ ] two\n");
+    assert_eq!(ids(&queue), ["Task\u{a0}1: a", "Task 2: b"]);
+}

@@ -139,6 +139,11 @@ pub fn meaning(key: &str) -> Option<(Meaning, usize)> {
     NAMES.iter().find_map(|(meaning, names)| Some((*meaning, names.iter().position(|name| *name == key)?)))
 }
 
+/// Says whether a list of this name holds groups of tasks.
+pub fn is_grouping(key: &str) -> bool {
+    matches!(plain(key).as_str(), "epics" | "phases" | "milestones" | "sprints")
+}
+
 impl<'a> Keys<'a> {
     pub fn of(&mut self, item: &'a Value<'a>) -> Fields<'a> {
         let mut known = |field: &'a Field| *self.0.entry(&field.key).or_insert_with(|| meaning(&field.key));

@@ -1,5 +1,7 @@
 //! Finds the tasks among a file's values.
 
+use std::collections::BTreeSet;
+
 use compact_str::CompactString;
 use hashbrown::{HashMap, HashSet};
 use unstall_events::Record;
@@ -59,6 +61,10 @@ pub fn list<'a>(
         } else if (values.len() > 1 && value.get("userStories").is_none())
             || !reader.add_document(value, tag)?
         {
+            // Anything with a `name` would pass for an item, and the tasks somewhere in it would be lost.
+            if values.len() == 1 && value.get("id").is_none() && text[value.span].contains('\n') {
+                return Err(QueueError::NoList);
+            }
             reader.add(value, ROOT, false)?;
         }
     }
@@ -69,9 +75,14 @@ impl<'a> Reader<'a> {
     /// Says whether `value` is a list of objects, some of which have ticks or hold tasks that do.
     fn has_ticks(&mut self, value: &'a Value<'a>) -> bool {
         value.items().iter().any(|item| {
-            let fields = self.keys.of(item);
-            fields.tick().is_some() || fields.all(Meaning::Tasks).any(|list| self.has_ticks(&list.value))
+            self.keys.of(item).tick().is_some()
+                || item.fields().iter().any(|field| self.has_ticks(&field.value))
         })
+    }
+
+    /// Says whether a top-level object could be the only item of a file of JSON Lines.
+    fn may_be_item(&self, value: &Value) -> bool {
+        value.get("id").is_some() && !self.text[value.span].contains('\n')
     }
 
     /// Returns the fields of a whole document that are its lists of tasks.
@@ -86,8 +97,14 @@ impl<'a> Reader<'a> {
         }
         let mut lists: Vec<_> =
             fields.all(Meaning::Tasks).filter(|field| self.has_ticks(&field.value)).collect();
-        // With an ID, it may be the only item of a file of JSON Lines.
-        if lists.is_empty() && document.get("id").is_none() {
+        // Beside a flat list of tasks, a list of phases only sums them up.
+        if lists.iter().any(|list| !fields::is_grouping(&list.key)) {
+            let inner = |list: &'a Field<'a>| list.value.items().iter().flat_map(Value::fields);
+            lists.retain(|list| {
+                !fields::is_grouping(&list.key) || inner(list).any(|field| self.has_ticks(&field.value))
+            });
+        }
+        if lists.is_empty() && !self.may_be_item(document) {
             lists.extend(
                 document.fields().iter().filter(|field| first.is_none() && self.has_ticks(&field.value)),
             );
@@ -99,12 +116,19 @@ impl<'a> Reader<'a> {
     /// Adds an object that holds lists of tasks, itself or under a tag. Says whether it is one.
     fn add_document(&mut self, mut document: &'a Value<'a>, tag: Option<&str>) -> Result<bool, QueueError> {
         let mut lists = self.lists(document);
-        if lists.is_empty() && document.get("id").is_none() {
-            let tags: Vec<_> =
-                document.fields().iter().filter(|field| !self.lists(&field.value).is_empty()).collect();
+        let is_sure = lists.iter().any(|list| self.has_ticks(&list.value));
+        let is_tag = |field: &&'a Field<'a>| {
+            self.lists(&field.value).iter().any(|list| lists.is_empty() || self.has_ticks(&list.value))
+        };
+        let tags: Vec<_> = document.fields().iter().filter(is_tag).collect();
+        if tags.is_empty() || self.may_be_item(document) || (is_sure && tag.is_none()) {
+            let others = tags.iter().filter(|_| is_sure);
+            self.listing
+                .strays
+                .extend(others.map(|tag| (tag.key.to_string(), "it is another list of tasks")));
+        } else {
             let known = || tags.iter().map(|field| field.key.to_string()).collect();
             let chosen = match (tag, &tags[..]) {
-                (_, []) => return Ok(false),
                 (None, [only]) => only,
                 (None, _) => return Err(QueueError::SeveralTags(known())),
                 (Some(tag), _) => (tags.iter().find(|field| field.key == tag))
@@ -149,10 +173,13 @@ impl<'a> Reader<'a> {
         let fields = self.keys.of(item);
         let tick = fields.tick();
         // Below an item that is ticked itself, a list without ticks is only its details.
-        let may_be_section = self.default_tick == Some("completed");
-        let lists = fields.all(Meaning::Tasks).filter(|list| {
+        let may_be_section = tick.is_none() && self.default_tick == Some("completed");
+        let lists = fields
+            .such_that(|meaning, _| meaning == Some(Meaning::Tasks) || (may_be_section && meaning.is_none()));
+        let lists = lists.filter(|list| {
             let has_objects = list.value.items().first().is_some_and(|first| !first.fields().is_empty());
-            self.has_ticks(&list.value) || (has_objects && tick.is_none() && may_be_section)
+            self.has_ticks(&list.value)
+                || (has_objects && may_be_section && fields::meaning(&list.key).is_some())
         });
         let lists: Vec<_> = lists.collect();
 
@@ -207,9 +234,10 @@ impl<'a> Reader<'a> {
 
         let title_field =
             fields.best(Meaning::Title, |field| field.value.scalar().is_some_and(|text| text == title));
+        let elsewhere: BTreeSet<_> = lists.iter().chain(&title_field).map(|field| &field.key).collect();
         let asked = fields.such_that(|meaning, field| {
             !matches!(meaning, Some(Meaning::Flag | Meaning::Status | Meaning::Bookkeeping))
-                && !lists.iter().chain(&title_field).any(|other| std::ptr::eq(*other, field))
+                && !elsewhere.contains(&field.key)
         });
         let group = fields
             .all(Meaning::Group)

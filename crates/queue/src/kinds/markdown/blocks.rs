@@ -43,7 +43,7 @@ impl<'a> Document<'a> {
             let block = match regions.peek().filter(|(region, _)| region.start() < span.end()) {
                 Some((region, _)) if region.start() < span.start() => Block::Verbatim,
                 Some((_, block)) if line.checkbox.is_none() => *block,
-                _ => Block::Text,
+                _ => disguised_heading(text, &line).unwrap_or(Block::Text),
             };
             lines.push((line, block));
         }
@@ -110,6 +110,15 @@ fn heading<'a>(text: &'a str, written: &'a str, level: usize) -> Option<(Span, B
     };
     let heading = Heading { level, title, checkbox: Line::new(title).checkbox, has_steps: false };
     (!title.is_empty()).then_some((Span::of(text, line), Block::Heading(heading)))
+}
+
+/// Reads a heading that the parser misses for a character that nobody sees, as pasting or joining files leaves.
+fn disguised_heading<'a>(text: &'a str, line: &Line<'a>) -> Option<Block<'a>> {
+    let rest = line.content.strip_prefix('#')?.trim_start_matches('#');
+    let level = line.content.len() - rest.len();
+    let is_disguised =
+        rest.starts_with('\u{a0}') || (line.whole.starts_with('\u{feff}') && rest.starts_with(' '));
+    heading(text, line.content, level).filter(|_| is_disguised && level <= 6).map(|(_, block)| block)
 }
 
 /// Finds the innermost headings that name a task and have boxes below them. Says whether there are any.

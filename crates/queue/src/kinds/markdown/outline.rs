@@ -114,9 +114,9 @@ impl<'a> Outline<'a> {
             (heading.name(), Shape::Heading { level: heading.level, has_steps: heading.has_steps });
         let checkbox = heading.checkbox.filter(|_| !name.is_empty());
         if heading.has_steps || checkbox.is_some() {
-            let headings =
-                self.frames.iter().filter(|frame| matches!(frame.shape, Shape::Heading { level: 1.., .. }));
-            self.group = headings.last().map(|frame| cut(frame.title, MAX_QUALIFIER_BYTES).into());
+            let above =
+                self.frames.iter().rfind(|frame| matches!(frame.shape, Shape::Heading { level: 1.., .. }));
+            self.group = above.map(|frame| cut(frame.title, MAX_QUALIFIER_BYTES).into());
             self.open_task(line, shape, name, name, checkbox);
         } else {
             self.frames.push(Frame { shape, line: line.whole, title: name, place: None, children_end: None });
