@@ -14,7 +14,17 @@ from pathlib import Path
 
 import duckdb
 from harness import ROOT, Bench, Command, Row, peak_megabytes, run, side_by_side
-from logs import batches, one_batch, record_name, singles, write_log
+from logs import (
+    batches,
+    one_batch,
+    open_workers,
+    random_batches,
+    record_name,
+    reversed_waits,
+    singles,
+    write_log,
+    write_story,
+)
 from sql_history import History, stall_query
 
 MILLION: int = 1_000_000
@@ -23,6 +33,7 @@ TWELVE: list[str] = [record_name(number) for number in range(12)]
 
 def measure(bench: Bench) -> Iterator[Row]:
     yield from folds(bench)
+    yield from growth(bench)
     yield from new_process(bench)
     yield from in_process(bench)
     yield from appends(bench)
@@ -64,6 +75,20 @@ def folds(bench: Bench) -> Iterator[Row]:
         yield Row(f"`rebuild`, ten million events, {what}", ours, "a million", small, 11)
         peak = peak_megabytes([bench.unstall, "--log", large, "rebuild"])
         yield Row("Its peak memory", peak, "the limit", 1000, 1, "MB")
+
+
+def growth(bench: Bench) -> Iterator[Row]:
+    """Shapes of history on which a plain fold would take quadratic time."""
+    folder = bench.empty_folder("growth")
+    for story, count, what, commands in (
+        (random_batches, 50_000, "failed batches drawn from 30 records", ["status", "replay"]),
+        (open_workers, 50_000, "open workers that share records", ["replay"]),
+        (reversed_waits, 500_000, "waits in reverse order", ["rebuild"]),
+    ):
+        logs = [write_story(folder, story, size) for size in (count, count // 10)]
+        for command in commands:
+            ours, theirs = side_by_side(*(job(bench, log, command) for log in logs))
+            yield Row(f"`{command}`, {count:,} {what}", ours, "a tenth of them", theirs, 15)
 
 
 def new_process(bench: Bench) -> Iterator[Row]:

@@ -74,3 +74,37 @@ def write_log(folder: Path, shape: Shape, events: int) -> Path:
             at = f"{second}.{rng.randrange(10**6):06}Z"
             log.write(f'{{{next(workers[worker])},"at":"{at}","worker":"w{worker}","id":"{uuid}"}}\n')
     return path.with_suffix(".part").rename(path)
+
+
+def random_batches(rng: random.Random, count: int) -> Iterator[str]:
+    """Failed attempts at batches of 2 to 12, drawn from the same 30 records."""
+    for number in range(count):
+        batch = listed([record_name(it) for it in rng.sample(range(30), rng.randint(2, 12))])
+        at = START_SECONDS + 100 * number
+        yield f'"type":"replan",{batch},"at":{at}'
+        yield f'"type":"handoff",{batch},"at":{at}'
+        yield f'"type":"stop","outcome":"failed","at":{at + 60}'
+
+
+def open_workers(rng: random.Random, count: int) -> Iterator[str]:
+    """Workers that begin an attempt at some of the same six records, and never end it."""
+    for number in range(count):
+        batch = listed([record_name(it) for it in rng.sample(range(6), 3)])
+        worker, at = f'"worker":"w{number}"', START_SECONDS + 100 * number
+        yield f'"type":"replan",{batch},{worker},"at":{at}'
+        yield f'"type":"handoff",{batch},{worker},"at":{at}'
+        yield f'"type":"heartbeat",{worker},"at":{at + 60}'
+
+
+def reversed_waits(_rng: random.Random, count: int) -> Iterator[str]:
+    """One attempt whose waits are logged from the last to the first."""
+    yield f'"type":"handoff",{listed([record_name(0)])},"at":{START_SECONDS}'
+    for number in range(count, 0, -1):
+        yield f'"type":"providerWait","seconds":1,"at":{START_SECONDS + 2 * number}'
+
+
+def write_story(folder: Path, story: Callable[[random.Random, int], Iterator[str]], count: int) -> Path:
+    """Writes a log whose events bring their own times and workers, and returns it."""
+    path = folder / f"{story.__name__}-{count}.jsonl"
+    path.write_text("".join(f"{{{event}}}\n" for event in story(random.Random(count), count)))
+    return path

@@ -366,7 +366,7 @@ fn a_damaged_line_is_skipped_with_a_warning() {
 #[test]
 fn a_line_from_a_newer_release_is_refused() {
     let project = stalled();
-    add_to_log(&project, b"{\"v\":2,\"type\":\"teleport\",\"at\":{}}\n");
+    add_to_log(&project, b"{\"v\":99,\"type\":\"teleport\",\"at\":{}}\n");
     for command in [&["decide", "a"][..], &["replay"], &["plan", "--queue", "-"]] {
         let ran = project.pipe(command, "a");
         assert!(ran.code == 2 && ran.stderr.contains("line 3") && ran.stderr.contains("upgrade"), "{ran}");

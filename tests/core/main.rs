@@ -5,6 +5,7 @@ mod common;
 
 mod cases;
 mod commands;
+mod crowds;
 mod examples;
 mod faults;
 mod generated;

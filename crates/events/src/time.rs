@@ -64,6 +64,22 @@ impl Time {
         if (0..END_OF_TIME_MICROS).contains(&self.0) { Ok(self) } else { Err(EventError::TimeOutOfRange) }
     }
 
+    /// Reads the one form that we write. A log has millions, and a general parser takes a twelfth of a fold.
+    fn from_own_form(text: &str) -> Option<Self> {
+        const FORM: &[u8; 27] = b"0000-00-00T00:00:00.000000Z";
+        let text: &[u8; 27] = text.as_bytes().try_into().ok()?;
+        let fits =
+            |(byte, form): (&u8, &u8)| if *form == b'0' { byte.is_ascii_digit() } else { byte == form };
+        if !text.iter().zip(FORM).fold(true, |all, pair| all & fits(pair)) {
+            return None;
+        }
+        let number =
+            |from, to| text[from..to].iter().fold(0, |sum, digit| sum * 10 + i32::from(digit - b'0'));
+        let [month, day, hour, minute, second] = [5, 8, 11, 14, 17].map(|at| number(at, at + 2) as i8);
+        let time = civil::DateTime::new(number(0, 4) as i16, month, day, hour, minute, second, 0).ok()?;
+        Some(Self(time.duration_since(EPOCH).as_secs() * 1_000_000 + i64::from(number(20, 26))))
+    }
+
     /// Returns `None` if there is no offset.
     fn from_pieces(pieces: &Pieces<'_>) -> Option<Self> {
         let local = pieces.date().to_datetime(pieces.time()?).duration_since(EPOCH);
@@ -113,7 +129,9 @@ impl FromStr for Time {
     type Err = EventError;
 
     fn from_str(text: &str) -> Result<Self, EventError> {
-        if let Some(time) = Pieces::parse(text).ok().as_ref().and_then(Self::from_pieces) {
+        if let Some(time) =
+            Self::from_own_form(text).or_else(|| Self::from_pieces(&Pieces::parse(text).ok()?))
+        {
             return time.checked();
         }
         let text = text.trim();
@@ -244,7 +262,9 @@ mod tests {
         for text in ["2026-01-01", "2026-01-01 00:00", "2026-01-01T00:00:00"] {
             assert_eq!(text.parse::<Time>(), Err(EventError::NoZone(text.into())));
         }
-        assert_eq!("yesterday".parse::<Time>(), Err(EventError::NotATime("yesterday".into())));
+        for text in ["yesterday", "2026-02-30T00:00:00.000000Z"] {
+            assert_eq!(text.parse::<Time>(), Err(EventError::NotATime(text.into())));
+        }
         assert_eq!([Time::MIN, Time::MAX].map(|time| time.to_string()), ["never"; 2]);
     }
 }

@@ -1,5 +1,6 @@
 //! One worker's try at one batch: its span, its waits, and so its effective work.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 use std::time::Duration;
 
@@ -25,15 +26,21 @@ pub struct Attempt {
     pub outcome: Option<Outcome>,
     /// Its place among all attempts in the order of their ending. An open attempt has none.
     pub(crate) rank: Option<NonZeroU64>,
-    /// Sorted and disjoint. They are not clipped, since an open attempt may still grow into them.
-    waits: ThinVec<(Time, Time)>,
+    /// Each wait's start and end. They are disjoint, but not clipped: an open attempt may grow into them.
+    #[allow(clippy::box_collection, reason = "most attempts have no wait, and millions may be in memory")]
+    waits: Option<Box<BTreeMap<Time, Time>>>,
     /// The candidates that its records were last planned in when it began, but for the batch itself.
     plans: ThinVec<SetId>,
 }
 
 impl Attempt {
     pub(crate) fn begin(worker: WorkerId, at: Time, plans: ThinVec<SetId>) -> Self {
-        Self { worker, start: at, end: at, outcome: None, rank: None, waits: ThinVec::new(), plans }
+        Self { worker, start: at, end: at, outcome: None, rank: None, waits: None, plans }
+    }
+
+    /// Returns a stand-in that lies after no time and before none, and so adds to no sum.
+    pub(crate) fn void(worker: WorkerId) -> Self {
+        Self { end: Time::MIN, ..Self::begin(worker, Time::MAX, ThinVec::new()) }
     }
 
     /// Says whether the attempt has not ended yet.
@@ -48,12 +55,17 @@ impl Attempt {
 
     /// Says whether the scheduler must have been down between this attempt's last sign of life and `at`.
     pub fn was_abandoned_by(&self, at: Time) -> bool {
-        at.since(self.waits.last().map_or(self.end, |wait| wait.1.max(self.end))) > DOWNTIME
+        let last_wait = self.waits.as_ref().and_then(|waits| waits.last_key_value());
+        at.since(last_wait.map_or(self.end, |(_, to)| self.end.max(*to))) > DOWNTIME
     }
 
     /// Returns the provider's waits, clipped to the attempt: sorted, disjoint and not empty.
     pub fn waits(&self) -> impl Iterator<Item = (Time, Time)> {
-        let clipped = self.waits.iter().map(|(from, to)| (self.start.max(*from), self.end.min(*to)));
+        let clipped = self
+            .waits
+            .iter()
+            .flat_map(|waits| waits.iter())
+            .map(|(from, to)| (self.start.max(*from), self.end.min(*to)));
         clipped.filter(|(from, to)| from < to)
     }
 
@@ -80,14 +92,12 @@ impl Attempt {
         self.end = self.end.max(at);
     }
 
-    pub(crate) fn add_wait(&mut self, from: Time, to: Time) {
-        let first = self.waits.partition_point(|wait| wait.1 < from);
-        let last = self.waits.partition_point(|wait| wait.0 <= to);
-        if first < last {
-            self.waits[first] = (from.min(self.waits[first].0), to.max(self.waits[last - 1].1));
-            self.waits.drain(first + 1..last);
-        } else {
-            self.waits.insert(first, (from, to));
+    pub(crate) fn add_wait(&mut self, mut from: Time, mut to: Time) {
+        let waits = self.waits.get_or_insert_default();
+        while let Some((&start, &end)) = waits.range(..=to).next_back().filter(|(_, end)| **end >= from) {
+            waits.remove(&start);
+            (from, to) = (from.min(start), to.max(end));
         }
+        waits.insert(from, to);
     }
 }

@@ -6,9 +6,10 @@ use std::time::Duration;
 use smallvec::SmallVec;
 use unstall_events::Time;
 
+use crate::filing::Filed;
 use crate::history::Tally;
-use crate::set::{RecordSet, SetId};
-use crate::{Attempt, Projection, RecordId, Stale, WorkerId};
+use crate::set::RecordSet;
+use crate::{Attempt, Projection, RecordId, Stale};
 
 /// What the attempts whose records all lie in a candidate add up to, since its reset.
 pub struct CandidateState<'a> {
@@ -36,7 +37,7 @@ impl Projection {
             batches: SmallVec::new(),
             tally: Tally::default(),
         };
-        let mut filed = SmallVec::<[SetId; 16]>::new();
+        let mut filed = SmallVec::<[Filed; 16]>::new();
         let mut last_retry = 0;
         for id in records {
             let Some(id) = id else {
@@ -47,16 +48,14 @@ impl Projection {
             state.members.push(id);
             state.reset = state.reset.max(record.reset);
             last_retry = last_retry.max(record.retried_by);
-            filed.extend(record.first_filed);
+            filed.extend(record.has_batches().then_some(record.filed));
         }
         state.members.sort_unstable();
-        while let Some(batch) = filed.pop() {
-            let set = self.sets.get(batch)?;
-            filed.extend(set.next_filed);
-            if state.holds(set) && (last_retry < set.handed_by || !self.was_retried(set)?) {
-                state.add(set)?;
-            }
-        }
+        let members = mem::take(&mut state.members);
+        self.visit_filed(&members, &filed, |set| {
+            if last_retry < set.handed_by || !self.was_retried(set)? { state.add(set) } else { Ok(()) }
+        })?;
+        state.members = members;
         Ok(state)
     }
 
@@ -68,24 +67,12 @@ impl Projection {
         }
         Ok(false)
     }
-
-    fn attempt_of(&self, worker: WorkerId) -> Result<&Attempt, Stale> {
-        Ok(self.worker(worker)?.open_attempt().expect("a batch lists only workers that are trying it"))
-    }
 }
 
 impl<'a> CandidateState<'a> {
-    fn holds(&self, set: &RecordSet) -> bool {
-        set.members.len() <= self.members.len()
-            && (set.members[..] == self.members[..]
-                || set.members.iter().all(|id| self.members.binary_search(id).is_ok()))
-    }
-
     fn add(&mut self, set: &'a RecordSet) -> Result<(), Stale> {
         let mut tally = set.ended.tally(self.reset, &self.projection.chunks)?;
-        for worker in &set.open {
-            tally += Tally::of(self.projection.attempt_of(*worker)?, self.reset);
-        }
+        tally += set.open.tally(self.reset, self.projection)?;
         self.tally += tally;
         self.batches.push((set, tally.covers()));
         Ok(())
@@ -124,9 +111,7 @@ impl<'a> CandidateState<'a> {
         let mut plans = Vec::new();
         for set in covering() {
             set.ended.add_plans(&mut plans, self.reset, &self.projection.chunks)?;
-            for worker in &set.open {
-                plans.extend(self.projection.attempt_of(*worker)?.plans_covered(self.reset));
-            }
+            set.open.add_plans(&mut plans, self.reset, self.projection)?;
         }
         plans.sort_unstable();
         plans.dedup();
@@ -143,9 +128,7 @@ impl<'a> CandidateState<'a> {
         let mut attempts = Vec::new();
         for (set, _) in self.batches.iter().copied() {
             let mut of_set = set.ended.list(self.reset, &self.projection.chunks)?;
-            for worker in &set.open {
-                of_set.push(self.projection.attempt_of(*worker)?);
-            }
+            of_set.extend(set.open.list(self.projection)?);
             attempts.extend(of_set.into_iter().map(|attempt| (attempt, &set.members[..])));
         }
         attempts.sort_by_key(|(attempt, _)| (attempt.start, attempt.is_open(), attempt.rank));

@@ -1,4 +1,4 @@
-//! The ended attempts of one batch, kept so that summing them takes logarithmic time.
+//! The attempts of one batch, kept so that summing them takes logarithmic time.
 //!
 //! Every [`FAN_OUT`] entries of one level are moved to a chunk and replaced by their sum. A sum stands in
 //! for its attempts unless the candidate's reset falls among them, and only then is its chunk loaded.
@@ -92,7 +92,7 @@ impl Entry {
     }
 }
 
-/// Ended attempts, in the order of their ending.
+/// Attempts in the order of their pushing, which for ended ones is that of their ending.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct History(ThinVec<Entry>);
 
@@ -121,15 +121,30 @@ impl History {
         let rank = attempt.rank.map_or(0, u64::from);
         match self.0.iter_mut().find(|entry| entry.last_rank() >= rank) {
             Some(Entry::One(stored)) if stored.rank == attempt.rank => stored.clone_from(attempt),
-            Some(Entry::Many(sum)) => {
-                let mut inner = mem::take(chunks.get_mut(sum.chunk)?);
-                inner.amend(attempt, chunks)?;
-                *chunks.get_mut(sum.chunk)? = inner;
-                **sum = Sum::of(sum.chunk, chunks)?;
-            }
+            Some(Entry::Many(sum)) => sum.edit(chunks, |inner, chunks| inner.amend(attempt, chunks))?,
             _ => {}
         }
         Ok(())
+    }
+
+    /// Replaces the attempt at `place`, if it is the same worker's, and says whether it was.
+    ///
+    /// Places count the attempts that were pushed, so none may have been dropped.
+    pub fn replace(&mut self, mut place: u64, attempt: &Attempt, chunks: &mut Chunks) -> Result<bool, Stale> {
+        for entry in &mut self.0 {
+            match (place.checked_sub((FAN_OUT as u64).pow(entry.level().into())), entry) {
+                (Some(later), _) => place = later,
+                (None, Entry::One(stored)) if stored.worker != attempt.worker => break,
+                (None, Entry::One(stored)) => {
+                    stored.clone_from(attempt);
+                    return Ok(true);
+                }
+                (None, Entry::Many(sum)) => {
+                    return sum.edit(chunks, |inner, chunks| inner.replace(place, attempt, chunks));
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// Drops attempts that ended at or before `time`. Some may stay, inside a sum with later ones.
@@ -192,6 +207,19 @@ impl History {
 }
 
 impl Sum {
+    /// Changes the attempts that it stands for, and sums them again.
+    fn edit<T>(
+        &mut self,
+        chunks: &mut Chunks,
+        change: impl FnOnce(&mut History, &mut Chunks) -> Result<T, Stale>,
+    ) -> Result<T, Stale> {
+        let mut inner = mem::take(chunks.get_mut(self.chunk)?);
+        let answer = change(&mut inner, chunks)?;
+        *chunks.get_mut(self.chunk)? = inner;
+        *self = Self::of(self.chunk, chunks)?;
+        Ok(answer)
+    }
+
     fn of(chunk: ChunkId, chunks: &Chunks) -> Result<Self, Stale> {
         let history = chunks.get(chunk)?;
         let last = history.0.last().expect("a chunk that a sum names is full");

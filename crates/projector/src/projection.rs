@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use unstall_events::{Json, Record, Time, Worker};
 
 use crate::experience::Experience;
+use crate::filing::Nodes;
 use crate::history::Chunks;
 use crate::set::{RecordSet, SetId};
 use crate::table::{DigestSet, Id, Interner, Table};
@@ -28,6 +29,7 @@ pub struct Projection {
     pub(crate) records: Interner<RecordId, RecordState>,
     pub(crate) sets: Interner<SetId, RecordSet>,
     pub(crate) chunks: Chunks,
+    pub(crate) nodes: Nodes,
     pub(crate) workers: Interner<WorkerId, WorkerState>,
     /// For each page of workers, a time after which none of them is alive.
     pub(crate) workers_alive_until: Vec<Time>,
@@ -173,6 +175,7 @@ impl Projection {
             records,
             sets,
             chunks,
+            nodes,
             workers,
             workers_alive_until,
             experience,
@@ -184,6 +187,7 @@ impl Projection {
             && records.same_as(&other.records)?
             && sets.same_as(&other.sets)?
             && experience.same_as(&other.experience)?
+            && nodes.same_as(&other.nodes)?
             && chunks.same_as(&other.chunks)?
             && workers.same_as(&other.workers)?)
     }
@@ -192,9 +196,15 @@ impl Projection {
     pub(crate) fn tables(&mut self) -> impl Iterator<Item = (u8, &mut dyn Table)> {
         let interners = [self.records.tables(), self.sets.tables(), self.workers.tables()];
         (0..).zip(
-            [self.event_ids.table(), self.evidence.table(), self.chunks.table(), self.experience.table()]
-                .into_iter()
-                .chain(interners.into_iter().flatten()),
+            [
+                self.event_ids.table(),
+                self.evidence.table(),
+                self.chunks.table(),
+                self.nodes.table(),
+                self.experience.table(),
+            ]
+            .into_iter()
+            .chain(interners.into_iter().flatten()),
         )
     }
 }

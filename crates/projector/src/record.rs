@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 use unstall_events::{Record, Time};
 
+use crate::filing::Filed;
 use crate::set::SetId;
 use crate::table::id;
 use crate::{GroupKey, Task, Tries};
@@ -46,9 +47,7 @@ pub struct RecordState {
     pub(crate) last_planned_in: Option<SetId>,
     /// The batch that holds its latest diagnosis.
     pub(crate) last_failed_in: Option<SetId>,
-    /// The first of the batches that are filed under this record, and how many there are.
-    pub(crate) first_filed: Option<SetId>,
-    pub(crate) filed: u32,
+    pub(crate) filed: Filed,
 }
 
 impl AsRef<[u8]> for RecordState {
@@ -78,8 +77,7 @@ impl RecordState {
             last_noted: 0,
             last_planned_in: None,
             last_failed_in: None,
-            first_filed: None,
-            filed: 0,
+            filed: Filed::default(),
         }
     }
 
@@ -97,7 +95,7 @@ impl RecordState {
 
     /// Says whether any attempt's batch is filed under this record. If not, it has no attempts of its own.
     pub fn has_batches(&self) -> bool {
-        self.first_filed.is_some()
+        self.filed.count > 0
     }
 
     /// Says whether a `retry` has ever started it afresh.
@@ -135,7 +133,7 @@ impl RecordState {
     }
 
     pub(crate) fn retry(&mut self, event_number: u64) {
-        let Self { group, last_planned_in, first_filed, filed, .. } = *self;
+        let Self { group, last_planned_in, filed, .. } = *self;
         let afresh = Self::new(self.name.clone());
         let mut task = self.task.take();
         if let Some(task) = &mut task {
@@ -143,6 +141,6 @@ impl RecordState {
             task.finished_versions.clear();
         }
         let (retried_by, doubts_tick) = (event_number, true);
-        *self = Self { retried_by, doubts_tick, task, group, last_planned_in, first_filed, filed, ..afresh };
+        *self = Self { retried_by, doubts_tick, task, group, last_planned_in, filed, ..afresh };
     }
 }

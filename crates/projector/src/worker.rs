@@ -45,6 +45,8 @@ pub struct LatestAttempt {
     /// The name of its last `phase`.
     pub phase: Option<CompactString>,
     pub(crate) batch: SetId,
+    /// Where its batch keeps a copy of it while it is open, if anywhere.
+    pub(crate) seat: Option<u32>,
     /// The number of its `handoff` event.
     pub begun_by: u64,
     /// Its last `phase`, `progress`, `ready` or `receipt`, or else its start.

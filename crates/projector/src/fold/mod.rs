@@ -148,8 +148,13 @@ impl<O: Observer> Folding<'_, O> {
         self.note_alive()
     }
 
+    /// Brings up to date what is kept of this worker elsewhere.
     fn note_alive(&mut self) -> Result<(), Stale> {
-        let until = self.state.workers.get(self.worker)?.alive_until();
+        let worker = self.state.workers.get(self.worker)?;
+        if let Some(LatestAttempt { attempt, batch, seat: Some(seat), .. }) = &worker.latest {
+            self.state.sets.get_mut(*batch)?.open.copy(attempt, *seat, &mut self.state.chunks)?;
+        }
+        let until = worker.alive_until();
         match self.state.workers_alive_until.get_mut(self.worker.index() / WorkerId::PER_PAGE) {
             Some(page_until) => *page_until = until.max(*page_until),
             None => self.state.workers_alive_until.push(until),
@@ -268,15 +273,22 @@ impl<O: Observer> Folding<'_, O> {
         let members = sorted_set(members);
         let batch = self.state.intern_set(&members)?;
         let attempt = Attempt::begin(self.worker, at, self.open_batch(batch, &members)?);
+        let seat = self.state.sets.get_mut(batch)?.open.add(&attempt, &mut self.state.chunks)?;
         self.observer.attempt_began(&attempt, &members, self.event);
         let worker = self.state.workers.get_mut(self.worker)?;
         worker.waits_until = Time::MIN;
-        worker.latest =
-            Some(LatestAttempt { attempt, phase: None, batch, begun_by: self.number, last_activity: at });
+        worker.latest = Some(LatestAttempt {
+            attempt,
+            phase: None,
+            batch,
+            seat,
+            begun_by: self.number,
+            last_activity: at,
+        });
         Ok(())
     }
 
-    /// Adds this worker to those who try `batch`. Returns the candidates that its records were planned in.
+    /// Notes that `batch` is being tried. Returns the candidates that its records were planned in.
     fn open_batch(&mut self, batch: SetId, members: &[RecordId]) -> Result<ThinVec<SetId>, Stale> {
         let mut plans = ThinVec::new();
         let (mut reset, mut retried_by, mut least_filed) = (Time::MIN, 0, (u32::MAX, members[0]));
@@ -293,7 +305,7 @@ impl<O: Observer> Folding<'_, O> {
             }
             reset = reset.max(record.reset);
             retried_by = retried_by.max(record.retried_by);
-            least_filed = least_filed.min((record.filed, *id));
+            least_filed = least_filed.min((record.filed.count, *id));
         }
         plans.sort_unstable();
         plans.dedup();
@@ -304,7 +316,6 @@ impl<O: Observer> Folding<'_, O> {
         }
         set.ended.drop_until(reset, &mut self.state.chunks)?;
         set.handed_by = self.number;
-        set.open.push(self.worker);
         self.state.file(batch, least_filed.1)?;
         Ok(plans)
     }
@@ -376,7 +387,7 @@ impl<O: Observer> Folding<'_, O> {
     ) -> Result<(), Stale> {
         self.count_attempt(worker)?;
         let Projection { workers, records, sets, chunks, counts, experience, .. } = &mut *self.state;
-        let LatestAttempt { attempt, batch, begun_by, .. } =
+        let LatestAttempt { attempt, batch, seat, begun_by, .. } =
             workers.get_mut(worker)?.open_mut().expect("the caller found an open attempt");
         counts.ended_attempts += 1;
         attempt.rank = NonZeroU64::new(counts.ended_attempts);
@@ -384,10 +395,7 @@ impl<O: Observer> Folding<'_, O> {
         experience.note_end(*begun_by, attempt, worker != self.worker)?;
 
         let set = sets.get_mut(*batch)?;
-        set.open.retain(|other| *other != worker);
-        if set.open.is_empty() {
-            set.open = ThinVec::new();
-        }
+        set.open.remove(worker, seat.take(), chunks)?;
         let mut reset = Time::MIN;
         for id in &set.members {
             let record = records.get(*id)?;

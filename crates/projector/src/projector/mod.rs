@@ -25,7 +25,7 @@ pub use state::Draft;
 
 /// A process that lives long saves after this many lines, so that others have little to catch up on.
 const SAVE_EVERY_LINES: u64 = 1000;
-/// A long fold saves and starts from the cache again after this many lines, which frees its finished pages.
+/// A long fold saves after this many lines, so that it can free its finished pages.
 const UNLOAD_EVERY_LINES: u64 = 4_000_000;
 /// How often to start over when a lock is lost, or the log is replaced, in the middle of a call.
 const TRIES: usize = 5;
@@ -276,8 +276,10 @@ impl Projector {
             if let Some(end) = self.source.advance(self.state.as_mut().ok_or(Stale)?, UNLOAD_EVERY_LINES)? {
                 return Ok(end);
             }
-            if self.save().is_ok() {
-                self.state = self.load();
+            match (self.save(), &mut self.state) {
+                (Ok(()), Some(state)) => state.projection.tables().for_each(|(_, table)| table.unload()),
+                (Ok(()), None) => self.state = self.load(),
+                (Err(_), _) => {}
             }
         }
     }

@@ -30,6 +30,9 @@ pub(crate) trait PageSource: Send + Sync {
 }
 
 pub(crate) trait Page: PartialEq + Sized + Sync {
+    /// Whether any page may be needed next. If not, a fold mostly needs the latest.
+    const IS_SCATTERED: bool = false;
+
     fn encode(&self) -> Vec<u8>;
     fn decode(bytes: &[u8]) -> Option<Self>;
 }
@@ -43,6 +46,9 @@ pub(crate) trait Table {
 
     /// Gives `write` the number and bytes of each page that changed since `attach`.
     fn save(&mut self, write: &mut WritePage<'_>) -> rusqlite::Result<()>;
+
+    /// Frees the saved pages that a fold is unlikely to need again.
+    fn unload(&mut self);
 }
 
 struct Loaded<P> {
@@ -121,6 +127,13 @@ impl<P: Page> Table for Pages<P> {
             loaded.changed = false;
         }
         self.loaded.resize_with(self.checksums.len(), OnceCell::new);
+    }
+
+    fn unload(&mut self) {
+        if !P::IS_SCATTERED {
+            let saved = self.loaded.iter_mut().filter(|slot| slot.get().is_some_and(|it| !it.changed));
+            saved.for_each(|slot| drop(slot.take()));
+        }
     }
 
     fn save(&mut self, write: &mut WritePage<'_>) -> rusqlite::Result<()> {

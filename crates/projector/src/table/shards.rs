@@ -37,6 +37,8 @@ impl<K: Key> PartialEq for Shard<K> {
 }
 
 impl<K: Key> Page for Shard<K> {
+    const IS_SCATTERED: bool = true;
+
     fn encode(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(self.0.len() * size_of::<K>());
         self.0.iter().for_each(|key| bytes.extend_from_slice(bytemuck::bytes_of(key)));
