@@ -18,7 +18,9 @@ pub(crate) const DOWNTIME: Duration = Duration::from_hours(1);
 /// One worker's try at one batch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
+    /// Whose it is.
     pub worker: WorkerId,
+    /// The time of its `handoff`.
     pub start: Time,
     /// While the attempt is open, this is its end so far.
     pub end: Time,

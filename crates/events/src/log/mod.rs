@@ -64,8 +64,13 @@ pub struct Position {
 /// What follows a position.
 #[derive(Debug)]
 pub enum Read {
-    /// Whole lines, of which only the last may lack its newline, and the offset of the log's end.
-    Lines { bytes: Vec<u8>, end_offset: u64 },
+    /// Whole lines. There may be none, if only the position's mark has changed.
+    Lines {
+        /// Only the last line may lack its newline.
+        bytes: Vec<u8>,
+        /// The offset of the log's end.
+        end_offset: u64,
+    },
     /// Nothing more can be read.
     End(ReadEnd),
 }

@@ -22,6 +22,7 @@ pub enum ReadEnd {
 /// An event and where it stands.
 #[derive(Debug)]
 pub struct Entry {
+    /// What the line says.
     pub event: Event,
     /// The line's number, from 1.
     pub line: u64,
@@ -31,14 +32,18 @@ pub struct Entry {
 /// A line that is not an event.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Damage {
+    /// The line's number, from 1.
     pub line: u64,
+    /// What is wrong with it.
     pub cause: EventError,
 }
 
 /// Consecutive lines of a log.
 #[derive(Debug)]
 pub struct Block {
+    /// The lines that are events.
     pub entries: Vec<Entry>,
+    /// The lines that are not.
     pub damage: Vec<Damage>,
     /// The position just after these lines.
     pub position: Position,
