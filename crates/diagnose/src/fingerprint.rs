@@ -6,8 +6,8 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::explain::{Explanation, location, message};
+use crate::formats;
 use crate::formats::phrases::{self, Phrase};
-use crate::formats::{self, vocabulary};
 use crate::line::{Line, Role};
 use crate::steady::steady;
 use crate::stream::Stream;
@@ -51,7 +51,7 @@ fn part(lines: &[Line], index: usize, picked: Role, has_failed_tests: bool) -> O
     }
     // Only the count of failures is kept, as a new test that passes changes nothing.
     if let Some(count) =
-        vocabulary::failure_count(text).filter(|_| matches!(role, Role::Verdict | Role::Complaint))
+        formats::failure_count(text).filter(|_| matches!(role, Role::Verdict | Role::Complaint))
     {
         return Some(count.to_owned());
     }

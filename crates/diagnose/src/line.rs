@@ -11,6 +11,8 @@ pub enum Role {
     Noise,
     /// A test or check that passed or was skipped, whatever words its name holds.
     Passed,
+    /// A test starts, whose name and verdict will follow what it prints.
+    TestStart,
     /// Opens the report of a failure that was expected, or of what a test printed on its way.
     Excuse,
     /// Quoted source code, whose words say nothing about the run.
@@ -94,7 +96,15 @@ impl Role {
 
     /// Tells whether the line belongs to something other than the failure above it.
     pub fn closes_failure(self) -> bool {
-        matches!(self, Self::Passed | Self::Excuse | Self::StepStart | Self::StepPassed | Self::StepFailed)
+        matches!(
+            self,
+            Self::Passed
+                | Self::TestStart
+                | Self::Excuse
+                | Self::StepStart
+                | Self::StepPassed
+                | Self::StepFailed
+        )
     }
 }
 

@@ -25,14 +25,17 @@ impl Stream {
 
     /// Takes the lines that are `known` from an earlier run for no sign of failure, and ranks all of them again.
     pub fn pass_over(&mut self, known: &[bool]) {
-        let mut is_under_known = false;
+        let (mut is_under_known, mut is_under_new) = (false, false);
         for (line, &is_known) in self.lines.iter_mut().zip(known) {
             let role = line.role();
             if !matches!(role, Role::Frame | Role::Source | Role::Noise) {
                 is_under_known = is_known && role.strength() > 0.0;
             }
+            let goes_on = !line.follows_blank && (role.is_free_text() || role == Role::Detail);
+            is_under_new = !is_known && role.is_reason() || is_under_new && goes_on;
             match role {
-                _ if !is_known => {}
+                // A new error may well go on in the same words as an old one.
+                _ if !is_known || is_under_new => {}
                 // The report under it is no longer that of a failure.
                 Role::FailedTest => line.meaning = Role::Excuse.into(),
                 // A new error may well pass through the same frames as an old one.

@@ -37,9 +37,9 @@ impl Case {
         self.name.rsplit_once(['-', '_']).filter(is_numbered).map_or(&*self.name, |(project, _)| project)
     }
 
-    /// Sets a third of the projects aside.
+    /// Sets a sixth of the projects aside.
     pub fn is_held_out(&self) -> bool {
-        self.project().bytes().map(u32::from).sum::<u32>() % 3 == 0
+        self.project().bytes().map(u32::from).sum::<u32>() % 6 == 0
     }
 
     /// Returns its stdout and stderr.

@@ -24,7 +24,7 @@ const CAUSE_MARGIN: f32 = 6.0;
 
 /// The name and the value of each clue. Most are 0 or 1.
 pub type Clues = [(&'static str, f32); COUNT];
-const COUNT: usize = 48;
+const COUNT: usize = 45;
 
 /// How much a line says about a failure.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -83,14 +83,16 @@ pub fn candidates(streams: &[Stream], failure_ids: &[String]) -> Vec<Candidate> 
         let settings = settings(stream);
         // Without a word of failure, only the last words on stderr may say why a program gave up.
         for index in best_lines(stream, is_stated || number == 1) {
-            let clues = clues(stream, index, settings[index], has_failed_tests, failure_ids);
+            let clues = clues(stream, (number, index), settings[index], has_failed_tests, failure_ids);
             let role = stream.lines[index].role();
             let has = |name| clues.contains(&(name, 1.0));
             let tells = match role {
                 Role::Verdict => Tells::That,
-                _ if has("a count") && !has("comparison") => Tells::That,
-                _ if has("passed on") && !has("reason") => Tells::What,
                 Role::FailedTest if !has("comparison") => Tells::What,
+                // Of lines that do not sound like trouble, only the last words can be its reason.
+                Role::Plain if !has("before a verdict") => Tells::That,
+                _ if has("a count") && !has("comparison") => Tells::That,
+                _ if has("passed on") => Tells::What,
                 _ => Tells::Why,
             };
             let is_alarming = role.strength() > 0.0;
@@ -109,7 +111,9 @@ pub fn likelihoods(candidates: &[Candidate]) -> Vec<(Position, f32)> {
 fn best_lines(Stream { lines, scores, .. }: &Stream, with_last: bool) -> Vec<usize> {
     let mut best: Vec<usize> =
         (0..lines.len()).filter(|&index| scores[index].in_failed_step && scores[index].own > 0.0).collect();
-    best.retain(|&index| lines[index].role() != Role::Warning || with_last);
+    best.retain(|&index| {
+        with_last || lines[index].role() != Role::Warning || lines[index].own_location().is_some()
+    });
     if best.len() > MOST_CANDIDATES {
         // A flood of one role must leave room for the others.
         best.sort_by(|&a, &b| scores[b].own.total_cmp(&scores[a].own));
@@ -139,6 +143,7 @@ fn settings(Stream { lines, scores, .. }: &Stream) -> Vec<Setting> {
     };
     let failures: Vec<bool> = (0..lines.len()).map(is_failure).collect();
     let mut last_of_kind = HashMap::<(u8, u64), usize>::default();
+    let mut test_start = None;
     let (mut above, mut tests, mut test_end, mut has_reason) = (0, 0, 0, false);
     for (index, line) in lines.iter().enumerate() {
         match line.role() {
@@ -146,10 +151,18 @@ fn settings(Stream { lines, scores, .. }: &Stream) -> Vec<Setting> {
                 // A list of names, or a suite's name above a test's, opens one report.
                 tests += u32::from(has_reason || tests == 0);
                 (test_end, has_reason) = (index + TEST_REACH, false);
+                // Some runners name a test that failed after its report.
+                for (setting, &is_failure) in
+                    settings.iter_mut().zip(&failures).take(index).skip(test_start.take().unwrap_or(index))
+                {
+                    (setting.test, setting.is_first_reason) = (tests, !has_reason);
+                    has_reason |= is_failure;
+                }
             }
             Role::Source | Role::Frame if index < test_end && !has_reason => test_end += 1,
             Role::StepStart | Role::StepFailed => (above, tests, test_end) = (0, 0, 0),
-            Role::Passed | Role::Excuse => test_end = 0,
+            Role::Passed | Role::Excuse => (test_end, test_start) = (0, None),
+            Role::TestStart => (test_end, test_start) = (0, Some(index)),
             _ => {}
         }
         let in_test = index < test_end;
@@ -168,7 +181,7 @@ fn settings(Stream { lines, scores, .. }: &Stream) -> Vec<Setting> {
             }
         }
         above += u32::from(failures[index]);
-        has_reason |= in_test && line.role().is_reason();
+        has_reason |= in_test && line.role().is_reason() && !is_remark(line);
     }
     let (mut below, mut alarms, mut is_survived) = (0, 0, false);
     for (index, line) in lines.iter().enumerate().rev() {
@@ -190,7 +203,7 @@ fn settings(Stream { lines, scores, .. }: &Stream) -> Vec<Setting> {
 
 fn clues(
     stream: &Stream,
-    index: usize,
+    (number, index): Position,
     setting: Setting,
     has_failed_tests: bool,
     failure_ids: &[String],
@@ -209,42 +222,40 @@ fn clues(
         ("step", score.step_weight.ln()),
         ("error", flag(role.is_error())),
         ("raised", flag(role == Role::Raised)),
-        ("cause", flag(role == Role::Cause)),
         ("finding", flag(role == Role::Finding)),
         ("complaint", flag(role == Role::Complaint)),
         ("suspect", flag(role == Role::Suspect)),
         ("verdict", flag(role == Role::Verdict)),
         ("detail", flag(role == Role::Detail)),
         ("failed test", flag(role == Role::FailedTest)),
-        ("warning", flag(role == Role::Warning)),
         ("a runner's limit", flag(is_limit(line))),
         ("red", flag(line.is_red)),
         ("names its place", flag(line.own_location().is_some())),
         ("has a place", flag(location(lines, index).is_some())),
-        ("names a library", flag(line.names_library())),
         ("has a trace", flag(has_trace)),
         ("ended a thread", flag(role == Role::Raised && ended_thread(&lines[..index]))),
         ("names an exception", flag(names_exception(text))),
-        ("passed on", flag(all_phrases.has(Phrase::PassedOn))),
+        ("passed on", flag(all_phrases.has(Phrase::PassedOn) && !all_phrases.has(Phrase::Reason))),
         ("overcome", flag(phrases.has(Phrase::Overcome) || follows_overcome(lines, index))),
         ("advice", flag(phrases.has(Phrase::Advice))),
         ("comparison", flag(all_phrases.has(Phrase::Comparison))),
         ("reason", flag(all_phrases.has(Phrase::Reason))),
         ("death", flag(phrases.has(Phrase::Death))),
-        ("a count", flag(vocabulary::failure_count(text).is_some())),
+        ("a count", flag(line.own_location().is_none() && formats::failure_count(text).is_some())),
         ("quotes something", flag(message.contains(['\'', '"', '`', '‘']))),
         ("few words", flag(words < 4)),
         ("very long", flag(text.len() > 400)),
         ("code", flag(line.own_location().is_none() && is_code(text))),
-        ("no alarm", flag(role == Role::Finding && vocabulary::alarm(text).is_none())),
-        ("distance", score.distance.ln_1p()),
-        ("failures above", (setting.failures_above as f32).ln_1p()),
+        ("no alarm", flag(is_remark(line))),
+        ("distance of a hint", if role.opens_failure() { 0.0 } else { score.distance.ln_1p() }),
+        ("on stderr", flag(number == 1)),
         ("follows its like", flag(setting.follows_its_like)),
         ("its like follows", flag(setting.its_like_follows)),
         ("last alarm", flag(role.strength() > 0.0 && setting.alarms_below == 0)),
         ("first failure", flag(setting.is_failure && setting.failures_above == 0)),
         ("last failure", flag(setting.is_failure && setting.failures_below == 0)),
         ("in a test", flag(setting.test > 0)),
+        ("in a later test", flag(setting.test > 1)),
         ("tests above", (setting.test.max(1) as f32).ln()),
         ("first reason of a test", flag(setting.is_first_reason && role.strength() > 0.0)),
         ("outside the failed tests", flag(has_failed_tests && setting.test == 0)),
@@ -257,7 +268,6 @@ fn clues(
             "before a verdict",
             flag(below().next().is_none_or(|role| matches!(role, Role::Verdict | Role::StepFailed))),
         ),
-        ("before an error", flag(below().next().is_some_and(Role::is_error))),
         (
             "opens its step",
             flag(
@@ -267,6 +277,13 @@ fn clues(
             ),
         ),
     ]
+}
+
+/// Go prints what a test logs just as it prints why the test failed.
+fn is_remark(line: &Line) -> bool {
+    line.role() == Role::Finding
+        && vocabulary::alarm(&line.text).is_none()
+        && !phrases::of(&line.text).has(Phrase::Comparison)
 }
 
 /// A CI runner that ends a step by itself says why, in place of an exit code.

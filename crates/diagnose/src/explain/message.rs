@@ -78,9 +78,11 @@ fn gather(lines: &[Line], index: usize) -> (String, usize) {
         let is_announced = message.is_empty()
             || message.ends_with(':')
             || message.ends_with(" but was")
-            || taken == 0 && first.role() == Role::Heading;
+            // A heading may have another under it.
+            || first.role() == Role::Heading && (taken == 0 || taken == 1 && is_short_title(&lines[end - 1]));
         let belongs = match next.role() {
             Role::Noise | Role::Source => continue,
+            Role::Detail if next.text.trim_start().starts_with("> ") && !is_announced => continue,
             Role::Frame | Role::TraceStart | Role::Chain | Role::Cause | Role::Command | Role::FailedTest => {
                 false
             }
@@ -89,7 +91,8 @@ fn gather(lines: &[Line], index: usize) -> (String, usize) {
             _ if message.len() > ENOUGH_BYTES => false,
             Role::Detail => {
                 let text = next.text.trim_start_matches([' ', '\t', '#', '"']);
-                text.starts_with(char::is_alphabetic) && (text.contains(": ") || text.ends_with(':'))
+                text.starts_with(char::is_alphabetic)
+                    && (text.contains(": ") || text.ends_with(':') || text.starts_with("Received "))
             }
             Role::Plain | Role::Suspect | Role::Complaint => {
                 // An exception may name a field on a line of its own, above what is wrong with it.
@@ -99,7 +102,7 @@ fn gather(lines: &[Line], index: usize) -> (String, usize) {
                 at == end && (is_field || continues(next))
             }
             // A test's name is followed by what went wrong.
-            role => taken == 0 && first.role() == Role::FailedTest && role.opens_failure(),
+            role => at == index + 1 && first.role() == Role::FailedTest && role.opens_failure(),
         };
         if !belongs || taken == MOST_LINES {
             break;
@@ -118,6 +121,10 @@ fn gather(lines: &[Line], index: usize) -> (String, usize) {
 pub fn joined(first: String, second: &str) -> String {
     let separator = if first.ends_with(['.', ':', ';', ',', '!']) { " " } else { "; " };
     first + separator + second
+}
+
+fn is_short_title(line: &Line) -> bool {
+    line.text.starts_with("> ") && line.role() == Role::Plain && line.text.matches(' ').count() == 1
 }
 
 fn is_message_field(line: &Line) -> bool {

@@ -19,7 +19,7 @@ pub const FORMATS: Table = &[
     (Error, &["{*}undefined reference to {*}", "{*}multiple definition of {*}"]),
     (Heading, &["Undefined symbols for architecture {*}"]),
     (Verdict, &["collect2: error: {*}", "{word}: error: linker command failed{*}", "error: aborting due to {*}", "compilation terminated."]),
-    (Verdict, &["error: could not compile {*}", "error: test failed{*}", "error: test run failed", "error: build failed", "error: linking with {*}"]),
+    (Verdict, &["error: could not compile {*}", "error: Could not compile {*}", "error: test failed{*}", "error: test run failed", "error: build failed", "error: linking with {*}"]),
     (Noise, &["For more information about {*}", "Some errors have detailed explanations{*}"]),
     // Make, Ninja, CMake and Rake.
     (Verdict, &["{word}: *** {*} Error {n}{*}", "{word}: recipe for target {*}", "ninja: build stopped{*}", "FAILED: {*}", "-- Configuring incomplete{*}"]),
@@ -30,7 +30,7 @@ pub const FORMATS: Table = &[
     // Maven and Gradle.
     (Noise, &["[ERROR]", "[INFO]", "[INFO] ---{*}", "[ERROR] -> [Help {n}]", "[ERROR] [Help {n}] {*}", "[ERROR] To see the full stack{*}"]),
     (Noise, &["[ERROR] Re-run Maven {*}", "[ERROR] For more information {*}", "[ERROR] After correcting {*}", "[ERROR] Please refer to {*}"]),
-    (Noise, &["[INFO] Download{*}", "* Try:", "{*}Run with --{*}", "* Get more help at {*}", "> Get more help at {*}"]),
+    (Noise, &["[ERROR] mvn <{word}> -rf {*}", "[INFO] Download{*}", "* Try:", "{*}Run with --{*}", "* Get more help at {*}", "> Get more help at {*}"]),
     (Verdict, &["{*}BUILD FAILURE", "{*}BUILD FAILED{*}", "FAILURE: Build {*}", "[ERROR] COMPILATION ERROR{*}"]),
     (Heading, &["* What went wrong:"]),
     // npm, Yarn and pip.
@@ -51,10 +51,14 @@ pub const FORMATS: Table = &[
     (Verdict, &["Execution halted", "Parse errors: No plan found{*}"]),
     // What a program says about its arguments is no report.
     (Excuse, &["Usage:{*}", "usage: {*}"]),
+    // Link checkers and other tools that list what they found, and what they let pass.
+    (Heading, &["Issues :-(", "Issues:", "Problems:"]),
+    (Excuse, &["> White listed:", "Ignored:", "Skipped:"]),
     // Ansible.
     (FailedTest, &["fatal: [{id}]: {*}", "failed: [{id}] {*}"]),
     // Git, ShellCheck and TeX.
     (Error, &["CONFLICT ({*}", "^{word} SC{n}{*}", "! {*}Error{*}", "! Undefined {*}", "! Missing {*}"]),
+    (Finding, &["Overfull \\hbox {*}"]),
     // Progress.
     (Noise, &["Downloading{*}", "Downloaded{*}", "Compiling {*}", "Collecting {*}", "Fetching {*}", "Installing {*}", "Unpacking {*}"]),
     (Noise, &["Get:{n} {*}", "Setting up {*}", "Preparing to unpack {*}", "Selecting previously {*}", "Progress ({n}){*}", "go: downloading {*}"]),

@@ -1,7 +1,7 @@
 //! CI runners and shells: where steps start and end, and what they print around them.
 
 use super::Table;
-use crate::line::Role::{Command, Noise, StepFailed, StepPassed, StepStart, Verdict};
+use crate::line::Role::{Command, Noise, Source, StepFailed, StepPassed, StepStart, Verdict};
 
 #[rustfmt::skip]
 pub const FORMATS: Table = &[
@@ -26,4 +26,5 @@ pub const FORMATS: Table = &[
     (StepFailed, &["error: Bad exit status from {*}"]),
     // A prompt, and `set -x`.
     (Command, &["$ {*}"]),
+    (Source, &["++{*}"]),
 ];

@@ -5,6 +5,7 @@
 
 mod builds;
 mod ci;
+mod count;
 mod index;
 mod pattern;
 pub mod phrases;
@@ -15,6 +16,7 @@ mod traces;
 pub mod vocabulary;
 
 use crate::line::{Meaning, Role};
+pub use count::failure_count;
 use index::match_format;
 use pattern::Captures;
 pub use prefix::{body, without_level};

@@ -28,12 +28,13 @@ const PHRASES: &[(Phrase, &[&str])] = &[
         "command failed", "non-zero", "nonzero", "exit code", "exit status", "exited with", "failed with error", "failed with status",
         "failed with exit", "failed with code", "status code", "exit successfully", "returned error code", "returned 1", "the command",
         "tests failed", "tests unsuccessful", "test failed", "tasks failed", "build failed", "compilation failed", "test failures", "execution failed for",
-        "failed to execute goal", "previous error", "see above", "errors occurred", "aborted!", "aborting", "poisonerror", "poisoned",
+        "compilation failure", "failed to run", "failed while", "failed with return", "failed with:", "not recoverable", "giving up",
+        "previous error", "see above", "errors occurred", "aborted!", "aborting", "poisonerror", "poisoned",
         "recverror", "senderror", "joinerror", "any { .. }", "thread panicked", "broken pipe", "calledprocesserror", "was canceled", "cancelled",
     ]),
     (Phrase::Overcome, &[
         "will retry", "retrying", "trying again", "falling back", "fallback", "ignoring", "ignored", "skipping", "continuing", "non-fatal",
-        "optional", "running it again",
+        "optional", "will allow", "running it again",
     ]),
     (Phrase::Advice, &[
         "please", "for more", "for further", "see ", "you can", "you may", "you might", "if you", "make sure", "try ", "usage:", "to fix", "consider", "refer to",
@@ -47,7 +48,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
     (Phrase::Limit, &["no output has been", "exceeded the maximum", "took longer than"]),
     (Phrase::Death, &["segmentation fault", "core dumped", "killed", "sigsegv", "sigabrt", "bus error", "crashed"]),
 ];
-/// A line is judged by this many bytes.
+/// A line is judged by this many bytes, from both of its ends.
 const MOST_BYTES: usize = 400;
 
 /// The kinds of phrase in one line.
@@ -76,7 +77,11 @@ static STARTS: [[u32; 32]; 32] = {
 };
 
 pub fn of(line: &str) -> Phrases {
-    let text = line[..line.floor_char_boundary(MOST_BYTES)].to_ascii_lowercase();
+    // Where errors are nested in one line, the reason comes last.
+    let middle = line.floor_char_boundary(MOST_BYTES / 2);
+    let end = line.ceil_char_boundary(line.len().saturating_sub(MOST_BYTES / 2).max(middle));
+    let mut text = [&line[..middle], &line[end..]].concat();
+    text.make_ascii_lowercase();
     let (bytes, mut found) = (text.as_bytes(), 0);
     for (at, start) in bytes.windows(3).enumerate() {
         let may_start =

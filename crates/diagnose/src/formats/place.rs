@@ -62,7 +62,9 @@ pub fn place(location: Location) -> Place {
         || file.contains(['/', '\\']) && LIBRARY_FOLDERS.iter().any(|folder| file.contains(folder))
         || is_go_library(file)
         || LIBRARY_FUNCTIONS.iter().any(|start| function.starts_with(start));
-    Place { location, is_library }
+    // A package's tests may be run where it is installed.
+    let is_test = file.contains("/tests/test_");
+    Place { location, is_library: is_library && !is_test }
 }
 
 /// Go's own packages lie in the `src` of wherever it is installed.
@@ -140,10 +142,17 @@ fn with_extension(line: &str, dot: usize) -> Option<Location> {
         _ => {}
     }
     // Dash says `a.sh: 2: …`, but `a.txt: 2 lines` is no place.
-    if rest.starts_with(": ") && !position.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(':') {
+    if rest.starts_with(": ") && !rest.starts_with(": line ") && !after_line.starts_with(':') {
         return None;
     }
     let before = &line[..start];
+    // Maven names a library as in `javax.inject:javax.inject:1:compile`.
+    if before.ends_with(':')
+        && after_line.strip_prefix(':').is_some_and(|scope| scope.starts_with(char::is_alphabetic))
+        && !after_line.contains(": ")
+    {
+        return None;
+    }
     if rest.starts_with("\",") {
         start = before.rfind('"').map_or(start, |quote| quote + 1);
     } else if before.ends_with("file:") {

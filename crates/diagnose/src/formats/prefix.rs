@@ -17,6 +17,15 @@ pub fn body(line: &str) -> &str {
         [b'a'..=b'z' | b'A'..=b'Z', .., b'0'..=b'9'] if second == "|" && first.contains(['-', '_']) => text,
         // Turborepo: `web:test: text`.
         [.., b':'] if first.split_once(':').is_some_and(|(_, script)| is_script(script)) => rest,
+        // Mock: `DEBUG util.py:459:  text`.
+        b"DEBUG"
+            if second
+                .strip_suffix(':')
+                .and_then(|place| place.split_once(".py:"))
+                .is_some_and(|(_, line)| is_number(line)) =>
+        {
+            text
+        }
         // pnpm: `packages/web test: text`.
         _ if is_script(second) && first.contains('/') => text,
         _ => line,

@@ -1,10 +1,15 @@
 //! Test runners: which tests passed, which failed, and what they expected.
 
 use super::Table;
-use crate::line::Role::{Detail, Error, Excuse, FailedTest, Frame, Heading, Noise, Passed, Verdict};
+use crate::line::Role::{
+    Detail, Error, Excuse, FailedTest, Frame, Heading, Noise, Passed, TestStart, Verdict,
+};
 
 #[rustfmt::skip]
 pub const FORMATS: Table = &[
+    // Erlang's Common Test.
+    (Error, &["{word}:{word} failed on line {n}"]),
+    (Verdict, &["{*}*** FAILED test case {*}"]),
     // TAP, as from node:test, bats and prove.
     (Passed, &["ok {*}", "not ok {*}# SKIP{*}", "# Subtest: {*}", "{word} (Wstat: 0 {*} Failed: 0)", "{word} .{word} skipped: {*}"]),
     (Excuse, &["not ok {*}# TODO{*}", "✖ {*} # TODO{*}", "⚠ {*} # TODO{*}"]),
@@ -35,7 +40,8 @@ pub const FORMATS: Table = &[
     (FailedTest, &["FAIL [{*}] ({*}) {word} {id}", "FAIL [{*}] {word} {id}", "TIMEOUT [{*}] {*} {id}", "SIG{word} [{*}] {*} {id}"]),
     // Go, with testify and Ginkgo.
     (Passed, &["--- PASS: {*}", "--- SKIP: {*}", "? {word} [no test files]"]),
-    (Noise, &["=== RUN {*}", "=== PAUSE {*}", "=== CONT {*}"]),
+    (TestStart, &["=== RUN {*}", "=== CONT {*}", "=== NAME {*}"]),
+    (Noise, &["=== PAUSE {*}"]),
     (FailedTest, &["--- FAIL: {id} ({*}", "[FAIL] {id}: {*}", "[FAIL] {title}", "[Fail] {title}", "• [FAILED]{*}", "• Failure{*}"]),
     (Frame, &["Error Trace: {*}"]),
     (Verdict, &["FAIL", "FAIL {word} {n}.{n}s", "FAIL {word} [{*}]", "exit status {n}"]),
@@ -50,7 +56,8 @@ pub const FORMATS: Table = &[
     (Error, &["expect({*}).{*}"]),
     // GoogleTest, CTest and Meson.
     (Passed, &["[ OK ]{*}", "[ PASSED ]{*}", "[ SKIPPED ]{*}", "{n}/{n} Test {*} Passed {*}", "{n}/{n} {*} OK {word}s"]),
-    (Noise, &["[ RUN ] {word}", "[----------]{*}", "Start {n}: {word}"]),
+    (TestStart, &["[ RUN ] {word}"]),
+    (Noise, &["[----------]{*}", "Start {n}: {word}"]),
     (Verdict, &["[ FAILED ] {n} test{*}", "[ ERROR ] {n} error{*}"]),
     (FailedTest, &["[ FAILED ] {id}, where {*}", "[ FAILED ] {title}", "[ ERROR ] {title}", "{n}/{n} Test #{n}: {id} {*}***{*}"]),
     (FailedTest, &["{n} - {id} (Failed)", "{n} - {id} (SEGFAULT)", "{n} - {id} (Timeout)", "{n}/{n} {title} FAIL {word}s{*}"]),
@@ -69,5 +76,6 @@ pub const FORMATS: Table = &[
     (Heading, &["Failure/Error:{*}", "Error Message:", "{word}:{n}: Failure"]),
     (Error, &["Failed asserting {*}", "Assertion Failed: {*}", "<{*}> expected but was{*}"]),
     // What was expected, and what came.
+    (Noise, &["+ actual - expected{*}", "+ expected - actual"]),
     (Detail, &["Expected{*}", "expected:{*}", "Received{*}", "Got:{*}", "Reason: {*}", "Actual{*}", "actual{*}", "got:{*}", "want:{*}", "Which is:{*}", "but was:{*}", "# got:{*}", "# expected:{*}"]),
 ];

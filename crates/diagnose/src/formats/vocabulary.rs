@@ -133,41 +133,6 @@ pub fn alarm(line: &str) -> Option<Alarm> {
     })
 }
 
-/// Returns the number in `3 failed`, `found 2 errors` or `Failures: 1`, unless it is 0.
-pub fn failure_count(line: &str) -> Option<&str> {
-    const COUNTED: [&str; 7] = ["fail", "error", "problem", "violation", "offense", "issue", "vulnerabilit"];
-    let is_counted = |word: &str| {
-        COUNTED
-            .iter()
-            .any(|stem| word.get(..stem.len()).is_some_and(|start| start.eq_ignore_ascii_case(stem)))
-    };
-    let is_count =
-        |word: &str| word != "0" && word.len() < 6 && word.bytes().all(|byte| byte.is_ascii_digit());
-    let mut words = line.split([' ', ',', '(', ')', '=', '\t']).filter(|word| !word.is_empty());
-    let mut recent = ["", words.next()?];
-    words.find_map(|word| {
-        let [earlier, previous] = std::mem::replace(&mut recent, ["", word]);
-        recent[0] = previous;
-        let is_label = |word: &str| {
-            ["failures", "failed", "errors", "fail"]
-                .iter()
-                .any(|label| word.trim_end_matches(':').eq_ignore_ascii_case(label))
-        };
-        match () {
-            () if is_count(previous) && is_counted(word) && !word.ends_with(':') => Some(previous),
-            () if !earlier.is_empty()
-                && is_count(earlier)
-                && previous.starts_with("test")
-                && is_counted(word) =>
-            {
-                Some(earlier)
-            }
-            () if is_label(previous) && is_count(word) && earlier != "0" => Some(word),
-            () => None,
-        }
-    })
-}
-
 /// Tells whether `line` is as bare as `*** Build failed ***` or `3 TESTS FAILED`.
 pub fn says_only_that_it_failed(line: &str) -> bool {
     #[rustfmt::skip]
@@ -232,7 +197,8 @@ impl Word<'_> {
             let length = run_length(rest, |byte| byte.is_ascii_uppercase() || byte.is_ascii_digit());
             if matches!(rest.get(length), Some(b':')) { length + 1 } else { 0 }
         });
-        let is_marked = matches!(self.after, [b':' | b']' | b'!' | b'[', ..] | [b' ', b' ', ..]);
+        let is_marked =
+            matches!(self.after, [b':' | b']' | b'!' | b'[', ..] | [b' ', b' ', ..] | [b' ', b'-', b' ', ..]);
         let opens_line = self.before.is_empty() && self.after.starts_with(b" ");
         is_shouted || is_level || is_marked || code > 0 || opens_line
     }

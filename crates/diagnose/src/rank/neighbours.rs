@@ -18,7 +18,7 @@ const LEAST_WEAR: f32 = 0.15;
 /// How much a line tells when it is shown only for its neighbour's sake.
 pub fn worth(line: &Line) -> f32 {
     match line.role() {
-        Role::Noise | Role::StepPassed | Role::StepFailed => 0.05,
+        Role::Noise | Role::TestStart | Role::StepPassed | Role::StepFailed => 0.05,
         Role::Passed | Role::Excuse => 0.1,
         Role::Frame if line.own_location().is_none() => 0.12,
         Role::Source => 0.5,

@@ -26,8 +26,15 @@ impl Step {
 /// Returns steps that cover `lines`.
 pub fn steps(lines: &[Line]) -> Vec<Step> {
     let (mut steps, mut covered, mut start, mut failed) = (Vec::new(), 0, 0, 0.0_f32);
+    // An action of GitHub's that fails gives no exit code, but only an error of its own.
+    let has_verdict = lines.iter().any(|line| line.role() == Role::StepFailed);
+    let annotated_end =
+        lines.iter().position(|line| !has_verdict && line.text.starts_with("##[error]")).map(|first| {
+            let step = (first..lines.len()).take_while(|&index| lines[index].role() != Role::StepStart);
+            step.last().unwrap_or(first)
+        });
     for (index, line) in lines.iter().enumerate() {
-        match line.role() {
+        match if Some(index) == annotated_end { Role::StepFailed } else { line.role() } {
             Role::StepStart => start = index,
             Role::StepPassed => start = index + 1,
             Role::StepFailed => {

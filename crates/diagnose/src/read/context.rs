@@ -1,7 +1,7 @@
 //! Corrects what a line means by itself with what the lines above it say.
 
 use crate::formats::{self, place};
-use crate::line::{Meaning, Role};
+use crate::line::{Line, Meaning, Role};
 use crate::text::rows::Row;
 
 #[derive(Default)]
@@ -222,6 +222,34 @@ impl Context {
                 None => self.listed_file = None,
             }
         }
+    }
+}
+
+/// Corrects the line `above` with what the next `line`, in its `role`, shows it to be.
+pub fn correct_above(above: &mut Line, line: &str, role: Role) {
+    let is_unknown = above.role().is_free_text();
+    let is_marks = || {
+        line.contains('^')
+            && formats::without_level(line).unwrap_or(line).bytes().all(|byte| b" \t^~".contains(&byte))
+    };
+    match role {
+        Role::Noise
+            if is_marks()
+                && (is_unknown
+                    || formats::without_level(&above.text).is_some() && above.meaning.place.is_none()) =>
+        {
+            above.meaning = Role::Source.into();
+        }
+        // Linters that print as rustc does put any word of their own before a finding.
+        Role::Frame
+            if is_unknown
+                && above.role() != Role::Warning
+                && line.trim_ascii_start().starts_with("--> ")
+                && !["note:", "help:"].iter().any(|label| above.text.starts_with(label)) =>
+        {
+            above.meaning.role = Role::Finding;
+        }
+        _ => {}
     }
 }
 

@@ -176,15 +176,8 @@ impl Reader {
         {
             suite.meaning.id = None;
         }
-        // A line that is only marks points at the source above it.
-        if meaning.role == Role::Noise
-            && text.contains('^')
-            && formats::without_level(&text).unwrap_or(&text).bytes().all(|byte| b" \t^~".contains(&byte))
-            && let Some(quoted) = self.lines.last_mut()
-            && (quoted.role().is_free_text()
-                || formats::without_level(&quoted.text).is_some() && quoted.meaning.place.is_none())
-        {
-            quoted.meaning = Role::Source.into();
+        if let Some(above) = self.lines.last_mut() {
+            context::correct_above(above, &text, meaning.role);
         }
         if self.lines.len() == MOST_LINES {
             thin(&mut self.lines);
