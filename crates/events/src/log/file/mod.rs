@@ -31,6 +31,8 @@ pub struct FileLog {
     patience: Patience,
     /// Where the last read ended, if the reads that led there began with a check of the whole file.
     checked: Option<Position>,
+    /// The seal of our last append. While it fits the file, the next append has nothing to read.
+    own_seal: Option<Seal>,
 }
 
 impl FileLog {
@@ -48,6 +50,7 @@ impl FileLog {
             folder_is_synced: false,
             patience: Patience::default(),
             checked: None,
+            own_seal: None,
         }
     }
 
@@ -150,20 +153,20 @@ impl FileLog {
         Ok(())
     }
 
-    fn write_and_seal(&self, mut file: &File, lines: &[u8]) -> io::Result<()> {
-        let open_seal = |create| {
-            File::options().read(true).write(true).create(create).truncate(false).open(&self.seal_path)
-        };
-        let (stat, seal_file) = (file.metadata()?, open_seal(false));
-        let origin = self.origin(file, &stat, seal_file.as_ref().ok().and_then(Seal::read))?;
-        match byte_before(file, stat.len())? {
-            None | Some(b'\n') => file.write_all(lines)?,
+    fn write_and_seal(&mut self, mut file: &File, lines: &[u8]) -> io::Result<()> {
+        let stat = file.metadata()?;
+        let own_seal = self.own_seal.filter(|seal| seal.stamp == stamp(&stat));
+        let origin = self.origin(file, &stat, own_seal.or_else(|| Seal::load(&self.seal_path)))?;
+        if own_seal.is_some() || matches!(byte_before(file, stat.len())?, None | Some(b'\n')) {
+            file.write_all(lines)?;
+        } else {
             // A crash tore the last line: close it off.
-            Some(_) => file.write_all(&[b"\n", lines].concat())?,
+            file.write_all(&[b"\n", lines].concat())?;
         }
         let seal = Seal::after(lines, &file.metadata()?, origin);
+        self.own_seal = lines.ends_with(b"\n").then_some(seal);
         // A log works without its seal, as in a folder that we may not write to.
-        let _ = seal_file.or_else(|_| open_seal(true)).and_then(|file| seal.write(&file));
+        let _ = seal.save(&self.seal_path);
         Ok(())
     }
 

@@ -22,7 +22,7 @@ pub fn stamp(stat: &Metadata) -> u64 {
     xxh3_64(bytemuck::bytes_of(&parts))
 }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Seal {
     checksum: u64,
@@ -56,17 +56,18 @@ impl Seal {
     }
 
     pub fn load(path: &Path) -> Option<Self> {
-        Self::read(&File::open(path).ok()?)
-    }
-
-    pub fn read(file: &File) -> Option<Self> {
         let mut seal = Self::zeroed();
-        file.read_exact_at(bytemuck::bytes_of_mut(&mut seal), 0).ok()?;
+        File::open(path).ok()?.read_exact_at(bytemuck::bytes_of_mut(&mut seal), 0).ok()?;
         (seal.checksum == seal.checksum()).then_some(seal)
     }
 
-    pub fn write(&self, file: &File) -> io::Result<()> {
-        file.write_all_at(bytemuck::bytes_of(self), 0)
+    pub fn save(&self, path: &Path) -> io::Result<()> {
+        File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(path)?
+            .write_all_at(bytemuck::bytes_of(self), 0)
     }
 
     /// Says whether `log` still holds the last event that was appended, where it was or anywhere else.
