@@ -50,8 +50,8 @@ fn part(lines: &[Line], index: usize, picked: Role, has_failed_tests: bool) -> O
         return None;
     }
     // Only the count of failures is kept, as a new test that passes changes nothing.
-    if let Some(count) =
-        formats::failure_count(text).filter(|_| matches!(role, Role::Verdict | Role::Complaint))
+    if matches!(role, Role::Verdict | Role::Complaint)
+        && let Some(count) = formats::failure_count(text)
     {
         return Some(count.to_owned());
     }
@@ -63,9 +63,13 @@ fn part(lines: &[Line], index: usize, picked: Role, has_failed_tests: bool) -> O
         Role::Complaint if role != picked => Some(steady(text).replace(|c: char| c.is_ascii_digit(), "")),
         _ => {
             // A test's name says where it failed, and the frames around it may be another test's.
-            let place = location(lines, index).filter(|_| role.is_reason() && !has_failed_tests);
-            let place = place.map(|place| format!("{}:{}", place.file, place.line)).unwrap_or_default();
-            Some(format!("{} {}", steady(&message(lines, index)), steady(&place)))
+            let place = (role.is_reason() && !has_failed_tests).then(|| location(lines, index)).flatten();
+            let message = message(lines, index);
+            let place = place.filter(|place| !message.starts_with(&place.file));
+            Some(
+                steady(&place.map_or_else(String::new, |place| format!("{}:{} ", place.file, place.line)))
+                    + &steady(&message),
+            )
         }
     }
 }

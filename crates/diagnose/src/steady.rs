@@ -95,7 +95,8 @@ fn last_word(name: &str) -> &str {
 }
 
 fn ends_in_run_number(name: &str) -> bool {
-    RUN_NUMBERS.iter().any(|word| last_word(name).eq_ignore_ascii_case(word))
+    let last = last_word(name);
+    RUN_NUMBERS.iter().any(|word| last.eq_ignore_ascii_case(word))
 }
 
 /// Knows `gw3`, `Thread-2`, `node:4120` and `seed:7`.

@@ -128,7 +128,9 @@ pub fn alarm(line: &str) -> Option<Alarm> {
         });
     }
     strongest.or_else(|| {
-        let at = (!line.is_ascii()).then(|| FOREIGN.iter().find_map(|word| line.find(word)))??;
+        // The bytes that these scripts start with. Ticks and lines start with another.
+        let may_be_foreign = !line.is_ascii() && bytes.iter().any(|byte| matches!(byte, 0xd0 | 0xe3..=0xed));
+        let at = may_be_foreign.then(|| FOREIGN.iter().find_map(|word| line.find(word)))??;
         Some(Alarm { role: Role::Complaint, at })
     })
 }

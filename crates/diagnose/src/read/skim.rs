@@ -16,6 +16,8 @@ use crate::text::rows::Rows;
 const LEAST_BYTES: usize = 16 << 10;
 /// Words of the line that ends a step, and of the line that starts one, for the runners that mark both.
 const STEP_MARKS: [(&str, &str); 2] = [("exited with ", "travis_time:start"), ("##[error]", "##[group]Run ")];
+/// No runner starts or ends a step with a longer line.
+const MOST_ROW_BYTES: usize = 4096;
 const ERROR_MARKS: [&str; 4] = ["rror:", "ERROR ", "ERR!", "atal:"];
 
 /// Returns `text` with a marker for each stretch that is passed over.
@@ -44,8 +46,11 @@ pub fn skim(text: &str) -> Cow<'_, str> {
 
 fn failed_step_start(text: &str, (ending, opening): (&str, &str)) -> Option<usize> {
     /// Past this many marks that prove to be none, the log is read whole.
-    const MOST_TRIES: usize = 64;
-    let row_at = |at: usize| Rows::new(&text[line_start(text, at)..]).next();
+    const MOST_TRIES: usize = 32;
+    let row_at = |at: usize| {
+        let start = line_start(text, at);
+        Rows::new(&text[start..text.floor_char_boundary(start + MOST_ROW_BYTES)]).next()
+    };
     let role_at = |at: usize| row_at(at).map(|row| (formats::meaning(&row.text).role, row.is_timed));
     let mut endings = memmem::find_iter(text.as_bytes(), ending).take(MOST_TRIES);
     let failure = endings.find(|&at| matches!(role_at(at), Some((Role::StepFailed, _))))?;

@@ -21,7 +21,7 @@ pub fn marker(kind: &str, bytes: impl std::fmt::Display) -> String {
 /// Returns `text` with a marker for each payload in it.
 pub fn fold(text: &str) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
-    if text.len() < LEAST_BYTES && (text.is_ascii() || !text.contains("\u{fffd}")) {
+    if text.len() < LEAST_BYTES && !text.as_bytes().contains(&"\u{fffd}".as_bytes()[0]) {
         return text;
     }
     for (kind, find) in KINDS {

@@ -34,7 +34,7 @@ impl<'a> Rows<'a> {
     /// Returns the text up to the next line end, and whether the text after it is drawn over it.
     fn next_segment(&mut self) -> (&'a str, bool) {
         let (segment, rest) = self.rest.split_at(segment_length(self.rest));
-        let rest = rest.trim_start_matches('\r');
+        let rest = &rest[run_length(rest.as_bytes(), |byte| byte == b'\r')..];
         self.rest = rest.strip_prefix('\n').unwrap_or(rest);
         (segment, !rest.is_empty() && !rest.starts_with('\n'))
     }
@@ -91,22 +91,28 @@ const CARET: u8 = 2;
 /// Every other character that steers starts with such a byte.
 const MAY_STEER: u8 = 4;
 
+static MARKS: [u8; 256] = {
+    let (mut marks, mut byte) = ([0; 256], 0);
+    while byte < marks.len() {
+        marks[byte] = match byte as u8 {
+            0x1b => ESCAPE,
+            b'^' => CARET,
+            b'\t' => 0,
+            ..b' ' | 0x7f | 0xc2 | 0xd8 | 0xe2 | 0xef => MAY_STEER,
+            _ => 0,
+        };
+        byte += 1;
+    }
+    marks
+};
+
 fn marks_in(text: &str) -> u8 {
-    static MARKS: [u8; 256] = {
-        let (mut marks, mut byte) = ([0; 256], 0);
-        while byte < marks.len() {
-            marks[byte] = match byte as u8 {
-                0x1b => ESCAPE,
-                b'^' => CARET,
-                b'\t' => 0,
-                ..b' ' | 0x7f | 0xc2 | 0xd8 | 0xe2 | 0xef => MAY_STEER,
-                _ => 0,
-            };
-            byte += 1;
-        }
-        marks
+    let marks = text.bytes().fold(0, |marks, byte| marks | MARKS[usize::from(byte)]);
+    // Ticks and lines start with such a byte too, and are far more common.
+    let steers = |(at, byte): (usize, u8)| {
+        MARKS[usize::from(byte)] == MAY_STEER && text[at..].starts_with(is_steering)
     };
-    text.bytes().fold(0, |marks, byte| marks | MARKS[usize::from(byte)])
+    if marks & MAY_STEER == 0 || text.bytes().enumerate().any(steers) { marks } else { marks & !MAY_STEER }
 }
 
 /// Returns `text` without escape sequences and control characters.
