@@ -56,7 +56,7 @@ pub fn sureness(name: &[u8]) -> Option<Sureness> {
 }
 
 fn by_last_word(name: &[u8]) -> Option<Sureness> {
-    let name = without_tail(name);
+    let name = without_number(name);
     let (word, before) = WORDS.iter().find_map(|word| Some((*word, strip_word(name, word)?)))?;
     let stem = without_tail(before);
     // `bypass` and `monkey` only end like such a word.
@@ -66,7 +66,9 @@ fn by_last_word(name: &[u8]) -> Option<Sureness> {
     let follows = |words: &[&str]| words.iter().any(|word| strip_word(stem, word).is_some());
     match word {
         "password" | "passwd" | "passphrase" => Some(Sureness::Sure),
-        "token" if stem.is_empty() && !name.starts_with(b"--") => Some(Sureness::Unsure),
+        "token" if stem.is_empty() && !name.starts_with(b"--") && !is_in_capitals(name) => {
+            Some(Sureness::Unsure)
+        }
         "secret" | "token" | "authorization" | "cookie" | "pwd" => Some(Sureness::Likely),
         "key" if follows(&SECRET_KEYS) => Some(Sureness::Likely),
         _ if !is_apart => None,
@@ -84,7 +86,13 @@ fn strip_word<'a>(name: &'a [u8], word: &str) -> Option<&'a [u8]> {
     last.eq_ignore_ascii_case(word.as_bytes()).then_some(before)
 }
 
-/// Drops what follows the last letter, as in `PASSWORD_2`.
+/// Drops the number in `PASSWORD_2`. With more than one, as in `libsecret-1-0`, a name is a package's.
+fn without_number(name: &[u8]) -> &[u8] {
+    let name = &name[..name.len() - run_length_back(name, |byte| byte.is_ascii_digit())];
+    &name[..name.len() - run_length_back(name, |byte| !byte.is_ascii_alphanumeric())]
+}
+
+/// Drops what follows the last letter.
 fn without_tail(name: &[u8]) -> &[u8] {
     &name[..name.len() - run_length_back(name, |byte| !byte.is_ascii_alphabetic())]
 }

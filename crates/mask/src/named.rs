@@ -12,6 +12,7 @@ use crate::value::{self, is_harmless, is_unlike_a_word, looks_generated};
 
 /// How far from its name a value may start.
 pub const REACH: usize = 96;
+const ABOUT_FLAGS: [&str; 6] = ["option", "argument", "parameter", "requires", "expects", "password"];
 const SCHEMES: [&str; 4] = ["bearer ", "basic ", "token ", "digest "];
 
 /// What joins a name to a value, from the loosest to the tightest.
@@ -44,13 +45,13 @@ pub fn find(text: &[u8], span: Range<usize>) -> Option<Secret> {
     while at < text.len().min(span.end + REACH) {
         let rest = ahead(text, at, REACH);
         let (length, joins) = match rest {
-            _ if colour_length(rest) > 0 => (colour_length(rest), Link::None),
+            _ if markup_length(rest) > 0 => (markup_length(rest), Link::None),
             [b'\n', ..] if is_next_line || link == Link::Tight => return None,
             [b'\n', ..] => {
                 is_next_line = true;
                 (1, Link::Space)
             }
-            [b' ' | b'\t' | b'\r', ..] => (1, Link::Space),
+            [b' ' | b'\t' | b'\r', ..] | [b'|', b' ', ..] => (1, Link::Space),
             [b'\\', b'\\' | b'"' | b'\'', ..] => (1, Link::None),
             [b'"' | b'\'' | b'`' | b']', ..] if link == Link::None => (1, Link::None),
             [quote @ (b'"' | b'\'' | b'`'), ..] => {
@@ -63,15 +64,18 @@ pub fn find(text: &[u8], span: Range<usize>) -> Option<Secret> {
                 }
             }
             [b':', b':', ..] => return None,
-            [b'=', b'=' | b'>', ..] | [b':' | b'!' | b'?', b'=', ..] => (2, Link::Colon),
+            [b'=', b'=' | b'>', ..] | [b':' | b'!' | b'?', b'=', ..] | [b'-', b'>', b' ', ..] => {
+                (2, Link::Colon)
+            }
             [b'=', b' ', ..] | [b':', ..] => (1, Link::Colon),
             [b'=', ..] => (1, if link == Link::None { Link::Tight } else { Link::Colon }),
             [b'%', b'3', b'D' | b'd', ..] if link == Link::None => (3, Link::Tight),
-            [b'>', ..] if link == Link::None && name.is_tag() => {
+            [b'>', ..] if link == Link::None => {
                 return name.element(text, at + 1).map(found);
             }
             [b',', ..] if link < Link::Comma => (1, Link::Comma),
             [b'(' | b'[' | b'{', b'"' | b'\'' | b'\\', ..] if link >= Link::Colon => (1, Link::None),
+            [b'(', b'"' | b'\'' | b'\\', ..] if link == Link::None => (1, Link::Space),
             _ if link == Link::None => return None,
             _ => match value_label(rest).filter(|_| link < Link::Colon) {
                 Some(length) => (length, Link::Tight),
@@ -92,8 +96,13 @@ pub fn find(text: &[u8], span: Range<usize>) -> Option<Secret> {
     None
 }
 
-/// Measures a colour code, as it is printed or as JSON spells it.
-fn colour_length(text: &[u8]) -> usize {
+/// Measures a quote as HTML spells it, or a colour code as it is printed or as JSON spells it.
+fn markup_length(text: &[u8]) -> usize {
+    if let Some(quote) =
+        ["&quot;", "&apos;", "&#34;", "&#39;"].iter().find(|quote| text.starts_with(quote.as_bytes()))
+    {
+        return quote.len();
+    }
     let Some(codes) = text.strip_prefix(b"\x1b[").or_else(|| text.strip_prefix(b"\\u001b[")) else {
         return 0;
     };
@@ -115,7 +124,11 @@ fn wrapper(text: &[u8], link: Link) -> Option<usize> {
     if is_any_of(&text[..word], &["b", "r", "u", "f", "e", "n", "br", "rb"]) && opens_quote(word) {
         return Some(word);
     }
-    if link >= Link::Colon && text[0].is_ascii_uppercase() && text.get(word) == Some(&b'(') {
+    if link >= Link::Colon
+        && text[0].is_ascii_uppercase()
+        && !text[..word].iter().any(u8::is_ascii_digit)
+        && text.get(word) == Some(&b'(')
+    {
         return (opens_quote(word + 1) || text[word + 1..].first()?.is_ascii_alphabetic())
             .then_some(word + 1);
     }
@@ -129,8 +142,9 @@ impl Name<'_> {
         self.word.starts_with(b"-") && !self.word.starts_with(b"--no-")
     }
 
-    fn is_tag(&self) -> bool {
-        self.before.ends_with(b"<") || self.before.ends_with(b":")
+    /// Prose may have any word after `test_password`, but seldom after `DB_PASSWORD` or a bare `password`.
+    fn stands_for_itself(&self) -> bool {
+        is_in_capitals(self.word) || is_any_of(self.word, &name::WORDS)
     }
 
     fn ends_with(&self, word: &str) -> bool {
@@ -169,13 +183,15 @@ impl Name<'_> {
             _ if self.is_flag() => !value.starts_with(b"--"),
             // In a list of names, one follows another. In a pair, the name comes first.
             Link::Comma => match self.byte_before(b"\"'\\ b") {
-                b'(' => is_unlike_a_word(value) || text[end..].iter().take(3).any(|&byte| byte == b')'),
+                b'(' | b'{' => {
+                    is_unlike_a_word(value) || text[end..].iter().take(3).any(|&byte| byte == b')')
+                }
                 b'[' => {
                     is_in_capitals(self.word) || is_any_of(self.word, &name::WORDS) && is_unlike_a_word(value)
                 }
                 _ => false,
             },
-            _ => self.sureness == Sureness::Sure && is_in_capitals(self.word) || is_unlike_a_word(value),
+            _ => self.sureness == Sureness::Sure && self.stands_for_itself() || is_unlike_a_word(value),
         };
         (is_secret && self.may_hold(value)).then_some(start..end)
     }
@@ -185,7 +201,9 @@ impl Name<'_> {
         let (start, closing) = data.map_or((start, b'<'), |data| (text.len() - data.len(), b']'));
         let end = start + memchr::memchr2(closing, b'\n', ahead(text, start, 4096))?;
         let is_closed = text[end..].starts_with(b"</") || text[end..].starts_with(b"]]>");
-        (is_closed && self.may_hold(&text[start..end])).then_some(start..end)
+        let is_tag = matches!(self.before.last(), Some(b'<' | b':'));
+        (is_closed && (is_tag || is_unlike_a_word(&text[start..end])) && self.may_hold(&text[start..end]))
+            .then_some(start..end)
     }
 
     fn bare(&self, text: &[u8], opening: usize, link: Link) -> Option<Range<usize>> {
@@ -197,18 +215,22 @@ impl Name<'_> {
             self.sureness == Sureness::Sure
                 && self.byte_before(b" \t-+") == b'\n'
                 && matches!(text[span.end..], [] | [b'\r' | b'\n', ..])
-                && !value.iter().any(|byte| b"([{._".contains(byte))
+                && (!value.iter().any(|byte| b"([{._".contains(byte))
+                    || value.iter().any(u8::is_ascii_digit) && !value.ends_with(b")"))
         };
         let is_secret = match link {
             Link::Tight => true,
             Link::Colon => {
                 start > opening || self.ends_with("cookie") || is_unlike_a_word(value) || is_setting()
             }
-            Link::Space if self.is_flag() => !value.starts_with(b"-") && is_unlike_a_word(value),
+            Link::Space if self.is_flag() => {
+                // Help says `--password PASSWORD`, and errors speak of the `--password option`.
+                let is_chosen = value.len() >= 6 && !is_in_capitals(value) && !is_any_of(value, &ABOUT_FLAGS);
+                !value.starts_with(b"-")
+                    && (is_unlike_a_word(value) || self.sureness == Sureness::Sure && is_chosen)
+            }
             Link::Space => {
-                self.sureness == Sureness::Sure
-                    && is_any_of(self.word, &name::WORDS)
-                    && is_unlike_a_word(value)
+                self.sureness == Sureness::Sure && self.stands_for_itself() && is_unlike_a_word(value)
             }
             _ => false,
         };

@@ -16,7 +16,8 @@ pub const KEY_PREFIXES: [(&str, usize); 32] = [
 ];
 /// What a token follows, and the least bytes that it has.
 #[rustfmt::skip]
-pub const LEADS: [(&str, usize); 6] = [
+pub const LEADS: [(&str, usize); 7] = [
+    ("identified by '", 6),
     ("bearer ", 6), ("bearer%20", 6), ("hooks.slack.com/services/", 6), ("discord.com/api/webhooks/", 6), ("shpat_", 30), ("hvs.", 20),
 ];
 /// The flags that take `user:password`.
@@ -53,8 +54,12 @@ pub fn user_password(text: &[u8], at: usize) -> Option<Secret> {
     let pair = value::bare(text, at + flag.len() + gap);
     let value = pair.start + memchr::memchr(b':', &text[pair.clone()])? + 1..pair.end;
     let password = &text[value.clone()];
-    (gap > 0 && starts_word(text, at) && is_unlike_a_word(password) && !password.starts_with(b"//"))
-        .then(|| Secret { clue_start: at, value: value::whole(text, value) })
+    (gap > 0
+        && text[pair.start] != b'+'
+        && starts_word(text, at)
+        && is_unlike_a_word(password)
+        && !password.starts_with(b"//"))
+    .then(|| Secret { clue_start: at, value: value::whole(text, value) })
 }
 
 /// Finds the password in `scheme://user:password@host`, where the slashes may be escaped.

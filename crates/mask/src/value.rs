@@ -67,5 +67,5 @@ pub fn is_unlike_a_word(value: &[u8]) -> bool {
 
 pub fn looks_generated(value: &[u8]) -> bool {
     let longest_word = value.split(|byte| b"_-./:".contains(byte)).map(<[u8]>::len).max();
-    value.len() >= 12 && longest_word >= Some(8) && is_unlike_a_word(value) && !value.contains(&b' ')
+    longest_word >= Some(8) && is_unlike_a_word(value) && !value.contains(&b' ')
 }

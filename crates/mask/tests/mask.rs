@@ -36,6 +36,9 @@ const NAMED: &[&str] = &[
     "OPENAI_KEY=§",
     "Server=db;Uid=app;Pwd=§;",
     "ALTER ROLE app PASSWORD '§';",
+    "alter role app with password '§';",
+    "psql --password § app",
+    "TOKEN=§",
     "/login?user=a&password=§&next=1",
     "postgres://app:§@db/app",
 ];
@@ -70,6 +73,23 @@ fn a_named_value_is_masked_whatever_the_punctuation() {
 }
 
 #[test]
+fn where_prose_could_stand_too_a_value_that_is_no_word_is_masked() {
+    for form in [
+        "user.setPassword(\"§\")",
+        "| password | § |",
+        "ENV DB_PASSWORD §",
+        "password -> §",
+        "{&quot;password&quot;:&quot;§&quot;}",
+        "<property name=\"db.password\">§</property>",
+        "CREATE USER app IDENTIFIED BY '§';",
+        "-Dsonar.token=§",
+        "openai_key = \"§\"",
+    ] {
+        assert_eq!(mask_credentials(&form.replace('§', "S3cr3tPw")), form.replace('§', "[masked]"));
+    }
+}
+
+#[test]
 fn ordinary_text_is_left_alone() {
     for text in [
         "SyntaxError: Unexpected token: identifier",
@@ -90,6 +110,8 @@ fn ordinary_text_is_left_alone() {
         "key=a1b2c3d4e5f6a7b8 CACHE_KEY=linux-a1b2c3d4e5f6",
         "PASSWORD= USER=app PASSWORD_FILE=/run/secrets/db1",
         "usage: --password <password> --user name",
+        "the --password option is gone",
+        "Unpacking libsecret-1-0:amd64.",
         "the bearer of bad news",
         "npm_config_global_prefix_is_not_set_anywhere",
         "risk-assessment-2026-final.pdf",

@@ -12,6 +12,7 @@ const PIECES: &[&str] = &[
     "The above exception was the direct cause\n", "not ok 1 - ", "E   ", "1) ", "--- FAIL: T (0s)\n", "<svg ", "</svg>", "<testsuite>", "<testcase name=\"",
     "<failure>", "\x1b[31m", "\x1b]", "\u{9b}", "\u{202e}", "password=", "://a:b@", "Bearer ", "-----BEGIN PRIVATE KEY-----", "1.5, ", "aB3d",
     "##[group]Run ", "\" exited with 1.\n", "2026-01-02T03:04:05Z ", "12:00:01 ",
+    "[ERROR] ", "^", "-->", "=== RUN T\n", "Pending:\n", "a_id=", "k: 'v' +\n", "a.kt: (3, 5): ", "@a.R#4", "2 failed", "##[error]", "web:test: ",
 ];
 
 fn output() -> impl Strategy<Value = Vec<u8>> {
@@ -32,7 +33,10 @@ proptest! {
         exit_code in prop::option::of(prop_oneof![-20..200, any::<i32>()]),
         bytes in prop_oneof![256..400_usize, 256..5000_usize],
     ) {
-        let findings = Findings::from_bytes(&stdout, &stderr, exit_code);
+        let mut findings = Findings::from_bytes(&stdout, &stderr, exit_code);
+        if bytes % 2 == 0 {
+            findings = findings.against(&Findings::from_bytes(&stderr, b"", None).baseline());
+        }
         let budget = Budget::new(bytes).unwrap();
         let diagnosis = findings.diagnosis(budget);
         let json = serde_json::to_string(&diagnosis).unwrap();
