@@ -30,6 +30,7 @@ impl Attempt {
     pub fn begin(
         agent: Agent,
         conversation: &Record,
+        project: Option<String>,
         records: &[Record],
         at: Time,
         prompt_id: &str,
@@ -49,6 +50,7 @@ impl Attempt {
             agent: Some(agent.name().into()),
             resumed: totals.is_some(),
             imported: true,
+            project,
             hidden_waits: agent.definition().hidden_in_transcript,
             ..Usage::default()
         };

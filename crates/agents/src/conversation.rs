@@ -27,6 +27,8 @@ pub(crate) struct Conversation<'a> {
     import: &'a Import,
     /// Its ID, or until that is known its file's name.
     name: Record,
+    /// The first folder that it names. An agent's shell may move on from there.
+    project: Option<String>,
     /// When it was forked, for as long as its lines are copies from its parent.
     forked_at: Option<Time>,
     /// Whether this is a subagent's file. Lines of the other kind are not this conversation's.
@@ -46,6 +48,7 @@ impl<'a> Conversation<'a> {
             agent,
             import,
             name: stem.unwrap_or_else(|| agent.name().parse().expect("an agent's name is a record")),
+            project: None,
             forked_at: None,
             is_aside: None,
             input: None,
@@ -76,6 +79,10 @@ impl<'a> Conversation<'a> {
                 return;
             }
             self.forked_at = None;
+        }
+        if let Signal::Project(project) = signal {
+            self.project = self.project.take().or(Some(project).filter(|name| !name.is_empty()));
+            return;
         }
         if let Signal::Conversation { id, forked } = signal {
             self.name = id.parse().unwrap_or_else(|_| self.name.clone());
@@ -112,8 +119,8 @@ impl<'a> Conversation<'a> {
     fn begin(&mut self, at: Time, prompt_id: &str, events: &mut Vec<Event>) {
         self.close(events);
         let totals = self.previous.take().filter(|(name, _)| *name == self.name).map(|(_, totals)| totals);
-        self.attempt =
-            Some(Attempt::begin(self.agent, &self.name, &self.import.records, at, prompt_id, totals));
+        let (records, project) = (&self.import.records, self.project.clone());
+        self.attempt = Some(Attempt::begin(self.agent, &self.name, project, records, at, prompt_id, totals));
         (self.input, self.has_exited) = (None, false);
     }
 

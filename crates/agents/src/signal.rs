@@ -18,6 +18,8 @@ pub(crate) enum Signal {
         id: CompactString,
         forked: bool,
     },
+    /// Names the folder that the conversation is in. It may be empty.
+    Project(String),
     /// A turn begins. Its `id` may be empty.
     Prompt {
         id: CompactString,

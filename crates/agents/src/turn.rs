@@ -85,7 +85,7 @@ impl Turn {
         }
         match signal {
             Signal::Conversation { .. } | Signal::Prompt { .. } | Signal::Input { .. } => {}
-            Signal::Alive | Signal::Exited | Signal::Background(_) => {}
+            Signal::Alive | Signal::Exited | Signal::Background(_) | Signal::Project(_) => {}
             Signal::Spent(spend) => self.spending.add(spend),
             Signal::Limit(resets_at) => self.limit_resets_at = Some(resets_at),
             Signal::Thought => self.model_writes(at),

@@ -21,6 +21,9 @@ pub struct Usage {
     /// The ID that resumes the conversation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conversation: Option<String>,
+    /// The folder that a transcript's conversation began in, or what its agent keeps in place of that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
     /// The attempt went on with an earlier conversation.
     #[serde(skip_serializing_if = "Not::not")]
     pub resumed: bool,

@@ -60,6 +60,7 @@ struct Line<'a> {
     stream_session_id: Field<'a>,
     agent_id: Field<'a>,
     entrypoint: Field<'a>,
+    cwd: Field<'a>,
     is_sidechain: Field<'a>,
     #[serde(rename = "parent_tool_use_id")]
     parent_tool_use_id: Field<'a>,
@@ -200,6 +201,7 @@ fn settings(init: Field) -> impl Iterator<Item = Detail> {
 
 fn name_conversation(line: &Line, signals: &mut Signals) {
     let session = line.session_id.or(line.stream_session_id).word();
+    signals.push(Signal::Project(line.cwd.text().into()));
     // A subagent has a file of its own, under its parent's session.
     signals.push(match line.agent_id.word() {
         "" => Signal::conversation(session),

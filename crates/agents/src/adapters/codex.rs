@@ -58,6 +58,7 @@ struct Item<'a> {
     r#type: Field<'a>,
     id: Field<'a>,
     forked_from_id: Field<'a>,
+    cwd: Field<'a>,
     turn_id: Field<'a>,
     call_id: Field<'a>,
     role: Field<'a>,
@@ -120,6 +121,7 @@ fn read(text: &str, signals: &mut Signals) -> Option<()> {
     match line.r#type.word() {
         "session_meta" => {
             let meta = line.payload.value();
+            signals.push(Signal::Project(meta.cwd.text().into()));
             signals.push(Signal::Conversation { id: meta.id.id(), forked: meta.forked_from_id.is_set() });
         }
         "event_msg" => read_event(line.payload.value(), signals),

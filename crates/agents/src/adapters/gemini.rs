@@ -101,7 +101,10 @@ fn read(text: &str, signals: &mut Signals) -> Option<()> {
     signals.at = line.timestamp.time();
     let opening = head(line.content.json(), 40);
     match line.r#type.word() {
-        "" if line.project_hash.is_set() => signals.push(Signal::conversation(line.session_id.id())),
+        "" if line.project_hash.is_set() => {
+            signals.push(Signal::Project(format!("Gemini project {}", head(line.project_hash.word(), 8))));
+            signals.push(Signal::conversation(line.session_id.id()));
+        }
         "user" if opening.contains("\"functionResponse\"") || opening.contains("<session_context>") => {}
         "user" if line.content.is_set() => signals.push(Signal::Prompt { id: line.id.id() }),
         "gemini" => read_answer(&line, signals),
