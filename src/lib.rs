@@ -51,7 +51,7 @@ pub use unstall_events::{
 };
 pub use unstall_projector::{CacheCheck, Projection, ProjectorError, Stale, Watcher};
 pub use unstall_queue as queue;
-pub use unstall_report::{Options as ReportOptions, Report, Reporter};
+pub use unstall_report::{Report, ReportOptions, Reporter};
 pub use unstall_resizer::{
     Action, Batch, CandidateId, Decision, Limits, Next, Plan, PlanOptions, Policy, PolicyError, QueueEntry,
 };

@@ -1,13 +1,13 @@
 //! Where a log's time went.
 
-use unstall_report::{Options, Report, Reporter};
+use unstall_report::{Report, ReportOptions, Reporter, TimeZone};
 
 use crate::{Error, Unstall};
 
 impl Unstall {
     /// Reports where the time of this log's attempts went, by phase. It writes nothing.
-    pub fn report(&self, options: Options) -> Result<Report, Error> {
-        let mut reporter = Reporter::new(options);
+    pub fn report(&self, options: ReportOptions) -> Result<Report, Error> {
+        let mut reporter = Reporter::new(options).in_zone(TimeZone::system());
         self.report_to(&mut reporter)?;
         Ok(reporter.report())
     }

@@ -30,6 +30,7 @@ class Report(Fields):
     effective_seconds: float
     provider_wait_seconds: float
     wait_between_attempts_seconds: float
+    total_wait_seconds: float
     hidden_waits: list[Any]
     phases: list[Any]
     outcomes: dict[str, int]
@@ -41,11 +42,15 @@ class Report(Fields):
     effective_seconds_per_finished_record: float | None
     cutoffs: Any
     cost_usd: float | None
+    cost_is_estimate: bool
+    review_cost_usd: float | None
     attempts_with_cost: int
     tokens: Any
     attempts_with_tokens: int
     wasteful_batches: list[Any]
     commonest_errors: list[Any]
+    projects: list[Any]
+    losses: list[Any]
     steps: list[Any] | None
 
     def __init__(self, fields: str, text: str, markdown: str) -> None:

@@ -1,5 +1,7 @@
 //! `unstall report`.
 
+use std::collections::HashMap;
+use std::env;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::num::NonZeroUsize;
@@ -7,9 +9,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
 use encoding_rs_io::DecodeReaderBytes;
-use unstall_report::{Options, ReadError, Report, Reporter};
+use unstall_events::Diff;
+use unstall_mask::Secrets;
+use unstall_report::{PatchSource, ReadError, Report, ReportOptions, Reporter, TimeZone};
+use unstall_tree::{Change, Repo};
 
 use super::Context;
+use super::context::file_settings;
 use super::failure::refuse;
 use super::import::{source_failure, warn_of_skipped};
 use super::output::print;
@@ -43,7 +49,7 @@ pub struct Args {
     /// Compare with an earlier `report --json`, by effective seconds per finished record
     #[arg(long, value_name = "BASELINE.json")]
     against: Option<PathBuf>,
-    /// Also write a self-contained page with a timeline
+    /// Also write a self-contained page, with each task's fate and change and a timeline
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 }
@@ -53,23 +59,46 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
         return Err(refuse("--markdown and --json cannot be used together", "choose one"));
     }
     let baseline = args.against.as_deref().map(read_baseline).transpose()?;
-    let options = Options { last: args.last, steps: args.steps };
-    let mut reporter = match &args.html {
-        Some(path) => check_replaceable(path).map(|()| Reporter::for_page(options))?,
+    let options = ReportOptions { last: args.last, steps: args.steps };
+    let reporter = match &args.html {
+        Some(path) => {
+            check_replaceable(path)?;
+            Reporter::for_page(options).with_policy(context.flags().or(&file_settings()?).policy()?)
+        }
         None => Reporter::new(options),
     };
+    let mut reporter = reporter.in_zone(TimeZone::system());
     read_sources(args.sources, context, &mut reporter)?;
     let mut report = reporter.report();
     if let Some(baseline) = &baseline {
         report.compare_with(baseline);
     }
     if let Some(path) = &args.html {
-        fs::write(path, reporter.page(&report))
+        fs::write(path, reporter.page_with_changes(&report, &mut Repositories::default()))
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
     print(context.json, &report, |out, report| {
         out.write_all(if args.markdown { report.to_markdown() } else { report.to_text() }.as_bytes())
     })
+}
+
+/// The repository of each folder that has been looked at.
+#[derive(Default)]
+struct Repositories(HashMap<String, Option<Repo>>);
+
+impl PatchSource for Repositories {
+    fn patch(&mut self, folder: &str, diff: &Diff) -> Option<Vec<u8>> {
+        let change = Change { before: diff.before.parse().ok()?, after: diff.after.parse().ok()? };
+        // The project may have moved since. Git names a tree by its content, so any copy gives the same patch.
+        [folder, "."].into_iter().find_map(|folder| {
+            let repo = self.0.entry(folder.into()).or_insert_with(|| Repo::find(Path::new(folder)).ok()?);
+            repo.as_ref()?.patch(&change).ok()
+        })
+    }
+
+    fn secrets(&self) -> Secrets {
+        Secrets::of_environment(env::vars_os())
+    }
 }
 
 fn read_sources(sources: Vec<PathBuf>, context: &Context, reporter: &mut Reporter) -> anyhow::Result<()> {

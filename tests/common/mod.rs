@@ -65,7 +65,7 @@ impl Project {
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.folder.path()).env_clear().env("PATH", "/usr/bin:/bin");
-        command.env("HOME", self.folder.path());
+        command.env("HOME", self.folder.path()).env("TZ", "UTC");
         command
     }
 

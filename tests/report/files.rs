@@ -80,7 +80,7 @@ fn damaged_lines_are_skipped_with_a_warning() {
 
 #[test]
 fn a_log_from_a_newer_release_is_refused() {
-    let newer = History::default().after(0, json!({"type": "new", "v": 2})).lines;
+    let newer = History::default().after(0, json!({"type": "new", "v": 99})).lines;
     let ran = Project::new().pipe(&["report", "-"], newer);
     assert!(ran.code == 2 && ran.stderr.contains("line 1"), "{ran}");
 }

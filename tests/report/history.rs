@@ -14,9 +14,14 @@ impl History {
     /// Adds `event`, this many seconds after the one before.
     pub fn after(mut self, seconds: impl Into<f64>, mut event: Value) -> Self {
         self.seconds += seconds.into();
-        event["at"] = json!(1_767_225_600.0 + self.seconds);
+        event["at"] = json!(self.now());
         self.lines += &format!("{event}\n");
         self
+    }
+
+    /// Returns the time of the last event, in epoch seconds.
+    pub fn now(&self) -> f64 {
+        1_767_225_600.0 + self.seconds
     }
 
     pub fn handoff(self, records: &[&str]) -> Self {

@@ -91,6 +91,33 @@ fn work_is_productive_only_if_a_record_moved() {
     );
 }
 
+#[test]
+fn work_that_the_provider_cut_short_is_not_wasted() {
+    let report = History::default().handoff(&["a"]).phase(40, "editing").stop(5, "providerError").report();
+    assert_eq!([&report["fruitlessSeconds"], &report["unjudgedSeconds"]], [0.0, 40.0]);
+    assert_eq!(report["wastefulBatches"], json!([]));
+}
+
+#[test]
+fn no_moment_is_in_two_losses() {
+    let report = History::default()
+        .handoff(&["a"])
+        .phase(0, "builds")
+        .after(100, json!({"type": "providerWait", "seconds": 30}))
+        .stop(30, "budgetExceeded")
+        .handoff(&["a"])
+        .phase(0, "builds")
+        .phase(50, "editing")
+        .phase(500, "otherCommands")
+        .stop(20, "done")
+        .passes("a")
+        .report();
+    let losses = report["losses"].as_array().unwrap().iter();
+    let losses: Vec<_> =
+        losses.map(|loss| format!("{} {}", loss["kind"].as_str().unwrap(), loss["seconds"])).collect();
+    assert_eq!(losses, ["outOfBudget 100.0", "builds 50.0", "retries 30.0"]);
+}
+
 fn failure(diagnosis: Value) -> Value {
     json!({"type": "stop", "outcome": "failed", "costUsd": 0.5, "diagnosis": diagnosis})
 }

@@ -6,6 +6,7 @@ mod common;
 mod files;
 mod history;
 mod logs;
+mod nights;
 mod transcripts;
 
 use serde_json::Value;

@@ -57,6 +57,19 @@ fn geminis_repeated_messages_count_once() {
 }
 
 #[test]
+fn several_projects_are_split_and_the_losses_come_last() {
+    let project = Project::new();
+    let in_folder = |line: String, folder| line.replacen('{', &format!("{{\"cwd\":{},", json!(folder)), 1);
+    // The agent's shell has moved on by the second prompt.
+    let (first, second) = (in_folder(prompt(0), r"C:\work\blog"), in_folder(prompt(50), r"C:\work\blog\src"));
+    project.write("claude.jsonl", [first, answer(10), second, answer(55)].concat());
+    for agent in ["codex", "gemini"] {
+        project.write(&format!("{agent}.jsonl"), fixture(agent));
+    }
+    insta::assert_snapshot!(project.run(&["report", "."]));
+}
+
+#[test]
 fn a_usage_limit_is_a_wait_until_its_reset() {
     let events = import(&fixture("claude"), &[]);
     let [.., wait, stop] = &events[..] else { panic!("too few events") };

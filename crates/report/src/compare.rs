@@ -1,52 +1,31 @@
 //! Compares two reports by effective seconds per finished record, and refuses to flatter.
 
-use serde::Serialize;
-use unstall_agents::HiddenWaits;
+use unstall_events::HiddenWaits;
 
-use crate::Report;
-use crate::units::{counted, tenths};
+use crate::words::{counted, tenths};
+use crate::{Comparison, Report, SpeedVerdict};
 
 /// A change of less than this share is no change.
 const NOISE: f64 = 0.02;
 /// Attempts that one timeout cut off differ in length by less than this share.
 const TIMEOUT_SLACK: f64 = 0.05;
 
-/// How a report compares with a baseline.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Comparison {
-    pub verdict: Verdict,
-    /// The baseline's seconds per finished record over the current ones, if the two can be compared.
-    pub speedup: Option<f64>,
-    pub baseline_seconds_per_finished_record: Option<f64>,
-    pub current_seconds_per_finished_record: Option<f64>,
-    /// The verdict and its grounds, in a sentence.
-    pub reason: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Verdict {
-    Faster,
-    Slower,
-    Same,
-    NotComparable,
-}
-
 impl Report {
     /// Compares this report with `baseline`, and keeps the result in `comparison`.
     pub fn compare_with(&mut self, baseline: &Report) {
         let (verdict, speedup, reason) = match rates(baseline, self) {
             Err(obstacle) => {
-                (Verdict::NotComparable, None, format!("The two cannot be compared: {obstacle}."))
+                (SpeedVerdict::NotComparable, None, format!("The two cannot be compared: {obstacle}."))
             }
             Ok((before, now)) => {
                 let (verdict, words) = match now / before {
                     ratio if ratio < 1.0 - NOISE => {
-                        (Verdict::Faster, format!("{:.2} times as fast", 1.0 / ratio))
+                        (SpeedVerdict::Faster, format!("{:.2} times as fast", 1.0 / ratio))
                     }
-                    ratio if ratio > 1.0 + NOISE => (Verdict::Slower, format!("{ratio:.2} times as slow")),
-                    _ => (Verdict::Same, "No change".into()),
+                    ratio if ratio > 1.0 + NOISE => {
+                        (SpeedVerdict::Slower, format!("{ratio:.2} times as slow"))
+                    }
+                    _ => (SpeedVerdict::Same, "No change".into()),
                 };
                 let reason = format!(
                     "{words}: {} effective seconds per finished record, over {}, against {} over {}.",

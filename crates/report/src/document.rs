@@ -2,91 +2,117 @@
 
 use std::cmp::Reverse;
 
-use unstall_agents::HiddenWaits;
-use unstall_events::Record;
+use unstall_events::{HiddenWaits, Record, Time};
 
-use crate::steps::{OWN_PHASES, PROVIDER_BACKOFF, label};
-use crate::units::{clock_time, counted, grouped, percent, tenths};
-use crate::{AttemptSteps, Hidden, Report};
+use crate::phases::label;
+use crate::words::{clock_time, counted, dollars, grouped, outcome, percent, tenths};
+use crate::{AttemptPhases, HiddenWaitCount, ProjectTime, Report};
 
 /// How many of a batch's records are named.
 const RECORDS_NAMED: usize = 4;
+/// How many projects get a row.
+const PROJECTS_LISTED: usize = 12;
 
-/// Nothing in a document is escaped yet.
-pub(crate) struct Document {
+/// Nothing in it is escaped yet.
+pub(crate) struct ReportDocument {
     pub headline: String,
-    pub sections: Vec<Section>,
+    /// The times that end the headline.
+    pub period: Option<(Time, Time)>,
+    pub sections: Vec<ReportSection>,
 }
 
 #[derive(Default)]
-pub(crate) struct Section {
+pub(crate) struct ReportSection {
     pub title: String,
+    /// The time that ends the title.
+    pub since: Option<Time>,
     /// With no columns, the rows are pairs of a name and a value.
-    pub columns: &'static [&'static str],
+    pub columns: Vec<&'static str>,
     pub rows: Vec<Vec<Cell>>,
+    /// A numbered list. Each item has a heading and a sentence.
+    pub items: Vec<(String, &'static str)>,
     pub notes: Vec<String>,
 }
 
 pub(crate) enum Cell {
+    /// A few words.
+    Label(String),
     Text(String),
+    /// An error, which may be too long for a terminal's table.
+    Error(String),
     Number(String),
     /// A phase's name, and its length from 0 to 1.
     Bar(String, f64),
 }
 
-impl Document {
+impl ReportDocument {
     pub fn of(report: &Report) -> Self {
         let mut sections = Vec::new();
         if let Some(comparison) = &report.comparison {
-            let notes = vec![comparison.reason.clone()];
-            sections.push(Section { title: "Against the baseline".into(), notes, ..Section::default() });
+            sections.push(ReportSection {
+                notes: vec![comparison.reason.clone()],
+                ..titled("Against the baseline")
+            });
         }
-        let Some((from, to)) = report.window.from.zip(report.window.to) else {
-            return Self { headline: "No attempts yet: an attempt begins with a handoff.".into(), sections };
-        };
-        let tables = [phases(report), totals(report), batches(report), errors(report)];
+        let period = report.window.from.zip(report.window.to);
+        if period.is_none() {
+            return Self {
+                headline: "No attempts yet: an attempt begins with a handoff.".into(),
+                period,
+                sections,
+            };
+        }
+        let tables = [phases(report), totals(report), projects(report), batches(report), errors(report)];
         sections.extend(tables.into_iter().filter(|section| !section.rows.is_empty()));
-        sections.extend(report.steps.iter().flatten().zip(1..).map(steps));
+        sections.extend(report.steps.iter().flatten().zip(1..).map(attempt_phases));
+        sections.extend(Some(losses(report)).filter(|section| !section.items.is_empty()));
         let total = report.total_seconds;
         let headline = format!(
-            "{}{}, {} s in all{}, from {} to {} UTC",
+            "{}{}, {} s in all{}",
             if report.window.last.is_some() { "The last " } else { "" },
             counted(report.attempts, "attempt"),
             tenths(total),
             if total >= 120.0 { format!(" ({})", clock_time(total)) } else { String::new() },
-            from.to_the_second(),
-            to.to_the_second(),
         );
-        Self { headline, sections }
+        Self { headline, period, sections }
     }
 }
 
-fn phases(report: &Report) -> Section {
+fn titled(title: impl Into<String>) -> ReportSection {
+    ReportSection { title: title.into(), ..ReportSection::default() }
+}
+
+fn table(
+    title: impl Into<String>,
+    columns: &[&'static str],
+    rows: impl IntoIterator<Item = Vec<Cell>>,
+) -> ReportSection {
+    ReportSection { columns: columns.into(), rows: rows.into_iter().collect(), ..titled(title) }
+}
+
+fn phases(report: &Report) -> ReportSection {
     let longest = report.phases.iter().map(|phase| phase.seconds).fold(f64::MIN_POSITIVE, f64::max);
     let rows = report.phases.iter().map(|phase| {
         vec![
-            Cell::Text(phase.label.clone()),
+            Cell::Label(phase.label.clone()),
             Cell::Number(tenths(phase.seconds)),
             Cell::Number(percent(phase.share, 1.0)),
             Cell::Bar(phase.name.clone(), phase.seconds / longest),
         ]
     });
-    let mut rows: Vec<_> = rows.collect();
-    if report.provider_wait_seconds == 0.0 && !report.hidden_waits.is_empty() {
-        let name = OWN_PHASES[PROVIDER_BACKOFF].1;
+    let is_unknown = report.provider_wait_seconds == 0.0 && !report.hidden_waits.is_empty();
+    let unknown = is_unknown.then(|| {
         let blank = || Cell::Text(String::new());
-        rows.push(vec![Cell::Text(name.into()), Cell::Number("unknown".into()), blank(), blank()]);
-    }
-    Section {
-        title: "Where the time went".into(),
-        columns: &["Phase", "Seconds", "Share", ""],
-        rows,
+        vec![Cell::Label(label("providerBackoff").into()), Cell::Number("unknown".into()), blank(), blank()]
+    });
+    ReportSection {
         notes: report.hidden_waits.iter().map(hidden_waits).collect(),
+        ..table("Where the time went", &["Phase", "Seconds", "Share", ""], rows.chain(unknown))
     }
 }
 
-fn hidden_waits(hidden: &Hidden) -> String {
-    let source = hidden.agent.map_or("the worker", |agent| agent.name());
+fn hidden_waits(hidden: &HiddenWaitCount) -> String {
+    let source = hidden.agent.as_deref().unwrap_or("the worker");
     let attempts = counted(hidden.attempts, "attempt");
     match hidden.which {
         HiddenWaits::All => {
@@ -100,10 +126,11 @@ fn hidden_waits(hidden: &Hidden) -> String {
     }
 }
 
-fn totals(report: &Report) -> Section {
+fn totals(report: &Report) -> ReportSection {
     let mut outcomes: Vec<_> = report.outcomes.iter().collect();
     outcomes.sort_by_key(|(_, count)| Reverse(**count));
-    let outcomes = outcomes.iter().map(|(name, count)| format!("{} {name}", grouped(**count as u64)));
+    let outcomes =
+        outcomes.iter().map(|(name, count)| format!("{} {}", grouped(**count as u64), outcome(name)));
     let resumed = match report.resumed {
         0 => "none".into(),
         some => format!("{} went on with an earlier conversation", counted(some, "attempt")),
@@ -111,7 +138,7 @@ fn totals(report: &Report) -> Section {
     let mut facts = vec![("Outcomes", outcomes.collect::<Vec<_>>().join(", ")), ("Resumed", resumed)];
     let part = |seconds| format!("{} s ({})", tenths(seconds), percent(seconds, report.total_seconds));
     for (name, seconds) in
-        [("Productive", report.productive_seconds), ("Fruitless", report.fruitless_seconds)]
+        [("Productive", report.productive_seconds), ("No progress", report.fruitless_seconds)]
     {
         // Beside time that nobody has judged, a zero would claim too much.
         if seconds > 0.0 || report.unjudged_seconds == 0.0 {
@@ -119,86 +146,121 @@ fn totals(report: &Report) -> Section {
         }
     }
     if report.unjudged_seconds > 0.0 {
-        let why = "still open, or from a transcript, which records no progress";
+        let why = "still open, stopped by the provider, or from a transcript";
         facts.push(("Not judged", format!("{}: {why}", part(report.unjudged_seconds))));
     }
-    if report.wait_between_attempts_seconds > 0.0 {
-        let seconds = tenths(report.wait_between_attempts_seconds);
-        facts.push(("Also waited", format!("{seconds} s for the provider between attempts")));
+    if report.total_wait_seconds > 0.0 {
+        let between = Some(report.wait_between_attempts_seconds).filter(|seconds| *seconds > 0.0);
+        let between = between.map(|seconds| format!(", {} of it between attempts", clock_time(seconds)));
+        let all = clock_time(report.total_wait_seconds);
+        facts.push(("Waited", format!("{all} for the provider{}", between.unwrap_or_default())));
     }
     if let Some(each) = report.effective_seconds_per_finished_record {
-        let records = counted(report.finished_records, "record");
-        facts.push(("Finished", format!("{records}, at {} effective seconds each", tenths(each))));
+        let tasks = counted(report.finished_records, "task");
+        facts.push(("Finished", format!("{tasks}, at {} effective seconds each", tenths(each))));
     }
     let known_for = |attempts: usize| match attempts {
         all if all == report.attempts => String::new(),
         some => format!(", known for {}", counted(some, "attempt")),
     };
     if let Some(cost) = report.cost_usd {
-        let digits = if cost < 1.0 { 4 } else { 2 };
-        facts.push(("Cost", format!("${cost:.digits$}{}", known_for(report.attempts_with_cost))));
+        let reviews =
+            report.review_cost_usd.map(|usd| format!(" ({} of it for reviews)", dollars(usd, false)));
+        let (cost, scope) = (dollars(cost, report.cost_is_estimate), known_for(report.attempts_with_cost));
+        facts.push(("Cost", format!("{cost}{}{scope}", reviews.unwrap_or_default())));
     }
     if let Some(tokens) = report.tokens {
         let [input, cached, output] = [tokens.input, tokens.cached, tokens.output].map(grouped);
         let scope = known_for(report.attempts_with_tokens);
         facts.push(("Tokens", format!("{input} in ({cached} cached), {output} out{scope}")));
     }
-    let rows = facts.into_iter().map(|(name, value)| vec![Cell::Text(name.into()), Cell::Text(value)]);
-    Section { title: "Attempts".into(), rows: rows.collect(), ..Section::default() }
+    table(
+        "Attempts",
+        &[],
+        facts.into_iter().map(|(name, value)| vec![Cell::Label(name.into()), Cell::Text(value)]),
+    )
 }
 
-fn tally(attempts: usize, seconds: f64, what: String) -> Vec<Cell> {
-    vec![Cell::Number(grouped(attempts as u64)), Cell::Number(tenths(seconds)), Cell::Text(what)]
-}
-
-fn batches(report: &Report) -> Section {
-    let batches = report.wasteful_batches.iter();
-    Section {
-        title: "Batches that wasted most".into(),
-        columns: &["Attempts", "Seconds", "Records"],
-        rows: batches
-            .map(|batch| tally(batch.attempts, batch.fruitless_seconds, named(&batch.records)))
-            .collect(),
-        notes: Vec::new(),
-    }
-}
-
-fn errors(report: &Report) -> Section {
-    let errors = report.commonest_errors.iter();
-    Section {
-        title: "Commonest errors".into(),
-        columns: &["Attempts", "Seconds", "Error"],
-        rows: errors.map(|error| tally(error.attempts, error.seconds, error.error.clone())).collect(),
-        notes: Vec::new(),
-    }
-}
-
-fn steps((attempt, number): (&AttemptSteps, u64)) -> Section {
-    let rows = attempt.phases.iter().map(|step| {
+/// One project is no split, so it gets no table.
+fn projects(report: &Report) -> ReportSection {
+    let all = if report.projects.len() > 1 { &report.projects[..] } else { &[] };
+    let (listed, others) = all.split_at(all.len().min(PROJECTS_LISTED));
+    let row = |project: &ProjectTime| {
+        let cost = project.cost_usd.map(|usd| dollars(usd, project.cost_is_estimate));
         vec![
-            Cell::Number(tenths(step.start.since(attempt.start).as_secs_f64())),
-            Cell::Number(tenths(step.seconds)),
-            Cell::Text(label(&step.name).into()),
+            Cell::Text(project.project.as_deref().unwrap_or("(not named)").into()),
+            Cell::Number(grouped(project.attempts as u64)),
+            Cell::Number(clock_time(project.seconds)),
+            Cell::Number(percent(project.share, 1.0)),
+            Cell::Number(cost.unwrap_or_default()),
+            Cell::Label(project.longest_phase.as_deref().map_or("", label).into()),
+        ]
+    };
+    let columns = ["Project", "Attempts", "Time", "Share", "Cost", "Longest phase"];
+    let mut section = table("By project", &columns, listed.iter().map(row));
+    if !others.is_empty() {
+        let time = clock_time(others.iter().map(|project| project.seconds).sum());
+        section.notes.push(format!("{} took {time}.", counted(others.len(), "other project")));
+    }
+    section
+}
+
+fn group_row(attempts: usize, seconds: f64, what: Cell) -> Vec<Cell> {
+    vec![Cell::Number(grouped(attempts as u64)), Cell::Number(tenths(seconds)), what]
+}
+
+fn batches(report: &Report) -> ReportSection {
+    let rows = report.wasteful_batches.iter().map(|batch| {
+        group_row(batch.attempts, batch.fruitless_seconds, Cell::Text(named(&batch.records, &batch.titles)))
+    });
+    table("Batches that wasted most", &["Attempts", "Seconds", "Tasks"], rows)
+}
+
+fn errors(report: &Report) -> ReportSection {
+    let errors = report.commonest_errors.iter();
+    let rows = errors.map(|error| group_row(error.attempts, error.seconds, Cell::Error(error.error.clone())));
+    table("Commonest errors", &["Attempts", "Seconds", "Error"], rows)
+}
+
+fn attempt_phases((attempt, number): (&AttemptPhases, u64)) -> ReportSection {
+    let rows = attempt.phases.iter().map(|stretch| {
+        vec![
+            Cell::Number(tenths(stretch.start.since(attempt.start).as_secs_f64())),
+            Cell::Number(tenths(stretch.seconds)),
+            Cell::Label(label(&stretch.name).into()),
         ]
     });
-    let about = [format!("Worker {} on {}", attempt.worker, named(&attempt.records))];
-    Section {
-        title: format!(
-            "Attempt {number}: {} after {} s, from {} UTC",
-            attempt.outcome,
-            tenths(attempt.seconds),
-            attempt.start.to_the_second(),
-        ),
-        columns: &["At", "Seconds", "Phase"],
-        rows: rows.collect(),
+    let about = [format!("Worker {} on {}", attempt.worker, named(&attempt.records, &attempt.titles))];
+    let title = format!("Attempt {number}: {} after {} s", outcome(attempt.outcome), tenths(attempt.seconds));
+    ReportSection {
+        since: Some(attempt.start),
         notes: about.into_iter().chain(attempt.error.iter().map(|error| format!("Error: {error}"))).collect(),
+        ..table(title, &["At", "Seconds", "Phase"], rows)
     }
 }
 
-fn named(records: &[Record]) -> String {
-    let names: Vec<_> = records.iter().take(RECORDS_NAMED).map(Record::as_str).collect();
+fn losses(report: &Report) -> ReportSection {
+    let items = report.losses.iter().map(|loss| {
+        let heading = format!(
+            "{}: {} ({}) over {}{}",
+            loss.label,
+            clock_time(loss.seconds),
+            percent(loss.share, 1.0),
+            counted(loss.attempts, "attempt"),
+            loss.project.as_ref().map(|project| format!(", mostly in {project}")).unwrap_or_default(),
+        );
+        (heading, loss.advice)
+    });
+    ReportSection { items: items.collect(), ..titled("The largest losses of time") }
+}
+
+fn named(records: &[Record], titles: &[String]) -> String {
+    let name = |index: usize| titles.get(index).map_or(records[index].as_str(), String::as_str);
+    let names: Vec<_> = (0..records.len().min(RECORDS_NAMED)).map(name).collect();
+    // A title may hold commas of its own.
+    let list = names.join(if titles.is_empty() { ", " } else { "; " });
     match records.len() - names.len() {
-        0 => names.join(", "),
-        more => format!("{} and {} more", names.join(", "), grouped(more as u64)),
+        0 => list,
+        more => format!("{list} and {} more", grouped(more as u64)),
     }
 }

@@ -10,17 +10,20 @@ use crate::Reporter;
 /// Why files cannot be reported on.
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
+    /// A file or folder cannot be opened, or holds nothing known.
     #[error(transparent)]
     Source(#[from] SourceError),
+    /// A log cannot be read.
     #[error(transparent)]
     Log(#[from] LogError),
 }
 
 /// What was left out of a report.
 #[derive(Debug)]
-pub struct Skipped {
+pub struct SkippedInput {
+    /// Transcripts with lines that are not JSON.
     pub damaged_transcripts: Vec<DamagedLines>,
-    /// Files in folders.
+    /// Files in folders that are neither log nor transcript.
     pub passed_over: Vec<SourceError>,
 }
 
@@ -33,7 +36,7 @@ impl Reporter {
         paths: &[PathBuf],
         now: Time,
         mut damaged: impl FnMut(&str, &Damage) + Send,
-    ) -> Result<Skipped, ReadError> {
+    ) -> Result<SkippedInput, ReadError> {
         let (mut passed_over, mut damaged_transcripts) = (Vec::new(), Vec::new());
         let mut sources = sources(paths, &mut passed_over).peekable();
         let is_transcript =
@@ -54,7 +57,7 @@ impl Reporter {
             })?;
         }
         drop(sources);
-        Ok(Skipped { damaged_transcripts, passed_over })
+        Ok(SkippedInput { damaged_transcripts, passed_over })
     }
 }
 

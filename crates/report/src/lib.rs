@@ -1,4 +1,4 @@
-//! Shows where the time went, by phase.
+//! Shows what became of each task, and where the time went.
 //!
 //! The projector decides what an attempt, a wait and a reset are. This crate listens to its fold, cuts each
 //! attempt into phases, and adds them up.
@@ -6,31 +6,43 @@
 //! ```
 //! use std::time::Duration;
 //! use unstall_events::{Event, Kind, Outcome, Time};
-//! use unstall_report::{Options, Reporter};
+//! use unstall_report::{ReportOptions, Reporter};
 //!
 //! let start = Time::now();
-//! let mut reporter = Reporter::new(Options::default());
+//! let mut reporter = Reporter::new(ReportOptions::default());
 //! reporter.add(&Event::at(start, Kind::handoff(["parser".parse()?])));
 //! reporter.add(&Event::at(start + Duration::from_secs(90), Kind::stop(Outcome::Failed)));
 //! assert_eq!(reporter.report().fruitless_seconds, 90.0);
 //! # Ok::<(), unstall_events::EventError>(())
 //! ```
 
+#![warn(missing_docs)]
+
+mod attempt;
+mod collector;
 mod compare;
 mod document;
-mod entry;
+mod errors;
 mod files;
-mod ledger;
-mod mark;
+mod losses;
+mod markers;
 mod page;
+mod phases;
+mod projects;
 mod render;
 mod report;
 mod reporter;
-mod steps;
+mod resizes;
+mod spans;
 mod summary;
-mod units;
+mod titles;
+mod words;
 
-pub use compare::{Comparison, Verdict};
-pub use files::{ReadError, Skipped};
-pub use report::{AttemptSteps, Batch, CommonError, Cutoffs, Hidden, PhaseTime, Report, StepTime, Window};
-pub use reporter::{Options, Reporter};
+pub use files::{ReadError, SkippedInput};
+pub use jiff::tz::TimeZone;
+pub use page::PatchSource;
+pub use report::{
+    AttemptPhases, CommonError, Comparison, Cutoffs, HiddenWaitCount, Loss, LossKind, PhaseStretch,
+    PhaseTime, ProjectTime, Report, ReportOptions, SpeedVerdict, WastefulBatch, Window,
+};
+pub use reporter::Reporter;

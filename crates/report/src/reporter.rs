@@ -1,71 +1,92 @@
 //! Takes events in, and gives a report out.
 
-use std::num::NonZeroUsize;
-
+use jiff::tz::TimeZone;
 use unstall_events::{Block, Event};
-use unstall_projector::{Projection, Stale};
+use unstall_projector::Projection;
+use unstall_resizer::Policy;
 
-use crate::entry::Entry;
-use crate::ledger::Ledger;
-use crate::{Report, page, summary};
-
-/// What to report on.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    /// Only this many attempts, the last to begin.
-    pub last: Option<NonZeroUsize>,
-    /// List each attempt's phases too.
-    pub steps: bool,
-}
+use crate::attempt::ReportedAttempt;
+use crate::collector::Collector;
+use crate::markers::Markers;
+use crate::page::{self, NoPatches, PatchSource};
+use crate::{Report, ReportOptions, summary};
 
 /// Follows events, from any number of logs and transcripts.
 pub struct Reporter {
-    options: Options,
+    options: ReportOptions,
+    zone: Option<TimeZone>,
     projection: Projection,
-    ledger: Ledger,
+    collector: Collector,
 }
 
 const IN_MEMORY: &str = "a projection in memory cannot go stale";
 
 impl Reporter {
     /// Starts with no events.
-    pub fn new(options: Options) -> Self {
-        Self { options, projection: Projection::in_memory(), ledger: Ledger::default() }
+    pub fn new(options: ReportOptions) -> Self {
+        Self { options, zone: None, projection: Projection::in_memory(), collector: Collector::new(None) }
     }
 
     /// Starts with no events, and also keeps what only [`page`](Self::page) shows.
-    pub fn for_page(options: Options) -> Self {
-        Self { ledger: Ledger::with_marks(), ..Self::new(options) }
+    pub fn for_page(options: ReportOptions) -> Self {
+        Self { collector: Collector::new(Some(Markers::default())), ..Self::new(options) }
+    }
+
+    /// Gives times in `zone` instead of UTC. A page goes by its browser's zone.
+    #[must_use]
+    pub fn in_zone(self, zone: TimeZone) -> Self {
+        Self { zone: Some(zone), ..self }
+    }
+
+    /// Takes the settings under which a page finds records stuck, and replays decisions.
+    #[must_use]
+    pub fn with_policy(mut self, policy: Policy) -> Self {
+        self.collector.policy = policy;
+        self
     }
 
     /// Takes the next event. One whose ID was seen before is skipped.
     pub fn add(&mut self, event: &Event) {
-        self.projection.apply_observed(event, &mut self.ledger).expect(IN_MEMORY);
+        let before = self.projection.event_count();
+        self.projection.apply_observed(event, &mut self.collector).expect(IN_MEMORY);
+        if self.projection.event_count() > before {
+            self.collector.folded(&self.projection, event).expect(IN_MEMORY);
+        }
     }
 
     /// Takes the next events of a log.
     pub fn add_block(&mut self, block: &Block) {
         self.projection
-            .apply_all(&block.entries, &mut self.ledger, |_, _, _| Ok::<(), Stale>(()))
+            .apply_all(&block.entries, &mut self.collector, |projection, collector, entry| {
+                collector.folded(projection, &entry.event)
+            })
             .expect(IN_MEMORY);
     }
 
     /// Reports on the events so far.
     pub fn report(&mut self) -> Report {
-        self.ledger.update_open(|worker| self.projection.worker(worker).expect(IN_MEMORY).open_attempt());
-        summary::summarize(&self.ledger, &self.window(), self.options)
+        self.collector.update_open(&self.projection).expect(IN_MEMORY);
+        Report {
+            zone: self.zone.clone(),
+            ..summary::summarize(&self.collector, &self.window(), self.options)
+        }
     }
 
     /// Returns `report`, which this reporter has just made, as one self-contained HTML page.
     pub fn page(&self, report: &Report) -> String {
-        page::render(report, &self.ledger, &self.window())
+        self.page_with_changes(report, &mut NoPatches)
+    }
+
+    /// Does the same, and shows each task's change as far as `patches` has it.
+    pub fn page_with_changes(&self, report: &Report, patches: &mut impl PatchSource) -> String {
+        page::render(report, &self.collector, &self.projection, &self.window(), patches).expect(IN_MEMORY)
     }
 
     /// Returns the attempts to report on, in the order that they began.
-    fn window(&self) -> Vec<&Entry> {
-        let mut entries: Vec<_> = self.ledger.entries.iter().collect();
-        entries.sort_by_key(|entry| entry.start());
-        entries.drain(..self.options.last.map_or(0, |last| entries.len().saturating_sub(last.get())));
-        entries
+    fn window(&self) -> Vec<&ReportedAttempt> {
+        let mut attempts: Vec<_> = self.collector.attempts.iter().collect();
+        attempts.sort_by_key(|attempt| attempt.start());
+        attempts.drain(..self.options.last.map_or(0, |last| attempts.len().saturating_sub(last.get())));
+        attempts
     }
 }

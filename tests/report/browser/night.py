@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import json
+import os
 import random
 import subprocess
 from pathlib import Path
 
+ROOT: Path = Path(__file__).resolve().parents[3]
+TARGET: Path = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
+UNSTALL: Path = TARGET / "debug/unstall"
+SCREENSHOTS: Path = TARGET / "screenshots"
+# 2026-01-01 22:00 UTC.
 START: float = 1_767_304_800.0
 WORKERS: list[str] = ["worker-1", "worker-2", "worker-3"]
 MODULES: list[str] = ["lexer", "parser", "types", "borrow", "lower", "inline", "codegen", "link"]
@@ -15,6 +21,11 @@ HARD: dict[str, str] = {
     "lexer/20": "error[E0308]: mismatched types in lexer/20: expected `Span`, found `usize`",
     "types/05": "test types/05 failed: unification does not end on a recursive alias",
 }
+
+
+def at(seconds: float, kind: str, /, **fields: object) -> dict[str, object]:
+    """Returns an event, this long after the night's start."""
+    return {"type": kind, "at": START + seconds, **fields}
 
 
 class Attempt:
@@ -55,18 +66,18 @@ class Attempt:
         self.log("stop", outcome="done", costUsd=cost)
 
 
-def write_night(unstall: Path, log: Path) -> None:
+def write_night(log: Path) -> None:
     """Writes a log in which three workers get through a queue with two hard records."""
     chance = random.Random(3)
     free_at = {worker: START + 20 * index for index, worker in enumerate(WORKERS)}
     while free_at:
         worker = min(free_at, key=free_at.__getitem__)
-        at = free_at.pop(worker)
-        command = [str(unstall), "--log", str(log), "--json", "plan", "--queue", "-", "--batch", "12"]
-        command += ["--worker", worker, "--at", str(at)]
+        now = free_at.pop(worker)
+        command = [str(UNSTALL), "--log", str(log), "--json", "plan", "--queue", "-", "--batch", "12"]
+        command += ["--worker", worker, "--at", str(now)]
         plan = json.loads(subprocess.check_output(command, input="\n".join(QUEUE), text=True))
         if plan["next"] == "work":
-            attempt = Attempt(worker, at + 1, chance)
+            attempt = Attempt(worker, now + 1, chance)
             attempt.work_on(plan["selected"])
             with log.open("a") as file:
                 file.writelines(attempt.lines)

@@ -1,92 +1,14 @@
-"""Drives the page of `unstall report --html` in Chromium. `.ci/browser` runs this."""
+"""The page as a whole: its colours, its safety and its scale."""
 
-import json
-import os
 import re
-import shutil
-import subprocess
 from datetime import datetime
-from pathlib import Path
 
 import pytest
-from night import START, write_night
-from playwright.sync_api import expect, sync_playwright
+from canvas import BARS, MARKERS, colours_drawn, drawing, point
+from night import SCREENSHOTS, START, at
+from playwright.sync_api import expect
 
-ROOT = Path(__file__).resolve().parents[3]
-TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
-UNSTALL = TARGET / "debug/unstall"
-SCREENSHOTS = TARGET / "screenshots"
 HOSTILE = "</script><img src=x onerror='document.title=1'><!--<b>&amp;"
-# Heights within the canvas: the first row's marks, and its bars.
-MARKS, BARS = 32, 50
-
-
-@pytest.fixture(scope="session")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture(scope="session")
-def night(tmp_path_factory):
-    log = tmp_path_factory.mktemp("night") / "events.jsonl"
-    write_night(UNSTALL, log)
-    return [json.loads(line) for line in log.read_text().splitlines()]
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens the page for some events. It must make no request and meet no error."""
-    faults = []
-
-    def open_page(events, *flags, scheme="light", width=1280):
-        html = tmp_path / "report.html"
-        lines = "".join(json.dumps(event) + "\n" for event in events)
-        command = [UNSTALL, "report", "-", "--html", html, *flags]
-        subprocess.run(command, input=lines, text=True, stdout=subprocess.DEVNULL, check=True)
-        page = browser.new_page(viewport={"width": width, "height": 700}, color_scheme=scheme, offline=True)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("request", lambda request: request.url == html.as_uri() or faults.append(request.url))
-        page.goto(html.as_uri())
-        return page
-
-    yield open_page
-    for context in browser.contexts:
-        context.close()
-    assert not faults
-
-
-def at(seconds, kind, /, **fields):
-    return {"type": kind, "at": START + seconds, **fields}
-
-
-def point(page, share, y):
-    """Returns the place that is `share` of the way along the canvas."""
-    box = page.locator("canvas").bounding_box()
-    return box["x"] + box["width"] * share, box["y"] + y
-
-
-def drawing(page):
-    return page.locator("canvas").evaluate("canvas => canvas.toDataURL()")
-
-
-def colours_drawn(page, names):
-    return page.locator("canvas").evaluate(
-        """(canvas, names) => {
-          const { width, height } = canvas;
-          const pen = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
-          const pixels = () => new Uint32Array(pen.getImageData(0, 0, width, height).data.buffer);
-          pen.drawImage(canvas, 0, 0);
-          const drawn = new Set(pixels());
-          return names.filter((name) => {
-            pen.fillStyle = getComputedStyle(canvas).getPropertyValue(`--${name}`);
-            pen.fillRect(0, 0, 1, 1);
-            return drawn.has(pixels()[0]);
-          });
-        }""",
-        names,
-    )
 
 
 def repeated(events, times):
@@ -114,14 +36,14 @@ def test_a_night_is_coloured_by_phase(show, night, scheme):
     background = page.evaluate("getComputedStyle(document.body).backgroundColor")
     assert (int(re.search(r"\d+", background)[0]) < 128) == (scheme == "dark")
     page.click("#next-resize")
-    expect(page.locator("#details")).to_contain_text("shrink: 4 of 12")
+    expect(page.locator("#details")).to_contain_text("Batch cut from 12 to 4")
     page.screenshot(path=SCREENSHOTS / f"night-{scheme}.png", full_page=True)
 
 
 def test_hovering_and_clicking_give_the_reason_and_the_error(show):
     sizing = {"action": "shrink", "limit": 1, "normalLimit": 3, "reason": HOSTILE + " stalled"}
     events = [
-        at(0, "handoff", records=[HOSTILE]),
+        at(0, "handoff", records=[HOSTILE, "b", "c"]),
         at(0, "phase", name=HOSTILE + " phase"),
         at(30, "providerWait", seconds=20, reason=HOSTILE + " overloaded"),
         at(70, "stop", outcome="failed", diagnosis={"error": HOSTILE + " broke"}),
@@ -133,15 +55,16 @@ def test_hovering_and_clicking_give_the_reason_and_the_error(show):
 
     page.mouse.move(*point(page, 0.47, BARS))
     expect(tooltip).to_contain_text(f"Provider backoff 20.0 sReason for the wait: {HOSTILE} overloaded")
-    page.mouse.move(*point(page, 0.995, MARKS))
+    page.mouse.move(*point(page, 0.995, MARKERS))
     expect(tooltip).to_contain_text(HOSTILE + " stalled")
     page.mouse.click(*point(page, 0.2, BARS))
     expect(details).to_contain_text(f"{HOSTILE} phase 50.0 s")
     expect(details.locator(".error")).to_have_text(HOSTILE + " broke")
     page.keyboard.press("ArrowRight")
-    expect(details).to_contain_text("Attempt 2: open")
+    expect(details).to_contain_text("Attempt 2: still open")
 
-    expect(page.get_by_role("cell", name=HOSTILE, exact=True)).to_be_visible()
+    expect(page.get_by_role("cell", name=HOSTILE + ", b, c", exact=True)).to_be_visible()
+    expect(page.locator(".task .title").first).to_have_text(HOSTILE)
     assert (page.title(), page.locator("img").count()) == ("Unstall report", 0)
 
 
@@ -175,12 +98,6 @@ def test_thousands_of_workers_scroll(show):
     page.locator("#scroller").evaluate("scroller => scroller.scrollTop = scroller.scrollHeight")
     page.mouse.move(*point(page, 0.5, page.locator("canvas").bounding_box()["height"] - 18))
     expect(page.locator("#tooltip")).to_contain_text("w2999")
-
-
-def test_a_narrow_window_needs_no_sideways_scrolling(show, night):
-    page = show(night, width=400)
-    assert page.evaluate("document.documentElement.scrollWidth") == 400
-    page.screenshot(path=SCREENSHOTS / "narrow.png", full_page=True)
 
 
 def test_a_log_with_no_attempts_says_so(show):

@@ -6,16 +6,9 @@ function element(tag, className, ...children) {
   return made;
 }
 
-function moment(time) {
-  return new Date(time).toISOString().slice(0, 19).replace("T", " ");
-}
-
-function duration(milliseconds) {
-  const seconds = Math.round(milliseconds / 1000);
-  if (seconds < 120) return `${(milliseconds / 1000).toFixed(1)} s`;
-  if (seconds < 3600) return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
-  return `${Math.floor(seconds / 3600)} h ${Math.floor((seconds % 3600) / 60)} min`;
-}
+const heading = (text) => element("b", "", text);
+const aside = (text) => element("p", "", text);
+const plain = (text) => element("div", "", text);
 
 function key(sign, colourName) {
   const made = element("span", "key", sign);
@@ -28,43 +21,77 @@ function phaseLine(phase, milliseconds) {
   return element("div", "phase", key("■", phaseColour(phase)), text);
 }
 
-function describeMark({ at, text }) {
-  const [title, ...reason] = text.split("\n");
-  return [element("b", "", title), element("p", "", `${moment(at)} UTC`), element("div", "", reason.join(" "))];
+/** Names at most `most` of some tasks, of which there are `size` in all. */
+function titles(tasks, most, size = tasks.length) {
+  const named = tasks.slice(0, most).map((task) => data.tasks[task]);
+  return named.join("; ") + (size > named.length ? ` and ${(size - named.length).toLocaleString("en")} more` : "");
 }
 
-/** Describes an attempt: in brief around the `step` under the pointer, or else in full. */
-function describeAttempt(attempt, step) {
+function reasonLines(worker, span, most) {
+  const reasons = new Set(causesOf(worker, span).flatMap(({ reason }) => reason ?? []));
+  return [...reasons].slice(0, most).map((reason) => aside(`Reason for the wait: ${reason}`));
+}
+
+function describeProgress(members, most) {
+  const finished = new Set(members.flatMap(({ finished }) => finished));
+  const moved = new Set(members.flatMap(({ moved }) => moved).filter((task) => !finished.has(task)));
+  const lists = [[[...finished], "finished"], [[...moved], "moved forward"]].filter(([tasks]) => tasks.length);
+  return lists.flatMap(([tasks, words]) => [heading(`${counted(tasks.length, "task")} ${words}`), plain(titles(tasks, most))]);
+}
+
+function describeResize({ kind, start, oldSize, size, reason }) {
+  const title = `Batch ${kind === "cut" ? "cut" : "grown"} from ${oldSize} to ${size}`;
+  return [heading(title), aside(moment(start)), plain(reason ?? "")];
+}
+
+function describeWait(wait, most) {
+  const title = `${waitName(wait)}, ${duration(wait.end - wait.start)}`;
+  return [heading(title), aside(`From ${moment(wait.start)} to ${moment(wait.end)}`), ...reasonLines(wait.worker, wait, most)];
+}
+
+/** Describes an attempt: in brief around the `span` under the pointer, or else in full. */
+function describeAttempt(attempt, most, span) {
   const times = new Map();
-  for (const { phase, start, end } of attempt.steps) times.set(phase, (times.get(phase) ?? 0) + end - start);
+  for (const { phase, start, end } of attempt.spans) times.set(phase, (times.get(phase) ?? 0) + end - start);
   const total = [...times.values()].reduce((sum, time) => sum + time, 0);
   const number = data.attemptsLeftOut + attempt.index + 1;
-  const [size, records] = data.batches[attempt.batch];
-  const named = records.slice(0, step ? 4 : records.length);
-  const facts = [data.workers[attempt.worker], `${moment(attempt.start)} UTC`];
-  if (attempt.worth !== "unjudged") facts.push(attempt.worth);
-  if (attempt.cost !== null) facts.push(`$${attempt.cost.toFixed(4)}`);
-  const waits = (attempt.waits ?? []).filter(({ at }) => !step || (step.start <= at && at < step.end));
-  const reasons = [...new Set(waits.map(({ text }) => text))].slice(0, step ? 2 : 10);
+  const [size, tasks] = data.batches[attempt.batch];
+  const verdict = attempt.productivity !== "unjudged" && PRODUCTIVITY[attempt.productivity].toLowerCase();
+  const facts = [data.workers[attempt.worker], moment(attempt.start), verdict, attempt.cost].filter(Boolean);
+  const errors = (attempt.errors ?? []).slice(0, most).flatMap(([error, about]) => {
+    const whose = about.length && size > 1 ? [aside(`${titles(about, most)}:`)] : [];
+    return [...whose, element("div", "error", data.errors[error])];
+  });
   return [
-    element("b", "", `Attempt ${number}: ${attempt.outcome} after ${duration(total)}`),
-    element("p", "", facts.join(" · ")),
-    element("p", "", named.join(", ") + (size > named.length ? ` and ${size - named.length} more` : "")),
-    ...(step ? [phaseLine(step.phase, step.end - step.start)] : [...times].map((time) => phaseLine(...time))),
-    ...reasons.map((reason) => element("p", "", `Reason for the wait: ${reason}`)),
-    ...(attempt.error === null ? [] : [element("p", "error", data.errors[attempt.error])]),
+    heading(`Attempt ${number}: ${attempt.outcome} after ${duration(total)}`),
+    aside(facts.join(" · ")),
+    element("div", "tasks", attempt.project ?? titles(tasks, most, size)),
+    ...(span ? [phaseLine(span.phase, span.end - span.start)] : [...times].map((time) => phaseLine(...time))),
+    ...reasonLines(attempt.worker, span ?? attempt, most),
+    ...errors,
+    ...(attempt.message && !span ? [element("q", "words", attempt.message)] : []),
   ];
+}
+
+/** Describes anything on the timeline, with at most `most` items in each list. */
+function describe(thing, most, span) {
+  if (thing.kind === "attempt") return describeAttempt(thing, most, span);
+  if (thing.kind === "wait") return describeWait(thing, most);
+  const members = thing.members ?? [thing];
+  return thing.kind === "progress" ? describeProgress(members, most) : members.slice(0, most).flatMap(describeResize);
 }
 
 function legend() {
-  const used = new Set(attempts.flatMap(({ steps }) => steps.map(({ phase }) => phase)));
+  const used = new Set(attempts.flatMap(({ spans }) => spans.map(({ phase }) => phase)));
+  if (waits.length) used.add(BACKOFF);
   const phases = [...used].sort((a, b) => a - b).slice(0, 30);
-  const worths = Object.keys(WORTHS).filter((name) => attempts.some(({ worth }) => worth === name));
-  const kinds = Object.keys(MARKS).filter((name) => marks.some(({ kind }) => kind === name));
+  const strips = Object.keys(PRODUCTIVITY).filter((name) => attempts.some(({ productivity }) => productivity === name));
+  const kinds = new Set([...dots, ...resizes].map(({ kind }) => kind));
   const entries = [
     ...phases.map((phase) => ["■", phaseColour(phase), data.phases[phase][0]]),
-    ...worths.map((worth) => ["▬", worth, WORTHS[worth]]),
-    ...kinds.map((kind) => MARKS[kind]),
+    ...strips.map((name) => ["▬", name, PRODUCTIVITY[name]]),
+    ...Object.keys(MARKERS).filter((kind) => kinds.has(kind)).map((kind) => MARKERS[kind]),
   ];
   return entries.map(([sign, colourName, name]) => element("li", "", key(sign, colourName), name));
 }
+

@@ -1,62 +1,39 @@
-// Arranges the data: rows for workers, and an axis that folds away the time when nothing ran.
+// Arranges the data in rows. Whatever can be selected has a `kind`, a `row`, and places `from` and `to`.
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const MINUTE = 60_000;
-/** A longer time with nothing running is folded. */
-const FOLD_AFTER = 10 * MINUTE;
-
-/** Returns the index of the first item that `isPast`, in a list where those come last. */
-function search(items, isPast) {
-  let [low, high] = [0, items.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (isPast(items[middle])) high = middle;
-    else low = middle + 1;
-  }
-  return low;
-}
-
-/** Returns the last of `spans` to have started by `time`, or else the first. */
-function spanAt(spans, time) {
-  return spans[Math.max(0, search(spans, ({ start }) => start > time) - 1)];
-}
+/** The number of the phase in which the provider holds a worker up. */
+const BACKOFF = 0;
 
 const attempts = data.attempts.map((attempt, index) => {
-  const steps = attempt.steps.map(([phase, offset, length]) => {
+  const spans = attempt.spans.map(([phase, offset, length]) => {
     return { phase, start: attempt.start + offset, end: attempt.start + offset + length };
   });
-  return { ...attempt, index, steps, end: steps.at(-1)?.end ?? attempt.start };
+  return { ...attempt, kind: "attempt", index, spans, end: spans.at(-1)?.end ?? attempt.start };
 });
-const marks = data.marks.map(([worker, at, kind, text]) => ({ worker, at, kind, text }));
-marks.sort((a, b) => a.at - b.at);
 
-/** Returns the stretches of time in which something ran, each with its place on the axis. */
-function findStretches() {
-  const work = attempts.flatMap((attempt) => (attempt.steps.length ? attempt.steps : [attempt]));
-  const spans = work.concat(marks.map(({ at }) => ({ start: at, end: at })));
-  const found = [];
-  for (const { start, end } of spans.sort((a, b) => a.start - b.start)) {
-    const last = found.at(-1);
-    if (last && start - last.end <= FOLD_AFTER) last.end = Math.max(last.end, end);
-    else found.push({ start, end });
+/** The waits between attempts. Those that touch are one. */
+const waits = attempts.flatMap((attempt) => {
+  const joined = [];
+  for (const [start, end] of attempt.waitsAfter ?? []) {
+    if (start - joined.at(-1)?.end < SECOND) joined.at(-1).end = end;
+    else joined.push({ kind: "wait", attempt, worker: attempt.worker, start, end });
   }
-  const busy = Math.max(1000, found.reduce((sum, { start, end }) => sum + end - start, 0));
-  const fold = Math.min(FOLD_AFTER, busy * Math.min(0.015, 0.15 / found.length));
-  let place = 0;
-  for (const stretch of found) {
-    stretch.from = place;
-    stretch.to = place + stretch.end - stretch.start;
-    place = stretch.to + fold;
-  }
-  return found;
-}
+  return joined;
+});
 
-const stretches = findStretches();
-const axisLength = Math.max(1000, stretches.at(-1)?.to ?? 0);
+const resizes = data.resizes.map(([worker, start, oldSize, size, reason]) => {
+  return { kind: size < oldSize ? "cut" : "grown", worker, start, end: start, oldSize, size, reason };
+});
+resizes.sort((a, b) => a.start - b.start);
 
-function placeOf(time) {
-  const stretch = spanAt(stretches, time);
-  return stretch.from + Math.min(time, stretch.end) - stretch.start;
+const dots = attempts.filter(({ progress }) => progress).map((attempt) => {
+  const [start, finished, moved] = attempt.progress;
+  return { kind: "progress", attempt, start, end: start, finished, moved };
+});
+
+const axis = makeAxis(attempts.flatMap((attempt) => (attempt.spans.length ? attempt.spans : [attempt])).concat(resizes), waits);
+for (const thing of [attempts, attempts.flatMap(({ spans }) => spans), waits, resizes, dots].flat()) {
+  [thing.from, thing.to] = [axis.placeOf(thing.start), axis.placeOf(thing.end)];
 }
 
 /** Returns the rows: one a worker, and more where attempts under one label overlap. */
@@ -64,29 +41,37 @@ function arrangeRows() {
   const groups = new Map();
   const byWorker = data.workers.map(() => []);
   for (const attempt of attempts) {
-    for (const span of [attempt, ...attempt.steps]) {
-      [span.from, span.to] = [placeOf(span.start), placeOf(span.end)];
-    }
     const label = attempt.agent ?? data.workers[attempt.worker];
     if (!groups.has(label)) groups.set(label, []);
     const group = groups.get(label);
     attempt.row = group.find((row) => row.attempts.at(-1).end <= attempt.start);
     if (!attempt.row) {
-      attempt.row = { label: group.length ? "" : label, attempts: [], marks: [] };
+      attempt.row = { label: group.length ? "" : label, attempts: [], waits: [], markers: [] };
       group.push(attempt.row);
     }
     attempt.row.attempts.push(attempt);
     byWorker[attempt.worker].push(attempt);
   }
-  for (const mark of marks) {
-    const attempt = spanAt(byWorker[mark.worker], mark.at);
-    [mark.place, mark.row] = [placeOf(mark.at), attempt.row];
-    if (mark.kind === "wait") (attempt.waits ??= []).push(mark);
-    else attempt.row.marks.push(mark);
+  for (const thing of [...waits, ...dots, ...resizes]) {
+    thing.row = (thing.attempt ?? lastUpTo(byWorker[thing.worker], "start", thing.start)).row;
+    thing.row[thing.kind === "wait" ? "waits" : "markers"].push(thing);
   }
   const labels = [...groups.keys()].sort(new Intl.Collator("en", { numeric: true }).compare);
   return labels.flatMap((label) => groups.get(label)).map((row, index) => Object.assign(row, { index }));
 }
 
 const rows = arrangeRows();
-const resizes = marks.filter(({ kind }) => kind === "cut" || kind === "regrown");
+const explainedWaits = data.workers.map(() => []);
+for (const [worker, start, end, isLimit, reason] of data.explainedWaits) {
+  explainedWaits[worker].push({ start, end, isLimit, reason });
+}
+
+/** Returns what the log says of `worker`'s waits within a span. */
+function causesOf(worker, span) {
+  return explainedWaits[worker].filter(({ start, end }) => start < span.end && end > span.start);
+}
+
+function waitName(wait) {
+  return causesOf(wait.worker, wait).some(({ isLimit }) => isLimit) ? "Usage limit" : "Waiting for the provider";
+}
+

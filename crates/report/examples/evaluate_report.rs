@@ -1,6 +1,6 @@
 //! Checks the agent adapters against captured runs whose true waits are known, and against real transcripts.
 //!
-//!     cargo run -p unstall-report --example evaluate -- CAPTURED_FOLDER PUBLIC_FOLDER
+//!     cargo run -p unstall-report --example evaluate_report -- CAPTURED_FOLDER PUBLIC_FOLDER
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,8 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use unstall_agents::{Agent, Exit, Stream, TimeZone};
-use unstall_events::{Event, Json, Kind, Outcome, Time};
-use unstall_report::{Options, Report, Reporter};
+use unstall_events::{Details, Event, Kind, Outcome, StopDetails, Time};
+use unstall_report::{Report, ReportOptions, Reporter};
 
 /// A line of `cases.jsonl`.
 #[derive(Deserialize)]
@@ -103,19 +103,16 @@ fn replay_stream(folder: &Path, case: &Case) -> Result<Report> {
     let exit =
         if truth.sigterm_at.is_some() { Exit::Killed(Outcome::Idle) } else { Exit::Code(case.exit_code) };
     let finish = stream.finish(at(case.wall_seconds), exit);
-    let mut reporter = Reporter::new(Options::default());
+    let mut reporter = Reporter::new(ReportOptions::default());
     reporter.add(&Event::at(at(0.0), Kind::handoff(["record".parse()?])));
     finish.events.iter().for_each(|event| reporter.add(event));
     let stop = Event::at(at(case.wall_seconds), Kind::stop(finish.outcome));
-    reporter.add(&stop.with(unstall_events::Details::Stop(unstall_events::StopDetails {
-        usage: finish.usage,
-        ..Default::default()
-    })));
+    reporter.add(&stop.with(Details::Stop(StopDetails { usage: finish.usage, ..Default::default() })));
     Ok(reporter.report())
 }
 
 fn read_transcript(path: PathBuf) -> Result<Report> {
-    let mut reporter = Reporter::new(Options::default());
+    let mut reporter = Reporter::new(ReportOptions::default());
     // Long after any run, so that none counts as still going on.
     reporter.add_files(&[path], "9999-01-01T00:00:00Z".parse()?, |_, _| {})?;
     Ok(reporter.report())
@@ -189,7 +186,9 @@ fn judge_public(path: &Path, score: &mut Score) -> Result<()> {
 
 fn main() -> Result<()> {
     let folders: Vec<PathBuf> = std::env::args_os().skip(1).map(Into::into).collect();
-    let [captured, public] = &folders[..] else { bail!("usage: evaluate CAPTURED_FOLDER PUBLIC_FOLDER") };
+    let [captured, public] = &folders[..] else {
+        bail!("usage: evaluate_report CAPTURED_FOLDER PUBLIC_FOLDER")
+    };
     let mut scores = Scores::default();
 
     println!("| Agent | Scenario | Form | Outcome | Wait | Truth |\n| --- | --- | --- | --- | --: | --: |");

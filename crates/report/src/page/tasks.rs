@@ -1,0 +1,340 @@
+//! Answers the morning's question: what became of each task.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use unstall_events::{AsideCause, Cap, Ending, Record, Time, printable};
+use unstall_mask::Secrets;
+use unstall_projector::{Night, Projection, RecordId, RecordState, Stale, WorkerId};
+use unstall_resizer::{Standing, standing};
+
+use super::patch::{PatchSource, ShownPatch};
+use crate::attempt::{AttemptError, Dollars, ReportedAttempt, sum_known};
+use crate::collector::Collector;
+use crate::errors::{explain, shown};
+use crate::words::{counted, dollars, grouped, listed};
+
+/// How many tasks of one group get a row.
+const MAX_ROWS: usize = 1000;
+/// Each change takes a call to git.
+const MAX_PATCHES: usize = 200;
+const MAX_PATCH_BYTES: usize = 2 << 20;
+/// How many runs' endings are told.
+const MAX_RUNS: usize = 4;
+
+/// Where a task stands. Those that need a person come first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+enum TaskState {
+    Stuck,
+    Asks,
+    ToConfirm,
+    Skipped,
+    Unfinished,
+    Finished,
+}
+
+impl TaskState {
+    fn of(id: RecordId, projection: &Projection, collector: &Collector) -> Result<Self, Stale> {
+        let record = projection.record(id)?;
+        Ok(match &record.task().tries.aside {
+            _ if record.is_finished => Self::Finished,
+            Some((AsideCause::Asks, _)) => Self::Asks,
+            Some((AsideCause::ToConfirm, _)) => Self::ToConfirm,
+            Some((AsideCause::Skipped, _)) => Self::Skipped,
+            None if matches!(standing(projection, id, &collector.policy)?, Standing::Stuck(_)) => Self::Stuck,
+            None => Self::Unfinished,
+        })
+    }
+
+    /// Returns its heading, and what is said of one such task and of several.
+    fn words(self) -> [&'static str; 3] {
+        match self {
+            Self::Stuck => ["Stuck", "is stuck", "are stuck"],
+            Self::Asks => ["Asks you", "asks you", "ask you"],
+            Self::ToConfirm => ["To confirm", "is to confirm", "are to confirm"],
+            Self::Skipped => ["Skipped", "is skipped", "are skipped"],
+            Self::Unfinished => ["Not finished", "is not finished", "are not finished"],
+            Self::Finished => ["Finished"; 3],
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct TaskOverview {
+    headline: String,
+    /// How each of the latest runs ended.
+    endings: Vec<String>,
+    groups: Vec<TaskGroup>,
+    /// The tasks of nights before the latest.
+    earlier: Vec<TaskGroup>,
+    earlier_count: usize,
+}
+
+#[derive(Serialize)]
+struct TaskGroup {
+    state: TaskState,
+    heading: &'static str,
+    count: String,
+    rows: Vec<TaskRow>,
+    rows_left_out: usize,
+}
+
+#[derive(Default, Serialize)]
+struct TaskRow {
+    title: String,
+    cost: Option<String>,
+    attempts: Option<String>,
+    /// The place of its last attempt among those of the report.
+    last_attempt: Option<usize>,
+    /// The worker's words.
+    words: Option<String>,
+    error: Option<String>,
+    /// The error is that of a batch of this many, and names none of them.
+    error_shared_by: Option<usize>,
+    /// The error's whole diagnosis.
+    output: Option<String>,
+    /// What to type next.
+    command: Option<String>,
+    change_name: &'static str,
+    change: Option<ShownPatch>,
+    /// What prints the whole change.
+    change_command: Option<String>,
+}
+
+/// What the attempts of a report have done about one task.
+#[derive(Clone, Default)]
+struct TaskAttempts<'a> {
+    count: usize,
+    cost: Option<Dollars>,
+    /// The last, with its place in the report.
+    last: Option<(usize, &'a ReportedAttempt)>,
+    /// The last error that may be its own, with the size of the batch if it names no record.
+    error: Option<(&'a AttemptError, usize)>,
+}
+
+/// Writes rows, for as long as the page has room for their changes.
+struct RowWriter<'a> {
+    collector: &'a Collector,
+    projection: &'a Projection,
+    patches: &'a mut dyn PatchSource,
+    secrets: Secrets,
+    patches_left: usize,
+    patch_bytes_left: usize,
+}
+
+impl TaskOverview {
+    /// There is none for transcripts, which know of no tasks.
+    pub fn of(
+        collector: &Collector,
+        projection: &Projection,
+        window: &[&ReportedAttempt],
+        patches: &mut dyn PatchSource,
+    ) -> Result<Option<Self>, Stale> {
+        let tried = attempts_by_task(collector, projection, window)?;
+        let is_earlier = |attempt: &ReportedAttempt| {
+            let night = night_of(projection, attempt.last_part.attempt.worker)?;
+            Ok::<_, Stale>(night.is_some_and(|night| attempt.begun_by < night.begun_by))
+        };
+        let mut tasks: BTreeMap<(bool, TaskState), Vec<RecordId>> = BTreeMap::new();
+        for (id, attempts) in projection.record_ids().zip(&tried) {
+            if attempts.count > 0 || projection.record(id)?.task().tries.aside.is_some() {
+                let state = TaskState::of(id, projection, collector)?;
+                let is_earlier =
+                    attempts.last.map(|(_, last)| is_earlier(last)).transpose()?.unwrap_or(false);
+                tasks.entry((is_earlier, state)).or_default().push(id);
+            }
+        }
+        let mut cost = None;
+        for attempt in window.iter().filter(|attempt| !attempt.is_imported()) {
+            cost = if is_earlier(attempt)? { cost } else { sum_known(cost, attempt.cost()) };
+        }
+        let endings = endings(projection)?;
+        if tasks.is_empty() && endings.is_empty() {
+            return Ok(None);
+        }
+        let counts =
+            tasks.iter().filter(|((is_earlier, _), _)| !is_earlier).map(|(key, ids)| (key.1, ids.len()));
+        let headline = headline(counts.collect(), cost);
+        let mut overview =
+            Self { headline, endings, groups: Vec::new(), earlier: Vec::new(), earlier_count: 0 };
+        let (secrets, patches_left, patch_bytes_left) = (patches.secrets(), MAX_PATCHES, MAX_PATCH_BYTES);
+        let mut writer =
+            RowWriter { collector, projection, patches, secrets, patches_left, patch_bytes_left };
+        for ((is_earlier, state), ids) in tasks {
+            let rows_left_out = ids.len().saturating_sub(MAX_ROWS);
+            let rows = ids[rows_left_out..].iter().map(|id| writer.row(*id, state, &tried[usize::from(*id)]));
+            let (heading, count) = (state.words()[0], grouped(ids.len() as u64));
+            let group =
+                TaskGroup { state, heading, count, rows: rows.collect::<Result<_, _>>()?, rows_left_out };
+            overview.earlier_count += if is_earlier { ids.len() } else { 0 };
+            if is_earlier { &mut overview.earlier } else { &mut overview.groups }.push(group);
+        }
+        Ok(Some(overview))
+    }
+}
+
+/// Shares each attempt among its records, by their IDs.
+fn attempts_by_task<'a>(
+    collector: &'a Collector,
+    projection: &Projection,
+    window: &[&'a ReportedAttempt],
+) -> Result<Vec<TaskAttempts<'a>>, Stale> {
+    let mut tasks = vec![TaskAttempts::default(); projection.record_count()];
+    for (place, &attempt) in window.iter().enumerate().filter(|(_, attempt)| !attempt.is_imported()) {
+        let (ids, _) = collector.batches.get_index(attempt.batch).expect("an attempt's batch is kept");
+        let share = attempt.cost().map(|cost| Dollars { amount: cost.amount / ids.len() as f64, ..cost });
+        let is_current = |record: &Record| attempt.begun_by >= collector.titles.current_since(record);
+        let of_batch = attempt.errors.iter().find(|error| error.records.is_empty());
+        // An outage or an interruption is no error of a task.
+        let of_batch =
+            of_batch.filter(|_| attempt.last_part.attempt.is_fair()).map(|error| (error, ids.len()));
+        for id in ids {
+            if is_current(&projection.record(*id)?.name) {
+                let task = &mut tasks[usize::from(*id)];
+                (task.count, task.cost) = (task.count + 1, sum_known(task.cost, share));
+                task.last = Some((place, attempt));
+                // What a task failed with by itself says more than what a later batch did.
+                let is_closer = |new: &(_, usize)| task.error.is_none_or(|(_, size)| new.1 <= size);
+                task.error = of_batch.filter(is_closer).or(task.error);
+            }
+        }
+        for error in &attempt.errors {
+            for record in error.records.iter().filter(|record| is_current(record)) {
+                if let Some(id) = projection.find(record)? {
+                    tasks[usize::from(id)].error = Some((error, 1));
+                }
+            }
+        }
+    }
+    Ok(tasks)
+}
+
+/// Returns the night of the run that `worker` belongs to, unless it is another scheduler's.
+fn night_of(projection: &Projection, worker: WorkerId) -> Result<Option<&Night>, Stale> {
+    let lead = projection.worker(projection.worker(worker)?.lead.unwrap_or(worker))?;
+    Ok(lead.night.as_deref().filter(|night| night.start.is_some()))
+}
+
+/// A log does not know of tasks that were never tried, so this gives no total.
+fn headline(mut counts: BTreeMap<TaskState, usize>, cost: Option<Dollars>) -> String {
+    let finished = counted(counts.remove(&TaskState::Finished).unwrap_or(0), "task");
+    let others = counts.into_iter().map(|(state, count)| {
+        format!("{} {}", grouped(count as u64), state.words()[if count == 1 { 1 } else { 2 }])
+    });
+    let clauses: Vec<_> = [format!("{finished} finished")].into_iter().chain(others).collect();
+    let cost = cost.map(|cost| format!(" The work cost {}.", dollars(cost.amount, cost.is_estimate)));
+    format!("{}.{}", listed(&clauses), cost.unwrap_or_default())
+}
+
+fn endings(projection: &Projection) -> Result<Vec<String>, Stale> {
+    let mut runs = Vec::new();
+    for worker in projection.workers_around(Time::MIN) {
+        let worker = worker?;
+        runs.extend(
+            worker.night.as_deref().filter(|night| night.start.is_some()).map(|it| (&worker.name, it)),
+        );
+    }
+    runs.sort_by_key(|(_, night)| night.started_by);
+    let latest = &runs[runs.len().saturating_sub(MAX_RUNS)..];
+    let name = |worker| if runs.len() > 1 { format!("The run {worker}") } else { "The run".into() };
+    Ok(latest.iter().map(|(worker, night)| format!("{} {}", name(worker), ending(night))).collect())
+}
+
+fn ending(night: &Night) -> String {
+    let how = match night.halt.as_ref().map(|halt| (halt.ending, halt.cap)) {
+        None => "has not ended: it is still going, or was killed",
+        Some((Ending::Finished, _)) => "finished its queue",
+        Some((Ending::NeedsPerson, _)) => "ended because all that is left waits for you",
+        Some((Ending::BrokenEnvironment, _)) => "ended early, in a broken environment",
+        Some((Ending::Cap, Some(Cap::Cost))) => "ended early, at its cap on cost",
+        Some((Ending::Cap, Some(Cap::Tokens))) => "ended early, at its cap on tokens",
+        Some((Ending::Cap, Some(Cap::Duration))) => "ended early, at its cap on time",
+        Some((Ending::Cap, Some(Cap::Attempts))) => "ended early, at its cap on attempts",
+        Some((Ending::Cap, Some(Cap::Wait))) => "ended early, at its cap on waits",
+        Some((Ending::Cap, None)) => "ended early, at a cap",
+        Some((Ending::Stopped, _)) => "was asked to stop",
+        Some((Ending::Interrupted, _)) => "was interrupted",
+        Some((Ending::Failed, _)) => "failed",
+    };
+    let error = night.halt.as_ref().and_then(|halt| halt.error.as_deref());
+    let error = error.map(|error| format!(": {}", shown(error).trim_end_matches('.'))).unwrap_or_default();
+    let check = match (night.checks.passes, &night.checks.failure) {
+        (Some(true), _) if night.checks.is_flaky => " The check passes, but is flaky.".into(),
+        (Some(true), _) => " The check passes.".into(),
+        (Some(false), Some(failure)) => format!(" The check fails: {}", explain(failure).0),
+        (Some(false), None) => " The check fails.".into(),
+        (None, _) => String::new(),
+    };
+    format!("{how}{error}.{check}")
+}
+
+impl RowWriter<'_> {
+    fn row(&mut self, id: RecordId, state: TaskState, attempts: &TaskAttempts) -> Result<TaskRow, Stale> {
+        let record = self.projection.record(id)?;
+        let worker = attempts.last.map(|(_, last)| last.last_part.attempt.worker);
+        let night = worker.map(|worker| night_of(self.projection, worker)).transpose()?.flatten();
+        let mut row = TaskRow {
+            title: printable(record.task().title.as_deref().unwrap_or(record.name.as_str())).into(),
+            cost: attempts.cost.map(|cost| dollars(cost.amount, cost.is_estimate)),
+            attempts: (attempts.count > 0).then(|| counted(attempts.count, "attempt")),
+            last_attempt: attempts.last.map(|(place, _)| place),
+            command: match state {
+                // Only a run puts a hint into its prompts.
+                TaskState::Stuck if night.is_none() => command("retry", &record.name, ""),
+                TaskState::Stuck | TaskState::Asks => command("hint", &record.name, " '…'"),
+                TaskState::ToConfirm => command("accept", &record.name, ""),
+                TaskState::Skipped => command("retry", &record.name, ""),
+                TaskState::Unfinished | TaskState::Finished => None,
+            },
+            ..TaskRow::default()
+        };
+        if state != TaskState::Finished {
+            self.explain(record, state, attempts, &mut row);
+        }
+        if let Some(start) = night.and_then(|night| night.start.as_ref()) {
+            self.add_change(record, &start.folder, &mut row);
+        }
+        Ok(row)
+    }
+
+    fn explain(&self, record: &RecordState, state: TaskState, attempts: &TaskAttempts, row: &mut TaskRow) {
+        let tries = &record.task().tries;
+        row.words = tries.aside.as_ref().and_then(|(_, reason)| reason.as_deref()).map(shown);
+        if state == TaskState::ToConfirm {
+            return;
+        }
+        if let Some((error, output)) = tries.failure.as_ref().map(explain) {
+            (row.error, row.output) = (Some(error), output);
+        } else if let Some((error, size)) = attempts.error.filter(|_| !tries.is_judged) {
+            row.error = Some(self.collector.errors.text(error.id.text));
+            row.error_shared_by = Some(size).filter(|size| *size > 1);
+        } else if tries.aside.is_none() {
+            row.words = tries.message.as_deref().map(shown);
+        }
+    }
+
+    fn add_change(&mut self, record: &RecordState, folder: &str, row: &mut TaskRow) {
+        let task = record.task();
+        let (name, change) = match (task.parked.as_ref().filter(|_| !record.is_finished), &task.landed) {
+            (Some(parked), _) => ("Parked change", parked),
+            (None, Some(landed)) => ("Change", landed),
+            (None, None) => return,
+        };
+        (row.change_name, row.change_command) = (name, command("diff", &record.name, ""));
+        if self.patches_left > 0 && self.patch_bytes_left > 0 {
+            self.patches_left -= 1;
+            row.change =
+                self.patches.patch(folder, change).map(|patch| ShownPatch::of(&patch, &self.secrets));
+            let bytes = row.change.as_ref().map_or(0, |patch| patch.bytes);
+            self.patch_bytes_left = self.patch_bytes_left.saturating_sub(bytes);
+        }
+    }
+}
+
+/// Returns a command on `record` that is safe to paste into a shell, if there is one.
+fn command(name: &str, record: &Record, rest: &str) -> Option<String> {
+    let id = record.as_str();
+    let word = shlex::try_quote(id).ok().filter(|_| printable(id) == id)?;
+    Some(format!("unstall {name} {}{word}{rest}", if id.starts_with('-') { "-- " } else { "" }))
+}
