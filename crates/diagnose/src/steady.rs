@@ -19,9 +19,10 @@ const DATE_WORDS: [&str; 19] = [
 
 /// Returns `text` without its times, addresses, seeds, temporary folders and place in a list.
 pub fn steady(text: &str) -> String {
-    let text = text.trim_start();
+    // A list numbers its items, and Valgrind puts its process ID before each line.
+    let text = text.trim_start().trim_start_matches("==");
     let after_number = text.trim_start_matches(|c: char| c.is_ascii_digit());
-    let text = [") ", ". "].iter().find_map(|mark| after_number.strip_prefix(mark)).unwrap_or(text);
+    let text = [") ", ". ", "=="].iter().find_map(|mark| after_number.strip_prefix(mark)).unwrap_or(text);
     let words: Vec<&str> = text
         .split(|c| {
             matches!(

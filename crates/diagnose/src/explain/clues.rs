@@ -89,6 +89,8 @@ pub fn candidates(streams: &[Stream], failure_ids: &[String]) -> Vec<Candidate> 
             let tells = match role {
                 Role::Verdict => Tells::That,
                 Role::FailedTest if !has("comparison") => Tells::What,
+                // Source that is quoted to mark a place says nothing of its own.
+                Role::Detail if stream.lines[index].text.trim_start().starts_with('>') => Tells::That,
                 // Of lines that do not sound like trouble, only the last words can be its reason.
                 Role::Plain if !has("before a verdict") => Tells::That,
                 _ if has("a count") && !has("comparison") => Tells::That,

@@ -27,6 +27,7 @@ fn times_addresses_and_temporary_paths_do_not_count() {
         ("error: listen tcp :40112: in use", "error: listen tcp :5120: in use"),
         ("error: Thread-3 lost [::1]:40112", "error: Thread-12 lost [::1]:5120"),
         ("error: no\n1 failed, 9 passed", "error: no\n1 failed, 10 passed"),
+        ("==41== Invalid read of size 4", "==5120== Invalid read of size 4"),
         ("12:00:01 waiting", "13:10:41 waiting"),
     ] {
         assert!(are_same(first, second), "{first}");
