@@ -18,14 +18,14 @@ const LAST_LINES: usize = 3;
 pub fn fingerprint(exit_code: Option<i32>, explanation: &Explanation, streams: &[Stream]) -> String {
     let has_failed_tests =
         streams.iter().flat_map(Stream::lines_of_failed_steps).any(|line| line.role() == Role::FailedTest);
+    // Which test's report is picked from depends on their order.
+    let picked = if has_failed_tests { Role::FailedTest } else { explanation.role };
     let mut parts = Vec::new();
     for Stream { lines, scores, .. } in streams {
         let failed = (0..lines.len()).filter(|&index| scores[index].in_failed_step);
-        parts.extend(
-            failed.filter_map(|index| part(lines, index, explanation.role, has_failed_tests)).map(hash),
-        );
+        parts.extend(failed.filter_map(|index| part(lines, index, picked, has_failed_tests)).map(hash));
     }
-    if !explanation.is_stated || explanation.role == Role::Plain {
+    if !explanation.is_stated || picked == Role::Plain {
         let last_lines = streams.iter().flat_map(|stream| {
             let lines = stream.lines_of_failed_steps().rev();
             lines.filter(|line| !explanation.is_stated || line.role().is_free_text()).take(LAST_LINES)
@@ -56,7 +56,12 @@ fn part(lines: &[Line], index: usize, picked: Role, has_failed_tests: bool) -> O
         return Some(count.to_owned());
     }
     match role {
-        Role::FailedTest => Some(steady(text)),
+        Role::FailedTest => {
+            let is_reason =
+                |next: &&Line| next.role().is_free_text() && next.indent() > lines[index].indent();
+            let reason = lines.get(index + 1).filter(is_reason).map_or("", |next| formats::body(&next.text));
+            Some(steady(text) + &steady(reason))
+        }
         Role::Detail | Role::Verdict if role != picked => None,
         // How often something is tried again depends on the machine.
         _ if role != picked && phrases::of(text).has(Phrase::Overcome) => None,

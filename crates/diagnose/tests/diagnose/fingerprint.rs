@@ -44,6 +44,7 @@ fn other_words_values_places_and_tests_do() {
         ("/tmp/x1/a.c:3:1: error: no type", "/tmp/x1/b.c:3:1: error: no type"),
         ("error: no\n--- FAIL: TestA (0.00s)", "error: no\n--- FAIL: TestB (0.00s)"),
         ("waiting", "linking"),
+        ("● pays\n\n  the card is old", "● pays\n\n  the card is lost"),
         ("no rule for a\nmake: *** [all] Error 1", "no rule for b\nmake: *** [all] Error 1"),
         ("a is stale\nmake: *** [all] Error 1", "b is stale\nmake: *** [all] Error 1"),
         ("TypeError: noise\ncannot open a", "TypeError: noise\ncannot open b"),
@@ -61,7 +62,8 @@ fn the_budget_does_not_count() {
 }
 
 /// How runners report test `§`, the `¶`th to end.
-const REPORTS: [&str; 6] = [
+const REPORTS: [&str; 7] = [
+    "  ● §\n\n    no § after ¶.5ms\n\n    > 3 | it(§)\n      at f (a.js:3:1)\n\n",
     "--- FAIL: Test§ (0.0¶s)\n    a_test.go:9: got §, want 1\n",
     "[gw¶] [ ¶0%] FAILED t.py::test_§\n_____ test_§ _____\nE   KeyError: '§'\n\nt.py:9: KeyError\n",
     "not ok ¶ - §\n  error: 'no §'\n",
