@@ -270,7 +270,8 @@ impl Observer for Collector {
         reported.own_cost =
             sum_known(reported.own_cost, cost_usd.map(|amount| Dollars { amount, is_estimate }));
         // A `stop` may repeat the verdict on one of its changes.
-        let is_new = |id: &ErrorId| reported.errors.iter().all(|known| known.id.text != id.text);
+        let is_new =
+            |id: &ErrorId| reported.errors.iter().all(|known| known.id.fingerprint != id.fingerprint);
         let error = error.filter(is_new);
         reported.errors.extend(error.map(|id| AttemptError { id, records: blamed[..].into() }));
         reported.add_usage(by);

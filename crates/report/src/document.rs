@@ -185,18 +185,19 @@ fn totals(report: &Report) -> ReportSection {
 fn projects(report: &Report) -> ReportSection {
     let all = if report.projects.len() > 1 { &report.projects[..] } else { &[] };
     let (listed, others) = all.split_at(all.len().min(PROJECTS_LISTED));
+    // Most transcripts state no cost.
+    let has_cost = listed.iter().any(|project| project.cost_usd.is_some());
     let row = |project: &ProjectTime| {
         let cost = project.cost_usd.map(|usd| dollars(usd, project.cost_is_estimate));
-        vec![
-            Cell::Text(project.project.as_deref().unwrap_or("(not named)").into()),
-            Cell::Number(grouped(project.attempts as u64)),
-            Cell::Number(clock_time(project.seconds)),
-            Cell::Number(percent(project.share, 1.0)),
-            Cell::Number(cost.unwrap_or_default()),
-            Cell::Label(project.longest_phase.as_deref().map_or("", label).into()),
-        ]
+        let name = Cell::Text(project.project.as_deref().unwrap_or("(not named)").into());
+        let figures =
+            [grouped(project.attempts as u64), clock_time(project.seconds), percent(project.share, 1.0)];
+        let figures = figures.into_iter().chain(has_cost.then(|| cost.unwrap_or_default())).map(Cell::Number);
+        let phase = Cell::Label(project.longest_phase.as_deref().map_or("", label).into());
+        [name].into_iter().chain(figures).chain([phase]).collect()
     };
-    let columns = ["Project", "Attempts", "Time", "Share", "Cost", "Longest phase"];
+    let mut columns = vec!["Project", "Attempts", "Time", "Share", "Cost", "Longest phase"];
+    columns.retain(|name| has_cost || *name != "Cost");
     let mut section = table("By project", &columns, listed.iter().map(row));
     if !others.is_empty() {
         let time = clock_time(others.iter().map(|project| project.seconds).sum());

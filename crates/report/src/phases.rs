@@ -11,8 +11,8 @@ const DERIVED: [(&str, &str); 3] =
 pub(crate) const PROVIDER_BACKOFF: PhaseId = 0;
 pub(crate) const IDLE_STOP: PhaseId = 1;
 pub(crate) const UNATTRIBUTED: PhaseId = 2;
-/// The phases that `unstall run` adds to an agent's.
-const OF_A_RUN: [(&str, &str); 1] = [("checks", "Checks")];
+/// The phases that `unstall run` logs itself. The last is all the time of a worker that is no known agent.
+const OF_A_RUN: [(&str, &str); 3] = [("checks", "Checks"), ("review", "Review"), ("worker", "Worker")];
 pub(crate) const CHECKS: PhaseId = DERIVED.len() + Phase::ALL.len();
 
 /// Returns the name and label of each phase that has a label, in the order of their IDs.

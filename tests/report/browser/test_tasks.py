@@ -96,6 +96,20 @@ def test_another_schedulers_error_goes_only_to_the_task_that_it_blames(show):
     expect(page.locator("#details .error")).to_have_text("c fails")
 
 
+def test_a_task_that_was_only_in_the_batch_gets_no_error(show):
+    stop = at(9, "stop", outcome="failed", diagnosis={"error": "b broke, and more"}, message="I did b.")
+    page = show([start(0), at(0, "handoff", records=["a", "b"]), park(9, "b", "b broke"), stop])
+    expect(row(page, "b").locator(".error")).to_have_text("b broke")
+    expect(row(page, "a").locator(".error, .words")).to_have_count(0)
+
+
+def test_a_long_list_of_finished_tasks_is_folded(show, night):
+    page = show(night)
+    expect(page.locator("#timeline")).to_be_in_viewport()
+    page.get_by_text("180 more").click()
+    expect(row(page, "link/24")).to_be_visible()
+
+
 def test_the_latest_night_comes_first(show):
     events = []
     for begin, record in [(0, "old"), (86_400, "new")]:

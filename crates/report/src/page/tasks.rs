@@ -185,7 +185,8 @@ fn attempts_by_task<'a>(
         let (ids, _) = collector.batches.get_index(attempt.batch).expect("an attempt's batch is kept");
         let share = attempt.cost().map(|cost| Dollars { amount: cost.amount / ids.len() as f64, ..cost });
         let is_current = |record: &Record| attempt.begun_by >= collector.titles.current_since(record);
-        let of_batch = attempt.errors.iter().find(|error| error.records.is_empty());
+        let names_nobody = attempt.errors.iter().all(|error| error.records.is_empty());
+        let of_batch = attempt.errors.first().filter(|_| names_nobody);
         // An outage or an interruption is no error of a task.
         let of_batch =
             of_batch.filter(|_| attempt.last_part.attempt.is_fair()).map(|error| (error, ids.len()));
@@ -304,12 +305,14 @@ impl RowWriter<'_> {
         if state == TaskState::ToConfirm {
             return;
         }
+        // What a worker last said of a larger batch may be about any of it.
+        let is_alone = |(_, last): (_, &ReportedAttempt)| self.collector.batches[last.batch].len() == 1;
         if let Some((error, output)) = tries.failure.as_ref().map(explain) {
             (row.error, row.output) = (Some(error), output);
         } else if let Some((error, size)) = attempts.error.filter(|_| !tries.is_judged) {
             row.error = Some(self.collector.errors.text(error.id.text));
             row.error_shared_by = Some(size).filter(|size| *size > 1);
-        } else if tries.aside.is_none() {
+        } else if tries.aside.is_none() && attempts.last.is_some_and(is_alone) {
             row.words = tries.message.as_deref().map(shown);
         }
     }
