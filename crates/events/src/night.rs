@@ -88,6 +88,9 @@ pub struct Start {
     /// The file is the last output of a queue command.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub is_tracker: bool,
+    /// The queue itself says what is finished.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub has_ticks: bool,
     /// The run's working directory.
     pub folder: String,
     /// Stands for this worker name, in this folder of this machine.

@@ -117,7 +117,7 @@ pub struct Checks {
     pub failure: Option<Json>,
     /// The attempts in a row that left that failure as it was.
     pub same_failures: u32,
-    /// The attempts since the last new claim, while they fail.
+    /// The attempts in a row that were only to mend them.
     pub mending: u32,
     /// They have failed and then passed on one tree.
     pub is_flaky: bool,

@@ -21,6 +21,8 @@ pub struct Task {
     pub landed: Option<Diff>,
     /// Its latest change that was parked since.
     pub parked: Option<Diff>,
+    /// Every change of it that was parked.
+    pub all_parked: Vec<Diff>,
     /// The number of the event that last finished it on the word of a check, or 0.
     pub finished_by: u64,
     /// It is finished, and the queue has not been seen to say so.

@@ -30,4 +30,4 @@ pub use queue::QueueEntry;
 pub use rules::{Batch, Limits, Rules, RunRules};
 pub use standing::{Standing, Stuck, is_stalled, standing};
 pub use step::{Allowance, Count, Step, Turn, Verify, Work};
-pub use survey::Survey;
+pub use survey::{Survey, held_by_others};

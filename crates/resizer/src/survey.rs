@@ -52,7 +52,7 @@ pub struct Survey<'q> {
     /// Those whose text or queue is not the one that the log knows.
     pub(crate) reworded: Vec<&'q QueueEntry>,
     /// The ticks that the queue should show and may not.
-    pub(crate) ticks: Vec<(Record, bool)>,
+    pub ticks: Vec<(Record, bool)>,
     /// The groups of the records that the planner has notes on but no group for.
     pub(crate) groups: HashMap<RecordId, GroupKey>,
 }
@@ -107,6 +107,11 @@ fn holds(projection: &Projection, rules: &Rules, now: Time) -> Result<HashMap<Re
         hold(&mut job.open.claims(), Hold::Claim)?;
     }
     Ok(held)
+}
+
+/// Returns the records that another worker has been handed, or that anyone has claimed.
+pub fn held_by_others(projection: &Projection, rules: &Rules, now: Time) -> Result<Vec<Record>, Stale> {
+    projection.names(&holds(projection, rules, now)?.into_keys().collect::<Vec<_>>())
 }
 
 /// What the log and the queue together say of a record.

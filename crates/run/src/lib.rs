@@ -1,1 +1,49 @@
 //! Carries out what `next` says, on Linux and macOS.
+//!
+//! The dispatcher asks `next` for each idle job, and alone appends to the log. Each attempt is a thread, and
+//! one more, the lander, judges what they made. They report over one channel. A run takes over its process's
+//! signals, so it belongs in a process of its own.
+
+#![cfg(unix)]
+#![warn(missing_docs)]
+
+mod attempt;
+mod backlog;
+mod checks;
+mod claims;
+mod context;
+mod dispatcher;
+mod error;
+mod failure;
+mod folder;
+mod lander;
+mod landing;
+mod link;
+mod news;
+mod notify;
+mod options;
+mod output;
+mod pieces;
+mod preview;
+mod prompt;
+mod protect;
+mod recover;
+mod review;
+mod search;
+mod setup;
+mod shell;
+mod site;
+mod sites;
+mod summary;
+mod symptoms;
+mod trial;
+mod verdicts;
+mod worker;
+
+pub use dispatcher::run;
+pub use error::RunError;
+pub use folder::is_running;
+pub use news::{Observer, Update, spoken};
+pub use options::{Options, QueueSource, Timeouts, WorkerCommand};
+pub use preview::{Preview, preview};
+pub use summary::{Summary, Unfinished, queue_of};

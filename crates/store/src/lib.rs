@@ -7,5 +7,5 @@ mod location;
 mod store;
 
 pub use error::Error;
-pub use location::{is_meant_for_a_server, nearest};
+pub use location::{cache_folder, is_meant_for_a_server, nearest};
 pub use store::Store;

@@ -38,7 +38,8 @@ fn in_database(url: &str) -> Result<(Box<dyn Log>, PathBuf), Error> {
     Ok((Box::new(PostgresLog::new(target)), cache))
 }
 
-fn cache_folder() -> PathBuf {
+/// Returns the user's folder for caches.
+pub fn cache_folder() -> PathBuf {
     let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     chosen.unwrap_or_else(|| env::home_dir().unwrap_or_else(env::temp_dir).join(".cache"))
 }

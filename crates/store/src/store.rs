@@ -99,8 +99,8 @@ impl Store {
         ask: impl Fn(&Projection) -> Result<Turn, Stale>,
     ) -> Result<Turn, ProjectorError> {
         loop {
-            let mut turn = ask(draft.projection())?;
-            turn.events.drain(..).try_for_each(|event| draft.push(event))?;
+            let turn = ask(draft.projection())?;
+            turn.events.iter().cloned().try_for_each(|event| draft.push(event))?;
             if !matches!(turn.step, Step::Again) {
                 return Ok(turn);
             }

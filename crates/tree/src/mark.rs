@@ -100,6 +100,11 @@ impl FromStr for Mark {
 }
 
 impl Tree {
+    /// Says whether HEAD is at another commit than it was at `mark`.
+    pub fn has_commits_since(&self, mark: &Mark) -> Result<bool> {
+        Ok(self.place.head()?.commit != mark.head.commit)
+    }
+
     /// Notes the branch, HEAD, index and stash list. The mark stays valid after a restart.
     pub fn mark(&mut self) -> Result<Mark> {
         let now = SystemTime::now();

@@ -18,6 +18,13 @@ impl Repo {
         self.keep_commit(name, &self.commit_tree(&change.after, Some(&before), message)?)
     }
 
+    /// Keeps the content of a file that no snapshot has, as the file `kept` under a ref in `folder`.
+    pub fn keep_bytes(&self, folder: &str, bytes: &[u8], message: &str) -> Result<()> {
+        let blob = self.git().words("hash-object -w --stdin").input(bytes).text()?;
+        let tree = self.git().words("mktree").input(format!("100644 blob {blob}\tkept\n")).text()?;
+        self.keep_commit(&format!("{folder}/{blob:.12}"), &self.commit_tree(&tree.parse()?, None, message)?)
+    }
+
     /// Lists the names that start with `prefix`, as [`Repo::keep`] takes them, with their commits' times.
     pub fn kept(&self, prefix: &str) -> Result<Vec<(String, SystemTime)>> {
         let list =

@@ -1,10 +1,18 @@
 //! `unstall run`.
 
+#[cfg(unix)]
+mod display;
 mod settings;
+#[cfg(unix)]
+mod start;
+#[cfg(unix)]
+mod summary;
 
 use super::context::BatchArgs;
 use crate::Worker;
 use settings::RunSettings;
+#[cfg(unix)]
+pub use start::run;
 
 /// Drive a queue through an agent or any worker command, safely and unattended (Linux and macOS)
 ///
@@ -30,6 +38,7 @@ pub struct Args {
     settings: RunSettings,
 }
 
+#[cfg(not(unix))]
 pub fn run(_: Args, _: &super::Context) -> anyhow::Result<u8> {
     Err(super::failure::refuse("`run` needs Linux or macOS", "on Windows, run it under WSL"))
 }

@@ -16,6 +16,18 @@ pub struct RunSettings {
     /// Plain lines, JSON Lines, a Markdown checklist or a prd.json; `-` reads stdin
     #[arg(long, value_name = "FILE")]
     pub queue: Option<PathBuf>,
+    /// A shell command that prints the queue, as a tracker's client does
+    #[arg(long, value_name = "COMMAND", conflicts_with = "queue")]
+    pub queue_command: Option<Script>,
+    /// A shell command that closes the record in UNSTALL_RECORD in that tracker, once it has landed
+    #[arg(long, value_name = "COMMAND")]
+    pub on_finish: Option<Script>,
+    /// Never resume a conversation
+    #[arg(long)]
+    pub fresh: bool,
+    /// The workers that take over during a long provider wait.
+    #[arg(skip)]
+    pub fallback: Vec<OtherWorker>,
     /// Run this agent and read its stream: codex, claude, gemini or opencode
     #[arg(long, value_name = "NAME")]
     pub agent: Option<Agent>,
@@ -45,6 +57,33 @@ pub struct RunSettings {
     #[arg(long, help_heading = "Proof of work")]
     pub skip_passing: bool,
 
+    /// Have a new conversation review each batch's green changes
+    #[arg(long = "review", help_heading = "Proof of work")]
+    #[serde(skip)]
+    pub wants_review: bool,
+    /// Who does that.
+    #[arg(skip)]
+    pub review: Option<Review>,
+
+    /// Commit each landed change with its tick
+    #[arg(long, help_heading = "Changes")]
+    pub commit: bool,
+    /// Run this many workers at once, each in a worktree [default: 1]
+    #[arg(long, short, value_name = "N", help_heading = "Changes")]
+    pub jobs: Option<std::num::NonZeroU8>,
+    /// Give even one job a worktree, so that the checkout stays yours
+    #[arg(long, help_heading = "Changes")]
+    pub worktree: bool,
+    /// A shell command that runs once in each new worktree, with UNSTALL_CHECKOUT
+    #[arg(long, value_name = "COMMAND", help_heading = "Changes")]
+    pub setup: Option<Script>,
+    /// Park any change that edits these files; may be repeated
+    #[arg(long, value_name = "GLOB", help_heading = "Changes")]
+    pub protect: Vec<String>,
+    /// Never park these files, such as an agent's notes; may be repeated
+    #[arg(long, value_name = "GLOB", help_heading = "Changes")]
+    pub keep: Vec<String>,
+
     /// End a worker after this much effective time in one attempt [default: 60m]
     #[arg(long, value_name = "TIME", help_heading = "Timing")]
     pub budget: Option<Span>,
@@ -61,6 +100,9 @@ pub struct RunSettings {
     /// Stop at this cost in US dollars
     #[arg(long, value_name = "USD", help_heading = CAPS)]
     pub max_cost: Option<Dollars>,
+    /// Stop after this many tokens, input and output together
+    #[arg(long, value_name = "N", help_heading = CAPS)]
+    pub max_tokens: Option<u64>,
     /// Stop after this much time in attempts and waits
     #[arg(long, value_name = "TIME", help_heading = CAPS)]
     pub max_duration: Option<Span>,
@@ -70,6 +112,22 @@ pub struct RunSettings {
     /// Stop rather than wait for the provider longer than this in all
     #[arg(long, value_name = "TIME", help_heading = CAPS)]
     pub max_wait: Option<Span>,
+}
+
+/// A `[[run.fallback]]` or `[run.review]` table.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OtherWorker {
+    pub agent: Option<Agent>,
+    pub command: Vec<String>,
+}
+
+/// `review = true`, or a table that names the reviewer.
+#[derive(Clone, Deserialize)]
+#[serde(untagged)]
+pub enum Review {
+    Switch(bool),
+    By(OtherWorker),
 }
 
 const CAPS: &str = "Caps, which count across restarts until the queue is finished";
@@ -94,7 +152,20 @@ impl RunSettings {
             file.agent = None;
         }
         Ok(Self {
-            queue: self.queue.or(file.queue),
+            queue_command: self.queue_command.clone().or(file.queue_command.filter(|_| self.queue.is_none())),
+            queue: self.queue.or(file.queue.filter(|_| self.queue_command.is_none())),
+            on_finish: self.on_finish.or(file.on_finish),
+            fresh: self.fresh || file.fresh,
+            fallback: file.fallback,
+            wants_review: self.wants_review,
+            review: file.review,
+            commit: self.commit || file.commit,
+            jobs: self.jobs.or(file.jobs),
+            worktree: self.worktree || file.worktree,
+            setup: self.setup.or(file.setup),
+            protect: [self.protect, file.protect].concat(),
+            keep: [self.keep, file.keep].concat(),
+            max_tokens: self.max_tokens.or(file.max_tokens),
             agent: self.agent.or(file.agent),
             prompt: self.prompt.or(file.prompt),
             notify: self.notify.or(file.notify),

@@ -148,9 +148,6 @@ impl<O: Observer> Folding<'_, O> {
         for id in self.ids(&change.records)? {
             self.state.records.get_mut(id)?.doubts_tick = true;
         }
-        if !change.records.is_empty() {
-            self.night()?.checks.mending = 0;
-        }
         let open = self.open_work()?;
         open.waiting_by = None;
         for earlier in &mut open.changes {
@@ -255,6 +252,7 @@ impl<O: Observer> Folding<'_, O> {
             }
             let task = record.task.get_or_insert_default();
             task.owes_tick = false;
+            task.all_parked.extend(diff.clone());
             task.parked = diff.clone().or(task.parked.take());
             let tries = &mut task.tries;
             tries.is_judged |= park.diff.is_some();

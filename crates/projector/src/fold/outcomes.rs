@@ -66,7 +66,7 @@ impl<O: Observer> Folding<'_, O> {
         };
         let night = self.night()?;
         night.ticked_before = ticked_before.or(night.ticked_before.take());
-        night.checks.mending += u32::from(purpose == Purpose::Mend);
+        night.checks.mending = if purpose == Purpose::Mend { night.checks.mending + 1 } else { 0 };
         for id in self.ids(records)? {
             let outputs = &mut self.task(id)?.outputs;
             outputs.extend(output.clone());

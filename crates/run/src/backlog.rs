@@ -1,0 +1,249 @@
+//! The queue as it changes under a run, in a file or in a tracker.
+//!
+//! Workers and people rewrite it at any time. The last good reading stands until there is another.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use unstall_events::{Describe, Description, Record, Time, count};
+use unstall_projector::{Projection, Stale};
+use unstall_queue::{Editor, Queue, QueueError};
+use unstall_resizer::{QueueEntry, Rules, Survey};
+
+use crate::error::{Result, RunError};
+use crate::news::{Observer, Update};
+use crate::options::{Options, QueueSource};
+use crate::shell::{Call, Shell};
+
+const TRACKER_TIMEOUT: Duration = Duration::from_mins(2);
+/// A tracker is asked after each batch, and this often while nothing happens.
+const TRACKER_POLL: Duration = Duration::from_mins(1);
+/// A tick that failed is tried again after this long.
+const TICK_RETRY: Duration = Duration::from_secs(1);
+/// A file that looks half-written gets this long to become whole.
+const SETTLING: Duration = Duration::from_secs(2);
+const MAX_TITLE_BYTES: usize = 500;
+
+pub struct Backlog {
+    pub queue: Queue,
+    /// What is finished under one name counts under no other.
+    pub name: String,
+    pub tracker: Option<Tracker>,
+    /// Why it could not be read the last time.
+    pub trouble: Option<RunError>,
+    /// Records that a person took out of the file unfinished.
+    pub vanished: Vec<Record>,
+    /// Where the file was before a worker moved it.
+    pub moved_from: Option<PathBuf>,
+    /// It has moved since the last reread.
+    pub has_moved: bool,
+}
+
+/// A command that prints the queue.
+pub struct Tracker {
+    command: String,
+    /// The next reread must ask it.
+    pub is_stale: bool,
+    read_at: Instant,
+    /// What this run has ticked. A tracker may list a closed item for a while, or never again.
+    ticked: Vec<QueueEntry>,
+    /// The ticks that failed, with when and why.
+    pub failed_ticks: HashMap<Record, (Instant, String)>,
+}
+
+impl Backlog {
+    /// `home` is the folder of the project, so that the queue keeps its name when that moves.
+    pub fn open(source: QueueSource, shell: &Shell, home: &Path) -> Result<Self> {
+        let (queue, name, tracker) = match source {
+            QueueSource::Read(queue) => {
+                let path = queue.path().map(|path| path.canonicalize().unwrap_or_else(|_| path.into()));
+                let name = path
+                    .as_deref()
+                    .map_or("-".into(), |path| path.strip_prefix(home).unwrap_or(path).to_string_lossy());
+                let name = queue.tag().map_or(name.to_string(), |tag| format!("{name}#{tag}"));
+                (*queue, name, None)
+            }
+            QueueSource::Command(command) => {
+                let (queue, name) =
+                    (ask_tracker(&command, shell)?, format!("$ {}", shell.secrets.mask(&command)));
+                let (read_at, ticked, failed_ticks) = (Instant::now(), Vec::new(), HashMap::new());
+                (queue, name, Some(Tracker { command, is_stale: false, read_at, ticked, failed_ticks }))
+            }
+        };
+        Ok(Self {
+            queue,
+            name,
+            tracker,
+            trouble: None,
+            vanished: Vec::new(),
+            moved_from: None,
+            has_moved: false,
+        })
+    }
+
+    /// Says whether a worker claims a record by ticking it in a file.
+    pub fn has_boxes(&self) -> bool {
+        self.tracker.is_none() && self.queue.has_ticks() && self.queue.path().is_some()
+    }
+
+    /// Says whether the queue itself says what is finished.
+    pub fn has_ticks(&self) -> bool {
+        self.tracker.is_some() || self.has_boxes()
+    }
+
+    pub fn entries(&self) -> Cow<'_, [QueueEntry]> {
+        let Some(tracker) = &self.tracker else { return self.queue.entries().into() };
+        let is_open = |entry: &&QueueEntry| tracker.ticked.iter().all(|ticked| ticked.id != entry.id);
+        tracker.ticked.iter().chain(self.queue.entries().iter().filter(is_open)).cloned().collect()
+    }
+
+    /// Returns the file, as an absolute path.
+    pub fn file(&self) -> Option<PathBuf> {
+        let path = std::path::absolute(self.queue.path()?).ok()?;
+        let folder = path.parent()?.canonicalize().ok();
+        Some(folder.zip(path.file_name()).map_or(path.clone(), |(folder, name)| folder.join(name)))
+    }
+
+    pub fn title<'a>(&'a self, record: &'a Record) -> &'a str {
+        self.queue.get(record).map_or(record, |item| item.title)
+    }
+
+    pub fn error(&self, cause: QueueError) -> RunError {
+        RunError::Queue { name: self.name.clone(), cause }
+    }
+
+    /// Returns what the queue says of `records`, for the log.
+    pub fn describe<'a>(&self, records: impl IntoIterator<Item = &'a Record>, by_worker: bool) -> Describe {
+        let describe = |item: unstall_queue::Item<'_>| Description {
+            record: item.entry.id.clone(),
+            title: (item.entry.id != item.title)
+                .then(|| item.title[..item.title.floor_char_boundary(MAX_TITLE_BYTES)].into()),
+            digest: item.entry.digest as u32,
+        };
+        let tasks = records.into_iter().filter_map(|record| self.queue.get(record)).map(describe).collect();
+        Describe { queue: Some(self.name.clone()), tasks, by_worker }
+    }
+
+    /// Takes what a person has changed, and warns of what is newly wrong. Says whether it has moved, or a tracker has answered.
+    pub fn reread(&mut self, shell: &Shell, observer: &dyn Observer) -> bool {
+        let result = match &mut self.tracker {
+            Some(tracker) if tracker.is_stale || tracker.read_at.elapsed() > TRACKER_POLL => {
+                (tracker.is_stale, tracker.read_at) = (false, Instant::now());
+                ask_tracker(&tracker.command, shell).map(|queue| self.queue = queue)
+            }
+            Some(_) => return false,
+            None => self.reread_file(observer).map_err(|cause| self.error(cause)),
+        };
+        if let (Err(trouble), None) = (&result, &self.trouble) {
+            observer.update(Update::Warning(format!("{trouble}; going on with its last good state")));
+        }
+        self.trouble = result.err();
+        self.tracker.is_some() || std::mem::take(&mut self.has_moved)
+    }
+
+    /// Returns the ticks that the queue should show and may not.
+    pub fn owed_ticks(&self, projection: &Projection, rules: &Rules) -> Result<Vec<(Record, bool)>, Stale> {
+        let mut entries = self.entries();
+        // A tracker may have stopped listing a record whose tick failed.
+        for record in self
+            .tracker
+            .iter()
+            .flat_map(|it| it.failed_ticks.keys())
+            .filter(|it| self.queue.get(it).is_none())
+        {
+            entries.to_mut().push(record.clone().into());
+        }
+        Ok(Survey::of(projection, &entries, rules, Time::now())?.ticks)
+    }
+
+    fn reread_file(&mut self, observer: &dyn Observer) -> Result<(), QueueError> {
+        let (began, known) = (Instant::now(), self.vanished.len());
+        loop {
+            let result = self.queue.reread(Editor::Person).map(|edits| {
+                // A pending record that goes as another comes has been reworded.
+                self.vanished.extend(edits.removed.into_iter().skip(edits.added.len()));
+            });
+            let is_listed = |record: &Record| {
+                self.queue.get(record).is_some()
+                    || self.queue.left_out().iter().any(|left| **record == *left.id)
+            };
+            self.vanished.retain(|record| !is_listed(record));
+            let is_doubtful = result.is_err() && self.trouble.is_none() || self.vanished.len() > known;
+            if !is_doubtful || began.elapsed() > SETTLING {
+                if let Some(first) = self.vanished.get(known) {
+                    let records = count(self.vanished.len() - known, "unfinished record");
+                    observer.update(Update::Warning(format!(
+                        "{records} vanished from {}, first `{first}`",
+                        self.name
+                    )));
+                }
+                return result;
+            }
+            std::thread::sleep(SETTLING / 20);
+        }
+    }
+
+    /// Makes the queue show `ticks`, and returns those that it now does.
+    pub fn set_ticks(
+        &mut self,
+        mut ticks: Vec<(Record, bool)>,
+        options: &Options,
+        shell: &Shell,
+        observer: &dyn Observer,
+    ) -> Result<Vec<(Record, bool)>> {
+        let Some(tracker) = &mut self.tracker else {
+            if self.trouble.is_some() || !self.has_boxes() {
+                return Ok(Vec::new());
+            }
+            self.queue.set_ticks(&ticks).map_err(|cause| self.error(cause))?;
+            return Ok(ticks);
+        };
+        let mut shown = Vec::new();
+        ticks.retain(|(record, _)| {
+            tracker.failed_ticks.get(record).is_none_or(|(at, _)| at.elapsed() >= TICK_RETRY)
+        });
+        for (record, ticked) in ticks {
+            let call = |script| Call { script, time_limit: TRACKER_TIMEOUT, ..Call::default() };
+            let trouble = match options.on_finish.as_deref().filter(|_| ticked) {
+                Some(script) => shell.trouble_with(Call {
+                    variables: &[("UNSTALL_RECORD", OsStr::new(&*record))],
+                    ..call(script)
+                })?,
+                // With no way to tick, the log alone remembers that it is finished.
+                None if ticked => continue,
+                None => None,
+            };
+            if let Some(trouble) = trouble {
+                let trouble = format!("`--on-finish` failed for `{record}`: {trouble}");
+                if tracker.failed_ticks.insert(record, (Instant::now(), trouble.clone())).is_none() {
+                    observer.update(Update::Warning(format!("{trouble}; it will be tried again")));
+                }
+                continue;
+            }
+            tracker.failed_ticks.remove(&record);
+            tracker.ticked.retain(|entry| entry.id != record);
+            if ticked {
+                let entry =
+                    self.queue.get(&record).map_or_else(|| record.clone().into(), |item| item.entry.clone());
+                tracker.ticked.push(QueueEntry { ticked, ..entry });
+                tracker.is_stale = true;
+            }
+            shown.push((record, ticked));
+        }
+        Ok(shown)
+    }
+}
+
+fn ask_tracker(command: &str, shell: &Shell) -> Result<Queue> {
+    let mut stdout = Vec::new();
+    let call =
+        Call { script: command, time_limit: TRACKER_TIMEOUT, stdout: Some(&mut stdout), ..Call::default() };
+    if let Some(trouble) = shell.trouble_with(call)? {
+        let hint = "it must print the queue and exit with 0; an empty queue is `[]`";
+        return Err(RunError::refused(format!("the queue command failed: {trouble}"), hint));
+    }
+    Queue::from_tracker(&stdout).map_err(|cause| RunError::Queue { name: "the queue command".into(), cause })
+}

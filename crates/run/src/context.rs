@@ -1,0 +1,102 @@
+//! What all the threads of a run share.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard};
+use std::thread;
+use std::time::Duration;
+
+use unstall_projector::{Projection, Stale};
+use unstall_resizer::Rules;
+use unstall_store::Store;
+
+use crate::backlog::Backlog;
+use crate::error::{Result, RunError};
+use crate::folder::Folder;
+use crate::link::Link;
+use crate::news::{Observer, Update};
+use crate::options::Options;
+use crate::output::Output;
+use crate::shell::Shell;
+use crate::site::Site;
+use crate::sites::Sites;
+
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+
+pub struct Context<'a> {
+    pub options: &'a Options,
+    pub observer: &'a dyn Observer,
+    pub store: &'a Store,
+    /// Those of the first job.
+    pub rules: Rules,
+    pub shell: Shell,
+    pub folder: Folder,
+    /// There are none outside git.
+    pub sites: Option<Sites>,
+    pub backlog: Mutex<Backlog>,
+    pub has_ticks: bool,
+    /// The notes that are not to be repeated.
+    pub told: Mutex<Vec<String>>,
+}
+
+impl Context<'_> {
+    pub fn backlog(&self) -> MutexGuard<'_, Backlog> {
+        self.backlog.lock().expect("no thread panics with the queue")
+    }
+
+    pub fn note(&self, text: impl Into<String>) {
+        self.observer.update(Update::Note(text.into()));
+    }
+
+    pub fn note_once(&self, text: String) {
+        let mut told = self.told.lock().expect("no thread panics with the notes");
+        if !told.contains(&text) {
+            self.note(text.clone());
+            told.push(text);
+        }
+    }
+
+    pub fn warn(&self, text: impl Into<String>) {
+        self.observer.update(Update::Warning(text.into()));
+    }
+
+    pub fn output(&self, path: PathBuf) -> Output {
+        Output::create(path, self.options.max_output_bytes, &self.options.secrets)
+    }
+
+    pub fn finish(&self, output: Output) {
+        let path = output.path().to_owned();
+        if let Err(error) = output.finish() {
+            self.warn(format!("cannot write {}: {error}", path.display()));
+        }
+    }
+
+    /// Returns the tree in which `job`'s changes are told apart. Another run in the same one makes that impossible.
+    pub fn site(&self, job: usize, link: &Link, output: &mut Output) -> Result<Option<&Site>> {
+        let Some(sites) = &self.sites else { return Ok(None) };
+        let site = sites.of_job(job, self.options, &self.shell, link, output)?;
+        Ok((!site.is_checkout || !site.lock().tree.is_shared()?).then_some(site))
+    }
+
+    /// Calls the store until the call outlasts any outage of its server.
+    pub fn with_store<T>(
+        &self,
+        mut call: impl FnMut(&Store) -> Result<T, unstall_store::Error>,
+    ) -> Result<T> {
+        let mut has_warned = false;
+        loop {
+            match call(self.store) {
+                Err(error) if error.is_transient() && !self.shell.interrupt.is_raised() => {
+                    if !std::mem::replace(&mut has_warned, true) {
+                        self.warn(format!("{error}; trying until it answers"));
+                    }
+                    thread::sleep(RETRY_PAUSE);
+                }
+                result => return result.map_err(RunError::Log),
+            }
+        }
+    }
+
+    pub fn ask<T>(&self, mut question: impl FnMut(&Projection) -> Result<T, Stale>) -> Result<T> {
+        self.with_store(|store| store.inspect(&mut question))
+    }
+}

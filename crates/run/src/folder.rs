@@ -1,0 +1,111 @@
+//! One run's folder: its lock, its batch files and its attempts' output.
+//!
+//! Nothing here is history. The folder may be deleted between runs.
+
+use std::fmt::Write;
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use unstall_events::{Time, Worker};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use crate::error::{Result, RunError};
+
+const LOCK: &str = "lock";
+/// Output and snapshots that no pending record needs are kept this long.
+pub const KEPT_FOR: Duration = Duration::from_hours(14 * 24);
+
+/// The right to run under one worker name. The system takes it back however the process ends.
+pub struct Folder {
+    pub path: PathBuf,
+    /// Stands for this worker name, in this folder of this machine. It marks the run's processes too.
+    pub host: String,
+    /// Children do not inherit it, as Rust opens files close-on-exec.
+    _lock: File,
+}
+
+/// Says whether a run on this machine is using `worker`'s folder under `runs`.
+pub fn is_running(runs: &Path, worker: &Worker) -> bool {
+    let lock = File::open(runs.join(file_name(worker)).join(LOCK));
+    lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+impl Folder {
+    /// Says whether `worker` has ever run in `runs`.
+    pub fn exists(runs: &Path, worker: &Worker) -> bool {
+        runs.join(file_name(worker)).join(LOCK).exists()
+    }
+
+    /// Takes the folder, unless another run keeps it for all of `patience`.
+    pub fn take(runs: &Path, worker: &Worker, patience: Duration) -> Result<Option<Self>> {
+        let own = runs.join(file_name(worker));
+        let take = || {
+            DirBuilder::new().recursive(true).mode(0o700).create(&own)?;
+            fs::write(runs.join(".gitignore"), "*\n")?;
+            let lock = File::options().create(true).append(true).open(own.join(LOCK))?;
+            if !try_lock(&lock, patience)? {
+                return Ok(None);
+            }
+            let path = own.canonicalize()?;
+            let machine = xxh3_64(rustix::system::uname().nodename().to_bytes());
+            let host = format!("{:016x}", xxh3_64_with_seed(path.as_os_str().as_encoded_bytes(), machine));
+            Ok(Some(Self { path, host, _lock: lock }))
+        };
+        take().map_err(RunError::writing(&own))
+    }
+
+    /// Returns where output that starts now goes.
+    pub fn output_file(&self) -> PathBuf {
+        self.path.join(Time::now().to_string().replace(':', "-") + ".log")
+    }
+
+    /// Writes a file for a command to read, and returns its path.
+    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
+        let path = self.path.join(name);
+        fs::write(&path, bytes).map_err(RunError::writing(&path))?;
+        Ok(path)
+    }
+
+    /// Lists the output files that are old enough to go.
+    pub fn old_output(&self) -> Vec<PathBuf> {
+        let is_old = |entry: &fs::DirEntry| {
+            let is_output =
+                entry.path().extension().is_some_and(|ending| ending == "log" || ending == "stream");
+            is_output
+                && entry.metadata().and_then(|it| it.modified()).ok().and_then(|time| time.elapsed().ok())
+                    > Some(KEPT_FOR)
+        };
+        fs::read_dir(&self.path)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(is_old)
+            .map(|entry| entry.path())
+            .collect()
+    }
+}
+
+fn try_lock(file: &File, patience: Duration) -> io::Result<bool> {
+    let began = Instant::now();
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(true),
+            Err(TryLockError::Error(error)) => return Err(error),
+            Err(TryLockError::WouldBlock) if began.elapsed() >= patience => return Ok(false),
+            Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(20)),
+        }
+    }
+}
+
+/// A worker's name is any text, and macOS takes `A` and `a` for one file.
+fn file_name(worker: &Worker) -> String {
+    let is_safe = |c: &char| matches!(c, 'a'..='z' | '0'..='9' | '-' | '_');
+    let mut name: String = worker.to_lowercase().chars().filter(is_safe).take(64).collect();
+    if name != worker.as_str() {
+        write!(name, "+{:016x}", xxh3_64(worker.as_bytes())).expect("a string takes any text");
+    }
+    name
+}

@@ -1,0 +1,326 @@
+//! The one thread that runs checks and changes the checkout.
+
+use std::iter;
+use std::sync::mpsc::Receiver;
+
+use unstall_events::{Check, Diff, Event, Land, Occasion, Outcome, Park, ParkCause, Record, Switch, count};
+
+use crate::checks::{Checks, Scope};
+use crate::context::Context;
+use crate::error::{Result, RunError};
+use crate::failure::{Command, Fault};
+use crate::landing::{Landing, Sorted};
+use crate::link::Link;
+use crate::output::Output;
+use crate::pieces::Submission;
+use crate::protect::Protected;
+use crate::site::{change, change_of};
+use crate::trial::{Trees, Trial};
+use crate::verdicts::{Verdicts, stop};
+
+/// What the lander is asked to do.
+pub enum Request {
+    /// To judge a job's work.
+    Land(Box<Submission>),
+    /// To check the tree as it is, for a job that is in no attempt.
+    Check { job: usize, link: Link, tree: Tree },
+}
+
+/// Which tree is checked, with the records that it is checked for.
+pub enum Tree {
+    /// The first. None of the queue is finished, if the flag is set.
+    Start(Vec<Record>, bool),
+    /// One before any work on these records.
+    Untried(Vec<Record>),
+    /// The last, with each record's landed change.
+    End(Vec<(Record, Option<Diff>)>),
+}
+
+/// The events of some jobs, which are idle again, and why the run must end, if it must.
+pub struct Answer {
+    pub jobs: Vec<usize>,
+    pub events: Vec<Event>,
+    pub error: Option<RunError>,
+}
+
+struct Lander<'a> {
+    context: &'a Context<'a>,
+    checks: Checks,
+    protected: Protected,
+    /// Without snapshots, this stands for the tree.
+    landings: u64,
+}
+
+/// Answers requests until there are no more. Work that has waited for a landing is checked together in the next.
+pub fn serve(context: &Context<'_>, requests: &Receiver<Request>, answer: impl Fn(Answer)) {
+    let mut lander = Lander {
+        context,
+        checks: Checks::new(context),
+        protected: Protected::of(context.options),
+        landings: 0,
+    };
+    while let Ok(first) = requests.recv() {
+        let mut submissions = Vec::new();
+        for request in iter::once(first).chain(requests.try_iter()) {
+            match request {
+                Request::Land(submission) => submissions.push(*submission),
+                Request::Check { job, link, tree } => {
+                    let mut output = context.output(context.folder.output_file());
+                    let (events, error) = lander
+                        .check(job, &link, tree, &mut output)
+                        .map_or_else(|error| (Vec::new(), Some(error)), |events| (events, None));
+                    context.finish(output);
+                    answer(Answer { jobs: vec![job], events, error });
+                }
+            }
+        }
+        if !submissions.is_empty() {
+            answer(lander.land(submissions));
+        }
+    }
+}
+
+impl<'a> Lander<'a> {
+    /// Opens a trial in `job`'s tree, whose base is the checkout without the open work that is `logged` there.
+    fn trial<'t>(
+        &'t mut self,
+        job: usize,
+        link: &'t Link,
+        output: &'t mut Output,
+        logged: Option<&Switch>,
+    ) -> Result<Trial<'t>>
+    where
+        'a: 't,
+    {
+        let context = self.context;
+        let mut trees = None;
+        if let Some((site, sites)) = context.site(job, link, output)?.zip(context.sites.as_ref()) {
+            let now = sites.checkout.snapshot()?;
+            let base = logged
+                .map(|logged| sites.checkout.without_open_work(logged, &now))
+                .transpose()?
+                .flatten()
+                .unwrap_or_else(|| now.clone());
+            if !site.is_checkout && base != now {
+                sites.checkout.switch(link, &base, &change(&now, &base))?;
+            }
+            trees = Some(Trees { site, base, shown: if site.is_checkout { now } else { site.snapshot()? } });
+        }
+        let unnamed = self.landings.to_string();
+        Ok(Trial {
+            context,
+            checks: &mut self.checks,
+            link,
+            output,
+            job,
+            trees,
+            unnamed,
+            changes: Vec::new(),
+        })
+    }
+
+    fn land(&mut self, mut submissions: Vec<Submission>) -> Answer {
+        let context = self.context;
+        self.landings += 1;
+        let mut outputs: Vec<_> =
+            submissions.iter_mut().filter_map(|it| it.attempt.as_mut()?.output.take()).collect();
+        if outputs.is_empty() {
+            outputs.push(context.output(context.folder.output_file()));
+        }
+        let mut answer =
+            Answer { jobs: submissions.iter().map(|it| it.job).collect(), events: Vec::new(), error: None };
+        match self.judge(&submissions, &mut outputs[0]) {
+            Ok(events) => answer.events = events,
+            Err(error) => {
+                // The claims stay open for the next run, and no record is charged.
+                for Submission { link, attempt, .. } in
+                    submissions.iter_mut().filter(|it| it.link.is_in_attempt)
+                {
+                    let report = &mut attempt.as_mut().expect("it is in an attempt").report;
+                    (report.outcome, report.fault) = (Outcome::Interrupted, None);
+                    if let RunError::Broken { error, .. } = &error {
+                        report.blame_environment(error.clone());
+                    }
+                    answer.events.extend(stop(link, report, Vec::new(), Vec::new(), outputs[0].path()));
+                }
+                answer.error = Some(error);
+            }
+        }
+        outputs.into_iter().for_each(|output| context.finish(output));
+        answer
+    }
+
+    fn judge(&mut self, submissions: &[Submission], output: &mut Output) -> Result<Vec<Event>> {
+        let (context, first, path) = (self.context, &submissions[0], output.path().to_owned());
+        let protected = self.protected.clone();
+        let mut trial = self.trial(first.job, &first.link, output, first.known.open.checkout.as_ref())?;
+        let mut pieces = Vec::new();
+        for (owner, submission) in submissions.iter().enumerate() {
+            pieces.extend(submission.pieces(
+                owner,
+                trial.trees.as_ref().map(|trees| &trees.site.repo),
+                context.has_ticks,
+            )?);
+        }
+        let changes = pieces
+            .iter()
+            .flat_map(|piece| piece.records.iter().cloned().zip(iter::repeat(piece.change.clone())));
+        trial.changes = changes.filter_map(|(record, change)| Some((record, change?))).collect();
+        let submitted = trial.trees.as_ref().map(|trees| trees.shown.clone());
+
+        let landing = Landing {
+            trial: &mut trial,
+            submissions,
+            protected: &protected,
+            pieces,
+            reviews: None,
+            sorted: Sorted::default(),
+        };
+        let sorted = match landing.judge() {
+            Ok(sorted) => sorted,
+            Err(error) => {
+                // The log says what the checkout holds, so the next run can go on even if this fails too.
+                let _ = submitted.filter(|_| !context.options.commit).map(|tree| trial.show(&tree));
+                return Err(error);
+            }
+        };
+        let mut events = Vec::new();
+        for (owner, submission) in submissions.iter().enumerate() {
+            events.extend(
+                Verdicts {
+                    context,
+                    submission,
+                    owner,
+                    sorted: &sorted,
+                    trees: trial.trees.as_ref(),
+                    output: &path,
+                }
+                .events()?,
+            );
+        }
+        let fault = sorted.red.as_ref().map(|(fault, _)| fault);
+        let is_news = fault.is_some()
+            || first.known.was_red
+            || trial.checks.is_flaky
+            || !sorted.landed.is_empty() && trial.checks.scope == Scope::Shared;
+        if is_news && (context.options.check.is_some() || context.options.build.is_some()) {
+            let occasion = if submissions.iter().any(|it| it.attempt.is_some()) {
+                Occasion::Attempt
+            } else {
+                Occasion::Start
+            };
+            events.insert(0, trial.verdict(occasion, Some(fault)));
+        }
+        trial.close()?;
+        Ok(events)
+    }
+
+    fn check(&mut self, job: usize, link: &Link, tree: Tree, output: &mut Output) -> Result<Vec<Event>> {
+        let mut trial = self.trial(job, link, output, None)?;
+        if let Some(base) = trial.trees.as_ref().map(|trees| trees.base.clone()) {
+            trial.show(&base)?;
+        }
+        let events = match tree {
+            Tree::Start(batch, is_untouched) => trial.before_work(&batch, is_untouched)?,
+            Tree::Untried(records) => trial.skip_passing(records)?,
+            Tree::End(landed) => trial.at_end(&landed)?,
+        };
+        trial.close()?;
+        Ok(events)
+    }
+}
+
+impl Trial<'_> {
+    /// Returns the event for a verdict on the whole tree, if there is one, with its fault, if it has one.
+    fn verdict(&mut self, occasion: Occasion, verdict: Option<Option<&Fault>>) -> Event {
+        let diagnosis = verdict.flatten().and_then(|fault| fault.stored(self.output.path()));
+        let is_flaky = std::mem::take(&mut self.checks.is_flaky);
+        self.link.event(Check { occasion, ok: verdict.map(|fault| fault.is_none()), is_flaky, diagnosis })
+    }
+
+    /// Keeps what has passed on the last tree, which the checks may have written to.
+    fn close(self) -> Result<()> {
+        let in_checkout = self.trees.as_ref().filter(|trees| trees.site.is_checkout);
+        let now = in_checkout.map(|trees| trees.site.snapshot()).transpose()?;
+        let (judged, successor) = (self.name_of(None), self.name_of(now.as_ref()));
+        self.checks.keep_only(&judged, &successor);
+        Ok(())
+    }
+
+    /// Tries the check before any work, so that a typo costs no attempt and a red tree blames no record.
+    fn before_work(&mut self, batch: &[Record], is_untouched: bool) -> Result<Vec<Event>> {
+        let (context, options) = (self.context, self.context.options);
+        if options.check.is_none() || options.skip_passing {
+            return Ok(vec![self.verdict(Occasion::Start, None)]);
+        }
+        let fault = self.probe(None, &batch[0])?;
+        if self.checks.scope == Scope::Record {
+            if fault.is_none()
+                && !context.has_ticks
+                && is_untouched
+                && self.fault(None, batch, false)?.is_none()
+            {
+                return Err(RunError::refused(
+                    "the check passes on the first batch before any work: it proves nothing, or the work is done already",
+                    "make it fail while UNSTALL_RECORD is unfinished, or give `--skip-passing` to count such records",
+                ));
+            }
+            return Ok(vec![self.verdict(Occasion::Start, None)]);
+        }
+        if let Some(fault) = fault.as_ref().filter(|_| options.uses_worktrees()) {
+            let worktree = self.trees.take();
+            let is_fine_at_home = self.probe(None, &batch[0])?.is_none();
+            self.trees = worktree;
+            if is_fine_at_home {
+                let error = format!(
+                    "the check passes in the checkout and fails in a worktree, which has no ignored files; `--setup` can bring them: {}",
+                    fault.error()
+                );
+                return Err(RunError::Broken { error, output: Some(self.output.path().into()) });
+            }
+        }
+        Ok(vec![self.verdict(Occasion::Start, Some(fault.as_ref()))])
+    }
+
+    fn skip_passing(&mut self, records: Vec<Record>) -> Result<Vec<Event>> {
+        let mut passing = Vec::new();
+        for record in records {
+            passing
+                .extend(self.run(None, &Command::Check(record.clone()), None)?.is_none().then_some(record));
+        }
+        if passing.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.context.note(format!("skipped {} whose check passes", count(passing.len(), "record")));
+        Ok(vec![self.link.event(Land { records: passing, ..Land::default() })])
+    }
+
+    /// Checks all that the run has finished on the final tree, and reopens what fails twice.
+    fn at_end(&mut self, landed: &[(Record, Option<Diff>)]) -> Result<Vec<Event>> {
+        let changes = landed
+            .iter()
+            .filter_map(|(record, diff)| Some((record.clone(), change_of(diff.as_ref()?).ok()?)));
+        self.changes = changes.collect();
+        let twice = |trial: &mut Self, records: &[Record]| match trial.fault(None, records, false)? {
+            Some(_) => trial.fault(None, records, true),
+            None => Ok(None),
+        };
+        let last =
+            landed.last().map(|(record, _)| record.clone()).filter(|_| self.checks.scope == Scope::Shared);
+        let (whole, mut events) = (twice(self, last.as_slice())?, Vec::new());
+        for (record, _) in landed.iter().filter(|_| whole.is_none() && last.is_none()) {
+            let Some(fault) = twice(self, std::slice::from_ref(record))? else { continue };
+            let diagnosis = fault.stored(self.output.path());
+            events.push(self.link.event(Park {
+                records: vec![record.clone()],
+                diff: None,
+                cause: ParkCause::Regressed,
+                charged: false,
+                diagnosis,
+            }));
+        }
+        let verdict = events.is_empty().then_some(whole.as_ref());
+        events.push(self.verdict(Occasion::End, verdict));
+        Ok(events)
+    }
+}

@@ -1,0 +1,133 @@
+//! Turns a job's open changes into the pieces that land or are parked, each as a whole.
+
+use std::collections::HashMap;
+
+use unstall_events::{Outcome, Record, Time, Worker};
+use unstall_projector::{OpenWork, Projection, Stale, Tries};
+use unstall_tree::{Change, Repo};
+
+use crate::attempt::Attempted;
+use crate::error::Result;
+use crate::link::Link;
+use crate::site::{change, change_of};
+
+/// One job's work for the lander.
+pub struct Submission {
+    pub job: usize,
+    pub link: Link,
+    /// The attempt that has just ended. Work that an earlier one left has none.
+    pub attempt: Option<Attempted>,
+    pub known: Known,
+}
+
+/// What the log says of a job's work.
+#[derive(Default)]
+pub struct Known {
+    pub open: OpenWork,
+    /// The records of its last attempt that are neither finished nor set aside, in order.
+    pub batch: Vec<Record>,
+    /// Those for which the worker logged progress.
+    pub advanced: Vec<Record>,
+    /// What has come of the earlier attempts at its claims.
+    pub tries: HashMap<Record, Tries>,
+    /// The checks were failing with no change to blame.
+    pub was_red: bool,
+}
+
+impl Known {
+    pub fn of(projection: &Projection, run: &Worker, worker: &Worker) -> Result<Self, Stale> {
+        let night = projection.worker_named(run)?.and_then(|lead| lead.night.as_ref());
+        let mut known =
+            Self { was_red: night.is_some_and(|night| night.checks.failure.is_some()), ..Self::default() };
+        let Some(state) = projection.worker_named(worker)? else { return Ok(known) };
+        let Some(job) = &state.job else { return Ok(known) };
+        let start = state.latest.as_ref().map_or(Time::MAX, |latest| latest.attempt.start);
+        for record in job.open.claims() {
+            known.tries.extend(
+                projection.record_named(record)?.map(|state| (record.clone(), state.task().tries.clone())),
+            );
+        }
+        for record in &job.assignment.records {
+            let Some(state) = projection.record_named(record)? else { continue };
+            if known.tries.contains_key(record) || !state.is_finished && state.task().tries.aside.is_none() {
+                known.batch.push(record.clone());
+                known.advanced.extend((state.reset >= start).then(|| record.clone()));
+            }
+        }
+        Ok(Self { open: job.open.clone(), ..known })
+    }
+
+    /// Returns the records of the batch that nothing claims.
+    pub fn unclaimed(&self) -> impl Iterator<Item = &Record> {
+        self.batch.iter().filter(|record| !self.tries.contains_key(*record))
+    }
+}
+
+/// Work that lands or is parked as a whole.
+#[derive(Clone)]
+pub struct Piece {
+    /// The place of its submission.
+    pub owner: usize,
+    pub records: Vec<Record>,
+    /// Its records are claimed. If not, it is the rest of an attempt, and has at most the first unclaimed one.
+    pub is_claimed: bool,
+    /// There is none without snapshots.
+    pub change: Option<Change>,
+    /// Work that it undid, and that could not be put back beside it.
+    pub undoes: Option<String>,
+}
+
+impl Submission {
+    /// Says whether the worker had a fair chance, so that what it did counts against its records.
+    pub fn is_fair(&self) -> bool {
+        self.attempt.as_ref().is_some_and(|it| {
+            it.report.outcome.is_fair() && !(it.report.is_capped && it.report.outcome != Outcome::Done)
+        })
+    }
+
+    /// Returns its pieces in order. With no `repo` they have no changes.
+    pub fn pieces(&self, owner: usize, repo: Option<&Repo>, has_ticks: bool) -> Result<Vec<Piece>> {
+        let mut pieces: Vec<Piece> = Vec::new();
+        for open in &self.known.open.changes {
+            let change = open.diff.as_ref().filter(|_| repo.is_some()).map(change_of).transpose()?;
+            let piece = Piece {
+                owner,
+                records: open.records.clone(),
+                is_claimed: !open.records.is_empty(),
+                change,
+                undoes: open.undoes.clone(),
+            };
+            // Work with no claim yet belongs to the next one. Without ticks, an attempt is one change.
+            match pieces.last_mut().filter(|last| !last.is_claimed || !has_ticks) {
+                Some(last) => last.join(piece, repo)?,
+                None => pieces.push(piece),
+            }
+        }
+        if let Some(mut rest) = pieces.pop_if(|last| !last.is_claimed) {
+            rest.records.extend(self.known.unclaimed().next().cloned());
+            match pieces.last_mut().filter(|_| rest.records.is_empty()) {
+                Some(last) => last.join(rest, repo)?,
+                None => pieces.push(rest),
+            }
+        }
+        Ok(pieces)
+    }
+}
+
+impl Piece {
+    fn join(&mut self, later: Self, repo: Option<&Repo>) -> Result<()> {
+        self.is_claimed |= later.is_claimed;
+        self.records.extend(later.records);
+        self.undoes = later.undoes.or(self.undoes.take());
+        self.change = match (self.change.take(), later.change, repo) {
+            (Some(first), Some(second), Some(repo)) => {
+                let after = repo
+                    .apply(&second, &first.after)?
+                    .map_or_else(|| repo.overlay(&second, &first.after), Ok)?;
+                Some(change(&first.before, &after))
+            }
+            (first, second, _) => first.or(second),
+        };
+        Ok(())
+    }
+}

@@ -1,0 +1,82 @@
+//! The files that no change may edit, since they say what counts as done.
+
+use std::path::{Path, PathBuf};
+
+use unstall_tree::{Change, Repo};
+
+use crate::error::Result;
+use crate::options::Options;
+
+/// Programs that run the file which they are given first.
+const INTERPRETERS: [&str; 14] = [
+    ".", "source", "sh", "bash", "dash", "zsh", "python", "python3", "node", "deno", "bun", "ruby", "perl",
+    "php",
+];
+/// Programs that run a script of `package.json`.
+const PACKAGE_MANAGERS: [&str; 4] = ["npm", "yarn", "pnpm", "bun"];
+
+/// What a change must leave alone.
+#[derive(Clone)]
+pub struct Protected {
+    files: Vec<PathBuf>,
+    globs: Vec<String>,
+    /// The keys of `package.json` that a check runs, as they are written there.
+    package_scripts: Vec<String>,
+}
+
+impl Protected {
+    /// Finds the scripts that the check and the build run, among the files that exist now.
+    pub fn of(options: &Options) -> Self {
+        let mut files: Vec<_> = options.settings_file.iter().cloned().collect();
+        files.push(options.directory.join("unstall.toml"));
+        let mut package_scripts = Vec::new();
+        let scripts = options.check.iter().chain(&options.build);
+        for command in scripts.flat_map(|script| script.split([';', '&', '|', '\n', '(', ')'])) {
+            let words = shlex::split(command).unwrap_or_default();
+            let is_prefix =
+                |word: &&String| word.contains('=') || ["env", "exec", "time", "!"].contains(&word.as_str());
+            let mut words = words.iter().skip_while(is_prefix).filter(|word| !word.starts_with('-'));
+            let Some(program) = words.next() else { continue };
+            let name = Path::new(program).file_name().and_then(|name| name.to_str()).unwrap_or(program);
+            let argument = words.find(|word| *word != "run");
+            // With an option such as `-m` or `--test`, the file is one that a test runner is to read.
+            let runs_argument =
+                INTERPRETERS.contains(&name) && !command.contains(" -m ") && !command.contains(" --test");
+            let named = [program.contains('/').then_some(program), argument.filter(|_| runs_argument)];
+            let paths = named.into_iter().flatten().map(|file| options.directory.join(file));
+            files.extend(paths.filter(|path| path.is_file()).filter_map(|path| path.canonicalize().ok()));
+            package_scripts.extend(
+                argument.filter(|_| PACKAGE_MANAGERS.contains(&name)).map(|key| format!("\"{key}\":")),
+            );
+        }
+        Self { files, globs: options.protect.clone(), package_scripts }
+    }
+
+    /// Names what `change` edits that it must not, if anything.
+    pub fn edited_by(&self, repo: &Repo, change: &Change) -> Result<Option<String>> {
+        if change.is_empty() {
+            return Ok(None);
+        }
+        if let Some(path) = repo.touched(change, &self.globs, &self.files)?.first() {
+            return Ok(Some(path.display().to_string()));
+        }
+        if self.package_scripts.is_empty() || repo.touched(change, &["/package.json".into()], &[])?.is_empty()
+        {
+            return Ok(None);
+        }
+        let patch = String::from_utf8_lossy(&repo.patch(change)?).into_owned();
+        let package = patch
+            .split("\ndiff --git ")
+            .find(|file| file.lines().next().is_some_and(|it| it.ends_with("/package.json")));
+        let lines = |sign| {
+            package
+                .unwrap_or_default()
+                .lines()
+                .filter_map(move |line| line.strip_prefix(sign))
+                .map(|line| line.trim().trim_end_matches(','))
+        };
+        let is_script = |line: &&str| self.package_scripts.iter().any(|key| line.starts_with(key));
+        let is_rewritten = lines('-').filter(is_script).any(|old| lines('+').all(|new| new != old));
+        Ok(is_rewritten.then(|| "the check's script in package.json".into()))
+    }
+}

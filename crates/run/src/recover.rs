@@ -1,0 +1,171 @@
+//! Picks up after a run that was interrupted or killed: this worker's, or another's on this machine.
+
+use std::collections::HashSet;
+use std::time::{Duration, SystemTime};
+
+use unstall_events::{Adopt, Change, Event, Judged, Kind, Outcome, Record, Time, Worker};
+use unstall_process::end_leftovers;
+use unstall_projector::{Projection, Stale, WorkerState};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::context::Context;
+use crate::error::{Result, RunError};
+use crate::folder::Folder;
+
+/// After a crash, an attempt ends at its last event, so this is the most work that goes uncounted.
+pub const HEARTBEAT: Duration = Duration::from_mins(1);
+
+/// Refuses a second run under one name.
+pub fn already_running(worker: &Worker) -> RunError {
+    let hint = "stop it first, or give this one a name of its own with `--worker`";
+    RunError::refused(format!("another run is using this log as the worker `{worker}`"), hint)
+}
+
+/// A record's stand-in where the log has to list many.
+pub fn digest(record: &Record) -> u32 {
+    xxh3_64(record.as_bytes()) as u32
+}
+
+/// A run that has left something open, with its jobs. The first is its own worker.
+struct Departed(Vec<WorkerState>);
+
+/// Returns each run that holds records, or has an attempt or claims open.
+fn open_runs(projection: &Projection) -> Result<Vec<Departed>, Stale> {
+    let (mut runs, now) = (Vec::<Departed>::new(), Time::now());
+    for worker in projection.workers_around(Time::MIN) {
+        let worker = worker?;
+        let Some(job) = &worker.job else { continue };
+        let lead = worker.lead.map_or(Ok(worker), |lead| projection.worker(lead))?;
+        // A run of the first format judged no tick after an attempt that was cut off.
+        let is_unjudged = lead.night.as_ref().is_none_or(|night| night.start.is_none()) && is_cut_off(worker);
+        if worker.open_attempt().is_some()
+            || !job.open.is_empty()
+            || worker.held_plan(now).is_some()
+            || is_unjudged
+        {
+            if !runs.iter().any(|run| run.0[0].name == lead.name) {
+                runs.push(Departed(vec![lead.clone()]));
+            }
+            let run = runs.iter_mut().find(|run| run.0[0].name == lead.name).expect("it is there");
+            run.0.extend(worker.lead.map(|_| worker.clone()));
+        }
+    }
+    Ok(runs)
+}
+
+fn is_cut_off(worker: &WorkerState) -> bool {
+    let is_judged = |outcome| matches!(outcome, Outcome::Done | Outcome::Failed | Outcome::BudgetExceeded);
+    worker.latest.as_ref().is_some_and(|latest| {
+        latest.attempt.is_open() || latest.attempt.outcome.is_some_and(|it| !is_judged(it))
+    })
+}
+
+/// Ends what departed runs left running, and returns the events that close their attempts and make their claims ours.
+///
+/// That includes this run's own name if it `is_starting`.
+pub fn relieve(context: &Context<'_>, is_starting: bool) -> Result<Vec<Event>> {
+    let (runs_folder, own) = (context.store.run_folder(), &context.options.worker);
+    let (mut runs, mut events) = (context.ask(open_runs)?, Vec::new());
+    runs.sort_by_key(|run| run.0[0].name != *own);
+    if is_starting && runs.first().is_none_or(|run| run.0[0].name != *own) {
+        end_processes(context, &context.folder, &[])?;
+    }
+    for Departed(jobs) in runs {
+        let name = &jobs[0].name;
+        let is_here = |folder: &Folder| {
+            jobs.iter()
+                .filter_map(|it| it.job.as_ref()?.assignment.host.as_ref())
+                .all(|host| *host == folder.host)
+        };
+        if name == own && is_starting {
+            // A lock cannot reach another machine, but a live run's heartbeats do.
+            let is_alive = |job: &WorkerState| {
+                job.open_attempt().is_some() && Time::now().since(job.last_heard) < 3 * HEARTBEAT
+            };
+            if context.options.log_is_remote && !is_here(&context.folder) && jobs.iter().any(is_alive) {
+                return Err(already_running(own));
+            }
+            end_processes(context, &context.folder, &jobs)?;
+        } else if name != own && Folder::exists(&runs_folder, name) {
+            let Some(folder) = Folder::take(&runs_folder, name, Duration::ZERO)?.filter(is_here) else {
+                continue;
+            };
+            end_processes(context, &folder, &jobs)?;
+        } else {
+            continue;
+        }
+        context.backlog().reread(&context.shell, context.observer);
+        for job in &jobs {
+            events.extend(close(context, &jobs[0], job)?);
+        }
+    }
+    Ok(events)
+}
+
+fn end_processes(context: &Context<'_>, folder: &Folder, jobs: &[WorkerState]) -> Result<()> {
+    let open = jobs.iter().filter(|job| job.open_attempt().is_some()).filter_map(|job| job.job.as_ref());
+    let here = open.map(|job| &job.assignment).filter(|it| it.host.as_ref() == Some(&folder.host));
+    let leaders: Vec<_> = here
+        .filter_map(|it| it.process)
+        .map(|(pid, at)| (pid, SystemTime::UNIX_EPOCH + at.since(Time::default())))
+        .collect();
+    let ended = end_leftovers(&folder.host, &leaders).map_err(RunError::Process)?;
+    if ended > 0 {
+        context.note(format!("ended what an earlier run left running ({ended} in all)"));
+    }
+    Ok(())
+}
+
+/// Returns the events that end `job`'s attempt, claim what it may have done, and bring its claims to this run.
+fn close(context: &Context<'_>, lead: &WorkerState, job: &WorkerState) -> Result<Vec<Event>> {
+    let (own, backlog) = (&context.options.worker, context.backlog());
+    let start = lead.night.as_ref().and_then(|night| night.start.as_ref());
+    let by_job = |kind: Kind| Event::now(kind).by(job.name.clone());
+    let mut events = vec![by_job(Kind::stop(Outcome::Interrupted))];
+    let Some(state) = &job.job else { return Ok(events) };
+    if start.is_some_and(|start| start.queue != backlog.name) {
+        // Another queue's ticks stay in doubt, and its changes are the user's now.
+        events.extend((lead.name == *own).then(|| by_job(Judged::default().into())));
+        return Ok(events);
+    }
+    let is_killed = job.open_attempt().is_some();
+    if is_killed || start.is_none() && is_cut_off(job) {
+        let trusted = lead.night.as_ref().and_then(|night| night.ticked_before.as_ref());
+        let trusted: Option<HashSet<u32>> = trusted.map(|digests| digests.iter().copied().collect());
+        let (batch, has_boxes) = (&state.assignment.records, backlog.has_boxes());
+        let is_new = |record: &Record| {
+            batch.contains(record) || trusted.as_ref().is_some_and(|it| !it.contains(&digest(record)))
+        };
+        let may_be_done = |entry: &&unstall_resizer::QueueEntry| match has_boxes {
+            true => entry.ticked && is_new(&entry.id),
+            false => !context.has_ticks && context.options.check.is_some() && batch.contains(&entry.id),
+        };
+        let mut records = context.ask(|projection| {
+            let mut records = Vec::new();
+            for entry in backlog.queue.entries().iter().filter(may_be_done) {
+                let is_settled = projection.record_named(&entry.id)?.is_some_and(|it| {
+                    it.is_finished || has_boxes && it.doubts_tick && !batch.contains(&entry.id)
+                });
+                records.extend((!is_settled).then(|| entry.id.clone()));
+            }
+            Ok(records)
+        })?;
+        records.retain(|record| state.open.claims().all(|claimed| claimed != record));
+        let mut change = Change { records, ..Change::default() };
+        // `--commit` starts on a clean tree, so all that is uncommitted now is this attempt's.
+        if let Some((sites, logged)) = context
+            .sites
+            .as_ref()
+            .zip(state.open.checkout.as_ref())
+            .filter(|(_, it)| context.options.commit && it.from == it.to)
+        {
+            sites.checkout.keep_snapshot(&sites.users)?;
+            (change.before, change.after) = (Some(logged.to.clone()), Some(sites.users.to_string()));
+        }
+        events.extend((change != Change::default()).then(|| by_job(change.into())));
+    }
+    if job.name != *own {
+        events.push(Event::now(Adopt { from: job.name.clone() }.into()).by(own.clone()));
+    }
+    Ok(events)
+}

@@ -1,0 +1,93 @@
+//! Has one new conversation read a landing's green changes beside their tasks.
+
+use std::collections::HashMap;
+
+use minijinja::context;
+use unstall_agents::Statement;
+use unstall_events::{Outcome, Record, Review, Time};
+use unstall_queue::Editor;
+use unstall_resizer::Allowance;
+
+use crate::claims::named_first;
+use crate::error::{Result, RunError};
+use crate::failure::Command;
+use crate::link::Link;
+use crate::options::WorkerCommand;
+use crate::pieces::Piece;
+use crate::prompt::{batch_json, render};
+use crate::trial::Trial;
+use crate::worker::{Conversation, clipped};
+
+const REVIEW_PHASE: &str = "review";
+/// A reviewer can read the rest in the working tree.
+const MAX_PATCH_BYTES: usize = 100 << 10;
+
+/// Each record's verdict: done, or rejected with these words. A record may have none.
+pub type Verdicts = HashMap<Record, Result<(), String>>;
+
+/// Reviews `pieces`, which the site holds, and drops whatever the reviewer edits.
+pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]) -> Result<Verdicts> {
+    let context = trial.context;
+    let records: Vec<_> = pieces.iter().flat_map(|piece| piece.records.iter().cloned()).collect();
+    let (mut changes, queue) = (Vec::new(), context.backlog().queue.clone());
+    for piece in pieces {
+        let made = trial.trees.as_ref().zip(piece.change.as_ref());
+        let patch =
+            made.map(|(trees, change)| trees.site.repo.patch(change)).transpose()?.unwrap_or_default();
+        let patch = String::from_utf8_lossy(&patch[..patch.len().min(MAX_PATCH_BYTES)]);
+        changes.push(context! { ids => piece.records, text => queue.prompt_text(&piece.records), patch => context.options.secrets.mask(&patch) });
+    }
+    let site = trial.trees.as_ref().map(|trees| trees.site);
+    let before =
+        site.map(|site| Ok::<_, RunError>((site.snapshot()?, site.lock().tree.mark()?))).transpose()?;
+    let conversation = Conversation {
+        worker: reviewer,
+        prompt: &render("review", &context! { changes }),
+        directory: site.map_or(&context.options.directory, |site| &site.directory),
+        batch_file: &context.folder.write("review.json", &batch_json(&queue, None, &records))?,
+        resume: None,
+        allowance: Allowance::default(),
+        prices: &[],
+    };
+    trial.link.enter_phase(Time::now(), REVIEW_PHASE);
+    trial.output.heading(Command::Review.name());
+    let quiet = Link { is_in_attempt: false, ..trial.link.clone() };
+    let report = conversation.hold(context, &quiet, trial.output, &mut |_| Some(false))?;
+    trial.link.note([trial.link.event(Review { cost_usd: report.cost_usd, usage: report.usage })]);
+
+    if let Some((trees, (snapshot, mark))) = trial.trees.as_ref().zip(before) {
+        let edited = trees.site.snapshot()?;
+        trees.site.keep_snapshot(&edited)?;
+        let tree = &mut trees.site.lock().tree;
+        tree.switch(&edited, &snapshot)?;
+        if trees.site.is_checkout {
+            tree.go_back(&mark, false)?;
+        }
+    }
+    let mut backlog = context.backlog();
+    if let Some(file) =
+        backlog.file().filter(|_| backlog.has_boxes() && site.is_none_or(|site| site.is_checkout))
+        && std::fs::read(&file).ok().as_deref() != Some(queue.bytes())
+    {
+        crate::sites::write_file(&file, queue.bytes())?;
+        backlog.queue.reread(Editor::Worker).map_err(|cause| backlog.error(cause))?;
+    }
+    match (report.outcome, report.fault) {
+        (Outcome::Interrupted, _) => return Err(RunError::Interrupted),
+        (Outcome::EnvironmentError, Some(fault)) => {
+            return Err(RunError::Broken {
+                error: format!("the reviewer cannot run: {}", fault.error()),
+                output: Some(trial.output.path().into()),
+            });
+        }
+        _ => {}
+    }
+    let verdict = |statement: &Statement| match statement {
+        Statement::Done(words) => named_first(words, &records).map(|(record, _)| (record.clone(), Ok(()))),
+        Statement::Reject(words) => {
+            named_first(words, &records).map(|(record, why)| (record.clone(), Err(clipped(why))))
+        }
+        _ => None,
+    };
+    Ok(report.statements.iter().filter_map(verdict).collect())
+}

@@ -1,0 +1,162 @@
+//! A working tree as a run uses it: the checkout, or one job's worktree.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard};
+
+use unstall_events::{Diff, Switch};
+use unstall_process::files_being_written;
+use unstall_tree::{Change, Repo, Snapshot, Tree, TreeError};
+
+use crate::error::Result;
+use crate::link::Link;
+
+/// A switch gives way to someone who is editing, and then starts again.
+const SWITCH_TRIES: usize = 20;
+
+/// One working tree, which several threads may use in turn.
+pub struct Site {
+    pub repo: Repo,
+    pub is_checkout: bool,
+    /// Its counterpart of the run's working directory.
+    pub directory: PathBuf,
+    pub root: PathBuf,
+    keep: Vec<String>,
+    state: Mutex<State>,
+}
+
+pub struct State {
+    pub tree: Tree,
+    /// The files that are never part of a change.
+    left_out: Vec<PathBuf>,
+    /// The last snapshot that was put under a ref.
+    kept: Option<Snapshot>,
+}
+
+pub fn change(before: &Snapshot, after: &Snapshot) -> Change {
+    Change { before: before.clone(), after: after.clone() }
+}
+
+pub fn change_of(diff: &Diff) -> Result<Change> {
+    Ok(Change { before: diff.before.parse()?, after: diff.after.parse()? })
+}
+
+pub fn diff_of(change: &Change) -> Diff {
+    Diff { before: change.before.to_string(), after: change.after.to_string() }
+}
+
+/// Returns the name of the ref that keeps a change in `folder`.
+pub fn ref_name(folder: &str, diff: &Diff) -> String {
+    format!("{folder}/{:.12}-{:.12}", diff.before, diff.after)
+}
+
+impl Site {
+    pub fn new(
+        repo: &Repo,
+        mut tree: Tree,
+        is_checkout: bool,
+        left_out: Vec<PathBuf>,
+        keep: &[String],
+    ) -> Result<Self> {
+        tree.leave_out(&left_out, keep)?;
+        let (directory, root) = (tree.folder().into(), tree.root().into());
+        let state = Mutex::new(State { tree, left_out, kept: None });
+        Ok(Self { repo: repo.clone(), is_checkout, directory, root, keep: keep.into(), state })
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("no thread panics with a tree")
+    }
+
+    pub fn into_tree(self) -> Tree {
+        self.state.into_inner().expect("no thread panics with a tree").tree
+    }
+
+    /// Returns where the checkout's `file` is in this tree, if it is inside the checkout.
+    pub fn counterpart(&self, checkout: &Self, file: &Path) -> Option<PathBuf> {
+        Some(self.root.join(file.strip_prefix(&checkout.root).ok()?))
+    }
+
+    /// Makes `file` no part of any change from now on.
+    pub fn leave_out(&self, file: PathBuf) -> Result<()> {
+        let State { tree, left_out, .. } = &mut *self.lock();
+        left_out.push(file);
+        Ok(tree.leave_out(left_out, &self.keep)?)
+    }
+
+    /// Leaves out the files that another process is writing now. No command of ours may be running here.
+    pub fn leave_out_busy_files(&self) -> Result<()> {
+        let State { tree, left_out, .. } = &mut *self.lock();
+        let mut busy = files_being_written(&self.root);
+        busy.retain(|file| !file.components().any(|part| part.as_os_str() == ".git"));
+        busy.extend(left_out.iter().cloned());
+        busy.sort_unstable();
+        busy.dedup();
+        Ok(tree.leave_out(&busy, &self.keep)?)
+    }
+
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        Ok(self.lock().tree.snapshot()?)
+    }
+
+    /// Puts `change` under a ref in `folder`, durably.
+    pub fn keep(&self, folder: &str, change: &Change, message: &str) -> Result<()> {
+        self.repo.keep(&ref_name(folder, &diff_of(change)), change, message)?;
+        self.lock().kept = Some(change.after.clone());
+        Ok(())
+    }
+
+    /// Puts a snapshot under a ref, unless it was the last to go under one.
+    pub fn keep_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
+        let is_kept = self.lock().kept.as_ref() == Some(snapshot);
+        if is_kept { Ok(()) } else { self.keep("snapshots", &change(snapshot, snapshot), "A snapshot") }
+    }
+
+    /// Returns `now` without the open work that the log says is in the checkout, unless the two have grown together.
+    pub fn without_open_work(&self, logged: &Switch, now: &Snapshot) -> Result<Option<Snapshot>> {
+        let (base, from, to) = (logged.base.parse()?, logged.from.parse()?, logged.to.parse()?);
+        // The switch that was logged may never have been made.
+        let switched = self.repo.apply(&change(&from, &to), now)?.unwrap_or_else(|| now.clone());
+        Ok(self.repo.apply(&change(&to, &base), &switched)?)
+    }
+
+    /// Moves the tree from `step.before` to `step.after`, having logged that all but `base` is still to be judged.
+    ///
+    /// In the checkout, what a check or a person has written meanwhile stays wherever it can. All else that is
+    /// overwritten goes under a ref first.
+    pub fn switch(&self, link: &Link, base: &Snapshot, step: &Change) -> Result<()> {
+        let mut tries = 1..SWITCH_TRIES;
+        loop {
+            let now = self.snapshot()?;
+            let target = match self.is_checkout.then(|| self.repo.apply(step, &now)).transpose()? {
+                Some(Some(merged)) => merged,
+                Some(None) => self.repo.overlay(step, &now)?,
+                None => step.after.clone(),
+            };
+            if now != target {
+                self.keep("snapshots", &change(&now, &target), "The tree before and after a switch")?;
+            }
+            if self.is_checkout {
+                let (base, from, to) = (base.to_string(), step.before.to_string(), step.after.to_string());
+                link.commit(vec![link.event(Switch { base, from, to })])?;
+            }
+            match self.lock().tree.switch(&now, &target) {
+                Err(TreeError::Moved) if tries.next().is_some() => {}
+                result => return Ok(result?),
+            }
+        }
+    }
+
+    /// Merges `change` into the tree as it is now. Says whether it could, with no conflict.
+    pub fn merge(&self, change: &Change) -> Result<bool> {
+        let tree = &mut self.lock().tree;
+        for _ in 0..SWITCH_TRIES {
+            let now = tree.snapshot()?;
+            let Some(merged) = self.repo.apply(change, &now)? else { break };
+            match tree.switch(&now, &merged) {
+                Err(TreeError::Moved) => {}
+                result => return Ok(result.map(|()| true)?),
+            }
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,179 @@
+//! The checkout and the jobs' worktrees: opening, setting up and removing them.
+
+use std::ffi::OsStr;
+use std::fs::{self, DirBuilder};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use unstall_tree::{ChangeKind, Repo, Snapshot, Tree};
+
+use crate::error::{Result, RunError};
+use crate::failure::Command;
+use crate::link::Link;
+use crate::options::Options;
+use crate::output::Output;
+use crate::shell::{Call, Shell};
+use crate::site::{Site, change};
+
+/// The working trees of a run in a git repository.
+pub struct Sites {
+    pub checkout: Site,
+    /// The checkout when the run began.
+    pub users: Snapshot,
+    /// One for each job, unless the checkout is the one job's.
+    worktrees: Vec<OnceLock<Site>>,
+    folder: PathBuf,
+    queue_file: Option<PathBuf>,
+}
+
+impl Sites {
+    /// Opens the checkout, whose `own_files` are the run's. There is none outside git.
+    pub fn open(
+        options: &Options,
+        host: &str,
+        queue_file: Option<PathBuf>,
+        own_files: Vec<PathBuf>,
+    ) -> Result<Option<Self>> {
+        let Some(repo) = Repo::find(&options.directory)? else {
+            if options.uses_worktrees() || options.commit {
+                let needs =
+                    if options.commit { "`--commit` needs" } else { "`--jobs` and `--worktree` need" };
+                return Err(RunError::refused(
+                    format!("{needs} a git repository, and this folder is in none"),
+                    "run `git init` first",
+                ));
+            }
+            return Ok(None);
+        };
+        let tree = Tree::open(&repo, host)?;
+        if let Some(operation) = tree.unfinished_operation()? {
+            return Err(RunError::refused(
+                format!("git is in the middle of {operation}"),
+                "finish or abort it first",
+            ));
+        }
+        let target = queue_file.as_ref().and_then(|file| file.canonicalize().ok());
+        let left_out = own_files.into_iter().chain(queue_file.clone()).chain(target).collect();
+        let checkout = Site::new(&repo, tree, true, left_out, &options.keep)?;
+        checkout.leave_out_busy_files()?;
+        let worktrees =
+            (0..options.jobs).filter(|_| options.uses_worktrees()).map(|_| OnceLock::new()).collect();
+        let folder = options.worktrees_folder.join(host);
+        Ok(Some(Self { users: checkout.snapshot()?, checkout, worktrees, folder, queue_file }))
+    }
+
+    /// Returns the tree that `job` works in. A worktree is made and set up at its first use.
+    pub fn of_job(
+        &self,
+        job: usize,
+        options: &Options,
+        shell: &Shell,
+        link: &Link,
+        output: &mut Output,
+    ) -> Result<&Site> {
+        let Some(slot) = self.worktrees.get(job) else { return Ok(&self.checkout) };
+        if let Some(site) = slot.get() {
+            return Ok(site);
+        }
+        let path = self.folder.join((job + 1).to_string());
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.folder)
+            .map_err(RunError::writing(&self.folder))?;
+        let repo = &self.checkout.repo;
+        let (tree, is_new) = Tree::worktree(repo, &path)?;
+        let site = Site::new(repo, tree, false, Vec::new(), &options.keep)?;
+        if let Some(copy) = self.queue_file.as_ref().and_then(|file| site.counterpart(&self.checkout, file)) {
+            site.leave_out(copy)?;
+        }
+        // This file says that the setup has passed, and lists what it added.
+        let receipt = path.with_extension("setup");
+        let added = match fs::read(&receipt).ok().filter(|_| !is_new) {
+            Some(added) => added,
+            None => {
+                let _ = fs::remove_file(&receipt);
+                let added = self.set_up(&site, options, shell, link, output)?;
+                if options.setup.is_some() {
+                    fs::write(&receipt, &added).map_err(RunError::writing(&receipt))?;
+                }
+                added
+            }
+        };
+        for file in added.split(|byte| *byte == 0).filter(|file| !file.is_empty()) {
+            site.leave_out(site.root.join(OsStr::from_bytes(file)))?;
+        }
+        Ok(slot.get_or_init(|| site))
+    }
+
+    /// Runs `--setup`, and returns the files that it added and git does not ignore, such as a link to a cache.
+    fn set_up(
+        &self,
+        site: &Site,
+        options: &Options,
+        shell: &Shell,
+        link: &Link,
+        output: &mut Output,
+    ) -> Result<Vec<u8>> {
+        let Some(script) = &options.setup else { return Ok(Vec::new()) };
+        let base = self.checkout.snapshot()?;
+        site.switch(link, &base, &change(&base, &base))?;
+        output.heading(Command::Setup.name());
+        let call = Call {
+            script,
+            directory: Some(&site.directory),
+            variables: &[("UNSTALL_CHECKOUT", self.checkout.directory.as_os_str())],
+            time_limit: options.timeouts.tool,
+            output: Some(output),
+            link: Some(link),
+            ..Call::default()
+        };
+        if let Some(trouble) = shell.trouble_with(call)? {
+            return Err(RunError::Broken {
+                error: format!("`--setup` failed: {trouble}"),
+                output: Some(output.path().into()),
+            });
+        }
+        let paths = site.repo.paths(&change(&base, &site.snapshot()?))?;
+        let added = paths.iter().filter(|path| path.kind == ChangeKind::Added);
+        Ok(added.flat_map(|added| [added.path.as_os_str().as_bytes(), b"\0"]).flatten().copied().collect())
+    }
+
+    /// Removes the worktrees of this run and of earlier ones, once all that is in them is under a ref.
+    pub fn remove_worktrees(&mut self) -> Result<()> {
+        self.worktrees.clear();
+        let (repo, folders) =
+            (&self.checkout.repo, fs::read_dir(&self.folder).into_iter().flatten().flatten());
+        for path in folders.map(|entry| entry.path()).filter(|path| path.is_dir()) {
+            let site = Site::new(repo, Tree::worktree(repo, &path)?.0, false, Vec::new(), &[])?;
+            site.keep_snapshot(&site.snapshot()?)?;
+            site.into_tree().remove()?;
+        }
+        // Only receipts are left.
+        let _ = fs::remove_dir_all(&self.folder);
+        Ok(())
+    }
+
+    /// Returns the `--keep` files of `site`, from its root, with their content.
+    pub fn kept_files(site: &Site, options: &Options) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+        if options.keep.is_empty() {
+            return Ok(Vec::new());
+        }
+        let files = site.lock().tree.files_matching(&options.keep)?;
+        Ok(files
+            .into_iter()
+            .filter_map(|file| Some((fs::read(site.root.join(&file)).ok()?, file)))
+            .map(|(bytes, file)| (file, bytes))
+            .collect())
+    }
+}
+
+/// Writes a file, and the folders above it.
+pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    path.parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| fs::write(path, bytes))
+        .map_err(RunError::writing(path))
+}

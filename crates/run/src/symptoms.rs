@@ -1,0 +1,73 @@
+//! Finds the failures of a worker that are its environment's: a missing program, a full disk, a denied tool.
+
+use unstall_agents::{Agent, Denial, Statement};
+use unstall_events::{Event, Kind, NightEvent, Outcome};
+
+use crate::attempt::Attempted;
+use crate::options::Options;
+
+/// What this run has seen its workers do.
+#[derive(Default)]
+pub struct Symptoms {
+    /// A worker's program has been seen to exist.
+    has_run: bool,
+    /// Something has landed, so a worker has the tools for some tasks.
+    has_landed: bool,
+    /// The last attempt was denied a tool, and claimed nothing.
+    was_denied: bool,
+}
+
+impl Symptoms {
+    pub fn note(&mut self, events: &[Event]) {
+        let is_landing = |event: &Event| matches!(&event.kind, Kind::Night(it) if matches!(&**it, NightEvent::Land(land) if !land.records.is_empty()));
+        self.has_landed |= events.iter().any(is_landing);
+    }
+
+    /// Puts an attempt's failure down to the environment where it belongs there, and returns the outcome.
+    pub fn diagnose(&mut self, options: &Options, attempted: &mut Attempted) -> Outcome {
+        let Attempted { work, report, has_claimed, has_edited, .. } = attempted;
+        // A shell exits with 126 or 127 for a program that it cannot run, which may be a record's own.
+        let programs = work.decision.selected.iter().filter_map(|record| record.split_whitespace().next());
+        let fault = report.fault.as_ref().filter(|_| report.outcome == Outcome::Failed);
+        self.has_run |= !fault.is_some_and(|it| {
+            matches!(it.diagnosis.exit_code, Some(126 | 127)) && it.diagnosis.blamed(programs).is_empty()
+        });
+        if !self.has_run || fault.is_some_and(|fault| fault.error().contains("No space left on device")) {
+            report.outcome = Outcome::EnvironmentError;
+        }
+
+        let has_worked = *has_claimed
+            && (*has_edited != Some(false) || report.denial.as_ref().is_none_or(|it| !it.is_editing));
+        let denial = report.denial.clone().filter(|_| report.outcome.is_fair() && !has_worked);
+        let was_denied = std::mem::replace(&mut self.was_denied, denial.is_some());
+        if let Some((denial, agent)) = denial.zip(options.workers[usize::from(work.fallback)].agent) {
+            let commands: Vec<_> = options.build.iter().chain(&options.check).map(String::as_str).collect();
+            let error = advice(&denial, agent, &commands);
+            let is_helpless = denial.is_editing && *has_edited != Some(true);
+            if is_helpless && (was_denied || !self.has_landed || work.fallback > 0)
+                || was_denied && !self.has_landed
+            {
+                report.blame_environment(error);
+            } else if self.has_landed && !is_helpless {
+                // Other tasks can do without that tool, so it costs only this one.
+                report.statements.push(Statement::Blocked(error));
+            } else {
+                // Its question is for that permission.
+                (report.message, report.statements) = (None, Vec::new());
+            }
+        }
+        report.outcome
+    }
+}
+
+/// Says what the agent was denied, and which options would allow it.
+fn advice(denial: &Denial, agent: Agent, commands: &[&str]) -> String {
+    let denied = denial.what.strip_prefix("Bash(").and_then(|command| command.strip_suffix(')'));
+    let options = agent.permissions(&commands.iter().copied().chain(denied).collect::<Vec<_>>());
+    let remedy = match (denial.remedy, shlex::try_join(options.iter().map(String::as_str))) {
+        (Some(remedy), _) => remedy.into(),
+        (None, Ok(options)) if !options.is_empty() => format!("add `-- {options}`"),
+        (None, _) => "allow it in the agent's own settings".into(),
+    };
+    format!("{agent} was denied ({}): {remedy}", denial.what)
+}

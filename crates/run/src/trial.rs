@@ -1,0 +1,133 @@
+//! Puts trees to the checks, in the checkout or in a worktree.
+
+use unstall_events::Record;
+use unstall_tree::{Change, Snapshot};
+
+use crate::attempt::batch_file;
+use crate::checks::{Checks, Place, Scope};
+use crate::context::Context;
+use crate::error::Result;
+use crate::failure::{Command, Fault};
+use crate::link::Link;
+use crate::output::Output;
+use crate::site::{Site, change};
+
+/// Where a landing's checks run.
+pub struct Trial<'a> {
+    pub context: &'a Context<'a>,
+    pub checks: &'a mut Checks,
+    pub link: &'a Link,
+    pub output: &'a mut Output,
+    pub job: usize,
+    /// With none, the checks run on the working directory as it is.
+    pub trees: Option<Trees<'a>>,
+    /// Stands for the working directory as it is, where there are no snapshots.
+    pub unnamed: String,
+    /// The changes that a record's own check is shown.
+    pub changes: Vec<(Record, Change)>,
+}
+
+/// A site during a landing.
+pub struct Trees<'a> {
+    pub site: &'a Site,
+    /// The tree without any change that is still to be judged.
+    pub base: Snapshot,
+    /// What the site holds, but for what a check has written.
+    pub shown: Snapshot,
+}
+
+impl Trial<'_> {
+    pub fn name_of(&self, tree: Option<&Snapshot>) -> String {
+        tree.or(self.trees.as_ref().map(|trees| &trees.shown))
+            .map_or_else(|| self.unnamed.clone(), Snapshot::to_string)
+    }
+
+    /// Makes the site hold `tree`.
+    pub fn show(&mut self, tree: &Snapshot) -> Result<()> {
+        let Some(Trees { site, base, shown }) = self.trees.as_mut().filter(|trees| trees.shown != *tree)
+        else {
+            return Ok(());
+        };
+        if site.is_checkout {
+            site.leave_out_busy_files()?;
+        }
+        site.switch(self.link, base, &change(shown, tree))?;
+        *shown = tree.clone();
+        Ok(())
+    }
+
+    /// Returns how `tree` fails the checks of `records`, or those of the whole tree. With no tree, it is the one shown.
+    ///
+    /// An earlier verdict stands unless `again` is set.
+    pub fn fault(
+        &mut self,
+        tree: Option<&Snapshot>,
+        records: &[Record],
+        again: bool,
+    ) -> Result<Option<Fault>> {
+        let (name, commands) = (self.name_of(tree), self.checks.commands(self.context, records));
+        let verdicts: Vec<_> =
+            commands.iter().map(|command| self.checks.verdict(&name, command).cloned()).collect();
+        if let Some(fault) = verdicts.iter().flatten().flatten().next().filter(|_| !again) {
+            return Ok(Some(fault.clone()));
+        }
+        // A record's check that has passed on this very tree is not in doubt.
+        let is_due = |(command, verdict): &(Command, Option<Option<Fault>>)| {
+            !matches!(verdict, Some(None)) || again && command.record().is_none()
+        };
+        let due: Vec<_> =
+            commands.into_iter().zip(verdicts).filter(is_due).map(|(command, _)| command).collect();
+        let is_shown = self.trees.as_ref().zip(tree).is_none_or(|(trees, tree)| trees.shown == *tree);
+        // What a build made is of the tree that was shown.
+        let rebuild = (!is_shown
+            && self.context.options.build.is_some()
+            && due.first().is_some_and(|it| *it != Command::Build))
+        .then_some(Command::Build);
+        for command in rebuild.iter().chain(&due) {
+            if let Some(fault) = self.run(tree, command, records.last())? {
+                return Ok(Some(fault));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Runs one command on `tree`, whatever it said before.
+    pub fn run(
+        &mut self,
+        tree: Option<&Snapshot>,
+        command: &Command,
+        record: Option<&Record>,
+    ) -> Result<Option<Fault>> {
+        tree.map_or(Ok(()), |tree| self.show(tree))?;
+        let (name, context) = (self.name_of(None), self.context);
+        let mut place = Place {
+            link: self.link,
+            output: self.output,
+            directory: self.trees.as_ref().map_or(&context.options.directory, |trees| &trees.site.directory),
+            batch_file: context.folder.path.join(batch_file(self.job)),
+            patch_file: "/dev/null".into(),
+        };
+        if let Some(Trees { site, base, shown }) = &self.trees {
+            let own = self.changes.iter().find(|(record, _)| command.record() == Some(record));
+            let shown = own.map_or_else(|| change(base, shown), |(_, own)| own.clone());
+            if !shown.is_empty() {
+                place.patch_file = context.folder.write("change.patch", &site.repo.patch(&shown)?)?;
+            }
+        }
+        self.checks.run(context, &mut place, &name, command, record)
+    }
+
+    /// Tries the check on a tree in which `record` is not done, which shows what it is a check of.
+    pub fn probe(&mut self, tree: Option<&Snapshot>, record: &Record) -> Result<Option<Fault>> {
+        let mut fault = None;
+        for command in self.checks.commands(self.context, std::slice::from_ref(record)) {
+            fault = if fault.is_none() { self.run(tree, &command, Some(record))? } else { fault };
+        }
+        match (self.checks.scope, &fault) {
+            (Scope::Untried | Scope::Unknown, None) => self.checks.share(&self.name_of(tree)),
+            (Scope::Untried, Some(_)) => self.checks.scope = Scope::Unknown,
+            _ => {}
+        }
+        Ok(fault)
+    }
+}
