@@ -4,10 +4,10 @@ use std::ops::Add;
 use std::time::Duration;
 
 use serde::Serialize;
-use unstall_events::{Event, Outcome, Record, Time, Tokens, Usage};
+use unstall_events::{Event, Outcome, Time, Tokens, Usage};
 use unstall_projector::Attempt;
 
-use crate::errors::ErrorId;
+use crate::errors::AttemptError;
 use crate::phases::PhaseId;
 
 /// An attempt, or the stretch of one between two pauses for a person.
@@ -29,13 +29,6 @@ pub(crate) enum Productivity {
     Fruitless,
     /// It is still open, the provider cut it short, or its transcript cannot say.
     Unjudged,
-}
-
-/// The error of an attempt's `stop`, or of one of its changes.
-pub(crate) struct AttemptError {
-    pub id: ErrorId,
-    /// The records that it is about, if it names any.
-    pub records: Box<[Record]>,
 }
 
 /// Money, and whether any of it was worked out from tokens.

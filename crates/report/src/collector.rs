@@ -10,8 +10,8 @@ use unstall_events::{Details, Event, Kind, NightEvent, Park, ParkCause, Record, 
 use unstall_projector::{Attempt, Observer, Projection, RecordId, Stale, WorkerId};
 use unstall_resizer::Policy;
 
-use crate::attempt::{AttemptError, AttemptPart, Dollars, ReportedAttempt, sum_known};
-use crate::errors::{ErrorId, ErrorTable};
+use crate::attempt::{AttemptPart, Dollars, ReportedAttempt, sum_known};
+use crate::errors::{AttemptError, ErrorTable};
 use crate::markers::Markers;
 use crate::phases::known_phases;
 use crate::titles::TitleHistory;
@@ -264,16 +264,15 @@ impl Observer for Collector {
         self.attempt_amended(attempt);
         self.add_wait_after(worker, attempt.end, self.workers[worker].waits_until);
         let Kind::Stop { diagnosis, cost_usd, blamed, .. } = &by.kind else { return };
-        let error = diagnosis.as_ref().map(|diagnosis| self.errors.add(diagnosis));
+        let errors = diagnosis.as_ref().map(|diagnosis| self.errors.add_stop(diagnosis, blamed));
         let reported = self.latest(worker).expect("an attempt begins before it ends");
         let is_estimate = by.usage().is_some_and(|usage| usage.is_estimate);
         reported.own_cost =
             sum_known(reported.own_cost, cost_usd.map(|amount| Dollars { amount, is_estimate }));
-        // A `stop` may repeat the verdict on one of its changes.
-        let is_new =
-            |id: &ErrorId| reported.errors.iter().all(|known| known.id.fingerprint != id.fingerprint);
-        let error = error.filter(is_new);
-        reported.errors.extend(error.map(|id| AttemptError { id, records: blamed[..].into() }));
+        // A `stop` may repeat the verdicts on its changes.
+        let mut errors = errors.unwrap_or_default();
+        errors.retain(|new| reported.errors.iter().all(|known| known.id.fingerprint != new.id.fingerprint));
+        reported.errors.append(&mut errors);
         reported.add_usage(by);
         let begun_by = reported.begun_by;
         if let (Some(markers), Some(Details::Stop(details))) = (&mut self.markers, by.details.as_deref())

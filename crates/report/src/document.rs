@@ -136,16 +136,18 @@ fn totals(report: &Report) -> ReportSection {
         some => format!("{} went on with an earlier conversation", counted(some, "attempt")),
     };
     let mut facts = vec![("Outcomes", outcomes.collect::<Vec<_>>().join(", ")), ("Resumed", resumed)];
+    // Less would be shown as none.
+    let has_unjudged = report.unjudged_seconds >= 0.05;
     let part = |seconds| format!("{} s ({})", tenths(seconds), percent(seconds, report.total_seconds));
     for (name, seconds) in
         [("Productive", report.productive_seconds), ("No progress", report.fruitless_seconds)]
     {
         // Beside time that nobody has judged, a zero would claim too much.
-        if seconds > 0.0 || report.unjudged_seconds == 0.0 {
+        if seconds > 0.0 || !has_unjudged {
             facts.push((name, part(seconds)));
         }
     }
-    if report.unjudged_seconds > 0.0 {
+    if has_unjudged {
         let why = "still open, stopped by the provider, or from a transcript";
         facts.push(("Not judged", format!("{}: {why}", part(report.unjudged_seconds))));
     }

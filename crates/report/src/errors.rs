@@ -1,11 +1,12 @@
 //! The errors that attempts ended with: each in its own words, and grouped by fingerprint.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use indexmap::IndexSet;
 use serde::Deserialize;
 use unstall_diagnose::Diagnosis;
-use unstall_events::Json;
+use unstall_events::{Json, Record};
 use unstall_mask::mask_credentials;
 
 use crate::words::shortened;
@@ -18,6 +19,33 @@ const MAX_BYTES: usize = 16 << 10;
 pub(crate) struct ErrorId {
     pub text: usize,
     pub fingerprint: usize,
+}
+
+/// The error of an attempt's `stop`, or of one of its changes.
+pub(crate) struct AttemptError {
+    pub id: ErrorId,
+    /// The records that it is about, if it names any.
+    pub records: Box<[Record]>,
+}
+
+/// The record whose own check failed, as a run's diagnosis names it.
+#[derive(Deserialize)]
+struct FailedCheck {
+    check: Record,
+}
+
+/// How a run's diagnosis tells of several records' checks: the first in full, and a line for each other.
+#[derive(Deserialize)]
+struct FailedChecks {
+    step: FailedCheck,
+    #[serde(default)]
+    others: Vec<OtherFailure>,
+}
+
+#[derive(Deserialize)]
+struct OtherFailure {
+    step: Json,
+    error: String,
 }
 
 #[derive(Default)]
@@ -33,6 +61,28 @@ impl ErrorTable {
         let known = self.fingerprints.get_index_of(fingerprint);
         let fingerprint = known.unwrap_or_else(|| self.fingerprints.insert_full(fingerprint.into()).0);
         ErrorId { text: self.texts.insert_full(text).0, fingerprint }
+    }
+
+    /// Takes a `stop`'s diagnosis, and returns each error in it with the records that it is about.
+    pub fn add_stop(&mut self, diagnosis: &Json, blamed: &[Record]) -> Vec<AttemptError> {
+        let id = self.add(diagnosis);
+        let Ok(FailedChecks { step, others }) = diagnosis.parse() else {
+            return vec![AttemptError { id, records: blamed.into() }];
+        };
+        let others = others.into_iter().filter_map(|other| {
+            let FailedCheck { check } = other.step.parse().ok()?;
+            let id = ErrorId { text: self.texts.insert_full(other.error).0, ..id };
+            Some(AttemptError { id, records: [check].into() })
+        });
+        let mut errors: Vec<_> = others.collect();
+        let alike = blamed.iter().filter(|record| {
+            **record != step.check && errors.iter().all(|other| other.records[0] != **record)
+        });
+        errors.insert(
+            0,
+            AttemptError { id, records: [&step.check].into_iter().chain(alike).cloned().collect() },
+        );
+        errors
     }
 
     pub fn fingerprint_count(&self) -> usize {
@@ -67,12 +117,15 @@ fn parsed(diagnosis: &Json) -> Option<Diagnosis> {
     diagnosis.parse().ok().filter(|it| has_words(it) || it.exit_code.is_some())
 }
 
-/// Returns a diagnosis's error with its place in the source, and all of it if it quotes any output.
-pub(crate) fn explain(diagnosis: &Json) -> (String, Option<String>) {
+/// Returns a diagnosis's error with its place in `folder`, and all of it if it quotes any output.
+pub(crate) fn explain(diagnosis: &Json, folder: &str) -> (String, Option<String>) {
     let text = read(diagnosis).0;
     let Some(whole) = parsed(diagnosis).filter(|it| it.error.is_some()) else { return (shown(&text), None) };
     let place = whole.location.as_ref().filter(|place| !text.contains(&place.file));
-    let place = place.map(|place| format!("{}:{}: ", place.file, place.line)).unwrap_or_default();
+    let place = place.map_or_else(String::new, |place| {
+        let file = Path::new(&place.file);
+        format!("{}:{}: ", file.strip_prefix(folder).unwrap_or(file).display(), place.line)
+    });
     let has_more = !(whole.stdout.is_empty() && whole.stderr.is_empty() && whole.causes.is_empty());
     (shown(&(place + &text)), has_more.then(|| shown(&whole.to_string())))
 }

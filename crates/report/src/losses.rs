@@ -92,7 +92,7 @@ fn words(kind: LossKind) -> (&'static str, &'static str) {
     match kind {
         LossKind::Limits => (
             "Usage limits and outages",
-            "Name a second agent under [[run.fallback]] in unstall.toml, and `unstall run` hands it the work \
+            "Name a second agent under `[[run.fallback]]` in unstall.toml, and `unstall run` hands it the work \
              meanwhile.",
         ),
         LossKind::Retries => (
@@ -102,11 +102,11 @@ fn words(kind: LossKind) -> (&'static str, &'static str) {
         ),
         LossKind::Silence => (
             "Silence before an attempt was ended",
-            "Look for a command that waits for input or never ends, and lower --idle-timeout.",
+            "Look for a command that waits for input or never ends, and lower `--idle-timeout`.",
         ),
         LossKind::OutOfBudget => (
             "Attempts that ran out of time or context",
-            "Hand over less at once: split the tasks, lower --max-batch, or start a new conversation for each.",
+            "Hand over less at once: split the tasks, lower `--max-batch`, or start a new conversation for each.",
         ),
         LossKind::Environment => (
             "Attempts in a broken environment",

@@ -73,7 +73,7 @@ pub(crate) fn outcome(name: &str) -> &str {
         "providerError" => "stopped by the provider",
         "environmentError" => "stopped by the environment",
         "open" => "still open",
-        "unstated" => "ended",
+        "unstated" => "ended with no outcome",
         other => other,
     }
 }

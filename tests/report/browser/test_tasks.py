@@ -96,6 +96,15 @@ def test_another_schedulers_error_goes_only_to_the_task_that_it_blames(show):
     expect(page.locator("#details .error")).to_have_text("c fails")
 
 
+def test_each_check_of_a_batch_keeps_its_own_error(show):
+    others = [{"step": {"check": "b"}, "error": "b fails"}]
+    diagnosis = {"error": "a fails", "step": {"check": "a"}, "others": others}
+    stop = at(9, "stop", outcome="failed", blamed=["a", "b"], diagnosis=diagnosis)
+    page = show([at(0, "handoff", records=["a", "b", "c"]), stop])
+    errors = [row(page, title).locator(".error").all_inner_texts() for title in "abc"]
+    assert errors == [["a fails"], ["b fails"], []]
+
+
 def test_a_task_that_was_only_in_the_batch_gets_no_error(show):
     stop = at(9, "stop", outcome="failed", diagnosis={"error": "b broke, and more"}, message="I did b.")
     page = show([start(0), at(0, "handoff", records=["a", "b"]), park(9, "b", "b broke"), stop])

@@ -13,7 +13,7 @@ function refresh() {
   byId("hint").textContent = [
     view.isCrowded ? "Columns show each phase's share. Click to zoom in." : "Click for details.",
     "Drag to pan, Ctrl+scroll to zoom.",
-    axis.folds.length ? "Long gaps and waits, between dotted lines, are not to scale." : "",
+    axis.folds.length ? "Dotted lines mark long gaps and waits, which are not to scale." : "",
     data.attemptsLeftOut ? `The first ${data.attemptsLeftOut.toLocaleString("en")} attempts are not drawn.` : "",
   ].join(" ");
 }

@@ -125,16 +125,20 @@ function drawAxis() {
       taken.push([x, right]);
       lastDay = day;
     }
+    // A label may be wider than its stretch, so a line shows how far it holds.
+    if (lastDay && axis.folds.length) fillSpan("faint", stretch, AXIS_HEIGHT - 3, 1);
   }
 }
 
 /** Marks where time is left out. */
 function drawFolds() {
-  const folds = inView(axis.folds);
   [pen.strokeStyle, pen.lineWidth] = [colour("faint"), 1];
   pen.setLineDash([2, 3]);
   pen.beginPath();
-  for (const x of folds.length < view.width / 20 ? folds.flatMap(edgesOf) : []) {
+  let last = -Infinity;
+  for (const x of inView(axis.folds).flatMap(edgesOf)) {
+    if (x - last < 10) continue;
+    last = x;
     pen.moveTo(Math.round(x) + 0.5, AXIS_HEIGHT);
     pen.lineTo(Math.round(x) + 0.5, canvas.clientHeight);
   }

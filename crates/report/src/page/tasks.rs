@@ -9,9 +9,9 @@ use unstall_projector::{Night, Projection, RecordId, RecordState, Stale, WorkerI
 use unstall_resizer::{Standing, standing};
 
 use super::patch::{PatchSource, ShownPatch};
-use crate::attempt::{AttemptError, Dollars, ReportedAttempt, sum_known};
+use crate::attempt::{Dollars, ReportedAttempt, sum_known};
 use crate::collector::Collector;
-use crate::errors::{explain, shown};
+use crate::errors::{AttemptError, explain, shown};
 use crate::words::{counted, dollars, grouped, listed};
 
 /// How many tasks of one group get a row.
@@ -217,6 +217,10 @@ fn night_of(projection: &Projection, worker: WorkerId) -> Result<Option<&Night>,
     Ok(lead.night.as_deref().filter(|night| night.start.is_some()))
 }
 
+fn folder_of(night: Option<&Night>) -> &str {
+    night.and_then(|night| night.start.as_ref()).map_or(".", |start| &start.folder)
+}
+
 /// A log does not know of tasks that were never tried, so this gives no total.
 fn headline(mut counts: BTreeMap<TaskState, usize>, cost: Option<Dollars>) -> String {
     let finished = counted(counts.remove(&TaskState::Finished).unwrap_or(0), "task");
@@ -263,7 +267,9 @@ fn ending(night: &Night) -> String {
     let check = match (night.checks.passes, &night.checks.failure) {
         (Some(true), _) if night.checks.is_flaky => " The check passes, but is flaky.".into(),
         (Some(true), _) => " The check passes.".into(),
-        (Some(false), Some(failure)) => format!(" The check fails: {}", explain(failure).0),
+        (Some(false), Some(failure)) => {
+            format!(" The check fails: {}", explain(failure, folder_of(Some(night))).0)
+        }
         (Some(false), None) => " The check fails.".into(),
         (None, _) => String::new(),
     };
@@ -291,15 +297,20 @@ impl RowWriter<'_> {
             ..TaskRow::default()
         };
         if state != TaskState::Finished {
-            self.explain(record, state, attempts, &mut row);
+            self.explain(record, state, attempts, folder_of(night), &mut row);
         }
-        if let Some(start) = night.and_then(|night| night.start.as_ref()) {
-            self.add_change(record, &start.folder, &mut row);
-        }
+        self.add_change(record, folder_of(night), &mut row);
         Ok(row)
     }
 
-    fn explain(&self, record: &RecordState, state: TaskState, attempts: &TaskAttempts, row: &mut TaskRow) {
+    fn explain(
+        &self,
+        record: &RecordState,
+        state: TaskState,
+        attempts: &TaskAttempts,
+        folder: &str,
+        row: &mut TaskRow,
+    ) {
         let tries = &record.task().tries;
         row.words = tries.aside.as_ref().and_then(|(_, reason)| reason.as_deref()).map(shown);
         if state == TaskState::ToConfirm {
@@ -307,7 +318,7 @@ impl RowWriter<'_> {
         }
         // What a worker last said of a larger batch may be about any of it.
         let is_alone = |(_, last): (_, &ReportedAttempt)| self.collector.batches[last.batch].len() == 1;
-        if let Some((error, output)) = tries.failure.as_ref().map(explain) {
+        if let Some((error, output)) = tries.failure.as_ref().map(|failure| explain(failure, folder)) {
             (row.error, row.output) = (Some(error), output);
         } else if let Some((error, size)) = attempts.error.filter(|_| !tries.is_judged) {
             row.error = Some(self.collector.errors.text(error.id.text));
