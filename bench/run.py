@@ -1,15 +1,19 @@
-"""What `unstall run` adds to an attempt on a long queue, and its memory under a flood of output."""
+"""What `unstall run` costs: to start, for each attempt, in check runs and in memory. And what more jobs gain."""
 
 from __future__ import annotations
 
 import json
+import math
+import shlex
+import shutil
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 
-from harness import Bench, Row, peak_megabytes, run
+from harness import Bench, Row, peak_megabytes, run, side_by_side
+from logs import batches, write_log
 
 RECORDS: int = 100_000
 ATTEMPTS: int = 200
@@ -20,6 +24,15 @@ TICK: str = (
     "read n < next; echo $((n + 1)) > next;"
     f"printf x | dd of=TODO.md bs=1 seek=$((n * {len(LINE.format(0))} + 3)) conv=notrunc 2> /dev/null"
 )
+TASKS: int = 64
+TASK_SECONDS: float = 2.0
+# Does each task of its batch in turn, and ticks it. The task that `$1` names goes wrong.
+WORKER: str = r"""
+for task in $(grep -o '{"id":"[^"]*"' "$UNSTALL_BATCH" | cut -d'"' -f4); do
+  sleep "$2"
+  if [ "$task" = "$1" ]; then echo BAD; else echo good; fi > "$task.txt"
+  sed -i "s/\[ \] $task\$/[x] $task/" TODO.md
+done"""
 
 
 def project(bench: Bench, name: str) -> Path:
@@ -62,7 +75,53 @@ def added_seconds(bench: Bench, folder: Path, flags: list[str], worker: str, she
     return (starts[-1] - starts[0]) / (ATTEMPTS - 1) - alone / ATTEMPTS
 
 
-def measure(bench: Bench) -> Iterator[Row]:
+def starter(bench: Bench, events: int) -> Callable[[], None]:
+    """Returns a job that runs one new record to its end, on a log of so many events."""
+    folder = project(bench, f"start-{events}")
+    shutil.copy(write_log(bench.scratch, batches, events), folder / ".unstall")
+
+    def start() -> None:
+        (folder / "queue.txt").write_text(f"task {time.time_ns()}")
+        run([bench.unstall, "run", "--queue", "queue.txt", "--trust-exit", "--", "true"], cwd=folder)
+
+    return start
+
+
+def night(bench: Bench, tasks: int, flags: list[str], bad: str, task_seconds: float) -> tuple[float, int]:
+    """Runs a checklist in a repository. Returns the seconds taken, and the check's runs after the first."""
+    folder, runs = project(bench, "night"), bench.empty_folder("run-night-checks") / "runs"
+    (folder / "TODO.md").write_text("".join(f"- [ ] t{number}\n" for number in range(tasks)))
+    run(["git", "init", "--quiet"], cwd=folder)
+    check = f"echo >> {shlex.quote(str(runs))}; sleep {task_seconds / 10}; ! grep -s BAD *.txt"
+    worker = ["sh", "-c", WORKER, "sh", bad, str(task_seconds)]
+    command = [str(bench.unstall), "run", "--json", "--queue", "TODO.md", "--check", check, *flags, "--", *worker]
+    began = time.perf_counter()
+    ran = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+    took = time.perf_counter() - began
+    if json.loads(ran.stdout)["finished"] != tasks - bool(bad):
+        raise RuntimeError(f"the run did not land its tasks: {ran.stderr!r}")
+    return took, len(runs.read_text()) - 1
+
+
+def check_runs(bench: Bench) -> Iterator[Row]:
+    def count(tasks: int, bad: str) -> int:
+        return night(bench, tasks, ["--batch", str(tasks), "--max-attempts", "1"], bad, 0.3)[1]
+
+    yield Row("`run`: check runs for a clean batch of 8", count(8, ""), "one", 1, 1, "runs")
+    for tasks in (8, 32):
+        worst = max(count(tasks, f"t{place}") for place in (0, tasks // 2, tasks - 1))
+        work = f"`run`: check runs for one bad change among {tasks}, first, middle or last"
+        yield Row(work, worst, "log2(n) + 4", math.log2(tasks) + 4, 1, "runs")
+
+
+def jobs(bench: Bench) -> Iterator[Row]:
+    one, four, sixteen = (night(bench, TASKS, ["--jobs", str(n)], "", TASK_SECONDS)[0] for n in (1, 4, 16))
+    work = f"`run --jobs 4`: {TASKS} tasks of {TASK_SECONDS:g} s, with a check of a tenth of that"
+    yield Row(work, four, "one job", one, round(1 / 3.5, 3))
+    yield Row("`run --jobs 16`: the same", sixteen, "one job", one, 1 / 10)
+
+
+def overhead(bench: Bench) -> Iterator[Row]:
     records = [f"port function_{number:06}" for number in range(RECORDS)]
 
     folder = project(bench, "lines")
@@ -91,3 +150,11 @@ def measure(bench: Bench) -> Iterator[Row]:
         return peak_megabytes([bench.unstall, "run", *flags, "--", "sh", "-c", worker], cwd=folder)
 
     yield Row("`run`: peak memory, 1 GB of output", peak(1000), "100 MB of output", peak(100), 1.5, "MB")
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    long, short = side_by_side(starter(bench, 1_000_000), starter(bench, 100))
+    yield Row("`run` of one record, a million events", long, "a hundred events", short, 1.5)
+    yield from overhead(bench)
+    yield from check_runs(bench)
+    yield from jobs(bench)

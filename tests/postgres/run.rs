@@ -1,7 +1,7 @@
 //! `unstall run` on a server that goes away.
 
-use std::fs;
-use std::process::Stdio;
+use std::fs::{self, File};
+use std::process::Child;
 use std::thread;
 use std::time::Duration;
 
@@ -24,20 +24,23 @@ fn run_rides_out_an_outage_and_shows_its_worker_no_password() {
     let mut command =
         project.command(&["run", "--queue", "queue.txt", "--batch", "1", "--check", "test -e go"]);
     command.args(["--", "sh", "-c", WORKER, UNSTALL]).env("UNSTALL_LOG", &url);
-    let mut run = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    while !project.path("started").exists() {
-        assert!(run.try_wait().unwrap().is_none(), "{:?}", run.wait_with_output());
-        thread::sleep(Duration::from_millis(20));
-    }
+    let [stdout, stderr] = ["stdout", "stderr"].map(|name| File::create(project.path(name)).unwrap());
+    let mut run = command.stdout(stdout).stderr(stderr).spawn().unwrap();
+    let read = |name| fs::read_to_string(project.path(name)).unwrap();
+    let await_while_running = |run: &mut Child, has_happened: &dyn Fn() -> bool| {
+        while !has_happened() {
+            assert!(run.try_wait().unwrap().is_none(), "{}", read("stderr"));
+            thread::sleep(Duration::from_millis(20));
+        }
+    };
+    await_while_running(&mut run, &|| project.path("started").exists());
 
     server.control("crash");
     project.write("go", "");
-    thread::sleep(Duration::from_secs(2));
-    assert!(run.try_wait().unwrap().is_none(), "{:?}", run.wait_with_output());
+    await_while_running(&mut run, &|| read("stderr").contains("trying until it answers"));
     server.control("start");
 
-    let output = run.wait_with_output().unwrap();
-    assert!(output.status.success(), "{output:?}");
+    assert!(run.wait().unwrap().success(), "{}", read("stderr"));
     let exported = project.run(&["export", "--log", &url]).ok().stdout;
     let count = |text: &str| exported.matches(text).count();
     assert_eq!(
@@ -45,9 +48,5 @@ fn run_rides_out_an_outage_and_shows_its_worker_no_password() {
         [2; 4],
         "{exported}"
     );
-    let seen = fs::read_to_string(project.path("seen")).unwrap();
-    assert!(
-        !format!("{} {} {seen} {exported}", output.stdout.escape_ascii(), output.stderr.escape_ascii())
-            .contains("s3cret")
-    );
+    assert!(![read("stdout"), read("stderr"), read("seen"), exported].concat().contains("s3cret"));
 }

@@ -3,14 +3,14 @@
 use serde_json::json;
 
 use crate::common::{UNSTALL, repository};
-use crate::stage::{CLAUDE, Stage};
+use crate::stage::Stage;
 
 #[test]
 fn presets_ask_for_the_stream_and_grant_nothing() {
     let stage = Stage::checklist(1, "");
     let command = |args: &str| {
-        let args = format!("run --dry-run --queue TODO.md --agent {args}");
-        let words = stage.json(&args.split(' ').collect::<Vec<_>>())["command"].take();
+        let preview = stage.unstall(&format!("run --json --dry-run --queue TODO.md --agent {args}"));
+        let words = preview.json()["command"].take();
         serde_json::from_value::<Vec<String>>(words).unwrap().join(" ")
     };
     assert_eq!(command("codex -- -m x"), "codex exec --json --skip-git-repo-check -m x -");
@@ -23,9 +23,9 @@ fn presets_ask_for_the_stream_and_grant_nothing() {
 
 #[test]
 fn exit_code_75_backs_off_by_doubling_and_starts_again_after_an_answer() {
-    let stage = Stage::plain(2, "case $call in 1|2|4) exit 75 ;; esac; finish $batch");
+    let stage = Stage::plain(2, "case $call in 1|2|4) exit 75 ;; esac; work $batch");
 
-    assert_eq!(stage.summary("--batch 1 --backoff 50ms", 0)["attempts"], 2);
+    assert_eq!(stage.run("--batch 1 --backoff 50ms", 0)["attempts"], 2);
 
     let waits: Vec<_> = stage.events_of("providerWait").iter().map(|wait| wait["seconds"].clone()).collect();
     assert_eq!(waits, [json!(0.05), json!(0.1), json!(0.05)]);
@@ -35,10 +35,10 @@ fn exit_code_75_backs_off_by_doubling_and_starts_again_after_an_answer() {
 #[test]
 fn a_record_that_upsets_the_provider_does_not_hold_up_the_others() {
     let script =
-        r#"case " $batch " in *" r1 "*) test -e done/r2 -a -e done/r4 || exit 75 ;; esac; finish $batch"#;
+        r#"case " $batch " in *" r1 "*) test -e src/r2 -a -e src/r4 || exit 75 ;; esac; work $batch"#;
     let stage = Stage::plain(4, script);
 
-    stage.drive("--batch 2 --backoff 10ms --max-wait 5s", 0);
+    stage.run("--batch 2 --backoff 10ms --max-wait 5s", 0);
 
     assert_eq!(stage.batches()[..4], ["r1 r2", "r1 r2", "r1 r2", "r3 r4"]);
 }
@@ -46,10 +46,10 @@ fn a_record_that_upsets_the_provider_does_not_hold_up_the_others() {
 #[test]
 fn such_a_record_does_not_hold_up_a_queue_that_fits_one_batch() {
     let script =
-        r#"case " $batch " in *" r2 "*) test -e done/r1 -a -e done/r3 || exit 75 ;; esac; finish $batch"#;
+        r#"case " $batch " in *" r2 "*) test -e src/r1 -a -e src/r3 || exit 75 ;; esac; work $batch"#;
     let stage = Stage::plain(3, script);
 
-    stage.drive("--backoff 0.0002 --max-wait 60s", 0);
+    stage.run("--backoff 0.0002 --max-wait 60s", 0);
 
     assert_eq!(stage.batch_sizes()[..11], [3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 1]);
 }
@@ -59,20 +59,22 @@ fn a_conversation_that_cannot_be_resumed_is_started_anew() {
     let script = r#"case $call in
         1) init; say hello; fail 529 Overloaded ;;
         2) echo 'No conversation found' >&2; exit 1 ;;
-        *) init; say hello; finish $batch; succeed ;;
+        *) init; say hello; work $batch; succeed ;;
         esac"#;
-    let stage = Stage::plain(1, &format!("{CLAUDE}{script}"));
+    let stage = Stage::plain(1, script);
 
-    stage.drive("--agent claude --backoff 10ms", 0);
+    stage.run("--agent claude --backoff 10ms", 0);
 
     assert_eq!(stage.outcomes(), ["providerError", "interrupted", "done"]);
-    assert!(stage.read("arguments2").contains("--resume") && !stage.read("arguments3").contains("--resume"));
+    assert!(
+        stage.noted("arguments2").contains("--resume") && !stage.noted("arguments3").contains("--resume")
+    );
 }
 
 #[test]
 fn a_provider_error_does_not_let_a_general_check_finish_an_untouched_batch() {
-    let stage = Stage::plain(2, "test $call = 1 || exit 75; touch green");
-    stage.drive_checking("--batch 1 --max-wait 1s", Some("test -e green"), 5);
+    let stage = Stage::plain(2, "test $call = 1 || exit 75; touch green").checked_by(Some("test -e green"));
+    stage.run("--batch 1 --max-wait 1s", 5);
     assert_eq!(stage.events_of("receipt").len(), 1);
 }
 

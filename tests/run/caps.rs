@@ -3,24 +3,24 @@
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::stage::{CLAUDE, DILIGENT, Stage, eventually};
+use crate::stage::{DILIGENT, Stage, eventually};
 
 #[test]
 fn the_cost_cap_survives_a_restart() {
-    let stage = Stage::plain(4, &format!("{CLAUDE}init; say hello; finish $batch; succeed 0.4"));
+    let stage = Stage::plain(4, "init; say hello; work $batch; succeed 0.4");
 
     for _ in 0..2 {
-        let summary = stage.summary("--agent claude --batch 1 --max-cost 1", 5);
+        let summary = stage.run("--agent claude --batch 1 --max-cost 1", 5);
         assert_eq!((&summary["cap"], &summary["finished"]), (&json!("cost"), &json!(3)));
     }
-    assert!(stage.read("arguments3").ends_with("--max-budget-usd 0.20\n"));
+    assert!(stage.noted("arguments3").ends_with("--max-budget-usd 0.20\n"));
 }
 
 #[test]
 fn the_duration_cap_survives_a_restart_and_kills_no_worker() {
-    let stage = Stage::plain(2, "sleep 0.5; finish $batch");
+    let stage = Stage::plain(2, "sleep 0.5; work $batch");
     for _ in 0..2 {
-        assert_eq!(stage.summary("--batch 1 --max-duration 200ms", 5)["finished"], 1);
+        assert_eq!(stage.run("--batch 1 --max-duration 200ms", 5)["finished"], 1);
     }
 }
 
@@ -28,43 +28,42 @@ fn the_duration_cap_survives_a_restart_and_kills_no_worker() {
 fn a_wait_that_would_pass_its_cap_is_not_begun() {
     let stage = Stage::plain(1, "exit 75");
     for _ in 0..2 {
-        assert_eq!(stage.summary("--backoff 1h --max-wait 10m", 5)["cap"], "wait");
+        assert_eq!(stage.run("--backoff 1h --max-wait 10m", 5)["cap"], "wait");
     }
     assert_eq!(stage.batches().len(), 1);
 }
 
 #[test]
 fn an_agent_that_would_sleep_past_the_wait_cap_is_ended() {
-    let stage = Stage::plain(1, &format!("{CLAUDE}init; retry 7200000; hang"));
-    assert_eq!(stage.summary("--agent claude --max-wait 1h", 5)["cap"], "wait");
+    let stage = Stage::plain(1, "init; retry 7200000; hang");
+    assert_eq!(stage.run("--agent claude --max-wait 1h", 5)["cap"], "wait");
     assert_eq!(stage.outcomes(), ["providerError"]);
 }
 
 #[test]
 fn caps_start_again_once_the_queue_is_finished() {
     let stage = Stage::plain(1, DILIGENT);
-    stage.drive("--max-attempts 1", 0);
+    stage.run("--max-attempts 1", 0);
     stage.write("queue.txt", "r1\nr2\n");
-    stage.drive("--max-attempts 1", 0);
+    stage.run("--max-attempts 1", 0);
 }
 
 #[test]
 fn a_worker_that_feeds_its_own_queue_still_meets_its_cap() {
-    let stage =
-        Stage::plain(1, "echo r$((call + 1)) >> queue.txt; test $call -lt 9 || exit 1; finish $batch");
-    assert_eq!(stage.summary("--max-attempts 3", 5)["finished"], 3);
+    let stage = Stage::plain(1, "echo r$((call + 1)) >> queue.txt; test $call -lt 9 || exit 1; work $batch");
+    assert_eq!(stage.run("--max-attempts 3", 5)["finished"], 3);
 }
 
 fn news(stage: &Stage) -> Vec<Value> {
-    stage.read("news").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    stage.noted("news").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 #[test]
 fn the_notifier_hears_of_a_stuck_record_a_halt_and_the_finish() {
     let stage = Stage::plain(1, "echo 'error: r1 is cursed'; exit 1");
-    stage.drive("--notify cat>>news", 3);
+    stage.run("--notify cat>>~/news", 3);
     stage.hire(DILIGENT);
-    stage.drive("--notify cat>>news", 0);
+    stage.run("--notify cat>>~/news", 0);
 
     let news = news(&stage);
     assert_eq!(
@@ -78,15 +77,15 @@ fn the_notifier_hears_of_a_stuck_record_a_halt_and_the_finish() {
 fn the_notifier_hears_of_a_long_wait_which_a_restart_goes_on_with() {
     let stage = Stage::plain(1, "exit 75");
     for lines in [1, 3] {
-        let run = stage.start("--backoff 10m --notify cat>>news");
-        eventually("news", || stage.read("news").matches('\n').count() == lines);
+        let run = stage.start("--backoff 10m --notify cat>>~/news");
+        eventually("news", || stage.noted("news").matches('\n').count() == lines);
         run.signal(Signal::TERM);
-        assert_eq!(run.exit_code(), Some(130));
+        run.ends_with(130);
     }
     assert_eq!((&news(&stage)[2]["event"], stage.batches().len()), (&json!("waiting"), 1));
 }
 
 #[test]
 fn a_failing_notifier_is_only_a_warning() {
-    assert!(Stage::plain(1, DILIGENT).drive("--notify false", 0).stderr.contains("the notifier failed"));
+    assert!(Stage::plain(1, DILIGENT).run("--notify false", 0).stderr.contains("the notifier failed"));
 }

@@ -4,11 +4,23 @@
 
 mod agents;
 mod caps;
+mod checks;
+mod commits;
 #[path = "../common/mod.rs"]
 mod common;
+mod guards;
+mod hearing;
+mod jobs;
+mod landing;
+mod old_logs;
 mod postgres;
 mod queues;
+mod repositories;
 mod scenarios;
+mod scheduler;
 mod sharing;
+mod simulation;
 mod stage;
+mod ticks;
+mod trackers;
 mod usage;

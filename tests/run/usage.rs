@@ -4,7 +4,7 @@ use crate::stage::{DILIGENT, Stage};
 
 #[test]
 fn runs_that_could_not_tell_when_to_stop_are_refused() {
-    let stage = Stage::plain(1, DILIGENT);
+    let mut stage = Stage::plain(1, DILIGENT);
     for (flags, check, cause) in [
         ("", None, "--trust-exit"),
         ("", Some(" "), "the command is empty"),
@@ -14,16 +14,16 @@ fn runs_that_could_not_tell_when_to_stop_are_refused() {
         ("--budget soon --trust-exit", None, "such as 90s"),
         ("--prompt missing.md --trust-exit", None, "cannot read the prompt"),
     ] {
-        let ran = stage.drive_checking(flags, check, 2);
-        assert!(ran.stderr.contains(cause), "{ran}");
+        stage.check = check;
+        stage.run(flags, 2).says(cause);
     }
-    assert!(stage.batches().is_empty() && !stage.log_path().exists());
+    assert!(stage.batches().is_empty() && stage.log().is_empty());
 }
 
 #[test]
 fn a_trusted_exit_code_finishes_the_batch_only_when_it_is_zero() {
-    let stage = Stage::plain(2, "test $call = 2");
-    stage.drive_checking("--batch 2 --trust-exit", None, 0);
+    let stage = Stage::plain(2, "test $call = 2").checked_by(None);
+    stage.run("--batch 2 --trust-exit", 0);
     assert_eq!(stage.outcomes(), ["failed", "done"]);
 }
 
@@ -32,7 +32,9 @@ fn a_dry_run_shows_the_prompt_and_touches_nothing() {
     let stage =
         Stage::with_queue("TODO.md", "# Parser\n- [x] Lex\n- [ ] Parse\n  Keep comments.\n- [ ] Print\n", "");
 
-    insta::assert_snapshot!(stage.drive_checking("--dry-run --batch 2", Some("cargo test"), 0));
+    insta::assert_snapshot!(
+        stage.unstall("run --queue TODO.md --dry-run --batch 2 --check 'cargo test' -- worker")
+    );
 
     assert_eq!(std::fs::read_dir(stage.path(".unstall")).unwrap().count(), 0);
     assert!(stage.batches().is_empty());
@@ -42,8 +44,8 @@ fn a_dry_run_shows_the_prompt_and_touches_nothing() {
 fn a_template_places_what_it_names_and_keeps_other_braces() {
     let stage = Stage::plain(1, DILIGENT);
     stage.write("prompt.md", "\u{feff}Use {{ name }} and {{.\r\n{{ records }}\r\nGo.");
-    stage.drive("--prompt prompt.md", 0);
-    assert_eq!(stage.read("prompt1"), "Use {{ name }} and {{.\nr1\nGo.\n");
+    stage.run("--prompt prompt.md", 0);
+    assert_eq!(stage.prompt(1), "Use {{ name }} and {{.\nr1\nGo.\n");
 }
 
 #[test]
@@ -52,33 +54,33 @@ fn settings_come_from_the_file_and_flags_override_them() {
     let table =
         "batch = 1\n[run]\nqueue = 'queue.txt'\ncommand = ['true']\ntrust-exit = true\nmax_attempts = 1\n";
     stage.write("unstall.toml", table);
-    assert_eq!(stage.run(&["run"]).code, 5);
-    assert_eq!(stage.run(&["run", "--max-attempts", "3"]).code, 0);
+    assert_eq!(stage.unstall("run").code, 5);
+    assert_eq!(stage.unstall("run --max-attempts 3").code, 0);
 
     stage.write("unstall.toml", "[run]\nchek = 'make'");
-    assert!(stage.run(&["run"]).stderr.contains("unknown field `chek`"));
+    assert!(stage.unstall("run").stderr.contains("unknown field `chek`"));
 }
 
 #[test]
 fn a_queue_can_come_on_stdin() {
-    let stage = Stage::plain(0, DILIGENT);
-    stage
-        .pipe(&["run", "--queue", "-", "--trust-exit", "--batch", "2", "--", "sh", "worker.sh"], "r1\nr2")
-        .ok();
+    let mut stage = Stage::plain(0, DILIGENT);
+    stage.queue = "--queue -".into();
+    stage.start_within(r#"printf 'r1\nr2' | "$@""#, "--batch 2").ends_with(0);
     assert_eq!(stage.batches(), ["r1 r2"]);
 }
 
 #[test]
 fn a_worker_has_a_process_group_of_its_own_no_terminal_and_working_pipelines() {
-    let script = "test $(ps -o pgid= -p $$) = $$ && ! (: < /dev/tty) && { yes; echo $? > status; } | head -1";
-    let stage = Stage::plain(1, script);
-    stage.drive_checking("--trust-exit", None, 0);
-    assert_eq!(stage.read("status"), "141\n");
+    let script =
+        "test $(ps -o pgid= -p $$) = $$ && ! (: < /dev/tty) && { yes; echo $? > ~/status; } | head -1";
+    let stage = Stage::plain(1, script).checked_by(None);
+    stage.run("--trust-exit", 0);
+    assert_eq!(stage.noted("status"), "141\n");
 }
 
 #[test]
 fn a_worker_that_deletes_the_log_ends_the_run() {
-    let stage = Stage::plain(30, "finish $batch; rm -r .unstall");
-    assert!(stage.drive("", 1).stderr.contains("history was lost"));
+    let stage = Stage::plain(30, "work $batch; rm -r .unstall");
+    assert!(stage.run("", 1).stderr.contains("history was lost"));
     assert_eq!(stage.batches().len(), 1);
 }

@@ -1,0 +1,216 @@
+//! Checks that are shared, red, flaky, hung or mistyped, and how often they run.
+
+use crate::stage::{DILIGENT, OWN_CHECK, Stage};
+
+#[test]
+fn a_clean_batch_costs_one_run_of_a_shared_check() {
+    let stage = Stage::repository(6, DILIGENT);
+    stage.run("--batch 3", 0);
+    assert_eq!(stage.check_runs(), 1 + 2, "one before any work, and one a batch");
+}
+
+#[test]
+fn one_bad_change_among_eight_costs_at_most_seven_runs() {
+    for bad in ["r1", "r4", "r5", "r8"] {
+        let stage = Stage::repository(8, &format!("rm ~/checks; botching {bad}"));
+        stage.run("--batch 8 --max-attempts 1", 5);
+        assert!(stage.check_runs() <= 3 + 4, "{} runs for {bad}", stage.check_runs());
+        assert_eq!(stage.ticked().split(' ').count(), 7);
+    }
+}
+
+#[test]
+fn a_check_that_names_the_record_runs_for_each() {
+    let stage = Stage::repository(3, "finish $batch; : > ~/asked");
+    let stage = stage.checked_by(Some(r#"echo "$UNSTALL_RECORD" >> ~/asked"#));
+    stage.run("--batch 3", 0);
+    assert_eq!(stage.sh("sort -u ~/asked | xargs"), "r1 r2 r3");
+}
+
+#[test]
+fn a_script_that_reads_the_record_by_itself_is_not_taken_for_a_red_suite() {
+    let stage =
+        Stage::repository(3, "for task in $batch; do test $task = r2 || work $task; tick $task; done");
+    stage.note("check", &format!("{OWN_CHECK} || exit 1"));
+    assert_eq!(stage.run("--batch 3", 3)["finished"], 2);
+    assert_eq!(stage.ticked(), "r1 r3");
+}
+
+#[test]
+fn a_flaky_check_parks_nothing_and_the_summary_says_so() {
+    let stage = Stage::repository(2, "finish $batch; touch ~/flake");
+    stage.note("check", "rm ~/flake 2> /dev/null && { echo 'error: connection reset'; exit 1; }");
+
+    assert_eq!(stage.run("--batch 2", 0)["isFlaky"], true);
+
+    assert_eq!(stage.batches().len(), 1);
+    stage.assert_landed("r1 r2");
+    stage.assert_nothing_parked();
+}
+
+#[test]
+fn a_flake_in_the_search_for_a_bad_change_does_not_park_a_good_one() {
+    for flake in 2..=4 {
+        let stage = Stage::repository(4, "rm ~/checks; botching r4");
+        stage.note(
+            "check",
+            &format!("test $(wc -l < ~/checks) = {flake} && {{ echo 'error: reset'; exit 1; }}"),
+        );
+        stage.run("--batch 4 --max-attempts 1", 5);
+        stage.assert_landed("r1 r2 r3");
+    }
+}
+
+#[test]
+fn a_steady_check_is_not_called_flaky() {
+    assert_eq!(Stage::repository(2, "botching r2").run("--batch 2", 3)["isFlaky"], false);
+}
+
+#[test]
+fn a_check_that_hangs_counts_as_failed() {
+    let stage = Stage::repository(2, DILIGENT);
+    stage.note("check", "test -e src/r2 && { echo $$ >> ~/pids; exec sleep 600; }");
+
+    stage.run("--batch 2 --tool-timeout 2s --max-attempts 1", 5);
+
+    stage.assert_landed("r1");
+    stage.assert_parked("good r2");
+    assert_eq!(stage.survivors(), [""; 0]);
+}
+
+#[test]
+fn a_mistyped_check_or_build_costs_no_attempt() {
+    for (check, flags) in [("chekc", ""), ("./chekc.sh", ""), ("sh check.sh", "--build chekc")] {
+        let stage = Stage::repository(2, DILIGENT).checked_by(Some(check));
+        stage.run(flags, 4).says("chekc");
+        assert!(stage.batches().is_empty());
+    }
+}
+
+#[test]
+fn a_suite_that_is_red_at_the_start_is_a_to_do_list() {
+    let stage = Stage::repository(3, DILIGENT);
+    stage.write("src/suite", "NEEDS r1\nNEEDS r2\nNEEDS r3\n");
+
+    stage.run("--batch 1", 0).says("needs r1");
+
+    stage.assert_told(1, "suite needs r1");
+    assert_eq!((stage.batches().join(" ").as_str(), stage.ticked().as_str()), ("r1 r2 r3", "r1 r2 r3"));
+    stage.assert_nothing_parked();
+}
+
+#[test]
+fn once_a_red_suite_has_passed_a_bad_change_is_parked() {
+    let stage = Stage::repository(3, "botching r2");
+    stage.write("src/suite", "NEEDS r1\n");
+    assert_eq!(stage.run("--batch 1", 3).records("stuck"), "r2");
+    assert_eq!(stage.written(), "r1 r3 suite");
+}
+
+#[test]
+fn three_attempts_that_leave_a_red_suite_as_it_was_end_the_run_and_charge_nothing() {
+    let stage = Stage::repository(6, DILIGENT);
+    stage.write("src/old", "BAD\n");
+
+    let night = stage.run("--batch 1", 4);
+
+    assert_eq!((&night.says("old is broken")["finished"], &night["checkPasses"]), (&0.into(), &false.into()));
+    assert_eq!((stage.batches().len(), stage.written().as_str()), (3, "r1 r2 r3 old"));
+    assert_eq!(stage.ticked(), "", "a ticked box is a task that passed");
+    stage.assert_not_charged("r1 r2 r3");
+}
+
+const NEEDS_A_DATABASE: &str =
+    "test -e ~/down && { echo 'error: connection to the database refused'; exit 1; }";
+
+#[test]
+fn once_the_database_is_back_the_waiting_claims_land_with_no_new_attempt() {
+    let stage = Stage::repository(2, DILIGENT);
+    stage.note("check", NEEDS_A_DATABASE);
+    stage.note("down", "");
+    stage.run("--batch 2", 4).says("database refused");
+    let conversations = stage.batches().len();
+
+    stage.sh("rm ~/down");
+
+    stage.run("--batch 2", 0);
+    stage.assert_landed("r1 r2");
+    assert_eq!(stage.batches().len(), conversations);
+}
+
+#[test]
+fn a_database_that_goes_down_in_the_night_gets_no_change_blamed() {
+    let stage = Stage::repository(4, "finish $batch; has r3 && first time && touch ~/down; true");
+    stage.note("check", NEEDS_A_DATABASE);
+    assert_eq!(stage.run("--batch 2", 4).says("database refused").records("stuck"), "");
+    let conversations = stage.batches().len();
+
+    stage.sh("rm ~/down");
+
+    stage.run("--batch 2", 0);
+    stage.assert_landed("r1 r2 r3 r4");
+    assert_eq!(stage.batches().len(), conversations);
+}
+
+#[test]
+fn a_record_whose_own_check_fails_at_the_end_is_reopened() {
+    let stage = Stage::repository(2, "has r2 && echo other > src/r1; finish $batch");
+    let stage = stage.checked_by(Some(r#"grep -q good "src/$UNSTALL_RECORD""#));
+    stage.run("--batch 1", 0);
+    assert_eq!(stage.batches(), ["r1", "r2", "r1"]);
+    stage.assert_landed("r1 r2");
+}
+
+#[test]
+fn two_records_that_keep_breaking_each_other_are_reopened_twice_at_most() {
+    let stage = Stage::repository(2, "echo $batch $call > setting; tick $batch");
+    let stage = stage.checked_by(Some(r#"grep -q "$UNSTALL_RECORD" setting"#));
+
+    assert_eq!(stage.run("--batch 1", 3)["finished"], 1);
+
+    assert!(stage.tries("r1") <= 4 && stage.tries("r2") <= 4);
+    assert!(stage.read("setting").starts_with(&stage.ticked()));
+}
+
+#[test]
+fn a_check_can_review_the_change_as_a_patch() {
+    let stage = Stage::repository(3, "for task in $batch; do write $task \"by $task\"; tick $task; done");
+    stage
+        .note("check", r#"grep -qs '^+by r2' "$UNSTALL_CHANGE" && { echo 'error: not like that'; exit 1; }"#);
+    assert_eq!(stage.run("--batch 3", 3).records("stuck"), "r2");
+    stage.assert_landed("r1 r3");
+}
+
+#[test]
+fn what_a_check_writes_to_the_tree_is_no_claims_work() {
+    let stage = Stage::repository(2, "has r1 && work r1; tick $batch");
+    stage.note("check", "wc -l < ~/checks > coverage.txt");
+    assert_eq!(stage.run("--batch 1", 3).records("toConfirm"), "r2");
+}
+
+#[test]
+fn trying_changes_rewrites_only_the_files_that_differ_and_never_backdates_one() {
+    let script = "echo BAD > src/lib; tick r1; finish r2; touch ~/worked";
+    let stage = Stage::repository(2, script);
+    stage.sh("mkdir src; echo good > src/lib; echo good > src/still; touch -t 200001010000 src/*");
+    stage.commit();
+    stage.sh("touch -t 200101010000 ~/long-ago");
+
+    stage.run("--batch 2 --max-attempts 1", 5);
+
+    assert_eq!(stage.read("src/lib"), "good\n");
+    assert_eq!(stage.sh("find src -type f -newer ~/long-ago | sort | xargs"), "src/lib src/r2");
+}
+
+#[test]
+fn kept_output_is_masked_and_private() {
+    let secret = concat!("ghp_", "0123456789abcdefghijklmnopqrstuvwxyz");
+    let stage = Stage::repository(1, &format!("echo 'using {secret}'; botching r1"));
+    stage.note("check", &format!("echo 'token {secret}'"));
+
+    let night = stage.run("", 3);
+
+    let output = night["stuck"][0]["output"].as_str().unwrap();
+    assert!(stage.read(output).contains("r1 is broken"));
+    assert_eq!(stage.sh(&format!("grep -rl {secret} .unstall || true; find '{output}' -perm -004")), "");
+}

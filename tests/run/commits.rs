@@ -1,0 +1,92 @@
+//! `--commit`.
+
+use crate::stage::{DILIGENT, Stage};
+
+fn committing(size: usize, worker: &str) -> Stage {
+    let stage = Stage::repository(size, worker);
+    stage.identify();
+    stage
+}
+
+#[test]
+fn each_task_is_one_commit_with_its_tick_and_the_status_is_clean() {
+    let stage = committing(3, "botching r2");
+
+    stage.run("--batch 3 --commit", 3);
+
+    assert_eq!(stage.subjects(), ["Start", "r1", "r3"]);
+    assert_eq!(stage.sh("git status --short"), "");
+    assert_eq!(stage.sh("git show --format= --name-only HEAD~ | xargs"), "TODO.md src/r1");
+    assert_eq!(stage.sh("git show HEAD~:TODO.md"), "- [x] r1\n- [ ] r2\n- [ ] r3");
+    assert_eq!(stage.sh("git log -1 --format=%an"), "User");
+}
+
+#[test]
+fn a_worker_that_commits_by_itself_leaves_a_clean_status_too() {
+    let stage = committing(2, "for task in $batch; do work $task; commit src/$task; tick $task; done");
+    stage.run("--batch 2 --commit", 0);
+    stage.assert_landed("r1 r2");
+    assert_eq!(stage.sh("git status --short"), "");
+}
+
+#[test]
+fn a_hook_that_fails_is_a_failed_check() {
+    let stage = committing(3, DILIGENT);
+    stage.sh("mkdir -p .git/hooks; ln -s ~/bin/hook .git/hooks/pre-commit");
+    stage.install(
+        "hook",
+        "git diff --cached --name-only | grep -q r2 || exit 0; echo 'error: r2 is not formatted'; exit 1",
+    );
+
+    let night = stage.run("--batch 3 --commit", 3);
+
+    assert!(night.reason("stuck").contains("r2 is not formatted"), "{night}");
+    assert_eq!(stage.subjects(), ["Start", "r1", "r3"]);
+    assert_eq!(stage.sh("git status --short"), "");
+    stage.assert_parked("good r2");
+}
+
+#[test]
+fn uncommitted_changes_are_refused_unless_they_are_to_the_queue() {
+    let stage = committing(1, DILIGENT);
+    stage.write("draft", "mine");
+    stage.run("--commit", 2).says("draft");
+
+    stage.sh("rm draft; echo '- [ ] r2' >> TODO.md");
+
+    stage.run("--commit", 0);
+    assert_eq!(stage.sh("git status --short"), "");
+}
+
+#[test]
+fn what_its_own_interrupted_attempt_left_is_not_refused() {
+    let stage = committing(2, "finish r1; work r2; hang");
+    stage.kill_when_hanging("--batch 2 --commit");
+    stage.hire(DILIGENT);
+
+    stage.run("--batch 2 --commit", 0);
+
+    assert_eq!(stage.subjects(), ["Start", "r1", "r2"]);
+    assert_eq!(stage.sh("git status --short"), "");
+}
+
+#[test]
+fn signing_that_cannot_go_ahead_or_a_missing_identity_costs_no_attempt() {
+    let signing = committing(1, DILIGENT);
+    signing.install("locked-gpg", "echo 'gpg: signing failed: no pinentry' >&2; exit 2");
+    signing.sh("git config commit.gpgSign true; git config gpg.program locked-gpg");
+    signing.run("--commit", 2).says("sign");
+
+    let nameless = Stage::repository(1, DILIGENT);
+    nameless.run("--commit", 2);
+
+    assert!(signing.batches().is_empty() && nameless.batches().is_empty());
+}
+
+#[test]
+fn nothing_is_pushed() {
+    let stage = committing(1, DILIGENT);
+    stage.sh("git init -q --bare ~/origin; git remote add origin ~/origin; git push -qu origin main");
+    stage.run("--commit", 0);
+    assert_eq!(stage.sh("git -C ~/origin log --format=%s main"), "Start");
+}

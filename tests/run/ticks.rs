@@ -1,0 +1,165 @@
+//! The queue file tells the truth.
+
+use crate::stage::{DILIGENT, Stage, boxes};
+
+#[test]
+fn a_run_changes_no_byte_of_the_queue_but_its_ticks() {
+    let queue = "\u{feff}# Plan  \r\n\r\n* [ ] r1\r\n* [ ] r2\r\n\r\n\tprose without an end of line";
+    let script = r#"for task in $batch; do work $task; test $task = r2 && botch r2
+        claim $task perl -pi -e "s/\[ \] $task/[X] $task/" TODO.md; done"#;
+    let stage = Stage::with_queue("TODO.md", queue, script).in_git();
+    stage.run("--batch 2 --max-attempts 1", 5);
+    assert_eq!(stage.read("TODO.md"), queue.replace("[ ] r1", "[X] r1"));
+}
+
+#[test]
+fn a_deleted_queue_is_put_back() {
+    let stage = Stage::repository(3, "finish $batch; first time && rm TODO.md; true");
+    stage.run("--batch 1", 0);
+    stage.assert_landed("r1 r2 r3");
+    assert_eq!(stage.batches(), ["r1", "r2", "r3"]);
+}
+
+#[test]
+fn pending_items_that_a_worker_removes_are_put_back() {
+    for step in ["edit '/r[23]/d' TODO.md", ": > TODO.md"] {
+        let script = format!("finish $batch; first time && {step}; true");
+        for stage in [Stage::repository(3, &script), Stage::checklist(3, &script)] {
+            assert_eq!(stage.run("--batch 1", 0)["finished"], 3);
+            assert_eq!(stage.read("TODO.md"), boxes(3).replace("[ ]", "[x]"));
+        }
+    }
+}
+
+#[test]
+fn a_queue_that_is_moved_when_it_is_done_is_followed() {
+    let stage = Stage::repository(2, "finish $batch; mkdir completed; mv TODO.md completed");
+    assert_eq!(stage.run("--batch 2", 0)["finished"], 2);
+    assert!(!stage.path("TODO.md").exists() && stage.read("completed/TODO.md").contains("[x] r2"));
+}
+
+#[test]
+fn a_queue_that_is_moved_too_early_is_followed_and_still_tells_the_truth() {
+    let script = "first time || queue=completed/TODO.md; botching r2
+        test -e TODO.md && mkdir completed && mv TODO.md completed; true";
+    let stage = Stage::repository(3, script);
+
+    assert_eq!(stage.run("--batch 2", 3).records("stuck"), "r2");
+
+    assert_eq!(stage.read("completed/TODO.md"), "- [x] r1\n- [ ] r2\n- [x] r3\n");
+    stage.assert_told(2, "completed/TODO.md");
+}
+
+#[test]
+fn a_second_night_may_reuse_the_titles_of_the_first() {
+    for file in ["TODO.md", "NEXT.md"] {
+        let mut stage = Stage::repository(2, DILIGENT);
+        stage.run("--batch 2", 0);
+
+        stage.write(file, boxes(2));
+        stage.queue = format!("--queue {file}");
+        stage.hire(&format!("queue={file}; finish $batch"));
+
+        stage.run("--batch 2", 0);
+        assert_eq!(stage.batches(), ["r1 r2", "r1 r2"]);
+    }
+}
+
+#[test]
+fn what_is_finished_for_one_plain_queue_counts_for_no_other() {
+    let mut stage = Stage::plain(2, "").checked_by(None);
+    stage.write("other.txt", "r1\nr2\n");
+    for queue in ["queue.txt", "other.txt", "./queue.txt"] {
+        stage.queue = format!("--queue {queue}");
+        stage.run("--batch 2 --trust-exit", 0);
+    }
+    assert_eq!(stage.batches(), ["r1 r2", "r1 r2"]);
+}
+
+#[test]
+fn what_is_stuck_in_one_queue_is_not_held_against_another() {
+    let mut stage = Stage::repository(1, "botching r1");
+    stage.run("", 3);
+    let call = stage.batches().len() + 1;
+
+    stage.write("NEXT.md", boxes(2));
+    stage.queue = "--queue NEXT.md".into();
+    stage.hire("queue=NEXT.md; ls src > ~/found; finish $batch");
+
+    stage.run("--batch 2", 0);
+    assert_eq!(stage.batches()[call - 1..], ["r1 r2"]);
+    assert!(stage.noted("found").is_empty() && !stage.prompt(call).contains("is broken"));
+}
+
+#[test]
+fn rewording_a_stuck_task_is_a_retry() {
+    let stage = Stage::repository(1, "botching r1");
+    stage.run("", 3);
+    let tries = stage.tries("r1");
+
+    stage.write("TODO.md", "- [ ] r1\n  Use the new lexer.\n");
+
+    stage.run("", 3);
+    assert_eq!(stage.tries("r1"), 2 * tries);
+}
+
+#[test]
+fn after_a_kill_a_run_under_another_name_trusts_no_tick_that_was_never_judged() {
+    for stage in [
+        Stage::repository(3, "finish r1; botch r2; tick r2; mark r3; hang"),
+        Stage::checklist(3, "finish r1; mark r2 r3; hang"),
+    ] {
+        stage.kill_when_hanging("--batch 2 --worker a");
+        stage.hire(DILIGENT);
+
+        stage.run("--batch 2 --worker b", 0);
+
+        assert_eq!((stage.written().as_str(), stage.tries("r1")), ("r1 r2 r3", 1));
+        assert!(!stage.read("src/r2").contains("BAD") && stage.survivors().is_empty());
+    }
+}
+
+#[test]
+fn a_tick_that_failed_its_check_unblocks_nothing() {
+    let queue = "- [ ] T001 Store it\n- [ ] T002 Draw it (depends on T001)\n";
+    let script = r#"botch store; claim "$batch" edit 's/\[ \] T001/[x] T001/' TODO.md"#;
+    let stage = Stage::with_queue("TODO.md", queue, script).in_git();
+
+    assert_eq!(stage.run("", 3)["finished"], 0);
+
+    assert!(!stage.noted("batches").contains("T002") && stage.read("TODO.md") == queue);
+}
+
+#[test]
+fn a_failed_tick_does_not_count_when_its_title_is_repeated() {
+    let script = r"botch r1; tick r1; printf '\n# Later\n- [ ] r1\n' >> TODO.md; hang";
+    let stage = Stage::with_queue("TODO.md", "# Now\n- [ ] r1\n", script).in_git();
+    stage.kill_when_hanging("");
+    stage.hire("");
+
+    assert_eq!(stage.start("--max-attempts 2").wait()["finished"], 0);
+
+    stage.assert_landed("");
+}
+
+#[test]
+fn a_parent_is_ticked_once_its_children_have_landed() {
+    let queue = "- [ ] Parser\n  - [ ] r1\n  - [ ] r2\n- [ ] Printer\n  - [ ] r3\n";
+    let stage = Stage::with_queue("TODO.md", queue, "botching r3").in_git();
+    stage.run("", 3);
+    assert_eq!(stage.read("TODO.md"), queue.replacen("[ ]", "[x]", 3));
+}
+
+#[test]
+fn what_is_left_out_is_listed_and_does_not_change_the_exit_code() {
+    let stage = Stage::with_queue("TODO.md", "- [ ] r1\n- [ ] Call the bank [manual]\n", DILIGENT).in_git();
+    assert!(stage.run("", 0)["leftOut"].to_string().contains("Call the bank"));
+    assert_eq!(stage.batches(), ["r1"]);
+}
+
+#[test]
+fn a_worker_cannot_finish_the_night_by_cancelling_a_task() {
+    let stage = Stage::repository(2, r"finish r1; edit 's/\[ \] r2/[-] r2/' TODO.md");
+    let night = stage.start("--batch 2 --max-attempts 3").wait();
+    assert!(night.code != Some(0) || night["leftOut"].to_string().contains("r2"), "{night}");
+}
