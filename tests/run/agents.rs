@@ -79,8 +79,8 @@ fn a_provider_error_does_not_let_a_general_check_finish_an_untouched_batch() {
 }
 
 #[test]
-#[ignore = "installs Codex and Claude Code from npm, and needs Linux namespaces"]
-fn the_real_codex_and_claude_code_finish_a_queue_across_a_usage_limit() {
+#[ignore = "installs four agents from npm, and needs Linux namespaces"]
+fn real_agents_work_through_queues() {
     let mut script = std::process::Command::new("python3");
     assert!(
         script.arg("-B").arg(repository("tests/run/real_agents.py")).arg(UNSTALL).status().unwrap().success()

@@ -1,6 +1,6 @@
 """Drives the real Codex, Claude Code, Gemini CLI and opencode through queues, against a scripted model.
 
-    cargo test --test run -- --ignored --nocapture
+    cargo test --test run real_agents -- --ignored --nocapture
 
 It installs them from npm into a throwaway folder. They run with an empty home and a made-up key, never as
 root, in a network namespace that has only loopback. It needs Linux, npm, git, `unshare` and `ip`.
@@ -8,6 +8,7 @@ root, in a network namespace that has only loopback. It needs Linux, npm, git, `
 
 import json
 import os
+import re
 import shlex
 import shutil
 import socket
@@ -57,7 +58,8 @@ GEMINI_CONFIG = {
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
 }
 SCRIPTS = {
-    "check": '! grep -s botched *.txt || { echo "error: a file is $((6 * 7)) ways wrong"; exit 1; }',
+    "check": '! grep -s botched *.txt || { echo "error: a file is $((6 * 7)) ways wrong"; exit 1; }\n'
+    "echo All is well",
     # Its output would pass for a limit and a statement, if a tool's output were read.
     "do": 'sleep "${3:-0}"; echo "$2" > "$1.txt"\n'
     'sed -i "s/. . Write $1/[x] Write $1/" TODO.md; sleep 1; echo "BLOCKED: rate limit exceeded"',
@@ -162,16 +164,17 @@ def a_botched_task_is_parked_and_retried_in_its_conversation(agent):
 
 
 def a_denial_ends_the_run_with_the_option_to_add(agent):
-    night = Night(["a", "b", "c"], [write(agent, "note"), Reply("I was not allowed.")] * 9, {"edit": "deny"})
-    option = {
-        "codex": "workspace-write",
-        "claude": "acceptEdits",
-        "gemini": "--skip-trust",
-        "opencode": "--auto",
-    }
+    night = Night(["a", "b", "c"], [write(agent, "note"), Reply("I was not allowed.")] * 9, {"edit": "ask"})
     printed = night.run(agent, 4, permissions="")
-    assert option[agent] in printed, printed
     assert len(night.attempts("outcome")) <= 2 and not night.events("setAside")
+    advice = re.search(r"`(?:-- |(?=--auto))(.+?)`", printed)
+    assert advice, printed
+
+    replies = [write(agent, "note"), shell(agent, "./check"), Reply("BLOCKED: the test is over")]
+    night = Night(["a"], replies, {"edit": "ask"})
+    printed = night.run(agent, 3, permissions=advice[1])
+    assert "the test is over" in printed and "All is well" in night.model.requests[2], printed
+    assert night.call("git", "show", night.events("change")[0]["after"] + ":note").stdout == "text\n"
 
 
 def a_question_sets_its_task_aside_at_once(agent):
@@ -216,8 +219,11 @@ def a_cost_cap_holds_in_a_resumed_conversation(agent):
     night = Night(["a"], [shell(agent, "./do a botched"), DONE, *[shell(agent, "true")] * 99])
     night.run(agent, 5, "--max-cost 0.03")
     first, second = night.attempts("costUsd")
-    response = first / 2
-    assert night.attempts("resumed") == [None, True] and first + second <= 0.03 + 2 * response
+    # The agent's own cap is in whole cents, and the response that passes it is paid for.
+    assert night.attempts("resumed") == [None, True] and first + second <= 0.03 + 0.01 + first / 2
+    assert sum(park.get("charged", False) for park in night.events("park")) == 1, (
+        "the cap cost the task a try"
+    )
 
 
 SCENARIOS = {

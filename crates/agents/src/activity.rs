@@ -138,7 +138,8 @@ impl Listener {
         let (Subject::Command(subject) | Subject::Other(subject)) = &call.subject;
         let what =
             if subject.is_empty() { call.name.to_string() } else { format!("{}({subject})", call.name) };
-        self.other_denial.get_or_insert(Denial { what, is_editing: false, remedy: None });
+        let command = matches!(call.subject, Subject::Command(_)).then(|| subject.clone());
+        self.other_denial.get_or_insert(Denial { what, command, is_editing: false, remedy: None });
         if call.tool == Tool::Edit {
             self.editing_denial.get_or_insert_with(|| Denial::of_editing(&call.name));
         }

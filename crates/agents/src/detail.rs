@@ -52,6 +52,8 @@ pub(crate) enum Subject {
 pub struct Denial {
     /// A tool, as in `Edit` or `Bash(cargo test)`, or a cause, as in `its sandbox cannot write`.
     pub what: String,
+    /// The shell command, if that is what was denied.
+    pub command: Option<String>,
     /// It could not change files at all.
     pub is_editing: bool,
     /// What to do about it, where [`Agent::permissions`](crate::Agent::permissions) would not help.
@@ -60,6 +62,6 @@ pub struct Denial {
 
 impl Denial {
     pub(crate) fn of_editing(what: &str) -> Self {
-        Self { what: what.into(), is_editing: true, remedy: None }
+        Self { what: what.into(), command: None, is_editing: true, remedy: None }
     }
 }

@@ -31,7 +31,9 @@ impl Agent {
         let budget = agent.budget.zip(budget_usd).and_then(|(option, usd)| {
             // The later option wins, and must not loosen the user's own.
             let is_tighter = number_after(option, &given).is_none_or(|own| usd < own);
-            is_tighter.then(|| (option, format!("{:.2}", usd.max(0.01))))
+            // Rounded down, it would stop the agent short of the caller's cap, which looks like a failure.
+            let cents = (usd * 100.0 - 1e-6).ceil().max(1.0);
+            is_tighter.then(|| (option, format!("{:.2}", cents / 100.0)))
         });
         words.extend(budget.iter().flat_map(|(option, usd)| [option, usd.as_str()]));
         words.extend(resume.into_iter().flat_map(|id| [agent.resume, id]));
@@ -42,11 +44,6 @@ impl Agent {
     /// Says whether [`Agent::command_line`] can resume a conversation with `given`.
     pub fn can_resume(self, given: &[String]) -> bool {
         !is_complete(given) && !given.iter().any(|word| self.definition().unsaved == Some(word))
-    }
-
-    /// Returns the variables that its preset needs.
-    pub fn environment(self) -> &'static [(&'static str, &'static str)] {
-        &[]
     }
 
     /// Returns `prompt` with a backslash before each `@` that would make the agent upload a file.

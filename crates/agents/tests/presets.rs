@@ -26,6 +26,8 @@ fn the_users_part_is_options_a_program_or_the_whole_command() {
 #[test]
 fn the_budget_holds_on_a_resume_and_never_loosens_the_users() {
     assert!(line(Claude, "", Some("s"), Some(0.5)).ends_with("--max-budget-usd 0.50 --resume s"));
+    assert!(line(Claude, "", None, Some(0.024)).ends_with("--max-budget-usd 0.03"));
+    assert!(line(Claude, "", None, Some(0.07)).ends_with("--max-budget-usd 0.07"));
     assert!(line(Claude, "", None, Some(-1.0)).ends_with("--max-budget-usd 0.01"));
     assert!(line(Claude, "--max-budget-usd=2", None, Some(5.0)).ends_with("--max-budget-usd=2"));
     assert!(line(Claude, "--max-budget-usd 2", None, Some(1.0)).ends_with("--max-budget-usd 1.00"));

@@ -38,11 +38,15 @@ impl Symptoms {
 
         let has_worked = *has_claimed
             && (*has_edited != Some(false) || report.denial.as_ref().is_none_or(|it| !it.is_editing));
-        let denial = report.denial.clone().filter(|_| report.outcome.is_fair() && !has_worked);
+        // An agent may refuse to start without a permission, and then names only that one.
+        let has_refused = report.outcome == Outcome::EnvironmentError && report.usage.conversation.is_none();
+        let denial =
+            report.denial.clone().filter(|_| (report.outcome.is_fair() || has_refused) && !has_worked);
         let was_denied = std::mem::replace(&mut self.was_denied, denial.is_some());
-        if let Some((denial, agent)) = denial.zip(options.workers[usize::from(work.fallback)].agent) {
+        let worker = &options.workers[usize::from(work.fallback)];
+        if let Some((denial, agent)) = denial.zip(worker.agent) {
             let commands: Vec<_> = options.build.iter().chain(&options.check).map(String::as_str).collect();
-            let error = advice(&denial, agent, &commands);
+            let error = advice(&denial, agent, &worker.command, &commands);
             let is_helpless = denial.is_editing && *has_edited != Some(true);
             if is_helpless && (was_denied || !self.has_landed || work.fallback > 0)
                 || was_denied && !self.has_landed
@@ -61,12 +65,13 @@ impl Symptoms {
 }
 
 /// Says what the agent was denied, and which options would allow it.
-fn advice(denial: &Denial, agent: Agent, commands: &[&str]) -> String {
-    let denied = denial.what.strip_prefix("Bash(").and_then(|command| command.strip_suffix(')'));
+fn advice(denial: &Denial, agent: Agent, given: &[String], commands: &[&str]) -> String {
+    let denied = denial.command.as_deref();
     let options = agent.permissions(&commands.iter().copied().chain(denied).collect::<Vec<_>>());
+    let is_given = options.iter().all(|option| given.contains(option));
     let remedy = match (denial.remedy, shlex::try_join(options.iter().map(String::as_str))) {
         (Some(remedy), _) => remedy.into(),
-        (None, Ok(options)) if !options.is_empty() => format!("add `-- {options}`"),
+        (None, Ok(options)) if !is_given => format!("add `-- {options}`"),
         (None, _) => "allow it in the agent's own settings".into(),
     };
     format!("{agent} was denied ({}): {remedy}", denial.what)

@@ -368,10 +368,9 @@ impl Conversation<'_> {
         let (start, secrets) = (Time::now(), &context.options.secrets);
         let mut prompt = self.prompt.into();
         let agent = self.worker.agent.map(|agent| {
-            command.envs(agent.environment().iter().copied());
             prompt = agent.quote_prompt(self.prompt);
             (
-                Stream::new(agent, start, self.resume).priced(self.prices),
+                Stream::new(agent, start, self.resume).priced(self.prices).in_folder(self.directory),
                 context.output(output.path().with_extension("stream")),
             )
         });
