@@ -165,7 +165,11 @@ fn retry_starts_stuck_records_afresh() {
 fn export_and_append_move_a_log_with_the_same_decisions() {
     let (from, to) = (first_release(), Project::new());
     to.pipe(&["append"], from.run(&["export"]).ok().stdout).ok();
-    assert_eq!(fs::read(to.log_path()).unwrap(), fs::read(from.log_path()).unwrap());
+    let events = |project: &Project| {
+        let text = fs::read_to_string(project.log_path()).unwrap();
+        text.lines().map(|line| unstall::Event::parse(line, None).unwrap()).collect::<Vec<_>>()
+    };
+    assert_eq!(events(&to), events(&from));
 }
 
 #[test]

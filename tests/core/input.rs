@@ -70,7 +70,7 @@ fn a_bad_event_is_refused_with_its_line_cause_and_hint() {
         r#"{"type":"heartbeat","at":"2999-01-01T00:00:00Z"}"#,
         r#"{"type":"heartbeat","at":1767225600000}"#,
         r#"{"type":"heartbeat","id":"1"}"#,
-        r#"{"type":"heartbeat","v":2}"#,
+        r#"{"type":"heartbeat","v":3}"#,
         r#"{"type":"providerWait","seconds":-1}"#,
         r#"{"type":"providerWait","seconds":2592001}"#,
         r#"{"type":"providerWait"}"#,

@@ -11,6 +11,7 @@ mod faults;
 mod generated;
 mod input;
 mod library;
+mod next;
 mod planning;
 mod properties;
 mod reference;

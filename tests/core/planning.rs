@@ -142,6 +142,8 @@ fn stuck_records_stay_pending_until_a_retry() {
     assert_eq!((&plan.selected, &plan.stuck, plan.pending), (&records("b"), &records("a"), 2));
 
     scheduler.say(510, Kind::finished(records("b")));
+    assert_eq!(scheduler.plan("main", 515, "a b").selected, records("a"), "it gets a last try");
+    scheduler.log.append(failure(&records("a"), 515, 519)).unwrap();
     assert_eq!(scheduler.plan("main", 520, "a b").next, Next::NeedsPerson);
     assert_eq!(scheduler.log.retry_stuck().unwrap(), records("a"));
     assert_eq!(scheduler.plan("main", 530, "a b").selected, records("a"));

@@ -62,6 +62,7 @@ struct Facts {
     awaits_receipt: bool,
     attempts_since_ready: Option<usize>,
     blamed: usize,
+    tried: usize,
     failure: Option<(usize, Json)>,
 }
 
@@ -73,6 +74,7 @@ struct WorkerFacts {
     holds: Vec<Record>,
     last_event: i64,
     waits_until: i64,
+    has_met_provider_error: bool,
 }
 
 #[derive(Default)]
@@ -95,6 +97,10 @@ struct Sums {
 impl Reference {
     pub fn has_seen(&self, id: Uuid) -> bool {
         self.seen.contains(&id)
+    }
+
+    pub fn has_met_provider_error(&self, worker: &Worker) -> bool {
+        self.workers.get(worker).is_some_and(|facts| facts.has_met_provider_error)
     }
 
     fn facts(&self, record: &Record) -> Facts {
@@ -166,6 +172,7 @@ impl Reference {
             let is_blamed_alone = named == Set::from([record.clone()]);
             let facts = self.facts.entry(record).or_default();
             if is_fair {
+                facts.tried += 1;
                 facts.blamed += usize::from(is_blamed_alone);
                 facts.attempts_since_ready = facts.attempts_since_ready.map(|count| count + 1);
             }
@@ -188,6 +195,14 @@ impl Reference {
                 worker.holds = sizing.as_ref().map_or(records.clone(), |sizing| selected(sizing).unwrap());
             }
             Kind::Handoff { records, .. } => {
+                for record in records {
+                    let facts = self.facts.entry(record.clone()).or_default();
+                    if facts.tried >= 3 && facts.resets.iter().any(|reset| *reset >= at) {
+                        facts.resets.clear();
+                        facts.evidence.clear();
+                        self.attempts.iter_mut().for_each(|it| it.forgotten |= it.records.contains(record));
+                    }
+                }
                 let planned = records.iter().filter_map(|record| self.last_replan.get(record)).flatten();
                 (worker.latest_attempt, worker.waits_until) = (Some(self.attempts.len()), 0);
                 self.attempts.push(Attempt {
@@ -209,11 +224,15 @@ impl Reference {
                     self.attempts[index].waits.push((from.as_micros(), to.as_micros()));
                 }
             }
+            // The only one that `plan` logs is a `halt`.
+            Kind::Night(_) => worker.holds.clear(),
             Kind::Stop {
                 outcome: Some(Outcome::Interrupted | Outcome::ProviderError | Outcome::EnvironmentError),
                 ..
             } => {
                 worker.holds.clear();
+                worker.has_met_provider_error |=
+                    matches!(event.kind, Kind::Stop { outcome: Some(Outcome::ProviderError), .. });
             }
             _ => {}
         }
@@ -240,7 +259,7 @@ impl Reference {
             }
             if resets {
                 facts.resets.push(at);
-                (facts.last_reset_number, facts.blamed) = (self.number, 0);
+                (facts.last_reset_number, facts.blamed, facts.tried) = (self.number, 0, 0);
                 facts.attempts_since_ready = facts.awaits_receipt.then_some(0);
             }
         }

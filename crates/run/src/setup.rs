@@ -68,7 +68,7 @@ impl<'a> Context<'a> {
         shell.mark.clone_from(&folder.host);
 
         let log = folder.path.parent().expect("it is under the runs' folder").with_extension("");
-        let own_files = ["", "run", "seal", "cache.sqlite", "cache.sqlite-journal"]
+        let own_files = ["", "run", "seal", "seal", "cache.sqlite", "cache.sqlite-journal"]
             .map(|ending| log.with_added_extension(ending));
         let sites = Sites::open(options, &folder.host, backlog.file(), own_files.into())?;
         let rules = options.rules(&backlog.name, has_ticks);

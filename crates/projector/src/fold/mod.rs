@@ -4,7 +4,6 @@ mod night;
 mod outcomes;
 
 use std::num::NonZeroU64;
-use std::time::Duration;
 
 use smallvec::SmallVec;
 use thin_vec::ThinVec;
@@ -295,8 +294,9 @@ impl<O: Observer> Folding<'_, O> {
         for id in members {
             let record = self.state.records.get_mut(*id)?;
             // Attempts keep coming that are dated before this reset, so its date is wrong and would hide them.
+            // Those that it has hidden are gone, so all of the record's are forgotten with it.
             if record.times_tried >= TRIES_BEFORE_RESET && record.reset >= self.event.at {
-                record.reset = self.event.at - Duration::from_micros(1);
+                (record.reset, record.retried_by) = (Time::MIN, self.number);
             }
             if let Some(plan) =
                 record.last_planned_in.filter(|plan| *plan != batch && plans.last() != Some(plan))
