@@ -37,3 +37,18 @@ fn planning_the_incidents_queue_cuts_it_to_four() {
     let plan = project.json(&["plan", "--batch", "12", "--queue", queue.to_str().unwrap()]);
     assert_eq!((&plan["limit"], &plan["effectiveNoProgressSeconds"]), (&json!(4), &json!(541.264)));
 }
+
+#[test]
+fn the_example_night_lands_four_tasks_parks_one_and_asks_about_one() {
+    let project = Project::new();
+    let mut night = project.program(repository("examples/night/run"));
+    night.env("UNSTALL", UNSTALL).env("TMPDIR", project.path(""));
+    let ran = project.finish(&mut night, b"").ok();
+
+    for said in ["4 of 6 tasks finished", "expected 'b a b', found 'b b a'", "CSV or JSON?"] {
+        assert!(ran.stdout.contains(said), "{ran}");
+    }
+    let scratch = Path::new(ran.stderr.lines().next().unwrap().trim_start_matches("The project is in "));
+    assert!(scratch.join("tools/count").exists() && !scratch.join("tools/reverse").exists());
+    assert_eq!(std::fs::read_to_string(scratch.join("TODO.md")).unwrap().matches("[x]").count(), 4);
+}

@@ -7,6 +7,7 @@ use crate::{FORMAT_VERSION, MAX_LINE_BYTES, MAX_RECORDS, Time, printable};
 /// What is wrong with one event.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
 pub enum EventError {
     #[error("not valid JSON: {0}")]
     Json(Box<str>),
@@ -106,6 +107,7 @@ impl EventError {
 
 /// Why input for the log was refused.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says it")]
 pub enum InputError {
     #[error("line {line}: {cause}")]
     Event { line: u64, cause: EventError },

@@ -104,6 +104,7 @@ impl JsonSchema for Event {
 pub enum Kind {
     /// This whole candidate was planned, in this order.
     Replan {
+        /// The records.
         #[schemars(length(min = 1, max = MAX_RECORDS))]
         records: Vec<Record>,
         /// The decision.
@@ -112,25 +113,30 @@ pub enum Kind {
     },
     /// The worker starts on these records.
     Handoff {
+        /// The records.
         #[schemars(length(min = 1, max = MAX_RECORDS))]
         records: Vec<Record>,
         /// A worker that hands them over.
         #[serde(skip_serializing_if = "Option::is_none")]
         from: Option<Worker>,
+        /// The module whose share this is.
         #[serde(skip_serializing_if = "Option::is_none")]
         #[schemars(with = "Option<String>")]
         module: Option<CompactString>,
     },
     /// The provider holds the worker up.
     ProviderWait {
+        /// How long.
         #[serde(flatten)]
         wait: Wait,
+        /// The provider's words.
         #[serde(skip_serializing_if = "Option::is_none")]
         #[schemars(with = "Option<String>")]
         reason: Option<CompactString>,
     },
     /// These records moved forward.
     Progress {
+        /// The records.
         #[schemars(length(min = 1, max = MAX_RECORDS))]
         records: Vec<Record>,
         /// They are finished.
@@ -143,6 +149,7 @@ pub enum Kind {
     },
     /// The worker enters this phase of its attempt.
     Phase {
+        /// Its name.
         #[schemars(with = "String")]
         name: CompactString,
     },
@@ -150,29 +157,36 @@ pub enum Kind {
     Heartbeat,
     /// Their work is written, and waits for its build and receipt.
     Ready {
+        /// The records.
         #[schemars(length(min = 1, max = MAX_RECORDS))]
         records: Vec<Record>,
     },
     /// The build's verdict. `ok` finishes the records.
     Receipt {
+        /// The records.
         #[schemars(length(min = 1, max = MAX_RECORDS))]
         records: Vec<Record>,
+        /// Whether they passed.
         ok: bool,
     },
     /// The attempt ends.
     Stop {
+        /// How it ended.
         #[serde(skip_serializing_if = "Option::is_none")]
         outcome: Option<Outcome>,
         /// The records that its error names.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         blamed: Vec<Record>,
+        /// Why it failed.
         #[serde(skip_serializing_if = "Option::is_none")]
         diagnosis: Option<Json>,
+        /// What it cost, in US dollars.
         #[serde(skip_serializing_if = "Option::is_none")]
         cost_usd: Option<f64>,
     },
     /// Start these records afresh, finished or not.
     Retry {
+        /// The records.
         #[schemars(length(min = 1, max = MAX_RECORDS))]
         records: Vec<Record>,
     },
@@ -225,14 +239,17 @@ impl Wait {
 pub enum Outcome {
     /// The worker claims success. That finishes no record.
     Done,
+    /// The work failed.
     Failed,
     /// It ran out of time or context.
     BudgetExceeded,
     /// It went silent.
     Idle,
+    /// The provider failed.
     ProviderError,
     /// An expired login or a missing tool.
     EnvironmentError,
+    /// The scheduler was stopped.
     Interrupted,
 }
 

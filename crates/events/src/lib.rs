@@ -1,5 +1,7 @@
 //! Event types, their wire format, and the append-only log that holds them.
 
+#![warn(missing_docs)]
+
 mod derived;
 mod details;
 mod error;

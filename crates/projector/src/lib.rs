@@ -3,6 +3,8 @@
 //! A [`Projection`] depends on its events alone: the fold reads no clock and no settings. A [`Projector`]
 //! keeps one level with a log, through a SQLite cache that can be deleted at any time.
 
+#![warn(missing_docs)]
+
 mod attempt;
 mod cache;
 mod candidate;

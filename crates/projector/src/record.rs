@@ -18,6 +18,7 @@ id! {
 /// What the log says of one record, since its last `retry`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordState {
+    /// Its name.
     pub name: Record,
     /// Its latest reset, or [`Time::MIN`].
     pub reset: Time,
@@ -25,6 +26,7 @@ pub struct RecordState {
     pub(crate) reset_by: u64,
     /// The number of the event that last retried it, or 0.
     pub(crate) retried_by: u64,
+    /// A `progress`, a `receipt` or a landing has finished it.
     pub is_finished: bool,
     /// A tick in the queue proves nothing: it is a claim, or is left from before a failure or a `retry`.
     pub doubts_tick: bool,

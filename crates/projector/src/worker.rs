@@ -19,8 +19,11 @@ id! {
 /// What the log says of one worker.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorkerState {
+    /// Its name.
     pub name: Worker,
+    /// Its latest attempt, open or ended.
     pub latest: Option<LatestAttempt>,
+    /// Its last `replan`.
     pub plan: Option<LastPlan>,
     /// The time of its latest event.
     pub last_heard: Time,
@@ -41,6 +44,7 @@ pub struct WorkerState {
 /// A worker's latest attempt, open or ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LatestAttempt {
+    /// The attempt.
     pub attempt: Attempt,
     /// The name of its last `phase`.
     pub phase: Option<CompactString>,
@@ -58,6 +62,7 @@ pub struct LatestAttempt {
 pub struct LastPlan {
     /// In the order planned.
     pub candidate: Vec<RecordId>,
+    /// The decision that it recorded.
     pub sizing: Option<Json>,
     /// The number of the `replan` event.
     pub(crate) planned_by: u64,

@@ -49,6 +49,7 @@ impl fmt::Display for Action {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Decision {
+    /// What was done with the candidate.
     pub action: Action,
     /// How many records are selected.
     pub limit: usize,

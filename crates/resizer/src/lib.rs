@@ -2,6 +2,8 @@
 //!
 //! Everything here is a function of a projection and its arguments. Time is passed in.
 
+#![warn(missing_docs)]
+
 mod auto;
 mod candidate_id;
 mod choice;

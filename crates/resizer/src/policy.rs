@@ -28,6 +28,7 @@ pub struct Policy {
 /// A setting out of its range, or a `policy` text that this release cannot follow.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
+#[expect(missing_docs, reason = "each message says it")]
 pub enum PolicyError {
     #[error("stall_seconds must be between 0.001 and {MAX_STALL_SECONDS}")]
     StallSeconds,

@@ -18,6 +18,7 @@ pub enum Standing {
     Ready,
     /// It is left out.
     Stuck(Stuck),
+    /// It is neither.
     Ordinary,
 }
 

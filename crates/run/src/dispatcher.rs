@@ -184,8 +184,8 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
     /// Ends every task. The first error is the run's.
     fn fail(&mut self, error: RunError) {
         // The store gives up on a lock or a server only after a second, so the last events still get their chance.
-        self.context.shell.interrupt.flag().store(true, Ordering::Relaxed);
-        self.error.get_or_insert(error);
+        let is_signalled = self.context.shell.interrupt.flag().swap(true, Ordering::Relaxed);
+        self.error.get_or_insert(if is_signalled { RunError::Interrupted } else { error });
     }
 
     /// Returns once every event so far is durable.

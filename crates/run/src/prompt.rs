@@ -82,7 +82,7 @@ impl Briefing {
         let failures = self.failures.iter().map(|stored| failure_text(stored, records));
         let hints = self.hints.iter().map(|(record, text)| context! { title => backlog.title(record), text });
         let facts = context! {
-            purpose => work.purpose,
+            purpose => format!("{:?}", work.purpose).to_lowercase(),
             queue_file => queue_file.map(Path::to_string_lossy),
             how_to_tick => backlog.queue.how_to_tick(),
             is_tracker => backlog.tracker.is_some(),

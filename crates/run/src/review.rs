@@ -35,7 +35,7 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
         let patch =
             made.map(|(trees, change)| trees.site.repo.patch(change)).transpose()?.unwrap_or_default();
         let patch = String::from_utf8_lossy(&patch[..patch.len().min(MAX_PATCH_BYTES)]);
-        changes.push(context! { ids => piece.records, text => queue.prompt_text(&piece.records), patch => context.options.secrets.mask(&patch) });
+        changes.push(context! { ids => piece.records.iter().map(|it| it.as_str()).collect::<Vec<_>>(), text => queue.prompt_text(&piece.records), patch => context.options.secrets.mask(&patch) });
     }
     let site = trial.trees.as_ref().map(|trees| trees.site);
     let before =
