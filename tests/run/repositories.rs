@@ -85,7 +85,8 @@ fn with_a_queue_that_git_ignores() {
 #[test]
 fn a_folder_that_its_repository_ignores_is_outside_git() {
     let mut stage = Stage::repository(2, "work $batch; mark $batch");
-    stage.sh("mkdir -p scratch/.unstall; cp TODO.md check.sh unstall.toml scratch; echo scratch > .gitignore");
+    stage
+        .sh("mkdir -p scratch/.unstall; cp TODO.md check.sh unstall.toml scratch; echo scratch > .gitignore");
     stage.folder = "scratch";
     stage.run("--batch 1", 0);
     stage.assert_landed("r1 r2");

@@ -30,19 +30,26 @@ impl GroupKey {
 /// What has come of a record since an attempt took it up, and before the next did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fate {
+    /// It has not moved.
     Nothing,
     /// It moved forward, or is ready.
     Advanced,
+    /// It is finished.
     Finished,
+    /// It has been started afresh.
     Retried,
 }
 
 /// One record in one attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Member {
+    /// Which record.
     pub record: RecordId,
+    /// Its group.
     pub group: GroupKey,
+    /// What came of it.
     pub fate: Fate,
+    /// The attempt's failure was put down to it.
     pub is_blamed: bool,
 }
 
@@ -58,8 +65,11 @@ pub struct Trial {
     is_partial: bool,
     /// It has ended after a fair chance.
     pub is_fair: bool,
+    /// How it ended.
     pub outcome: Option<Outcome>,
+    /// Its effective work.
     pub work: Duration,
+    /// Its provider's waits.
     pub wait: Duration,
 }
 

@@ -263,8 +263,7 @@ impl Asking<'_> {
         }
         // The run waits only while none of its jobs works.
         if self.rules.run.is_some()
-            && self.team.place == 0
-            && announced < until
+            && self.team.jobs.iter().flatten().all(|job| job.waits_until <= self.now)
             && self.team.busy().next().is_none()
         {
             let cause = if provider.resets_at.is_some() { WaitCause::Limit } else { WaitCause::Outage };

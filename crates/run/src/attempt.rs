@@ -17,7 +17,7 @@ use crate::output::Output;
 use crate::prompt::{Briefing, batch_json};
 use crate::site::{Site, change, change_of};
 use crate::sites::{Sites, write_file};
-use crate::worker::{Conversation, Report, clipped};
+use crate::worker::{Conversation, WorkerReport, clipped};
 
 /// All that an attempt is given.
 pub struct Attempt {
@@ -36,7 +36,7 @@ pub struct Attempt {
 /// What came of an attempt's worker.
 pub struct Attempted {
     pub work: Work,
-    pub report: Report,
+    pub report: WorkerReport,
     /// The lander takes this, to add the output of the checks.
     pub output: Option<Output>,
     /// The branch, index and stash before it.
@@ -134,7 +134,7 @@ impl Attempt {
     }
 
     /// Returns the records that count as claimed without a tick.
-    fn unspoken_claims(&self, context: &Context<'_>, report: &Report) -> Result<Vec<Record>> {
+    fn unspoken_claims(&self, context: &Context<'_>, report: &WorkerReport) -> Result<Vec<Record>> {
         let (options, batch) = (context.options, &self.work.decision.selected);
         let is_blocked = report.statements.iter().any(|statement| matches!(statement, Statement::Blocked(_)));
         // A worker that failed may have got through some of its batch, and the check can tell.

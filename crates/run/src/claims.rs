@@ -23,7 +23,7 @@ pub struct Claims<'a> {
     context: &'a Context<'a>,
     link: &'a Link,
     batch: &'a [Record],
-    /// The queue when the attempt began, if the worker has a file to tick.
+    /// The queue when the attempt began, if the worker can edit it.
     before: Option<Queue>,
     /// The file of a worker that has a tree of its own, and its bytes at the start.
     copy: Option<(Queue, Vec<u8>)>,
@@ -62,7 +62,9 @@ impl<'a> Claims<'a> {
         job: usize,
     ) -> Result<Self> {
         let backlog = context.backlog();
-        let (before, mut copy) = (backlog.has_boxes().then(|| backlog.queue.clone()), None);
+        let is_at_hand =
+            backlog.has_boxes() || backlog.file().is_some() && site.is_none_or(|site| site.is_checkout);
+        let (before, mut copy) = (is_at_hand.then(|| backlog.queue.clone()), None);
         if let Some(((site, sites), file)) =
             site.filter(|site| !site.is_checkout).zip(context.sites.as_ref()).zip(backlog.file())
         {
@@ -97,7 +99,13 @@ impl<'a> Claims<'a> {
 
     /// Returns the file that the worker is to tick, as it should name it from `directory`.
     pub fn file(&self, directory: &Path) -> Option<PathBuf> {
-        let path = self.copy.as_ref().map(|(queue, _)| queue).or(self.before.as_ref())?.path()?;
+        let path = self
+            .copy
+            .as_ref()
+            .map(|(queue, _)| queue)
+            .or(self.before.as_ref())
+            .filter(|queue| queue.has_ticks())?
+            .path()?;
         Some(path.strip_prefix(directory).unwrap_or(path).into())
     }
 

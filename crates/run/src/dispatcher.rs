@@ -1,12 +1,13 @@
 //! Asks `next` for each idle job, starts what it says, and logs what comes back.
 
 use std::collections::HashSet;
-use std::mem;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
+use std::{mem, process};
 
 use unstall_events::{
     Details, Ending, Event, Halt, HandoffDetails, Kind, MAX_RECORDS, Outcome, Record, Tick, Time, Usage,
@@ -70,6 +71,11 @@ pub fn run(
     result
 }
 
+/// Starts a task. The dispatcher would wait for ever for one that panics, so that ends the run as a crash does.
+fn spawn<'scope>(scope: &'scope Scope<'scope, '_>, task: impl FnOnce() + Send + 'scope) {
+    scope.spawn(|| panic::catch_unwind(AssertUnwindSafe(task)).unwrap_or_else(|_| process::abort()));
+}
+
 /// What a task says to the dispatcher.
 enum Message {
     Log(Entries),
@@ -102,6 +108,8 @@ struct Dispatcher<'scope, 'env> {
     /// The records that `--skip-passing` has found to fail.
     failing: HashSet<Record>,
     has_handed_off: bool,
+    /// An attempt ended in an error, and may have made claims that were never logged.
+    has_lost_attempt: bool,
     tracker_tries: usize,
 }
 
@@ -109,7 +117,7 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
     fn start(scope: &'scope Scope<'scope, 'env>, context: &'env Context<'env>) -> Self {
         let ((sender, messages), (lander, requests)) = (mpsc::channel(), mpsc::channel());
         let answers = sender.clone();
-        scope.spawn(move || {
+        spawn(scope, move || {
             lander::serve(context, &requests, |answer| drop(answers.send(Message::Answered(answer))))
         });
         let names = &context.rules.run.as_ref().expect("these are a run's rules").jobs;
@@ -126,6 +134,7 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
             count: None,
             failing: HashSet::new(),
             has_handed_off: false,
+            has_lost_attempt: false,
             tracker_tries: 0,
         }
     }
@@ -190,13 +199,13 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
 
     /// Returns once every event so far is durable.
     fn flush(&mut self) -> Result<()> {
-        let mut events = mem::take(&mut self.unsent);
-        for event in &mut events {
+        for event in &mut self.unsent {
             event.id.get_or_insert_with(unstall_events::Uuid::new_v4);
             event.mask(&self.context.options.secrets);
         }
-        self.context.with_store(|store| store.append(events.iter().cloned()))?;
-        events.iter().for_each(|event| self.context.observer.update(Update::Event(event)));
+        // After a failure they go out again with the next, so that no `stop` is logged without its claims.
+        self.context.with_store(|store| store.append(self.unsent.iter().cloned()))?;
+        self.unsent.drain(..).for_each(|event| self.context.observer.update(Update::Event(&event)));
         Ok(())
     }
 
@@ -215,9 +224,8 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
             Message::Attempted(job, attempted) => {
                 let link = self.link(job);
                 self.jobs[job].1 = Activity::Idle;
-                let stop = [Kind::Heartbeat, Kind::stop(Outcome::Interrupted)].map(|kind| link.event(kind));
-                let attempted = attempted.inspect_err(|_| self.unsent.extend(stop))?;
-                self.hand_to_lander(job, link, *attempted)
+                let handed = attempted.and_then(|attempted| self.hand_to_lander(job, link, *attempted));
+                handed.inspect_err(|_| self.has_lost_attempt = true)
             }
             Message::Answered(Answer { jobs, events, error }) => {
                 jobs.into_iter().for_each(|job| self.jobs[job].1 = Activity::Idle);
@@ -494,7 +502,9 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
     fn begin(&mut self, attempt: Attempt) {
         let (context, sender, job) = (self.context, self.sender.clone(), attempt.job);
         (self.jobs[job].1, self.has_handed_off) = (Activity::InAttempt, true);
-        self.scope.spawn(move || sender.send(Message::Attempted(job, attempt.make(context).map(Box::new))));
+        spawn(self.scope, move || {
+            drop(sender.send(Message::Attempted(job, attempt.make(context).map(Box::new))))
+        });
     }
 
     /// Says whether the run may end so now. It may not say "finished" of a queue that it cannot read or tick.
@@ -527,6 +537,10 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
     /// Logs the end, leaves no tick that was not judged, and returns the summary.
     fn close(mut self, mut closing: Vec<Event>) -> Result<Summary> {
         let (context, link) = (self.context, self.link(0));
+        // If this fails too, the attempt stays open and the next run picks up after it.
+        if self.has_lost_attempt && self.flush().is_ok() {
+            self.unsent.extend(relieve(context, true).unwrap_or_default());
+        }
         let (halt, error) = match self.error.take() {
             None if context.backlog().vanished.is_empty() => (None, None),
             None => {

@@ -110,11 +110,28 @@ impl Submission {
                 None => pieces.push(rest),
             }
         }
-        Ok(pieces)
+        Ok(pieces.into_iter().flat_map(|piece| piece.divide(&self.known.batch, has_ticks)).collect())
     }
 }
 
 impl Piece {
+    /// Gives each claim a piece of its own where they share no change: there is none, or only one of them was asked for.
+    fn divide(self, batch: &[Record], has_ticks: bool) -> Vec<Self> {
+        let owner = self.records.iter().find(|record| batch == std::slice::from_ref(*record));
+        let is_shared = owner.is_none() && self.change.as_ref().is_some_and(|change| !change.is_empty());
+        if is_shared || !has_ticks || self.records.len() < 2 {
+            return vec![self];
+        }
+        let others = self.records.iter().filter(|record| Some(*record) != owner);
+        let others =
+            others.map(|record| Self { records: vec![record.clone()], change: None, undoes: None, ..self });
+        owner
+            .map(|owner| Self { records: vec![owner.clone()], ..self.clone() })
+            .into_iter()
+            .chain(others)
+            .collect()
+    }
+
     fn join(&mut self, later: Self, repo: Option<&Repo>) -> Result<()> {
         self.is_claimed |= later.is_claimed;
         self.records.extend(later.records);

@@ -81,6 +81,9 @@ impl Briefing {
             |script: &Option<String>| script.as_ref().map(|script| options.secrets.mask(script).into_owned());
         let failures = self.failures.iter().map(|stored| failure_text(stored, records));
         let hints = self.hints.iter().map(|(record, text)| context! { title => backlog.title(record), text });
+        // A plain command over a plain list may take any record that its prompt names for its own.
+        let reads_prose = options.workers[usize::from(work.fallback)].agent.is_some() || backlog.has_ticks();
+        let landed = self.landed.iter().filter(|_| reads_prose);
         let facts = context! {
             purpose => format!("{:?}", work.purpose).to_lowercase(),
             queue_file => queue_file.map(Path::to_string_lossy),
@@ -93,9 +96,8 @@ impl Briefing {
             is_restored,
             was_parked => self.was_parked,
             hints => hints.collect::<Vec<_>>(),
-            notes => self.notes,
-            // A worker that is no agent may take any record that its prompt names for its own.
-            landed => self.landed.iter().filter(|_| options.workers[usize::from(work.fallback)].agent.is_some() || backlog.has_ticks()).map(|record| backlog.title(record)).collect::<Vec<_>>(),
+            notes => self.notes.clone(),
+            landed => landed.map(|record| backlog.title(record).to_owned()).collect::<Vec<_>>(),
         };
         let parts = [
             ("records", backlog.queue.prompt_text(records).trim_end().to_owned(), true),

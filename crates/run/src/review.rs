@@ -35,7 +35,10 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
         let patch =
             made.map(|(trees, change)| trees.site.repo.patch(change)).transpose()?.unwrap_or_default();
         let patch = String::from_utf8_lossy(&patch[..patch.len().min(MAX_PATCH_BYTES)]);
-        changes.push(context! { ids => piece.records.iter().map(|it| it.as_str()).collect::<Vec<_>>(), text => queue.prompt_text(&piece.records), patch => context.options.secrets.mask(&patch) });
+        let ids: Vec<_> = piece.records.iter().map(ToString::to_string).collect();
+        let (text, patch) =
+            (queue.prompt_text(&piece.records), context.options.secrets.mask(&patch).into_owned());
+        changes.push(context! { ids, text, patch });
     }
     let site = trial.trees.as_ref().map(|trees| trees.site);
     let before =

@@ -5,7 +5,7 @@ use std::path::Path;
 use unstall_agents::{Statement, question};
 use unstall_diagnose::Diagnosis;
 use unstall_events::{
-    AsideCause, Change, Details, Event, Judged, Kind, Outcome, Park, ParkCause, Record, SetAside,
+    AsideCause, Change, Details, Event, Judged, Kind, Outcome, Park, ParkCause, Proof, Record, SetAside,
     StopDetails, Switch,
 };
 
@@ -17,12 +17,15 @@ use crate::link::Link;
 use crate::pieces::Submission;
 use crate::site::{change, diff_of};
 use crate::trial::Trees;
-use crate::worker::{Report, clipped};
+use crate::worker::{WorkerReport, clipped};
+
+/// Conflicts are no failure of a record, but they must not go on all night.
+const FREE_CONFLICTS: u8 = 5;
 
 /// Returns the events that end an attempt. `faults` are those of its checks.
 pub fn stop(
     link: &Link,
-    report: &Report,
+    report: &WorkerReport,
     faults: Vec<Fault>,
     blamed: Vec<Record>,
     output: &Path,
@@ -84,8 +87,13 @@ impl Verdicts<'_> {
         let mut parks = Vec::new();
         for parked in &parked {
             let (records, cause) = (parked.piece.records.clone(), parked.cause);
-            let is_own_fault = records.len() == 1
-                && !matches!(cause, ParkCause::Follows | ParkCause::Conflict | ParkCause::Unclaimed);
+            let is_own_fault = match (&records[..], cause) {
+                (_, ParkCause::Follows | ParkCause::Unclaimed) => false,
+                ([record], ParkCause::Conflict) => {
+                    known.tries.get(record).is_some_and(|it| it.conflicts >= FREE_CONFLICTS)
+                }
+                (records, _) => records.len() == 1,
+            };
             let made =
                 parked.piece.change.clone().or_else(|| trees.map(|trees| change(&trees.base, &trees.base)));
             if let Some((trees, made)) = self.trees.zip(made.as_ref().filter(|made| !made.is_empty())) {
@@ -218,17 +226,21 @@ impl Verdicts<'_> {
             .iter()
             .skip_while(|record| *record != first)
             .any(|record| !unclaimed.contains(record));
+        // A claim outside the batch that does not land is no excuse, or a worker could make it all night.
+        let has_landed =
+            self.sorted.landed.iter().any(|(owner, land)| *owner == self.owner && land.proof == Proof::Done);
+        let has_claimed = has_landed || unclaimed.len() < known.batch.len();
         let is_blocked = report.statements.iter().any(|statement| matches!(statement, Statement::Blocked(_)));
         // A worker that stops after some tasks, or runs out of time or context, has not failed at the next.
         let has_failed = matches!(report.outcome, Outcome::Failed | Outcome::Idle);
         if is_blocked
             || report.denial.is_some() && !attempt.has_claimed
-            || attempt.has_claimed && !has_failed && !is_overtaken
+            || has_claimed && !has_failed && !is_overtaken
         {
             return None;
         }
         let fault = report.fault.clone().unwrap_or_else(|| {
-            let silence = if attempt.has_claimed {
+            let silence = if has_claimed {
                 "the worker passed over this task"
             } else {
                 "the worker ended without marking any task as done"
@@ -242,7 +254,7 @@ impl Verdicts<'_> {
 }
 
 /// Returns the records that an attempt's failures name, or else those that failed on their own account.
-fn blamed(report: &Report, faults: &[Fault], unfinished: &[Record]) -> Vec<Record> {
+fn blamed(report: &WorkerReport, faults: &[Fault], unfinished: &[Record]) -> Vec<Record> {
     let named = failure::named(&report.fault.iter().chain(faults).cloned().collect::<Vec<_>>(), unfinished);
     // A worker that exits with 0 has had all the time that it wanted.
     if named.is_empty() && report.outcome == Outcome::Done {

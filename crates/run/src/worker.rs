@@ -41,7 +41,7 @@ pub struct Conversation<'a> {
 }
 
 /// How a worker's part of an attempt went.
-pub struct Report {
+pub struct WorkerReport {
     pub outcome: Outcome,
     /// Set unless the outcome is `done` or `interrupted`.
     pub fault: Option<Fault>,
@@ -58,7 +58,7 @@ pub struct Report {
     pub lost_conversation: bool,
 }
 
-impl Report {
+impl WorkerReport {
     pub fn of(outcome: Outcome) -> Self {
         Self {
             outcome,
@@ -250,19 +250,19 @@ impl WorkerWatch<'_> {
         }
     }
 
-    fn conclude(mut self, end: End<Cut>, program: &str) -> Report {
+    fn conclude(mut self, end: End<Cut>, program: &str) -> WorkerReport {
         let (exit, exit_code, cut) = match end {
             End::Exited(code) => (Exit::Code(code), Some(code), None),
             End::Killed(cut) => (Exit::Killed(cut.outcome()), None, Some(cut)),
             End::NotStarted(error) => {
-                let mut report = Report::of(Outcome::EnvironmentError);
+                let mut report = WorkerReport::of(Outcome::EnvironmentError);
                 report.blame_environment(format!("cannot start `{program}`: {error}"));
                 return report;
             }
         };
         [Pipe::Stdout, Pipe::Stderr].into_iter().for_each(|pipe| self.take_lines(pipe, b"\n"));
         self.relay();
-        let mut report = Report::of(match exit {
+        let mut report = WorkerReport::of(match exit {
             Exit::Code(0) => Outcome::Done,
             Exit::Code(_) => Outcome::Failed,
             Exit::Killed(outcome) => outcome,
@@ -307,7 +307,7 @@ impl WorkerWatch<'_> {
             (_, Some(error)) => report.fault = Some(Fault::stated(Command::Worker, error, Some(&findings))),
             (_, None) => report.fault = Some(Fault::found(Command::Worker, &findings)),
         }
-        Report { statements: self.statements, ..report }
+        WorkerReport { statements: self.statements, ..report }
     }
 }
 
@@ -356,7 +356,7 @@ impl Conversation<'_> {
         link: &Link,
         output: &mut Output,
         follow: &mut dyn FnMut(&[Statement]) -> Option<bool>,
-    ) -> Result<Report> {
+    ) -> Result<WorkerReport> {
         let words = self
             .worker
             .line(self.resume.and_then(|usage| usage.conversation.as_deref()), self.allowance.cost_usd);
