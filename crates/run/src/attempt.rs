@@ -106,7 +106,10 @@ impl Attempt {
             };
             match &mut snapshots {
                 Some(snapshots) => snapshots.cut(change, is_last),
-                None => Ok(link.note((change != Default::default()).then(|| link.event(change)))),
+                None => {
+                    link.note((change != Default::default()).then(|| link.event(change)));
+                    Ok(())
+                }
             }
         };
         let mut trouble = None;

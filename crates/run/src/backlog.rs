@@ -127,7 +127,9 @@ impl Backlog {
         Describe { queue: Some(self.name.clone()), tasks, by_worker }
     }
 
-    /// Takes what a person has changed, and warns of what is newly wrong. Says whether it has moved, or a tracker has answered.
+    /// Takes what a person has changed, and warns of what is newly wrong.
+    ///
+    /// Says whether it has moved, or a tracker has answered.
     pub fn reread(&mut self, shell: &Shell, observer: &dyn Observer) -> bool {
         let result = match &mut self.tracker {
             Some(tracker) if tracker.is_stale || tracker.read_at.elapsed() > TRACKER_POLL => {

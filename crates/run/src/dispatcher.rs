@@ -9,10 +9,7 @@ use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 use std::{mem, process};
 
-use unstall_events::{
-    Details, Ending, Event, Halt, HandoffDetails, Kind, MAX_RECORDS, Outcome, Record, Tick, Time, Usage,
-    Worker,
-};
+use unstall_events::{Ending, Event, Halt, Kind, MAX_RECORDS, Outcome, Record, Tick, Time, Worker};
 use unstall_process::StayAwake;
 use unstall_projector::{Draft, ProjectorError};
 use unstall_resizer::{Count, Rules, Step, Turn, Verify, Work};
@@ -22,15 +19,14 @@ use crate::attempt::{Attempt, Attempted};
 use crate::backlog::Backlog;
 use crate::context::Context;
 use crate::error::{Result, RunError};
+use crate::handoff::hand_off;
 use crate::lander::{self, Answer, Request, Tree};
 use crate::link::{Entries, Link};
 use crate::news::{Observer, Update};
 use crate::notify::{LONG_WAIT, News};
 use crate::options::{Options, QueueSource};
 use crate::pieces::{Known, Submission};
-use crate::prompt::Briefing;
-use crate::recover::{HEARTBEAT, digest, relieve};
-use crate::site::change_of;
+use crate::recover::{HEARTBEAT, relieve};
 use crate::summary::{Summary, Unfinished};
 use crate::symptoms::Symptoms;
 use crate::verdicts::stop;
@@ -41,8 +37,6 @@ const SEND_DELAY: Duration = Duration::from_millis(20);
 const POLL: Duration = Duration::from_millis(250);
 /// A tracker gets so many more tries at its ticks, or at its list, before the run gives up on it.
 const LAST_TRACKER_TRIES: usize = 3;
-/// More digests than this would not fit in an event.
-const MAX_TICKS_LISTED: usize = 500_000;
 
 /// Drives a queue until it is finished or the run has to stop.
 pub fn run(
@@ -363,9 +357,15 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
         let (mut turn, attempt) = context.with_store(|store| {
             store.next(&entries, &rules, |draft, mut turn| {
                 let attempt = match &turn.step {
-                    Step::Work(work) if !self.is_untried(draft, work)? => {
-                        Some(self.hand_off(draft, &backlog, job, work, &mut turn.events)?)
-                    }
+                    Step::Work(work) if !self.is_untried(draft, work)? => Some(hand_off(
+                        context,
+                        draft,
+                        &backlog,
+                        (job, self.link(job)),
+                        !self.has_handed_off,
+                        work,
+                        &mut turn.events,
+                    )?),
                     _ => None,
                 };
                 Ok((turn, attempt))
@@ -439,64 +439,6 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
             }
         }
         Ok(())
-    }
-
-    /// Adds the events that begin an attempt to `draft` and to `logged`, and gathers all that the attempt needs.
-    fn hand_off(
-        &self,
-        draft: &mut Draft<'_>,
-        backlog: &Backlog,
-        job: usize,
-        work: &Work,
-        logged: &mut Vec<Event>,
-    ) -> Result<Attempt, ProjectorError> {
-        let (context, projection, batch) = (self.context, draft.projection(), &work.decision.selected);
-        let (link, output) = (Link { is_in_attempt: true, ..self.link(job) }, context.folder.output_file());
-        let mut ticked_before = (!self.has_handed_off && backlog.has_boxes()).then(Vec::new);
-        if let Some(digests) = &mut ticked_before {
-            for entry in backlog.queue.entries().iter().filter(|entry| entry.ticked) {
-                digests.extend(
-                    projection
-                        .record_named(&entry.id)?
-                        .is_none_or(|it| !it.is_finished)
-                        .then(|| digest(&entry.id)),
-                );
-            }
-        }
-        let agent =
-            context.options.workers[usize::from(work.fallback)].agent.map(|agent| agent.name().into());
-        let details = HandoffDetails {
-            purpose: work.purpose,
-            fallback: work.fallback,
-            host: Some(context.folder.host.clone()),
-            output: Some(output.to_string_lossy().into()),
-            allowance_usd: work.allowance.cost_usd,
-            ticked_before: ticked_before.filter(|digests| digests.len() <= MAX_TICKS_LISTED),
-            usage: Usage { agent, resumed: work.resume.is_some(), ..Usage::default() },
-        };
-        let night = projection.worker_named(&context.options.worker)?.and_then(|lead| lead.night.as_deref());
-        let tonight =
-            night.iter().flat_map(|night| night.landings.iter().filter(|it| it.landed_by > night.started_by));
-        let attempt = Attempt {
-            job,
-            work: work.clone(),
-            briefing: Briefing::of(projection, context.options, work)?,
-            open: projection
-                .worker_named(&link.worker)?
-                .and_then(|it| Some(it.job.as_ref()?.open.clone()))
-                .unwrap_or_default(),
-            landed: tonight.filter_map(|landing| change_of(landing.diff.as_ref()?).ok()).collect(),
-            prices: night.map(|night| night.prices.clone()).unwrap_or_default(),
-            output,
-            link,
-        };
-        let handoff = attempt.link.event(Kind::handoff(batch.clone())).with(Details::Handoff(details));
-        for mut event in [attempt.link.event(backlog.describe(batch, false)), handoff] {
-            event.mask(&context.options.secrets);
-            logged.push(event.clone());
-            draft.push(event)?;
-        }
-        Ok(attempt)
     }
 
     fn begin(&mut self, attempt: Attempt) {

@@ -16,6 +16,7 @@ mod dispatcher;
 mod error;
 mod failure;
 mod folder;
+mod handoff;
 mod lander;
 mod landing;
 mod link;
@@ -38,6 +39,7 @@ mod summary;
 mod symptoms;
 mod trial;
 mod verdicts;
+mod whole_tree;
 mod worker;
 
 pub use dispatcher::run;

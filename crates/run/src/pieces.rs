@@ -115,7 +115,7 @@ impl Submission {
 }
 
 impl Piece {
-    /// Gives each claim a piece of its own where they share no change: there is none, or only one of them was asked for.
+    /// Gives each claim a piece of its own if there is no change to share, or only one was asked for.
     fn divide(self, batch: &[Record], has_ticks: bool) -> Vec<Self> {
         let owner = self.records.iter().find(|record| batch == std::slice::from_ref(*record));
         let is_shared = owner.is_none() && self.change.as_ref().is_some_and(|change| !change.is_empty());

@@ -19,8 +19,10 @@ pub struct Symptoms {
 
 impl Symptoms {
     pub fn note(&mut self, events: &[Event]) {
-        let is_landing = |event: &Event| matches!(&event.kind, Kind::Night(it) if matches!(&**it, NightEvent::Land(land) if !land.records.is_empty()));
-        self.has_landed |= events.iter().any(is_landing);
+        for event in events {
+            let Kind::Night(event) = &event.kind else { continue };
+            self.has_landed |= matches!(&**event, NightEvent::Land(land) if !land.records.is_empty());
+        }
     }
 
     /// Puts an attempt's failure down to the environment where it belongs there, and returns the outcome.

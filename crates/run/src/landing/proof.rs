@@ -1,0 +1,77 @@
+//! What a piece that passed shows of its records.
+
+use super::sorting::{Landing, Parked};
+use unstall_events::{Diff, Land, ParkCause, Proof};
+use unstall_tree::{Change, Snapshot};
+
+use crate::checks::Scope;
+use crate::error::Result;
+use crate::pieces::Piece;
+use crate::search::Trials;
+use crate::site::{change, diff_of};
+
+impl Landing<'_, '_> {
+    /// Returns what a piece that is kept shows of its records, and those of them that fail their own checks.
+    pub(super) fn verdict(
+        &mut self,
+        place: usize,
+        step: &Change,
+        green: &Snapshot,
+    ) -> Result<(Land, Vec<Parked>)> {
+        let (piece, context, repo) = (self.pieces[place].clone(), self.trial.context, &self.site().repo);
+        let mut land = Land { records: piece.records.clone(), diff: Some(diff_of(step)), ..Land::default() };
+        if !piece.is_claimed {
+            let has_advanced = context.has_ticks
+                || piece.records.iter().all(|it| self.submissions[piece.owner].known.advanced.contains(it));
+            land.records.retain(|_| has_advanced);
+            return Ok((Land { proof: Proof::Progress, ..land }, Vec::new()));
+        }
+        let failed = if context.has_ticks { Vec::new() } else { self.check_each(&piece, &mut land)? };
+        let submission = &self.submissions[piece.owner];
+        let is_undone = || {
+            Ok::<_, unstall_tree::TreeError>(
+                step.after != *green
+                    && repo.apply(&change(&step.after, &step.before), green)?.as_ref() == Some(green),
+            )
+        };
+        let is_agent = context.options.workers.iter().any(|worker| worker.agent.is_some());
+        let needs_change = context.has_ticks && (self.trial.checks.scope == Scope::Shared || is_agent);
+        let has_change = !(step.is_empty() || needs_change && is_undone()?);
+        let tries: Vec<_> = piece
+            .records
+            .iter()
+            .map(|record| submission.known.tries.get(record).cloned().unwrap_or_default())
+            .collect();
+        let said = submission.attempt.as_ref().and_then(|attempt| attempt.report.message.as_deref());
+        let is_reviewed = |record| self.reviews.as_ref().is_none_or(|reviews| reviews.contains_key(record));
+        if let Some(weakening) = has_change.then(|| repo.weakened_tests(step)).transpose()?.flatten() {
+            (land.proof, land.reason) = (Proof::Doubtful, Some(format!("its change {weakening}")));
+        } else if !land.records.iter().all(is_reviewed) {
+            (land.proof, land.reason) = (Proof::Doubtful, Some("the reviewer gave no verdict".into()));
+        } else if needs_change && !(has_change && piece.records.len() == 1) {
+            if has_change || tries.iter().any(|tries| !tries.is_unconfirmed) {
+                land.proof = Proof::Unconfirmed;
+            } else if tries.iter().any(|tries| !tries.has_share) {
+                let said =
+                    said.map(|words| format!(": \"{}\"", crate::worker::clipped(words))).unwrap_or_default();
+                (land.proof, land.reason) =
+                    (Proof::Doubtful, Some(format!("ticked twice with no change{said}")));
+            }
+        }
+        land.diff = land.diff.filter(|_: &Diff| has_change);
+        Ok((land, failed))
+    }
+
+    /// Runs each record's own check on the tree that is shown, and takes those that fail out of `land`.
+    pub(super) fn check_each(&mut self, piece: &Piece, land: &mut Land) -> Result<Vec<Parked>> {
+        let mut failed = Vec::new();
+        for record in &piece.records {
+            if let Some(fault) = self.trial.fault(None, std::slice::from_ref(record), false)? {
+                land.records.retain(|landed| landed != record);
+                let piece = Piece { records: vec![record.clone()], change: None, ..piece.clone() };
+                failed.push(Parked { piece, cause: ParkCause::Failed, fault: Some(fault) });
+            }
+        }
+        Ok(failed)
+    }
+}

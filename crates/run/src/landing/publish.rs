@@ -1,0 +1,146 @@
+//! Takes the pieces that passed into the checkout, and into commits.
+
+use super::sorting::Landing;
+use unstall_events::{Land, ParkCause, Proof, Record, Switch, count};
+use unstall_tree::{Change, Snapshot};
+
+use crate::error::Result;
+use crate::failure::{Command, Fault};
+use crate::site::{Site, change};
+
+const MAX_SUBJECT_BYTES: usize = 200;
+
+impl Landing<'_, '_> {
+    /// Takes the branch back to where the attempt began, unless all of the attempt lands.
+    pub(super) fn drop_commits(&self) -> Result<()> {
+        let is_whole =
+            self.sorted.parked.iter().all(|parked| parked.piece.change.as_ref().is_none_or(Change::is_empty));
+        let mark = self.submissions[0].attempt.as_ref().and_then(|attempt| attempt.mark.as_ref());
+        match mark.filter(|_| self.site().is_checkout && !is_whole) {
+            Some(mark) => Ok(self.site().lock().tree.go_back(mark, false)?),
+            None => Ok(()),
+        }
+    }
+
+    /// Lands `kept` in the checkout. Returns those that must be sorted again, on a new base, if any must.
+    pub(super) fn publish(
+        &mut self,
+        kept: &[(usize, Snapshot)],
+        green: &Snapshot,
+    ) -> Result<Option<Vec<usize>>> {
+        let (context, site, mut before) = (self.trial.context, self.site(), self.base());
+        let checkout = &context.sites.as_ref().expect("there is a site").checkout;
+        let mut steps = Vec::new();
+        for (place, after) in kept {
+            let step = change(&std::mem::replace(&mut before, after.clone()), after);
+            let (landed, failed) = self.verdict(*place, &step, green)?;
+            steps.push((*place, step, landed, failed));
+        }
+        let places = |from: usize| Some(kept[from..].iter().map(|(place, _)| *place).collect());
+        let mark = self.submissions[0].attempt.as_ref().and_then(|attempt| attempt.mark.as_ref());
+        let has_commits = mark
+            .filter(|_| site.is_checkout)
+            .map(|mark| site.lock().tree.has_commits_since(mark))
+            .transpose()?;
+        let commits_each = context.options.commit && has_commits != Some(true);
+        if !site.is_checkout && !commits_each && !checkout.merge(&change(&self.base(), green))? {
+            return self.rebase(checkout).map(|()| places(0));
+        }
+        for (done, (place, step, land, failed)) in steps.into_iter().enumerate() {
+            if commits_each {
+                if site.is_checkout {
+                    self.trial.show(&step.after)?;
+                } else if !checkout.merge(&step)? {
+                    return self.rebase(checkout).map(|()| places(done));
+                }
+                if let Err(words) = self.commit(checkout, &step, &land)? {
+                    self.park(place, ParkCause::Rejected, Some(Fault::of_text(Command::Commit, &words)));
+                    if !site.is_checkout {
+                        checkout.merge(&change(&step.after, &step.before))?;
+                        self.rebase(checkout)?;
+                    }
+                    return Ok(places(done + 1));
+                }
+            }
+            if !step.is_empty() {
+                site.keep("landed", &step, &self.subject(&land.records))?;
+            }
+            self.sorted.parked.extend(failed);
+            self.sorted.landed.push((self.pieces[place].owner, land));
+            if commits_each {
+                self.log_commit(&step.after)?;
+            }
+        }
+        if context.options.commit && !commits_each {
+            // The worker's own commits stay, and one more takes what it left.
+            let records = self
+                .sorted
+                .landed
+                .iter()
+                .filter(|(_, land)| land.proof == Proof::Done)
+                .flat_map(|(_, land)| land.records.clone());
+            let (land, rest) =
+                (Land { records: records.collect(), ..Land::default() }, change(&self.base(), green));
+            if let Err(words) = self.commit(checkout, &rest, &land)? {
+                context.warn(format!("cannot commit what the worker left beside its own commits: {words}"));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Takes the checkout as it is now for the base.
+    fn rebase(&mut self, checkout: &Site) -> Result<()> {
+        self.trial.trees.as_mut().expect("there is a site").base = checkout.snapshot()?;
+        Ok(())
+    }
+
+    fn subject(&self, records: &[Record]) -> String {
+        let backlog = self.trial.context.backlog();
+        let title = records.first().map_or("Mend the check", |first| backlog.title(first));
+        let others = if records.len() > 1 {
+            format!(", and {}", count(records.len() - 1, "more task"))
+        } else {
+            String::new()
+        };
+        format!("{}{others}", &title[..title.floor_char_boundary(MAX_SUBJECT_BYTES)])
+    }
+
+    /// Commits `step` with its ticks and no others. The inner error is a hook's refusal.
+    fn commit(&self, checkout: &Site, step: &Change, land: &Land) -> Result<Result<(), String>> {
+        let (context, subject) = (self.trial.context, self.subject(&land.records));
+        if step.is_empty() && land.proof != Proof::Done {
+            return Ok(Ok(()));
+        }
+        let mut also = checkout.lock().tree.files_matching(&context.options.keep)?;
+        also.iter_mut().for_each(|file| *file = checkout.root.join(&*file));
+        let mut backlog = context.backlog();
+        if backlog.has_boxes() {
+            let landed = self
+                .sorted
+                .landed
+                .iter()
+                .map(|(_, land)| land)
+                .chain([land])
+                .filter(|land| land.proof == Proof::Done);
+            let finished: Vec<_> = landed.flat_map(|land| &land.records).collect();
+            let claims = self.pieces.iter().flat_map(|piece| &piece.records);
+            let ticks: Vec<_> = claims.map(|record| (record.clone(), finished.contains(&record))).collect();
+            backlog.queue.set_ticks(&ticks).map_err(|cause| backlog.error(cause))?;
+            also.extend(backlog.file().into_iter().chain(backlog.moved_from.clone()));
+        }
+        drop(backlog);
+        Ok(checkout.lock().tree.commit(step, &also, &subject)?)
+    }
+
+    /// Logs the landing that has just been committed, which nothing can take back now.
+    fn log_commit(&mut self, tree: &Snapshot) -> Result<()> {
+        let (owner, land) = self.sorted.landed.last().expect("one has just landed");
+        let (link, trees) =
+            (&self.submissions[*owner].link, self.trial.trees.as_mut().expect("there is a site"));
+        let switch = Switch { base: tree.to_string(), from: tree.to_string(), to: tree.to_string() };
+        let switch = trees.site.is_checkout.then(|| link.event(switch));
+        link.commit([link.event(land.clone())].into_iter().chain(switch).collect())?;
+        (trees.base, self.sorted.logged) = (tree.clone(), self.sorted.landed.len());
+        Ok(())
+    }
+}

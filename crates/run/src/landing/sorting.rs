@@ -1,0 +1,225 @@
+//! Puts a landing's pieces to the rules, the checks and the reviewer, and parks those that fail.
+
+use unstall_events::{Land, ParkCause, Record};
+use unstall_tree::Snapshot;
+
+use crate::checks::Scope;
+use crate::error::Result;
+use crate::failure::{Command, Fault};
+use crate::pieces::{Piece, Submission};
+use crate::protect::Protected;
+use crate::review::{Verdicts, review};
+use crate::search::{Found, Trials, search};
+use crate::site::Site;
+use crate::trial::Trial;
+
+/// A check that fails in one way for so many records is taken to fail for all.
+const ALIKE_FAILURES: usize = 3;
+
+/// What became of a landing's pieces.
+#[derive(Default)]
+pub struct Sorted {
+    pub landed: Vec<(usize, Land)>,
+    /// Those of `landed` that have been logged already.
+    pub logged: usize,
+    pub parked: Vec<Parked>,
+    /// The checks fail in this way with no change to blame, and these pieces wait.
+    pub red: Option<(Fault, Vec<Piece>)>,
+}
+
+/// A piece that did not land. Without a change, nothing of it was taken out of the tree.
+pub struct Parked {
+    pub piece: Piece,
+    pub cause: ParkCause,
+    pub fault: Option<Fault>,
+}
+
+pub struct Landing<'a, 'b> {
+    pub trial: &'a mut Trial<'b>,
+    pub submissions: &'a [Submission],
+    pub protected: &'a Protected,
+    pub pieces: Vec<Piece>,
+    pub reviews: Option<Verdicts>,
+    pub sorted: Sorted,
+}
+
+impl Trials for Landing<'_, '_> {
+    type Tree = Snapshot;
+    type Fault = Fault;
+
+    fn apply(&mut self, piece: usize, onto: &Snapshot) -> Result<Option<Snapshot>> {
+        let Some(change) = &self.pieces[piece].change else { return Ok(Some(onto.clone())) };
+        Ok(self.site().repo.apply(change, onto)?)
+    }
+
+    fn fault(&mut self, tree: &Snapshot, pieces: &[usize], again: bool) -> Result<Option<Fault>> {
+        // Without ticks, only the build says whether a change stays.
+        let records = self.claims(pieces).filter(|_| self.trial.context.has_ticks).collect::<Vec<_>>();
+        self.trial.fault(Some(tree), &records, again)
+    }
+
+    fn is_same(&self, first: &Fault, second: &Fault) -> bool {
+        first.explains
+            && first.step == second.step
+            && first.diagnosis.fingerprint == second.diagnosis.fingerprint
+    }
+}
+
+impl<'b> Landing<'_, 'b> {
+    pub(super) fn site(&self) -> &'b Site {
+        self.trial.trees.as_ref().expect("only a landing with snapshots comes here").site
+    }
+
+    pub(super) fn base(&self) -> Snapshot {
+        self.trial.trees.as_ref().expect("only a landing with snapshots comes here").base.clone()
+    }
+
+    pub(super) fn claims<'p>(&'p self, pieces: &'p [usize]) -> impl Iterator<Item = Record> + 'p {
+        pieces
+            .iter()
+            .map(|place| &self.pieces[*place])
+            .filter(|piece| piece.is_claimed)
+            .flat_map(|piece| piece.records.clone())
+    }
+
+    pub(super) fn park(&mut self, piece: usize, cause: ParkCause, fault: Option<Fault>) {
+        self.sorted.parked.push(Parked { piece: self.pieces[piece].clone(), cause, fault });
+    }
+
+    /// Says why a piece cannot land whatever the checks say.
+    pub(super) fn objection(
+        &self,
+        place: usize,
+        was_red: bool,
+    ) -> Result<Option<(ParkCause, Option<Fault>)>> {
+        let (piece, repo) = (&self.pieces[place], &self.site().repo);
+        let edited =
+            piece.change.as_ref().map(|change| self.protected.edited_by(repo, change)).transpose()?.flatten();
+        let error = match (&piece.undoes, edited) {
+            (Some(files), _) => format!("the change undoes earlier work in {files}"),
+            (_, Some(file)) => {
+                format!("the change edits {file}, which is protected because it says what counts as done")
+            }
+            _ => {
+                let has_advanced =
+                    piece.records.iter().all(|it| self.submissions[piece.owner].known.advanced.contains(it));
+                let may_stay = piece.is_claimed || has_advanced || was_red || !self.trial.context.has_ticks;
+                return Ok((!may_stay).then_some((ParkCause::Unclaimed, None)));
+            }
+        };
+        Ok(Some((ParkCause::Forbidden, Some(Fault::stated(Command::Worker, error, None)))))
+    }
+
+    /// Returns the base with all of `pieces` that apply.
+    pub(super) fn stacked(&mut self, pieces: &[usize]) -> Result<Snapshot> {
+        pieces.iter().try_fold(self.base(), |tree, place| Ok(self.apply(*place, &tree)?.unwrap_or(tree)))
+    }
+
+    pub(super) fn sort(&mut self, pieces: &[usize], was_red: bool) -> Result<Found<Snapshot, Fault>> {
+        let whole = self.stacked(pieces)?;
+        if let Some(fault) = self.never_passes(Some(&whole), pieces)? {
+            return Ok(Found::Red(fault));
+        }
+        if pieces.is_empty()
+            && was_red
+            && let Some(fault) = self.trial.fault(Some(&whole), &[], true)?
+        {
+            return Ok(Found::Red(fault));
+        }
+        let base = self.base();
+        search(self, base, pieces, was_red)
+    }
+
+    /// Tries a check that has never passed. Returns its failure if it still has not, and otherwise finds its scope.
+    pub(super) fn never_passes(
+        &mut self,
+        tree: Option<&Snapshot>,
+        pieces: &[usize],
+    ) -> Result<Option<Fault>> {
+        if !matches!(self.trial.checks.scope, Scope::Untried | Scope::Unknown) {
+            return Ok(None);
+        }
+        let (claims, context) = (self.claims(pieces).collect::<Vec<_>>(), self.trial.context);
+        let is_undone = |record: &&Record| !claims.contains(record);
+        let undone = context
+            .backlog()
+            .entries()
+            .iter()
+            .filter(|entry| !entry.ticked)
+            .map(|entry| &entry.id)
+            .rfind(is_undone)
+            .cloned();
+        let (mut faults, mut has_passed) = (Vec::<Fault>::new(), false);
+        for record in claims.iter().rev() {
+            match self.trial.fault(tree, std::slice::from_ref(record), false)? {
+                Some(fault) => faults.push(fault),
+                None => has_passed = true,
+            }
+            let is_alike = |fault: &Fault| {
+                fault.explains && fault.diagnosis.fingerprint == faults[0].diagnosis.fingerprint
+            };
+            if has_passed || faults.len() == ALIKE_FAILURES && faults.iter().all(is_alike) {
+                break;
+            }
+        }
+        if !claims.is_empty() && !has_passed {
+            self.trial.checks.scope = Scope::Unknown;
+            return Ok(faults.into_iter().next());
+        }
+        // Only a record that is not done can show that the check is of the whole tree.
+        let undone =
+            undone.or_else(|| tree.and_then(|_| "no task".parse().ok())).filter(|_| faults.is_empty());
+        let fault = undone.map(|record| self.trial.probe(tree, &record)).transpose()?.flatten();
+        if has_passed && self.trial.checks.scope != Scope::Shared {
+            self.trial.checks.scope = Scope::Record;
+        }
+        Ok(fault.filter(|_| !has_passed))
+    }
+
+    pub(super) fn park_failed(&mut self, place: usize, fault: Option<Fault>) {
+        let piece = &self.pieces[place];
+        let has_edits =
+            |parked: &Parked| parked.piece.change.as_ref().is_some_and(|change| !change.is_empty());
+        let follows =
+            self.sorted.parked.iter().any(|parked| {
+                parked.piece.owner == piece.owner && parked.piece.is_claimed && has_edits(parked)
+            });
+        let cause = match &fault {
+            Some(fault) if fault.step.record().is_some_and(|record| piece.records.contains(record)) => {
+                ParkCause::Failed
+            }
+            Some(_) => ParkCause::Broke,
+            None if follows => ParkCause::Follows,
+            None => ParkCause::Conflict,
+        };
+        let conflict = || {
+            Fault::stated(
+                Command::Worker,
+                "the change conflicts with edits that reached the checkout first".into(),
+                None,
+            )
+        };
+        self.park(place, cause, fault.or_else(|| (cause == ParkCause::Conflict).then(conflict)));
+    }
+
+    /// Has the claims among `pieces` reviewed, once. Says whether it took any out.
+    pub(super) fn reject(&mut self, pieces: &mut Vec<usize>) -> Result<bool> {
+        let claimed: Vec<_> =
+            pieces.iter().map(|place| &self.pieces[*place]).filter(|piece| piece.is_claimed).collect();
+        let reviewer = self.trial.context.options.reviewer.as_ref();
+        let Some(reviewer) = reviewer.filter(|_| self.reviews.is_none() && !claimed.is_empty()) else {
+            return Ok(false);
+        };
+        let (verdicts, before) = (review(self.trial, reviewer, &claimed)?, pieces.len());
+        for place in std::mem::take(pieces) {
+            match self.pieces[place].records.iter().find_map(|record| verdicts.get(record)?.clone().err()) {
+                Some(words) => {
+                    self.park(place, ParkCause::Rejected, Some(Fault::stated(Command::Review, words, None)))
+                }
+                None => pieces.push(place),
+            }
+        }
+        self.reviews = Some(verdicts);
+        Ok(pieces.len() < before)
+    }
+}

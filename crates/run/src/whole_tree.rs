@@ -1,0 +1,106 @@
+//! The checks of a tree that holds no open work: before any work, and at the end.
+
+use unstall_events::{Check, Diff, Event, Land, Occasion, Park, ParkCause, Record, count};
+
+use crate::checks::Scope;
+use crate::error::{Result, RunError};
+use crate::failure::{Command, Fault};
+use crate::site::change_of;
+use crate::trial::Trial;
+
+impl Trial<'_> {
+    /// Returns the event for a verdict on the whole tree, if there is one, with its fault, if it has one.
+    pub fn verdict(&mut self, occasion: Occasion, verdict: Option<Option<&Fault>>) -> Event {
+        let diagnosis = verdict.flatten().and_then(|fault| fault.stored(self.output.path()));
+        let is_flaky = std::mem::take(&mut self.checks.is_flaky);
+        self.link.event(Check { occasion, ok: verdict.map(|fault| fault.is_none()), is_flaky, diagnosis })
+    }
+
+    /// Keeps what has passed on the last tree, which the checks may have written to.
+    pub fn close(self) -> Result<()> {
+        let in_checkout = self.trees.as_ref().filter(|trees| trees.site.is_checkout);
+        let now = in_checkout.map(|trees| trees.site.snapshot()).transpose()?;
+        let (judged, successor) = (self.name_of(None), self.name_of(now.as_ref()));
+        self.checks.keep_only(&judged, &successor);
+        Ok(())
+    }
+
+    /// Tries the check before any work, so that a typo costs no attempt and a red tree blames no record.
+    pub fn before_work(&mut self, batch: &[Record], is_untouched: bool) -> Result<Vec<Event>> {
+        let (context, options) = (self.context, self.context.options);
+        if options.check.is_none() || options.skip_passing {
+            return Ok(vec![self.verdict(Occasion::Start, None)]);
+        }
+        let fault = self.probe(None, &batch[0])?;
+        if self.checks.scope == Scope::Record {
+            if fault.is_none()
+                && !context.has_ticks
+                && is_untouched
+                && self.fault(None, batch, false)?.is_none()
+            {
+                return Err(RunError::refused(
+                    "the check passes on the first batch before any work: \
+                     it proves nothing, or the work is done already",
+                    "make it fail while UNSTALL_RECORD is unfinished, or give `--skip-passing` to count such records",
+                ));
+            }
+            return Ok(vec![self.verdict(Occasion::Start, None)]);
+        }
+        if let Some(fault) = fault.as_ref().filter(|_| options.uses_worktrees()) {
+            let worktree = self.trees.take();
+            let is_fine_at_home = self.probe(None, &batch[0])?.is_none();
+            self.trees = worktree;
+            if is_fine_at_home {
+                let error = format!(
+                    "the check passes in the checkout and fails in a worktree, which has no ignored files; \
+                     `--setup` can bring them: {}",
+                    fault.error()
+                );
+                return Err(RunError::Broken { error, output: Some(self.output.path().into()) });
+            }
+        }
+        Ok(vec![self.verdict(Occasion::Start, Some(fault.as_ref()))])
+    }
+
+    pub fn skip_passing(&mut self, records: Vec<Record>) -> Result<Vec<Event>> {
+        let mut passing = Vec::new();
+        for record in records {
+            passing
+                .extend(self.run(None, &Command::Check(record.clone()), None)?.is_none().then_some(record));
+        }
+        if passing.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.context.note(format!("skipped {} whose check passes", count(passing.len(), "record")));
+        Ok(vec![self.link.event(Land { records: passing, ..Land::default() })])
+    }
+
+    /// Checks all that the run has finished on the final tree, and reopens what fails twice.
+    pub fn at_end(&mut self, landed: &[(Record, Option<Diff>)]) -> Result<Vec<Event>> {
+        let changes = landed
+            .iter()
+            .filter_map(|(record, diff)| Some((record.clone(), change_of(diff.as_ref()?).ok()?)));
+        self.changes = changes.collect();
+        let twice = |trial: &mut Self, records: &[Record]| match trial.fault(None, records, false)? {
+            Some(_) => trial.fault(None, records, true),
+            None => Ok(None),
+        };
+        let last =
+            landed.last().map(|(record, _)| record.clone()).filter(|_| self.checks.scope == Scope::Shared);
+        let (whole, mut events) = (twice(self, last.as_slice())?, Vec::new());
+        for (record, _) in landed.iter().filter(|_| whole.is_none() && last.is_none()) {
+            let Some(fault) = twice(self, std::slice::from_ref(record))? else { continue };
+            let diagnosis = fault.stored(self.output.path());
+            events.push(self.link.event(Park {
+                records: vec![record.clone()],
+                diff: None,
+                cause: ParkCause::Regressed,
+                charged: false,
+                diagnosis,
+            }));
+        }
+        let verdict = events.is_empty().then_some(whole.as_ref());
+        events.push(self.verdict(Occasion::End, verdict));
+        Ok(events)
+    }
+}
