@@ -11,7 +11,7 @@ use unstall_events::{Land, Proof};
 use crate::checks::Scope;
 use crate::error::Result;
 use crate::pieces::Piece;
-use crate::search::{Found, Trials};
+use crate::search::Found;
 
 /// The user's edits can overtake a landing this often before its changes go back as conflicts.
 const LANDING_TRIES: usize = 3;

@@ -7,7 +7,6 @@ use unstall_tree::{Change, Snapshot};
 use crate::checks::Scope;
 use crate::error::Result;
 use crate::pieces::Piece;
-use crate::search::Trials;
 use crate::site::{change, diff_of};
 
 impl Landing<'_, '_> {
