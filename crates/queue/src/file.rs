@@ -1,7 +1,7 @@
 //! A queue's file: noticing that it changed, and replacing it in one step.
 
 use std::fs::{self, Metadata};
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -32,11 +32,6 @@ impl File {
         self.seen.as_ref().is_some_and(Metadata::is_file)
     }
 
-    /// Says, with one `stat`, that reading the file would give what it gave last time.
-    pub fn is_surely_unchanged(&self) -> bool {
-        self.is_settled && self.looks_unchanged()
-    }
-
     fn looks_unchanged(&self) -> bool {
         self.seen
             .as_ref()
@@ -44,14 +39,37 @@ impl File {
     }
 
     pub fn read(&mut self) -> Result<Source, QueueError> {
+        self.open(|file, size| Source::read(file, size))
+    }
+
+    /// Says, with one `stat`, that reading the file would give what it gave last time.
+    pub fn is_surely_unchanged(&self) -> bool {
+        self.is_settled && self.looks_unchanged()
+    }
+
+    /// Reads the file, unless it holds `known`.
+    pub fn read_unless(&mut self, known: &Source) -> Result<Option<Source>, QueueError> {
+        self.open(|mut file, size| {
+            if size == known.bytes().len() as u64 && known.is_in(file).map_err(QueueError::unreadable)? {
+                return Ok(None);
+            }
+            file.rewind().map_err(QueueError::unreadable)?;
+            Source::read(file, size).map(Some)
+        })
+    }
+
+    fn open<T>(
+        &mut self,
+        read: impl FnOnce(&fs::File, u64) -> Result<T, QueueError>,
+    ) -> Result<T, QueueError> {
         self.is_settled = false;
         let now = SystemTime::now();
         let file = fs::File::open(&self.path).map_err(QueueError::unreadable)?;
         let metadata = file.metadata().map_err(QueueError::unreadable)?;
-        let source = Source::read(&file, metadata.len())?;
+        let content = read(&file, metadata.len())?;
         self.is_settled = is_settled(&metadata, now);
         self.seen = Some(metadata);
-        Ok(source)
+        Ok(content)
     }
 
     /// Replaces the file, or makes it.

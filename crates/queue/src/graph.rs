@@ -2,6 +2,7 @@
 
 use crate::error::{Fault, MAX_DEPTH, QueueError};
 use crate::listing::{Listing, Outlook, Place, ROOT, Role};
+use crate::lists::Lists;
 
 /// A dependency on a parent is one on each of its records, for each record that carries it.
 const MAX_IMPLIED_DEPENDENCIES: usize = 5_000_000;
@@ -29,27 +30,6 @@ enum Step {
     End(u32),
 }
 
-/// A list of nodes for each node.
-#[derive(Clone, Debug)]
-struct Lists {
-    starts: Vec<u32>,
-    items: Vec<u32>,
-}
-
-impl Lists {
-    fn new(count: usize, mut pairs: Vec<(Place, Place)>) -> Self {
-        pairs.sort_by_key(|&(owner, _)| owner);
-        let mut starts = vec![0; count + 1];
-        pairs.iter().for_each(|&(owner, _)| starts[owner + 1] += 1);
-        (0..count).for_each(|owner| starts[owner + 1] += starts[owner]);
-        Self { starts, items: pairs.iter().map(|&(_, item)| item as u32).collect() }
-    }
-
-    fn of(&self, owner: Place) -> &[u32] {
-        &self.items[self.starts[owner] as usize..self.starts[owner + 1] as usize]
-    }
-}
-
 /// The relations of a listing's nodes. They hold no cycle, and a tick does not change them.
 #[derive(Clone, Debug)]
 pub struct Graph {
@@ -67,20 +47,20 @@ impl Graph {
             return Err(fault_at(place, Fault::TooDeep));
         }
         let children = (1..nodes.len()).filter(|&place| nodes[place].role != Role::Part);
-        let children = children.map(|place| (nodes[place].parent as Place, place)).collect();
+        let children = children.map(|place| (nodes[place].parent as Place, place));
         // An epic that is "blocked" by its own tasks, or the reverse, says nothing that nesting does not.
         let is_below = |low, high| listing.lineage(low).skip(1).any(|place| place == high);
         let needs = listing.needs.iter().copied().filter(|&(a, b)| !is_below(a, b) && !is_below(b, a));
         let mut graph = Self {
             children: Lists::new(nodes.len(), children),
-            needs: Lists::new(nodes.len(), needs.clone().collect()),
+            needs: Lists::new(nodes.len(), needs.clone()),
             order: Vec::new(),
         };
         let order = graph.sort(listing).or_else(|_| {
             // Old files hold cycles that nobody noticed. What is ticked waits for nothing, so they do no harm.
             let ticks = listing.ticks();
             let open = needs.filter(|&(from, _)| !listing.lineage(from).any(|place| ticks[place]));
-            graph.needs = Lists::new(nodes.len(), open.collect());
+            graph.needs = Lists::new(nodes.len(), open);
             graph.sort(listing)
         });
         graph.order = order.map_err(|cycle| {
@@ -141,12 +121,12 @@ impl Graph {
     }
 
     fn first_past_limit(&self, listing: &Listing) -> Option<Place> {
-        if self.needs.items.is_empty() {
+        if self.needs.total() == 0 {
             return None;
         }
         let mut below = vec![0_usize; listing.nodes.len()];
         let mut carried = below.clone();
-        let mut room = MAX_IMPLIED_DEPENDENCIES + self.needs.items.len();
+        let mut room = MAX_IMPLIED_DEPENDENCIES + self.needs.total();
         let sum =
             |counts: &[usize], places: &[u32]| places.iter().map(|&at| counts[at as Place]).sum::<usize>();
         for &step in &self.order {
@@ -170,7 +150,7 @@ impl Graph {
 
     /// Returns the nodes without children that `place` waits for, by its own dependencies or its parents'.
     pub fn awaited(&self, listing: &Listing, place: Place) -> Vec<Place> {
-        if self.needs.items.is_empty() {
+        if self.needs.total() == 0 {
             return Vec::new();
         }
         let mut unvisited: Vec<_> = listing.lineage(place).flat_map(|at| self.needs.of(at)).collect();
@@ -188,19 +168,53 @@ impl Graph {
 
     /// Returns each node's fate, given whether its own marks tick it.
     pub fn fates(&self, listing: &Listing, ticks: &[bool]) -> Vec<Fate> {
-        // Between a node's start and its end, this holds the fate of whatever is open in it.
         let mut fates = vec![Fate::Pending; ticks.len()];
-        for &step in &self.order {
-            match step {
-                Step::Start(place) => fates[place as Place] = self.if_open(listing, ticks, &fates, place),
-                Step::End(place) if ticks[place as Place] => fates[place as Place] = Fate::Finished,
-                Step::End(place) if self.is_parent(place as Place) => {
-                    fates[place as Place] = self.by_children(&fates, place as Place);
-                }
-                Step::End(_) => {}
-            }
-        }
+        self.order.iter().for_each(|&step| self.take_step(listing, ticks, &mut fates, step));
         fates
+    }
+
+    /// Does the same as `fates`, given what they were before the ticks of the `changed` nodes changed.
+    pub fn fates_after(
+        &self,
+        listing: &Listing,
+        ticks: &[bool],
+        old: &[Fate],
+        changed: &[Place],
+    ) -> Vec<Fate> {
+        // Each one may cost a look at all its siblings.
+        const FEW: usize = 32;
+        let mut fates = old.to_vec();
+        // A record's tick reaches only those above it, unless one of them is or was left out.
+        let stays_in_lineage = |&place: &Place| {
+            let lineage: Vec<_> = listing.lineage(place).map(|at| at as u32).collect();
+            // The start of a node is worked out afresh, and that of the root reads its own fate.
+            fates[ROOT] = Fate::Pending;
+            let steps = lineage
+                .iter()
+                .rev()
+                .map(|&at| Step::Start(at))
+                .chain(lineage.iter().map(|&at| Step::End(at)));
+            steps.for_each(|step| self.take_step(listing, ticks, &mut fates, step));
+            let mut both = lineage.iter().flat_map(|&at| [old[at as Place], fates[at as Place]]);
+            !self.is_parent(place) && !both.any(|fate| matches!(fate, Fate::LeftOut(..)))
+        };
+        if changed.len() <= FEW && changed.iter().all(stays_in_lineage) {
+            fates
+        } else {
+            self.fates(listing, ticks)
+        }
+    }
+
+    /// Between a node's start and its end, `fates` holds the fate of whatever is open in it.
+    fn take_step(&self, listing: &Listing, ticks: &[bool], fates: &mut [Fate], step: Step) {
+        match step {
+            Step::Start(place) => fates[place as Place] = self.if_open(listing, ticks, fates, place),
+            Step::End(place) if ticks[place as Place] => fates[place as Place] = Fate::Finished,
+            Step::End(place) if self.is_parent(place as Place) => {
+                fates[place as Place] = self.by_children(fates, place as Place);
+            }
+            Step::End(_) => {}
+        }
     }
 
     fn if_open(&self, listing: &Listing, ticks: &[bool], fates: &[Fate], place: u32) -> Fate {

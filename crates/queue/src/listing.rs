@@ -5,8 +5,10 @@ use std::sync::OnceLock;
 
 use compact_str::CompactString;
 use unstall_events::Record;
+use unstall_resizer::QueueEntry;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use crate::index::Index;
 use crate::source::Span;
 
 /// The place of a node in its listing.
@@ -19,6 +21,8 @@ pub const ROOT: Place = 0;
 pub struct Listing {
     /// In the file's order.
     pub nodes: Vec<Node>,
+    /// A listing that has these has no tasks among its nodes.
+    pub bare: BareRecords,
     /// In the file's order.
     pub marks: Vec<Mark>,
     /// The first of each pair waits for the second.
@@ -33,6 +37,35 @@ pub struct Listing {
     pub tag: Option<String>,
     /// A change to one mark may mean more than that tick, so the text has to be read again.
     pub has_shared_marks: bool,
+}
+
+/// Records that are an ID and nothing else. There may be millions, and a node each would triple their size.
+#[derive(Clone, Debug, Default)]
+pub struct BareRecords {
+    entries: Vec<QueueEntry>,
+    index: Index,
+}
+
+impl BareRecords {
+    pub fn with_capacity(count: usize) -> Self {
+        Self { entries: Vec::with_capacity(count), index: Index::with_capacity(count) }
+    }
+
+    /// The same ID again counts once.
+    pub fn push(&mut self, id: Record) {
+        self.entries.push(QueueEntry { digest: digest((hash(0, id.as_str()), 0)), ..id.into() });
+        if self.index.add(self.entries.len() - 1, |at| &self.entries[at].id).is_some() {
+            self.entries.pop();
+        }
+    }
+
+    pub fn entries(&self) -> &[QueueEntry] {
+        &self.entries
+    }
+
+    pub fn get(&self, id: &str) -> Option<&QueueEntry> {
+        self.index.find(id, |at| &self.entries[at].id).map(|at| &self.entries[at])
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -119,7 +152,8 @@ impl Excuse {
 pub struct Mark {
     pub span: Span,
     pub node: u32,
-    pub is_ticked: bool,
+    /// How it was when the listing was made. A reading keeps track from there.
+    pub was_ticked: bool,
     pub lead: Lead,
 }
 
@@ -157,7 +191,7 @@ impl Node {
     }
 
     pub fn digest(&self) -> u64 {
-        hash(self.hashes.0, self.hashes.1.to_le_bytes())
+        digest(self.hashes)
     }
 }
 
@@ -166,6 +200,7 @@ impl Listing {
     pub fn new(text: &str) -> Self {
         Self {
             nodes: vec![Node { block: Span::new(0, text.trim_end().len()), ..Node::default() }],
+            bare: BareRecords::default(),
             marks: Vec::new(),
             needs: Vec::new(),
             strays: Vec::new(),
@@ -190,11 +225,11 @@ impl Listing {
         successors(Some(place), |&place| (place != ROOT).then(|| self.nodes[place].parent as Place))
     }
 
-    /// Says of each node whether its own marks tick it.
+    /// Says of each node whether its own marks ticked it when the listing was made.
     pub fn ticks(&self) -> Vec<bool> {
         let mut ticks = vec![false; self.nodes.len()];
         for is_ticked in [true, false] {
-            for mark in self.marks.iter().filter(|mark| mark.is_ticked == is_ticked) {
+            for mark in self.marks.iter().filter(|mark| mark.was_ticked == is_ticked) {
                 ticks[mark.node as Place] = is_ticked;
             }
         }
@@ -217,6 +252,10 @@ impl Listing {
             (*from, *to) = (wholes[*from], wholes[*to]);
         }
     }
+}
+
+fn digest((title, rest): (u64, u64)) -> u64 {
+    hash(title, rest.to_le_bytes())
 }
 
 /// Adds `bytes` to a hash. Logs keep the result, so this must never change.

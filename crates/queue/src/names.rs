@@ -1,39 +1,22 @@
 //! Gives tasks their IDs, and keeps those IDs while the file changes.
 
 use std::collections::VecDeque;
-use std::hash::BuildHasher;
 
-use hashbrown::{DefaultHashBuilder, HashMap, HashSet, HashTable};
+use hashbrown::{HashMap, HashSet};
 use unstall_events::Record;
 
 use crate::edits::Editor;
 use crate::error::{Fault, QueueError, line_at};
+use crate::index::Index;
 use crate::listing::{Listing, Node, Place, ROOT, Role, hash};
 use crate::source::cut;
 
 /// A heading or a parent's title is repeated for each task below it, so only this much of it is.
 pub const MAX_QUALIFIER_BYTES: usize = 256;
 
-/// The places of a listing's tasks, by ID.
-#[derive(Clone, Debug, Default)]
-pub struct Index {
-    places: HashTable<u32>,
-    hasher: DefaultHashBuilder,
-}
-
-impl Index {
-    pub fn find(&self, nodes: &[Node], id: &str) -> Option<Place> {
-        let is_it = |&place: &u32| nodes[place as Place].id.as_deref() == Some(id);
-        self.places.find(self.hasher.hash_one(id), is_it).map(|&place| place as Place)
-    }
-
-    /// Adds the node at `place`, unless its ID is taken. Then it returns the node that has it.
-    fn add(&mut self, nodes: &[Node], place: Place) -> Option<Place> {
-        let id = |place: u32| nodes[place as Place].id.as_deref().unwrap_or_default();
-        let (new, hash) = (id(place as u32), |place: &u32| self.hasher.hash_one(id(*place)));
-        let slot = self.places.entry(hash(&(place as u32)), |&other| id(other) == new, hash);
-        Some(*slot.or_insert(place as u32).get() as Place).filter(|&owner| owner != place)
-    }
+/// Returns what an index of `nodes` goes by.
+pub fn ids<'a>(nodes: &'a [Node]) -> impl Fn(Place) -> &'a str {
+    |place| nodes[place].id.as_deref().unwrap_or_default()
 }
 
 /// What a task is recognised by in a later version of the file.
@@ -93,7 +76,7 @@ pub fn assign(
     known: Vec<Identity>,
     editor: Editor,
 ) -> Result<(Index, Vec<Identity>), QueueError> {
-    let mut index = Index { places: HashTable::with_capacity(listing.nodes.len()), ..Index::default() };
+    let mut index = Index::with_capacity(listing.nodes.len());
     index_own_ids(text, listing, &mut index)?;
     let mut gone = Vec::new();
     if !known.is_empty() {
@@ -102,10 +85,10 @@ pub fn assign(
         for (identity, place) in known.iter().zip(&matches) {
             let Some(place) = *place else { continue };
             was[place] = Some(identity);
-            if listing.nodes[place].id.is_none() && index.find(&listing.nodes, &identity.id).is_none() {
+            if listing.nodes[place].id.is_none() && index.find(&identity.id, ids(&listing.nodes)).is_none() {
                 let node = &mut listing.nodes[place];
                 (node.id, node.hashes.0) = (Some(identity.id.clone()), identity.title_hash);
-                index.add(&listing.nodes, place);
+                index.add(place, ids(&listing.nodes));
             }
         }
         keep_records_whole(listing, &was, editor);
@@ -121,7 +104,7 @@ fn index_own_ids(text: &str, listing: &mut Listing, index: &mut Index) -> Result
     let mut wholes = Vec::new();
     for (place, node) in listing.tasks() {
         let Some(id) = &node.id else { continue };
-        let Some(first) = index.add(nodes, place) else { continue };
+        let Some(first) = index.add(place, ids(nodes)) else { continue };
         if nodes[first].hashes != node.hashes {
             let first_line = line_at(text, nodes[first].text.start());
             return Err(Fault::RepeatedId { id: id.clone(), first_line }.at(text, node.text.start()));
@@ -234,12 +217,12 @@ fn name_by_title(text: &str, listing: &mut Listing, index: &mut Index) -> Result
             record(title)?
         };
         listing.nodes[place].id = Some(name);
-        if index.add(&listing.nodes, place).is_none() {
+        if index.add(place, ids(&listing.nodes)).is_none() {
             continue;
         }
         let name = listing.nodes[place].id.take().expect("it was just set");
         let copy = copies.entry(name.clone()).or_insert(1);
-        while listing.nodes[place].id.is_none() || index.add(&listing.nodes, place).is_some() {
+        while listing.nodes[place].id.is_none() || index.add(place, ids(&listing.nodes)).is_some() {
             *copy += 1;
             listing.nodes[place].id = Some(record(&format!("{name} ({copy})"))?);
         }

@@ -22,7 +22,11 @@ pub fn text(reading: &Reading, kind: &dyn Kind, path: Option<&Path>, records: &[
     let mut shown = HashSet::new();
     let mut room = MAX_CONTEXT_BYTES;
     let mut last_parent = None;
-    for (place, _) in records.iter().filter_map(|record| reading.record(record)) {
+    for record in records.iter().filter(|record| reading.has(record)) {
+        let Some(place) = reading.find(record) else {
+            prompt.extend([record, "\n"]);
+            continue;
+        };
         let parent = listing.nodes[place].parent;
         let above: Vec<_> = listing.lineage(place).skip(1).collect();
         for &at in above.iter().rev() {

@@ -18,13 +18,15 @@ use crate::ticks::{self, NewMark, OldMarks};
 use crate::{kinds, prompt, restore};
 
 /// The records of a queue, in order and each once. Their dependencies can all be met.
+///
+/// A clone is cheap: it shares the text and the tasks.
 #[derive(Clone, Debug)]
 pub struct Queue {
     kind: Arc<dyn Kind>,
     reading: Reading,
     file: Option<File>,
     is_tracker: bool,
-    /// Why the file, as last read, was refused.
+    /// Why the file was refused, or could not be read, the last time.
     refusal: Option<QueueError>,
     editor: Editor,
     /// What others changed that `reread` has not returned yet.
@@ -133,7 +135,7 @@ impl Queue {
 
     /// Returns the pending and the ticked records, by priority and then in the file's order.
     pub fn entries(&self) -> &[QueueEntry] {
-        &self.reading.entries
+        self.reading.entries()
     }
 
     /// Returns the entries as one worker would reach them: each pending one after those that it waits for.
@@ -143,7 +145,10 @@ impl Queue {
 
     /// Returns the record with this ID.
     pub fn get(&self, id: &str) -> Option<Item<'_>> {
-        let (place, entry) = self.reading.record(id)?;
+        let entry = self.reading.entry(id)?;
+        let Some(place) = self.reading.find(id) else {
+            return Some(Item { entry, title: &entry.id, text: &entry.id, json: None });
+        };
         let (text, node) = (self.reading.text(), &self.reading.listing.nodes[place]);
         Some(Item {
             entry,
@@ -155,7 +160,7 @@ impl Queue {
 
     /// Returns the tasks that are not to be worked on, and whatever else looks like an open box.
     pub fn left_out(&self) -> &[LeftOut] {
-        &self.reading.left_out
+        self.reading.left_out()
     }
 
     /// Returns these records whole, below their introduction, headings and parents, which are capped.
@@ -176,14 +181,10 @@ impl Queue {
 
     fn refresh(&mut self) -> Result<(), QueueError> {
         if let Some(file) = self.file.as_mut().filter(|file| !file.is_surely_unchanged()) {
-            let source = file.read()?;
-            self.refusal = None;
-            if source.bytes() != self.bytes() {
-                match self.check(source) {
-                    Ok(version) => self.take_theirs(version),
-                    Err(refusal) => self.refusal = Some(refusal),
-                }
-            }
+            let source = file.read_unless(&self.reading.source);
+            let version = source.and_then(|source| source.map(|source| self.check(source)).transpose());
+            self.refusal =
+                version.map(|version| version.into_iter().for_each(|new| self.take_theirs(new))).err();
         }
         self.refusal.clone().map_or(Ok(()), Err)
     }
@@ -226,7 +227,7 @@ impl Queue {
     /// Makes a change of our own. It is not reported, and neither is an edit that it undoes.
     fn take_ours(&mut self, version: Version) {
         self.take(version);
-        let is_ticked = |id: &Record| self.reading.record(id).map(|(_, entry)| entry.ticked);
+        let is_ticked = |id: &Record| self.reading.entry(id).map(|entry| entry.ticked);
         self.unreported.ticked.retain(|id| is_ticked(id) == Some(true));
         self.unreported.unticked.retain(|id| is_ticked(id) == Some(false));
         self.unreported.removed.retain(|id| is_ticked(id).is_none());
@@ -255,6 +256,11 @@ impl Queue {
         Err(QueueError::Unwritable(io::Error::other("another program keeps writing to it").into()))
     }
 
+    /// Says whether the file, as last read, left nothing for `put_back` to do.
+    pub fn has_all_of(&self, before: &Self) -> bool {
+        self.refusal.is_none() && self.reading.lost_since(&before.reading).is_empty()
+    }
+
     /// Writes back the records that were pending in `before` and are gone or left out, and returns them.
     ///
     /// The worker's ticks and additions are kept. A file that cannot be read gives way to its last good version,
@@ -262,7 +268,7 @@ impl Queue {
     pub fn put_back(&mut self, before: &Self) -> Result<Vec<Record>, QueueError> {
         let editor = mem::replace(&mut self.editor, Editor::Worker);
         let is_broken = self.refresh().is_err();
-        let lost: Vec<_> = before.reading.pending().filter(|id| !self.reading.has(id)).cloned().collect();
+        let lost = self.reading.lost_since(&before.reading);
         let mended = if lost.is_empty() {
             Ok(is_broken.then(|| self.reading.clone()))
         } else {
@@ -274,7 +280,7 @@ impl Queue {
             file.write(mended.source.bytes())?;
         }
         self.take_ours(Version::Whole(mended.into()));
-        let is_pending = |id: &&Record| self.reading.record(id).is_some_and(|(_, entry)| !entry.ticked);
+        let is_pending = |id: &&Record| self.reading.entry(id).is_some_and(|entry| !entry.ticked);
         Ok(if is_broken { before.reading.pending().filter(is_pending).cloned().collect() } else { lost })
     }
 
@@ -285,18 +291,18 @@ impl Queue {
             let source = into.source.spliced(restore::splices(into, from, &*self.kind, records)).ok()?;
             let new = self.parse(source).ok()?;
             let is_whole = lost.iter().chain(now.pending()).all(|id| new.has(id));
-            let is_known = |entry: &QueueEntry| now.find(&entry.id).or(then.find(&entry.id)).is_some();
-            (is_whole && new.entries.iter().all(is_known)).then_some(new)
+            let is_known = |entry: &QueueEntry| now.knows(&entry.id) || then.knows(&entry.id);
+            (is_whole && new.entries().iter().all(is_known)).then_some(new)
         };
         if let Some(mended) = merged(now, then, lost) {
             return Ok(mended);
         }
         // The worker has laid the file out anew. So the old one is taken, with what can be carried over.
         let added: Vec<_> =
-            now.entries.iter().map(|entry| entry.id.clone()).filter(|id| then.find(id).is_none()).collect();
+            now.entries().iter().map(|entry| entry.id.clone()).filter(|id| !then.knows(id)).collect();
         let reading = merged(then, now, &added).unwrap_or_else(|| then.clone());
         let mut draft = Self { reading, file: None, refusal: None, ..before.clone() };
-        let ticks: Vec<_> = now.entries.iter().map(|entry| (entry.id.clone(), entry.ticked)).collect();
+        let ticks: Vec<_> = now.entries().iter().map(|entry| (entry.id.clone(), entry.ticked)).collect();
         draft.set_ticks(&ticks)?;
         Ok(draft.reading)
     }
@@ -315,7 +321,7 @@ impl Queue {
         // With nothing pending, any queue would do. Then it has to have the finished records.
         let is_finished = self.reading.pending().next().is_none();
         let mut proof = self.entries().iter().filter(|entry| is_finished || !entry.ticked).peekable();
-        let is_it = proof.peek().is_some() && proof.all(|entry| new.find(&entry.id).is_some());
+        let is_it = proof.peek().is_some() && proof.all(|entry| new.knows(&entry.id));
         if is_it || new.source.bytes() == self.bytes() {
             (self.file, self.refusal) = (Some(file), None);
             self.take_theirs(Version::Whole(new.into()));

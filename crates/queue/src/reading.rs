@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 use unstall_events::Record;
@@ -10,9 +11,11 @@ use unstall_resizer::QueueEntry;
 use crate::edits::{Editor, Edits};
 use crate::error::QueueError;
 use crate::graph::{Cause, Fate, Graph};
+use crate::index::Index;
 use crate::kind::Kind;
 use crate::listing::{Listing, Node, Place};
-use crate::names::{self, Identity, Index, MAX_QUALIFIER_BYTES};
+use crate::lists::Lists;
+use crate::names::{self, Identity, MAX_QUALIFIER_BYTES};
 use crate::source::{Source, cut, trim};
 
 /// Something in a queue that is not worked on, though it is not finished.
@@ -26,19 +29,50 @@ pub struct LeftOut {
     pub reason: String,
 }
 
+/// A clone shares all that is large, so that a run can keep one from before each attempt.
 #[derive(Clone, Debug)]
 pub struct Reading {
-    pub source: Source,
-    pub listing: Listing,
-    pub graph: Graph,
+    pub source: Arc<Source>,
+    pub listing: Arc<Listing>,
+    pub relations: Arc<Relations>,
+    /// Whether each mark is a tick.
+    pub marked: Vec<bool>,
+    /// Whether each node's own marks tick it.
+    pub ticks: Vec<bool>,
     pub fates: Vec<Fate>,
-    pub entries: Vec<QueueEntry>,
-    pub left_out: Vec<LeftOut>,
+    records: Arc<Records>,
+    entries: Entries,
+}
+
+/// What no tick changes.
+#[derive(Debug)]
+pub struct Relations {
+    pub graph: Graph,
+    /// The numbers of each node's marks.
+    pub marks: Lists,
     index: Index,
-    /// Each node's position among the entries.
-    positions: Vec<Option<u32>>,
     /// Tasks that a worker took out, which get their IDs back if they return.
     gone: Vec<Identity>,
+}
+
+/// Which tasks are records. A tick changes that only if it leaves a task out or brings one back.
+#[derive(Debug, Default)]
+struct Records {
+    /// In working order.
+    places: Vec<u32>,
+    /// Each node's position among those.
+    positions: Vec<Option<u32>>,
+    left_out: Vec<LeftOut>,
+}
+
+/// Made when first asked for. A clone starts without them: sharing them would cost the next tick a copy.
+#[derive(Debug, Default)]
+struct Entries(OnceLock<Vec<QueueEntry>>);
+
+impl Clone for Entries {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 impl Reading {
@@ -57,19 +91,20 @@ impl Reading {
         let mut listing = kind.read(text, tag)?;
         let (index, gone) = names::assign(text, &mut listing, known, editor)?;
         let graph = Graph::new(text, &listing)?;
+        let owners = listing.marks.iter().map(|mark| mark.node as Place);
+        let (marks, ticks) = (Lists::new(listing.nodes.len(), owners.zip(0..)), listing.ticks());
+        let gone = if editor == Editor::Worker { gone } else { Vec::new() };
         let mut reading = Self {
-            fates: graph.fates(&listing, &listing.ticks()),
-            gone: if editor == Editor::Worker { gone } else { Vec::new() },
-            source,
-            listing,
-            graph,
-            index,
-            entries: Vec::new(),
-            left_out: Vec::new(),
-            positions: Vec::new(),
+            marked: listing.marks.iter().map(|mark| mark.was_ticked).collect(),
+            fates: graph.fates(&listing, &ticks),
+            ticks,
+            source: source.into(),
+            listing: listing.into(),
+            relations: Relations { graph, marks, index, gone }.into(),
+            records: Arc::default(),
+            entries: Entries::default(),
         };
-        reading.list_entries();
-        reading.list_left_out();
+        reading.list_records();
         Ok(reading)
     }
 
@@ -79,63 +114,103 @@ impl Reading {
 
     /// Returns the place of the task with this ID, whether or not it is a record.
     pub fn find(&self, id: &str) -> Option<Place> {
-        self.index.find(&self.listing.nodes, id)
+        self.relations.index.find(id, names::ids(&self.listing.nodes))
     }
 
-    pub fn entry_at(&self, place: Place) -> Option<&QueueEntry> {
-        self.positions[place].map(|position| &self.entries[position as usize])
+    /// Returns the place of the record with this ID. A bare one has none.
+    pub fn find_record(&self, id: &str) -> Option<Place> {
+        self.find(id).filter(|&place| self.is_record(place))
     }
 
-    pub fn record(&self, id: &str) -> Option<(Place, &QueueEntry)> {
-        self.find(id).and_then(|place| Some((place, self.entry_at(place)?)))
+    fn is_record(&self, place: Place) -> bool {
+        self.records.positions[place].is_some()
     }
 
+    fn position(&self, id: &str) -> Option<usize> {
+        self.records.positions[self.find(id)?].map(|position| position as usize)
+    }
+
+    pub fn entries(&self) -> &[QueueEntry] {
+        if self.records.places.is_empty() {
+            return self.listing.bare.entries();
+        }
+        self.entries
+            .0
+            .get_or_init(|| self.records.places.iter().map(|&at| self.new_entry(at as Place)).collect())
+    }
+
+    pub fn entry(&self, id: &str) -> Option<&QueueEntry> {
+        self.position(id).map(|position| &self.entries()[position]).or_else(|| self.listing.bare.get(id))
+    }
+
+    pub fn left_out(&self) -> &[LeftOut] {
+        &self.records.left_out
+    }
+
+    /// Says whether a record has this ID.
     pub fn has(&self, id: &str) -> bool {
-        self.record(id).is_some()
+        self.find_record(id).is_some() || self.listing.bare.get(id).is_some()
+    }
+
+    /// Says whether a record or any other task has this ID.
+    pub fn knows(&self, id: &str) -> bool {
+        self.find(id).is_some() || self.has(id)
     }
 
     pub fn pending(&self) -> impl Iterator<Item = &Record> {
-        self.entries.iter().filter(|entry| !entry.ticked).map(|entry| &entry.id)
+        self.entries().iter().filter(|entry| !entry.ticked).map(|entry| &entry.id)
+    }
+
+    /// Returns the records that were pending in `old`, and are gone or left out.
+    pub fn lost_since(&self, old: &Self) -> Vec<Record> {
+        if Arc::ptr_eq(&self.records, &old.records) {
+            return Vec::new();
+        }
+        old.pending().filter(|id| !self.has(id)).cloned().collect()
     }
 
     /// Returns what the next version's tasks are recognised by.
     pub fn identities(&self) -> Vec<Identity> {
-        let identity =
-            |(place, _)| Identity::of(self.text(), &self.listing, place, self.entry_at(place).is_some());
-        self.listing.tasks().filter_map(identity).chain(self.gone.iter().cloned()).collect()
+        let identity = |(place, _)| Identity::of(self.text(), &self.listing, place, self.is_record(place));
+        self.listing.tasks().filter_map(identity).chain(self.relations.gone.iter().cloned()).collect()
     }
 
-    fn list_entries(&mut self) {
+    fn list_records(&mut self) {
         let (listing, nodes) = (&self.listing, &self.listing.nodes);
         let is_record =
-            |place| !self.graph.is_parent(place) && !matches!(self.fates[place], Fate::LeftOut(..));
+            |place| !self.relations.graph.is_parent(place) && !matches!(self.fates[place], Fate::LeftOut(..));
         let inherited = |place, field: fn(&Node) -> Option<f32>| {
             listing.lineage(place).find_map(|at| field(&nodes[at])).unwrap_or(f32::INFINITY)
         };
         let rank = |place| (inherited(place, |node| node.stage), inherited(place, |node| node.priority));
         let places = listing.tasks().map(|(place, _)| place).filter(|&place| is_record(place));
-        let mut ranked: Vec<_> = places.map(|place| (rank(place), place)).collect();
+        let mut ranked: Vec<_> = places.map(|place| (rank(place), place as u32)).collect();
         ranked.sort_by(|(a, _), (b, _)| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
 
+        let places: Vec<_> = ranked.iter().map(|&(_, place)| place).collect();
         let mut positions = vec![None; nodes.len()];
-        let entries = ranked.into_iter().enumerate().map(|(position, (_, place))| {
-            positions[place] = Some(position as u32);
-            let node = &nodes[place];
-            let awaited = self.graph.awaited(listing, place).into_iter().filter(|&need| is_record(need));
-            QueueEntry {
-                id: node.id.clone().expect("every task has been named"),
-                group: node.group.clone(),
-                depends_on: awaited.filter_map(|need| nodes[need].id.clone()).collect(),
-                ticked: self.fates[place] == Fate::Finished,
-                digest: node.digest(),
-                is_serial: node.is_serial,
-            }
-        });
-        self.entries = entries.collect();
-        self.positions = positions;
+        places.iter().zip(0..).for_each(|(&place, position)| positions[place as Place] = Some(position));
+        self.records = Records { places, positions, left_out: self.list_left_out() }.into();
+        self.entries = Entries::default();
     }
 
-    fn list_left_out(&mut self) {
+    fn new_entry(&self, place: Place) -> QueueEntry {
+        let (nodes, node) = (&self.listing.nodes, &self.listing.nodes[place]);
+        let awaited = self.relations.graph.awaited(&self.listing, place).into_iter();
+        QueueEntry {
+            id: node.id.clone().expect("every task has been named"),
+            group: node.group.clone(),
+            depends_on: awaited
+                .filter(|&need| self.is_record(need))
+                .filter_map(|need| nodes[need].id.clone())
+                .collect(),
+            ticked: self.fates[place] == Fate::Finished,
+            digest: node.digest(),
+            is_serial: node.is_serial,
+        }
+    }
+
+    fn list_left_out(&self) -> Vec<LeftOut> {
         let (text, nodes) = (self.source.text(), &self.listing.nodes);
         let name = |place: u32| cut(nodes[place as Place].name(text), MAX_QUALIFIER_BYTES);
         let excuse = |place: u32| nodes[place as Place].excuse.as_ref().map_or("", |excuse| &excuse.reason);
@@ -156,20 +231,23 @@ impl Reading {
             title: line.clone(),
             reason: (*why).into(),
         });
-        self.left_out = tasks.chain(strays).collect();
+        tasks.chain(strays).collect()
     }
 
-    /// Brings all else up to date with the listing's marks, and says what that changed.
-    pub fn follow_marks(&mut self) -> Edits {
-        let fates = self.graph.fates(&self.listing, &self.listing.ticks());
+    /// Brings all else up to date with the marks of the `changed` nodes, and says what that changed.
+    pub fn follow_marks(&mut self, changed: &[Place]) -> Edits {
+        for &place in changed {
+            self.ticks[place] = self.relations.marks.of(place).iter().all(|&mark| self.marked[mark as usize]);
+        }
+        let fates = self.relations.graph.fates_after(&self.listing, &self.ticks, &self.fates, changed);
         let old = std::mem::replace(&mut self.fates, fates);
         let mut edits = Edits::default();
         let mut is_rearranged = false;
         for (place, (&was, &is)) in old.iter().zip(&self.fates).enumerate().filter(|(_, (was, is))| was != is)
         {
             is_rearranged |= matches!(was, Fate::LeftOut(..)) || matches!(is, Fate::LeftOut(..));
-            if let Some(position) = self.positions[place] {
-                self.entries[position as usize].ticked = is == Fate::Finished;
+            if let Some((position, entries)) = self.records.positions[place].zip(self.entries.0.get_mut()) {
+                entries[position as usize].ticked = is == Fate::Finished;
             }
             let list = match (was, is) {
                 (Fate::Pending, Fate::Finished) => &mut edits.ticked,
@@ -178,20 +256,20 @@ impl Reading {
                 (Fate::LeftOut(..), Fate::Pending | Fate::Finished) => &mut edits.added,
                 _ => continue,
             };
-            list.extend(self.listing.nodes[place].id.clone().filter(|_| !self.graph.is_parent(place)));
+            list.extend(
+                self.listing.nodes[place].id.clone().filter(|_| !self.relations.graph.is_parent(place)),
+            );
         }
         if is_rearranged {
-            self.list_entries();
-            self.list_left_out();
+            self.list_records();
         }
         edits
     }
 
     pub fn edits_since(&self, old: &Self) -> Edits {
-        let mut edits =
-            Edits { removed: old.pending().filter(|id| !self.has(id)).cloned().collect(), ..<_>::default() };
-        for entry in &self.entries {
-            let Some((_, was)) = old.record(&entry.id) else {
+        let mut edits = Edits { removed: self.lost_since(old), ..<_>::default() };
+        for entry in self.entries() {
+            let Some(was) = old.entry(&entry.id) else {
                 edits.added.push(entry.id.clone());
                 continue;
             };
@@ -207,19 +285,20 @@ impl Reading {
 
     /// Returns the entries with each pending one after those that it waits for.
     pub fn schedule(&self) -> Vec<&QueueEntry> {
-        let mut waits = vec![0; self.entries.len()];
-        let mut dependents = vec![Vec::new(); self.entries.len()];
-        for (position, entry) in self.entries.iter().enumerate().filter(|(_, entry)| !entry.ticked) {
-            let needs = entry.depends_on.iter().filter_map(|id| self.positions[self.find(id)?]);
-            for need in needs.filter(|&need| !self.entries[need as usize].ticked) {
+        let entries = self.entries();
+        let mut waits = vec![0; entries.len()];
+        let mut dependents = vec![Vec::new(); entries.len()];
+        for (position, entry) in entries.iter().enumerate().filter(|(_, entry)| !entry.ticked) {
+            let needs = entry.depends_on.iter().filter_map(|id| self.position(id));
+            for need in needs.filter(|&need| !entries[need].ticked) {
                 waits[position] += 1;
-                dependents[need as usize].push(position);
+                dependents[need].push(position);
             }
         }
         let mut ready: BinaryHeap<_> = (0..waits.len()).filter(|&at| waits[at] == 0).map(Reverse).collect();
         let mut order = Vec::with_capacity(waits.len());
         while let Some(Reverse(position)) = ready.pop() {
-            order.push(&self.entries[position]);
+            order.push(&entries[position]);
             for &dependent in &dependents[position] {
                 waits[dependent] -= 1;
                 ready.extend((waits[dependent] == 0).then_some(Reverse(dependent)));

@@ -6,12 +6,15 @@ use unstall_events::Record;
 use crate::kind::Kind;
 use crate::listing::{Node, Place, ROOT, Role, hash};
 use crate::reading::Reading;
-use crate::source::{Span, Splice};
+use crate::source::{Span, Splice, lines, trim};
 
 /// Returns the changes to `into` that give it these records of `from`, as they are there.
 ///
 /// The two may be laid out differently, so the caller has to read the result and see whether it is right.
 pub fn splices(into: &Reading, from: &Reading, kind: &dyn Kind, records: &[Record]) -> Vec<Splice> {
+    if !from.listing.bare.entries().is_empty() {
+        return bare_insertions(into, from, records);
+    }
     let twins = twins(into, from);
     let nodes = &from.listing.nodes;
     let mut absent = HashSet::new();
@@ -28,7 +31,7 @@ pub fn splices(into: &Reading, from: &Reading, kind: &dyn Kind, records: &[Recor
     let mut splices = insertions(into, from, kind, &twins, &absent);
 
     // A record is also lost to an excuse, its own or another's, and to a tick on its parent.
-    let (ticks, ticks_before) = (into.listing.ticks(), from.listing.ticks());
+    let (ticks, ticks_before) = (&into.ticks, &from.ticks);
     for (place, before) in from.listing.tasks() {
         let Some(twin) = twins[place] else { continue };
         let now = &into.listing.nodes[twin];
@@ -38,6 +41,24 @@ pub fn splices(into: &Reading, from: &Reading, kind: &dyn Kind, records: &[Recor
             splices.push((head(now), from.text()[head(before)].into()));
             splices.extend((!now.tail.is_empty()).then(|| (now.tail, from.text()[before.tail].into())));
         }
+    }
+    splices
+}
+
+/// Puts each record after the line of the nearest one before it that is still there, or else at the start.
+fn bare_insertions(into: &Reading, from: &Reading, records: &[Record]) -> Vec<Splice> {
+    let (text, absent): (_, HashSet<_>) = (into.text(), records.iter().collect());
+    let mut ends = HashMap::new();
+    for line in lines(text) {
+        ends.entry(trim(line)).or_insert(Span::of(text, line).end());
+    }
+    let (mut previous, mut splices) = (None, Vec::new());
+    for id in from.entries().iter().map(|entry| &entry.id) {
+        previous = ends.get(id.as_str()).or(previous);
+        splices.extend(absent.contains(id).then(|| match previous {
+            Some(&end) => (Span::empty(end), format!("\n{id}")),
+            None => (Span::empty(0), format!("{id}\n")),
+        }));
     }
     splices
 }

@@ -3,12 +3,15 @@
 //! Readers see UTF-8 with `\n` alone. A change to that text is carried back to the bytes, so that all the
 //! others stay as they were, whatever their encoding and line endings.
 
-use std::io::Read;
+use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Index;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 
 use crate::error::{Fault, MAX_QUEUE_BYTES, QueueError};
+
+/// A read of this size stays in the processor's cache.
+const PIECE_BYTES: usize = 64 << 10;
 
 /// A part of a queue's text. Its offsets are small because a queue's size is limited.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,14 +73,36 @@ pub struct Source {
 
 impl Source {
     /// Reads all of `input`, which is expected to be about `size` bytes long.
-    pub fn read(input: impl Read, size: u64) -> Result<Self, QueueError> {
-        let limit = MAX_QUEUE_BYTES as u64;
-        if size > limit {
+    pub fn read(mut input: impl Read, size: u64) -> Result<Self, QueueError> {
+        if size > MAX_QUEUE_BYTES as u64 {
             return Err(QueueError::TooLarge);
         }
-        let mut bytes = Vec::with_capacity(size as usize);
-        input.take(limit + 1).read_to_end(&mut bytes).map_err(QueueError::unreadable)?;
+        // Left to grow by itself, the buffer would double past the limit before that is noticed.
+        let (mut bytes, mut room) = (Vec::new(), size as usize + 1);
+        while room > 0 {
+            bytes.reserve_exact(room);
+            if input.by_ref().take(room as u64).read_to_end(&mut bytes).map_err(QueueError::unreadable)?
+                < room
+            {
+                break;
+            }
+            room = (3 * bytes.len()).max(PIECE_BYTES).min(MAX_QUEUE_BYTES + 1 - bytes.len());
+        }
         Self::decode(bytes)
+    }
+
+    /// Says whether `input` holds these very bytes. It keeps no copy, so it is much cheaper than reading.
+    pub fn is_in(&self, input: impl Read) -> io::Result<bool> {
+        let (mut input, mut rest) = (BufReader::with_capacity(PIECE_BYTES, input), self.bytes());
+        loop {
+            let piece = input.fill_buf()?;
+            let length = piece.len();
+            match rest.strip_prefix(piece) {
+                Some(after) if length > 0 => rest = after,
+                after => return Ok(after.is_some_and(<[u8]>::is_empty)),
+            }
+            input.consume(length);
+        }
     }
 
     fn decode(bytes: Vec<u8>) -> Result<Self, QueueError> {
@@ -134,7 +159,8 @@ impl Source {
         let first_line = self.text.split('\n').next().unwrap_or_default();
         let newline = ending_at(advance(start, first_line)).map_or("\n", |(ending, _)| ending);
 
-        let mut new = old[..start].to_vec();
+        let mut new = Vec::with_capacity(old.len() + PIECE_BYTES);
+        new.extend_from_slice(&old[..start]);
         let (mut in_text, mut in_bytes) = (0, start);
         for (span, replacement) in splices {
             let Some(kept) = self.text.get(in_text..span.start()) else { continue };
@@ -151,6 +177,18 @@ impl Source {
 /// Returns the encoding, and the length of its byte order mark.
 fn encoding_of(bytes: &[u8]) -> (&'static Encoding, usize) {
     Encoding::for_bom(bytes).unwrap_or((UTF_8, 0))
+}
+
+/// Returns the lines of `text`, with an empty one after a last newline. `str::lines` is slow on short ones.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
+    ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
+}
+
+/// Returns how many items to make room for, at one a line. It is capped, since the lines may all be blank.
+pub fn room_for_lines(text: &str) -> usize {
+    (1 + memchr::memchr_iter(b'\n', text.as_bytes()).count()).min(1 << 20)
 }
 
 /// Trims space, and the byte order marks that joining files leaves in the middle.

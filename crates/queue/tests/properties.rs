@@ -152,6 +152,34 @@ proptest! {
     }
 
     #[test]
+    fn following_ticks_gives_what_a_fresh_reading_does(
+        items in vec((0..3_usize, select(&["", "", "", " [manual]", " [cancelled]", " (after T0)", " (after T2)"][..])), 1..9),
+        steps in vec(vec(any::<Index>(), 1..3), 1..10),
+    ) {
+        let write = |ticks: &[bool]| -> String {
+            let line = |(number, ((depth, tag), is_ticked)): (usize, (&(usize, &str), &bool))| {
+                format!("{}- [{}] T{number} Work{tag}\n", "  ".repeat(*depth), if *is_ticked { 'x' } else { ' ' })
+            };
+            items.iter().zip(ticks).enumerate().map(line).collect()
+        };
+        let folder = tempfile::tempdir()?;
+        let (path, mut ticks) = (folder.path().join("q.md"), vec![false; items.len()]);
+        fs::write(&path, write(&ticks))?;
+        // The dependencies may make a cycle.
+        let Ok(mut queue) = Queue::read(&path) else { return Ok(()) };
+
+        for flips in steps {
+            let (before, seen) = (queue.clone(), view(&queue));
+            flips.iter().for_each(|flip| *flip.get_mut(&mut ticks) ^= true);
+            fs::write(&path, write(&ticks))?;
+            let edits = queue.reread(Editor::Worker)?;
+            prop_assert_eq!(view(&queue), view(&Queue::read(&path)?));
+            prop_assert_eq!(queue.has_all_of(&before), edits.removed.is_empty());
+            prop_assert_eq!(view(&before), seen);
+        }
+    }
+
+    #[test]
     fn adding_an_item_with_the_same_title_changes_no_id(
         format in select(&FORMATS[..]),
         titles in titles(),

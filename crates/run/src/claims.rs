@@ -183,19 +183,10 @@ impl<'a> Claims<'a> {
             self.follow_move(site)?;
         }
         let mut new = self.poll(stated)?;
-        let written = self.with_queue(|queue| queue.path().and_then(|path| std::fs::read(path).ok()));
-        let put_back = self.with_queue(|queue| queue.put_back(&before));
-        let put_back = put_back.map_err(|cause| self.context.backlog().error(cause))?;
-        if !put_back.is_empty() {
-            if let Some((site, written)) = site.zip(written) {
-                site.repo.keep_bytes("queues", &written, "A queue as a worker left it")?;
-            }
-            self.context.warn(format!(
-                "put back {} that the worker took out of the queue",
-                count(put_back.len(), "task")
-            ));
+        if !self.with_queue(|queue| queue.has_all_of(&before)) {
+            self.put_back(&before, site)?;
+            new.extend(self.poll(stated)?);
         }
-        new.extend(self.poll(stated)?);
 
         let cleared = self.context.ask(|projection| {
             let mut ticks = Vec::new();
@@ -219,6 +210,22 @@ impl<'a> Claims<'a> {
             }
         }
         Ok(new)
+    }
+
+    fn put_back(&mut self, before: &Queue, site: Option<&Site>) -> Result<()> {
+        let written = self.with_queue(|queue| queue.path().and_then(|path| std::fs::read(path).ok()));
+        let put_back = self.with_queue(|queue| queue.put_back(before));
+        let put_back = put_back.map_err(|cause| self.context.backlog().error(cause))?;
+        if !put_back.is_empty() {
+            if let Some((site, written)) = site.zip(written) {
+                site.repo.keep_bytes("queues", &written, "A queue as a worker left it")?;
+            }
+            self.context.warn(format!(
+                "put back {} that the worker took out of the queue",
+                count(put_back.len(), "task")
+            ));
+        }
+        Ok(())
     }
 
     /// Returns the event that keeps a worker's rewording from being taken for a person's.

@@ -5,30 +5,24 @@ use unstall_events::Record;
 use super::markdown;
 use crate::error::{Fault, QueueError};
 use crate::kind::Kind;
-use crate::listing::{Listing, Node, ROOT, Title, hash};
-use crate::source::{Span, trim};
+use crate::listing::{BareRecords, Listing};
+use crate::source::{Span, lines, room_for_lines, trim};
 
 #[derive(Debug)]
 pub struct Lines;
 
 impl Kind for Lines {
     fn read(&self, text: &str, _: Option<&str>) -> Result<Listing, QueueError> {
-        let mut listing = Listing::new(text);
-        for line in text.lines().map(trim).filter(|line| !line.is_empty()) {
-            let span = Span::of(text, line);
-            let id = if markdown::is_item(line) {
+        let mut bare = BareRecords::with_capacity(room_for_lines(text));
+        let may_have_box = text.contains('[');
+        for line in lines(text).map(trim).filter(|line| !line.is_empty()) {
+            let id = if may_have_box && markdown::is_item(line) {
                 Err(Fault::StrayBox)
             } else {
                 Record::new(line).map_err(Fault::from)
             };
-            let id = Some(id.map_err(|fault| fault.at(text, span.start()))?);
-            listing.push(Node {
-                id,
-                title: Title::At(span),
-                hashes: (hash(0, line), 0),
-                ..Node::task(ROOT, span)
-            });
+            bare.push(id.map_err(|fault| fault.at(text, Span::of(text, line).start()))?);
         }
-        Ok(listing)
+        Ok(Listing { bare, ..Listing::new(text) })
     }
 }

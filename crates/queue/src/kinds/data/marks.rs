@@ -17,12 +17,12 @@ const STATUSES: [[&str; 2]; 5] = [
 ];
 
 /// Returns the mark for a field of `item`.
-pub fn of_field(text: &str, item: &Value, field: &Field, node: Place, is_ticked: bool) -> Mark {
+pub fn of_field(text: &str, item: &Value, field: &Field, node: Place, was_ticked: bool) -> Mark {
     let span = field.value.span;
     if span.is_empty() {
         let colon = text[span.start()..].find(':').map_or(0, |at| at + 1);
         let (span, lead) = (Span::empty(span.start() + colon), Lead::Missing(" ".into()));
-        return Mark { span, node: node as u32, is_ticked, lead };
+        return Mark { span, node: node as u32, was_ticked, lead };
     }
     let ends = item.fields().iter().map(|other| other.value.span.end());
     let lead = ends.filter(|&end| end <= span.start()).max().map_or(Lead::Fixed, |previous| {
@@ -30,7 +30,7 @@ pub fn of_field(text: &str, item: &Value, field: &Field, node: Place, is_ticked:
         let newline = text[previous..span.start()].rfind('\n').filter(|_| !is_flow(text, item));
         Lead::Written((span.start() - previous - newline.unwrap_or(0)) as u32)
     });
-    Mark { span, node: node as u32, is_ticked, lead }
+    Mark { span, node: node as u32, was_ticked, lead }
 }
 
 fn is_flow(text: &str, item: &Value) -> bool {
@@ -67,7 +67,7 @@ pub fn missing(text: &str, item: &Value, key: &str, node: Place) -> Option<Mark>
     Some(Mark {
         span: Span::empty(at),
         node: node as u32,
-        is_ticked: false,
+        was_ticked: false,
         lead: Lead::Missing(lead.into()),
     })
 }

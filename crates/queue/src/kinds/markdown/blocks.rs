@@ -5,7 +5,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 use super::line::{Checkbox, Line};
 use super::title;
 use crate::error::{Fault, QueueError};
-use crate::source::{Span, line_start, trim};
+use crate::source::{self, Span, line_start, room_for_lines, trim};
 
 #[derive(Clone, Copy)]
 pub enum Block<'a> {
@@ -36,8 +36,8 @@ pub struct Document<'a> {
 impl<'a> Document<'a> {
     pub fn parse(text: &'a str) -> Result<Self, QueueError> {
         let mut regions = regions(text)?.into_iter().peekable();
-        let mut lines = Vec::new();
-        for line in text.lines().map(Line::new).filter(|line| !line.content.is_empty()) {
+        let mut lines = Vec::with_capacity(room_for_lines(text));
+        for line in source::lines(text).map(Line::new).filter(|line| !line.content.is_empty()) {
             let span = Span::of(text, line.whole);
             while regions.next_if(|(region, _)| region.end() <= span.start()).is_some() {}
             let block = match regions.peek().filter(|(region, _)| region.start() < span.end()) {
@@ -68,6 +68,12 @@ fn regions(text: &str) -> Result<Vec<(Span, Block<'_>)>, QueueError> {
     let body = &text[start..];
     let mut regions = Vec::new();
     for (event, range) in Parser::new_ext(body, Options::empty()).into_offset_iter() {
+        if !matches!(
+            event,
+            Event::Start(Tag::Heading { .. } | Tag::CodeBlock(_) | Tag::HtmlBlock) | Event::InlineHtml(_)
+        ) {
+            continue;
+        }
         let Some(written) = body.get(range).map(trim) else { continue };
         let span = Span::of(text, written);
         let unclosed = match event {

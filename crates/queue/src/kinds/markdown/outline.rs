@@ -66,6 +66,9 @@ pub fn list<'a>(text: &'a str, document: &Document<'a>, is_kiro: bool) -> Result
         labels: Vec::new(),
         awaited: Vec::new(),
     };
+    let boxes = document.lines.iter().filter(|(line, _)| line.checkbox.is_some()).count();
+    // Growing this list would copy it. There are seldom more sections than a quarter of the boxes.
+    outline.listing.nodes.reserve(boxes + boxes / 4);
     for (number, (line, block)) in document.lines.iter().enumerate() {
         outline.add(line, *block, document.lines.get(number + 1));
         outline.end = Span::of(text, line.content).end();
@@ -219,8 +222,8 @@ impl<'a> Outline<'a> {
 
     fn add_mark(&mut self, place: Place, checkbox: Checkbox) {
         if checkbox.sign != Sign::Dash || self.is_kiro {
-            let (span, is_ticked) = (Span::of(self.text, checkbox.mark), checkbox.sign == Sign::Ticked);
-            self.listing.marks.push(Mark { span, node: place as u32, is_ticked, lead: Lead::Fixed });
+            let (span, was_ticked) = (Span::of(self.text, checkbox.mark), checkbox.sign == Sign::Ticked);
+            self.listing.marks.push(Mark { span, node: place as u32, was_ticked, lead: Lead::Fixed });
         }
     }
 
