@@ -13,7 +13,7 @@ use unstall_resizer::{Batch, Policy, PolicyError};
 
 use crate::Error;
 
-const FILE_NAME: &str = "unstall.toml";
+pub(crate) const FILE_NAME: &str = "unstall.toml";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// What `unstall.toml`, or the flags that override it, may set. `None` leaves a setting as it is.

@@ -45,6 +45,11 @@ impl Context {
         self.log.clone().map_or_else(Unstall::default_location, Ok)
     }
 
+    /// Says whether the command line names the log, so that a command that is suggested must too.
+    pub fn names_log(&self) -> bool {
+        self.log.is_some()
+    }
+
     /// Opens the log, with the settings from the flags and `unstall.toml`.
     pub fn open(&self) -> Result<Unstall, Error> {
         self.open_at(&self.location()?)

@@ -7,7 +7,12 @@ mod diagnose;
 mod export;
 mod failure;
 mod generate;
+mod help;
 mod import;
+mod limits;
+mod names;
+#[cfg(unix)]
+mod night;
 mod output;
 mod plan;
 mod rebuild;
@@ -18,22 +23,25 @@ mod run;
 mod show;
 mod status;
 mod tasks;
+mod values;
 mod verify;
 mod watcher;
 
 use std::ffi::OsString;
+use std::{env, io};
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use tracing_subscriber::filter::LevelFilter;
 
 use context::Context;
 
-/// Keeps a scheduler of coding agents from retrying the same batch all night
+/// Hands a task list to coding agents overnight, and keeps the work that passes
 #[derive(Parser)]
-#[command(name = "unstall", bin_name = "unstall", version, max_term_width = 100)]
+#[command(name = "unstall", bin_name = "unstall", version, max_term_width = help::WIDTH)]
 #[command(after_help = "Examples:
-  unstall run --queue TODO.md --check 'cargo test' --agent codex -- --sandbox workspace-write
-  unstall report ~/.codex/sessions
-  unstall diagnose -- cargo test
+  unstall init && unstall run
+  unstall run TODO.md --check 'cargo test' --agent codex -- --sandbox workspace-write
+  unstall status --watch
 
 Exit codes: 0 done; 1 a check found a fault, or I/O failed; 2 bad usage or input. `run` adds its own.")]
 struct Cli {
@@ -45,16 +53,21 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Run(run::Args),
-    Diagnose(diagnose::Args),
-    Report(report::Args),
-    Status(status::Args),
+    #[cfg(unix)]
+    Init(night::init::Args),
     Tasks(tasks::Args),
+    Run(Box<run::Args>),
+    Status(status::Args),
+    #[cfg(unix)]
+    #[command(flatten)]
+    Night(night::Command),
     Retry(retry::Args),
+    Report(report::Args),
     Plan(plan::Args),
     Resume(plan::ResumeArgs),
     Decide(decide::Args),
     Append(append::Args),
+    Diagnose(diagnose::Args),
     Import(import::Args),
     Export(export::Args),
     Replay(replay::Args),
@@ -67,7 +80,7 @@ enum Command {
 
 /// Describes the command line, for documents that are generated from it.
 pub fn command() -> clap::Command {
-    Cli::command()
+    help::with_headings(Cli::command())
 }
 
 /// Runs the command line and returns its exit code.
@@ -82,9 +95,21 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
 }
 
 fn run(args: &[OsString]) -> anyhow::Result<u8> {
-    let Cli { command, context } = Cli::try_parse_from(args)?;
+    // The headings take time to lay out, and only a call that ends in help needs them.
+    let matches =
+        Cli::command().try_get_matches_from(args).or_else(|_| command().try_get_matches_from(args))?;
+    let Cli { command, context } = Cli::from_arg_matches(&matches)?;
+    if env::var_os("UNSTALL_DEBUG").is_some_and(|value| !value.is_empty()) {
+        let subscriber = tracing_subscriber::fmt().with_max_level(LevelFilter::DEBUG).with_writer(io::stderr);
+        // A program that embeds the command line may have a subscriber of its own.
+        let _ = subscriber.try_init();
+    }
     match command {
-        Command::Run(args) => run::run(args, &context),
+        Command::Run(args) => run::run(*args, matches.subcommand().expect("there is a command").1, &context),
+        #[cfg(unix)]
+        Command::Init(args) => night::init::run(args, &context),
+        #[cfg(unix)]
+        Command::Night(command) => command.run(&context),
         Command::Diagnose(args) => diagnose::run(args, &context),
         Command::Report(args) => report::run(args, &context),
         Command::Status(args) => status::run(args, &context),

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::{self, BufWriter, Stdout, Write};
 
+use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
@@ -36,6 +37,11 @@ impl Output {
             text.fmt(f)?;
             write!(f, "{style:#}")
         })
+    }
+
+    /// Writes a line that holds styles, without them where they would not be shown.
+    pub fn styled_line(&mut self, line: &str) -> io::Result<()> {
+        if self.has_colour { writeln!(self, "{line}") } else { writeln!(self, "{}", strip_str(line)) }
     }
 
     /// Writes `value` as one line of JSON.

@@ -8,9 +8,10 @@ use unstall_queue::Queue;
 
 use super::context::BatchArgs;
 use super::failure::refuse;
+use super::limits::LimitArgs;
 use super::output::{self, BAD, GOOD, Output, WARN};
 use super::{Context, show};
-use crate::{Batch, Next, Plan, PlanOptions, Time, Worker};
+use crate::{Batch, Next, Plan, PlanOptions, Time, Unstall, Worker};
 
 /// Propose the next candidate from a queue, decide it, and log the plan
 ///
@@ -19,7 +20,7 @@ use crate::{Batch, Next, Plan, PlanOptions, Time, Worker};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  unstall plan --queue TODO.md --json | jq -r '.selected[]'")]
 pub struct Args {
-    /// Plain lines, JSON Lines, a Markdown checklist or a prd.json; `-` reads stdin
+    /// A Markdown plan, a task list in JSON or YAML, or plain lines; `-` reads stdin
     #[arg(long, value_name = "FILE")]
     queue: PathBuf,
     #[command(flatten)]
@@ -43,16 +44,18 @@ pub struct ResumeArgs {
     /// For shell scripts: print `next`, then each selected record on a line of its own
     #[arg(long, conflicts_with = "json")]
     lines: bool,
+    #[command(flatten)]
+    limits: LimitArgs,
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
     let options = args.common.options(args.batch.batch()?);
     let queue = read_queue(&args.queue)?;
-    args.common.print(&context.open()?.plan(queue.entries(), &options)?, context)
+    args.common.print(&args.common.open(context)?.plan(queue.entries(), &options)?, context)
 }
 
 pub fn resume(args: ResumeArgs, context: &Context) -> anyhow::Result<u8> {
-    args.print(&context.open()?.resume(&args.options(Batch::default()))?, context)
+    args.print(&args.open(context)?.resume(&args.options(Batch::default()))?, context)
 }
 
 pub fn read_queue(path: &Path) -> anyhow::Result<Queue> {
@@ -65,6 +68,10 @@ pub fn read_queue(path: &Path) -> anyhow::Result<Queue> {
 }
 
 impl ResumeArgs {
+    fn open(&self, context: &Context) -> anyhow::Result<Unstall> {
+        Ok(context.open()?.with_limits(self.limits.limits()))
+    }
+
     fn options(&self, batch: Batch) -> PlanOptions {
         PlanOptions { worker: self.worker.clone(), batch, at: self.at }
     }

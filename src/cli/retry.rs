@@ -3,20 +3,21 @@
 use std::io::Write;
 
 use serde::Serialize;
-use unstall_events::{count, distinct};
+use unstall_events::count;
 
-use super::failure::warn;
+#[cfg(unix)]
+use super::night::orders::retry;
 use super::{Context, output, show};
 use crate::Record;
 
-/// Start records afresh, finished or not, and forget the attempts that held them
+/// Start tasks afresh, finished or not, and forget the attempts at them
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  unstall retry parser\n  unstall retry --stuck")]
+#[command(after_help = "Examples:\n  unstall retry 'nested comments'\n  unstall retry --stuck")]
 pub struct Args {
-    /// The records to start afresh
+    /// An ID, or a part of a title that only one task has
     #[arg(required_unless_present = "stuck", conflicts_with = "stuck", value_name = "RECORD")]
     records: Vec<Record>,
-    /// Retry every record that is stuck
+    /// Retry every task that is stuck
     #[arg(long)]
     stuck: bool,
 }
@@ -28,20 +29,25 @@ struct Done {
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
     let log = context.open()?;
-    let retried = if args.stuck {
-        log.retry_stuck()?
-    } else {
-        let records = distinct(&args.records).into_owned();
-        for record in &records {
-            if log.inspect(|projection| projection.find(record))?.is_none() {
-                warn(format_args!("the log has never named `{record}`"));
-            }
-        }
-        log.retry(&records)?;
-        records
-    };
-    output::print(context.json, &Done { retried }, |out, Done { retried }| match retried.len() {
-        0 => writeln!(out, "No record is stuck."),
-        number => writeln!(out, "Started {} afresh: {}", count(number, "record"), show::names(retried)),
+    let retried = if args.stuck { log.retry_stuck()? } else { retry(&args.records, &log, context)? };
+    let titles =
+        log.inspect(|projection| retried.iter().map(|record| show::title(projection, record)).collect())?;
+    let titles: Vec<String> = titles;
+    output::print(context.json, &Done { retried }, |out, _| match titles.len() {
+        0 => writeln!(out, "No task is stuck."),
+        number => writeln!(out, "Started {} afresh: {}", count(number, "task"), show::titles(&titles)),
     })
+}
+
+/// With no runs, a record has no name but its ID.
+#[cfg(not(unix))]
+fn retry(records: &[Record], log: &crate::Unstall, _: &Context) -> anyhow::Result<Vec<Record>> {
+    for record in records {
+        if log.inspect(|projection| projection.find(record))?.is_none() {
+            let known = log.inspect(super::names::latest_in_log)?;
+            return Err(super::names::unknown(record, known.iter().map(Record::as_str)));
+        }
+    }
+    let records = unstall_events::distinct(records).into_owned();
+    Ok(log.retry(&records).map(|()| records)?)
 }

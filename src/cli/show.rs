@@ -9,10 +9,11 @@ use unstall_diagnose::Diagnosis;
 use unstall_events::{printable, seconds};
 
 use super::output::{BAD, DIM, GOOD, Output, WARN};
-use crate::{Action, Decision, Json, Record, Time};
+use crate::{Action, Decision, Json, Projection, Record, Stale, Time};
 
 /// A longer list is cut short. `--json` has all of it.
 const MAX_NAMES: usize = 24;
+const MAX_TITLES: usize = 3;
 
 pub fn style_of(action: Action) -> Style {
     match action {
@@ -36,6 +37,21 @@ pub fn names(records: &[Record]) -> impl Display {
     some_names(records, MAX_NAMES)
 }
 
+/// Returns the title that the log has for a record.
+pub fn title(projection: &Projection, record: &Record) -> Result<String, Stale> {
+    let title = projection.record_named(record)?.and_then(|state| state.task().title.as_deref());
+    Ok(title.unwrap_or(record).into())
+}
+
+/// Shows a few titles on one line, and how many more there are.
+pub fn titles(titles: &[String]) -> String {
+    let shown: Vec<_> = titles.iter().take(MAX_TITLES).map(|title| brief(title)).collect();
+    match titles.len() - shown.len() {
+        0 => shown.join("; "),
+        more => format!("{} and {more} more", shown.join("; ")),
+    }
+}
+
 /// Shows a time in UTC, to the second.
 pub fn time(at: Time) -> String {
     at.to_the_second() + "Z"
@@ -57,6 +73,12 @@ pub fn brief(text: &str) -> String {
     let line = text.lines().next().unwrap_or_default();
     let start = &line[..line.floor_char_boundary(200)];
     format!("{}{}", printable(start), if start.len() < line.len() { "…" } else { "" })
+}
+
+/// Shows a command so that it can be pasted into a shell.
+pub fn command<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    let line = shlex::Quoter::new().allow_nul(true).join(words).expect("only a NUL cannot be quoted");
+    printable(&line).into()
 }
 
 /// Writes one labelled line under a headline.

@@ -11,22 +11,40 @@ use crate::{AttemptSummary, Explanation, Record, Status};
 /// A longer section is cut short. `--json` has all of it.
 const MAX_ROWS: usize = 20;
 
-/// Show what is running, stalled, stuck or ready, and why
+/// Show what the run is doing, or how it ended
+///
+/// On a log that no run has used, it shows what is running, stalled, stuck or ready, and why.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  unstall status\n  unstall status lexer parser")]
+#[command(
+    after_help = "Examples:\n  unstall status\n  unstall status --watch\n  unstall status lexer parser"
+)]
 pub struct Args {
     /// Show the attempts behind the decision for these records instead
     #[arg(value_name = "RECORD")]
     records: Vec<Record>,
+    /// Keep the screen up to date until the run ends
+    #[arg(long, short, conflicts_with_all = ["records", "scheduler"])]
+    watch: bool,
+    /// Show the scheduler's view of the whole log, even if a run has used it
+    #[arg(long, conflicts_with = "records")]
+    scheduler: bool,
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
     let log = context.open()?;
-    if args.records.is_empty() {
-        output::print(context.json, &log.status()?, |out, status| overview(out, status, &log.name()))
-    } else {
-        output::print(context.json, &log.explain(&args.records)?, explanation)
+    if !args.records.is_empty() {
+        let records = args.records;
+        #[cfg(unix)]
+        let records = super::night::status::by_title(records, &log)?;
+        return output::print(context.json, &log.explain(&records)?, explanation);
     }
+    #[cfg(unix)]
+    if args.watch {
+        return super::night::status::watch(&log, context);
+    } else if !args.scheduler && super::night::status::print(&log, context)? {
+        return Ok(0);
+    }
+    output::print(context.json, &log.status()?, |out, status| overview(out, status, &log.name()))
 }
 
 fn section<T>(

@@ -73,15 +73,20 @@ impl Backlog {
                 (queue, name, Some(Tracker { command, is_stale: false, read_at, ticked, failed_ticks }))
             }
         };
-        Ok(Self {
+        Ok(Self { tracker, ..Self::of(queue, name) })
+    }
+
+    /// Returns a queue that has been read, with no tracker behind it.
+    pub fn of(queue: Queue, name: String) -> Self {
+        Self {
             queue,
             name,
-            tracker,
+            tracker: None,
             trouble: None,
             vanished: Vec::new(),
             moved_from: None,
             has_moved: false,
-        })
+        }
     }
 
     /// Says whether a worker claims a record by ticking it in a file.

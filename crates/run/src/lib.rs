@@ -22,6 +22,7 @@ mod landing;
 mod link;
 mod news;
 mod notify;
+mod onlooker;
 mod options;
 mod output;
 mod pieces;
@@ -44,8 +45,8 @@ mod worker;
 
 pub use dispatcher::run;
 pub use error::RunError;
-pub use folder::is_running;
 pub use news::{Observer, Update, spoken};
+pub use onlooker::{LoggedRun, RunQueue};
 pub use options::{Options, QueueSource, Timeouts, WorkerCommand};
 pub use preview::{Preview, preview};
-pub use summary::{Summary, Unfinished, queue_of};
+pub use summary::{Summary, Unfinished};

@@ -1,11 +1,12 @@
 //! Where a queue stands, and how its last run ended.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Serialize;
 use unstall_events::{AsideCause, Cap, Ending, Halt, Record, Start, Time, Worker, serialize_seconds};
-use unstall_projector::{Headline, Projection, Stale};
+use unstall_projector::{Headline, Night, Projection, Stale, Version};
 use unstall_queue::{LeftOut, Queue, QueueError};
 use unstall_resizer::{QueueEntry, Rules, Survey};
 
@@ -92,6 +93,9 @@ pub struct Unfinished {
     pub tries: u8,
     /// It has a landed or a parked change.
     pub has_change: bool,
+    /// The titles of the unfinished records that it is blocked by.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waits_for: Vec<String>,
 }
 
 /// Reads the queue of the run that began with `start`. One that came down a pipe cannot be read again.
@@ -130,6 +134,7 @@ impl Unfinished {
             output: None,
             tries: 0,
             has_change: false,
+            waits_for: Vec::new(),
         };
         let Some(id) = projection.find(record)? else { return Ok(unfinished) };
         let (state, last) = (projection.record(id)?, projection.last_failure([id])?);
@@ -152,6 +157,19 @@ impl Unfinished {
     }
 }
 
+/// Counts the records that were finished tonight, and that their tracker no longer lists.
+fn count_closed(projection: &Projection, entries: &[QueueEntry], night: &Night) -> Result<usize, Stale> {
+    let Some(start) = night.start.as_ref().filter(|start| start.is_tracker) else { return Ok(0) };
+    let listed: HashSet<_> = entries.iter().map(|entry| &entry.id).collect();
+    let ours = Version::new(Some(&start.queue), 0);
+    projection.record_ids().try_fold(0, |closed, id| {
+        let (record, task) = (projection.record(id)?, projection.record(id)?.task());
+        let is_tonight = task.finished_by.max(record.tried_by) > night.begun_by;
+        let is_ours = is_tonight && task.version.is_some_and(|version| version.matches(ours));
+        Ok(closed + usize::from(record.is_finished && is_ours && !listed.contains(&record.name)))
+    })
+}
+
 impl Summary {
     /// Returns where `entries` stand, which are those of `queue` as the run under `rules` sees them.
     pub fn of(
@@ -167,11 +185,17 @@ impl Summary {
         let aside = |wanted| {
             list(&mut survey.aside.iter().filter(|(_, cause)| *cause == wanted).map(|(record, _)| record))
         };
+        let blocked = |entry: &&QueueEntry| {
+            let open = entry.depends_on.iter().filter_map(|id| queue.get(id)).filter(|it| !it.entry.ticked);
+            let waits_for = open.map(|item| item.title.into()).collect();
+            Ok(Unfinished { waits_for, ..Unfinished::of(projection, queue, &entry.id)? })
+        };
         let lead = projection.worker_named(&rules.worker)?;
         let (night, spent) =
             (lead.and_then(|lead| lead.night.as_deref()), lead.map(|lead| lead.spent).unwrap_or_default());
         let halt: Option<&Halt> = night.and_then(|night| night.halt.as_ref());
         let checks = night.map(|night| night.checks.clone()).unwrap_or_default();
+        let closed = night.map_or(Ok(0), |night| count_closed(projection, entries, night))?;
         Ok(Self {
             ending: halt.map(|halt| halt.ending),
             cap: halt.and_then(|halt| halt.cap),
@@ -179,14 +203,14 @@ impl Summary {
             output: halt.and_then(|halt| halt.output.clone()),
             exit_code: halt.map(|halt| exit_code(halt.ending)),
             worker: rules.worker.clone(),
-            finished: survey.finished,
-            total: survey.finished + survey.pending,
+            finished: closed + survey.finished,
+            total: closed + survey.finished + survey.pending,
             stuck: list(&mut survey.stuck.iter())?,
             asks: aside(AsideCause::Asks)?,
             to_confirm: aside(AsideCause::ToConfirm)?,
             skipped: aside(AsideCause::Skipped)?,
             claimed: list(&mut survey.claimed.iter())?,
-            blocked: list(&mut survey.blocked.iter().map(|entry| &entry.id))?,
+            blocked: survey.blocked.iter().map(blocked).collect::<Result<_, _>>()?,
             left_out: queue.left_out().into(),
             vanished: Vec::new(),
             check_passes: checks.passes,

@@ -2,29 +2,30 @@
 
 #[cfg(unix)]
 mod display;
+#[cfg(unix)]
+mod preview;
 mod settings;
 #[cfg(unix)]
 mod start;
-#[cfg(unix)]
-mod summary;
 
 use super::context::BatchArgs;
 use crate::Worker;
 use settings::RunSettings;
 #[cfg(unix)]
-pub use start::run;
+pub use start::{configured_queue, run};
 
-/// Drive a queue through an agent or any worker command, safely and unattended (Linux and macOS)
+/// Work through a task list with an agent or any other command, unattended
 ///
 /// The worker gets a prompt on stdin, and UNSTALL_BATCH names a JSON file with its batch. A record is
 /// finished only by a tick in the queue, a check that passes, or both. Stop the run at any time: the same
 /// command goes on from there. Options may also stand under `[run]` in unstall.toml.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  unstall run --queue TODO.md --check 'cargo test' --agent codex -- --sandbox workspace-write
-  unstall run --queue commands.txt --check './verify \"$UNSTALL_RECORD\"' -- ./my-worker
+  unstall run
+  unstall run TODO.md --check 'cargo test' --agent codex -- --sandbox workspace-write
+  unstall run commands.txt --check './verify \"$UNSTALL_RECORD\"' -- ./my-worker
 
-Exit codes: 0 all finished; 3 only stuck records are left; 4 broken environment; 5 a cap; 130 interrupted.")]
+Exit codes: 0 all finished; 3 the rest needs you; 4 broken environment; 5 a cap or `stop`; 130 Ctrl-C.")]
 pub struct Args {
     /// Show the first batch, its command and its prompt, and run nothing
     #[arg(long)]
@@ -39,6 +40,6 @@ pub struct Args {
 }
 
 #[cfg(not(unix))]
-pub fn run(_: Args, _: &super::Context) -> anyhow::Result<u8> {
+pub fn run(_: Args, _: &clap::ArgMatches, _: &super::Context) -> anyhow::Result<u8> {
     Err(super::failure::refuse("`run` needs Linux or macOS", "on Windows, run it under WSL"))
 }

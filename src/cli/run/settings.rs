@@ -1,19 +1,25 @@
 //! The options of `unstall run` that may also stand under `[run]` in `unstall.toml`.
 
 use std::path::PathBuf;
-use std::str::FromStr;
-use std::time::Duration;
 
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args, FromArgMatches};
 use serde::Deserialize;
 use unstall_agents::Agent;
 
 use crate::cli::context::file_settings;
 use crate::cli::failure::refuse;
+use crate::cli::limits::LimitArgs;
+use crate::cli::values::{Script, Span};
 
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct RunSettings {
-    /// Plain lines, JSON Lines, a Markdown checklist or a prd.json; `-` reads stdin
+    /// A Markdown plan, a task list in JSON or YAML, or plain lines; `-` reads stdin
+    #[arg(value_name = "QUEUE", conflicts_with_all = ["queue", "queue_command"])]
+    #[serde(skip)]
+    file: Option<PathBuf>,
+    /// The same as QUEUE
     #[arg(long, value_name = "FILE")]
     pub queue: Option<PathBuf>,
     /// A shell command that prints the queue, as a tracker's client does
@@ -93,25 +99,10 @@ pub struct RunSettings {
     /// End a tool call, a build or a check after this long [default: 30m]
     #[arg(long, value_name = "TIME", help_heading = "Timing")]
     pub tool_timeout: Option<Span>,
-    /// The first wait after a provider error with no reset time; it doubles up to 15m [default: 60s]
-    #[arg(long, value_name = "TIME", help_heading = "Timing")]
-    pub backoff: Option<Span>,
 
-    /// Stop at this cost in US dollars
-    #[arg(long, value_name = "USD", help_heading = CAPS)]
-    pub max_cost: Option<Dollars>,
-    /// Stop after this many tokens, input and output together
-    #[arg(long, value_name = "N", help_heading = CAPS)]
-    pub max_tokens: Option<u64>,
-    /// Stop after this much time in attempts and waits
-    #[arg(long, value_name = "TIME", help_heading = CAPS)]
-    pub max_duration: Option<Span>,
-    /// Stop after this many attempts
-    #[arg(long, value_name = "N", help_heading = CAPS)]
-    pub max_attempts: Option<u64>,
-    /// Stop rather than wait for the provider longer than this in all
-    #[arg(long, value_name = "TIME", help_heading = CAPS)]
-    pub max_wait: Option<Span>,
+    #[command(flatten)]
+    #[serde(skip)]
+    pub limits: LimitArgs,
 }
 
 /// A `[[run.fallback]]` or `[run.review]` table.
@@ -130,118 +121,48 @@ pub enum Review {
     By(OtherWorker),
 }
 
-const CAPS: &str = "Caps, which count across restarts until the queue is finished";
-
 impl RunSettings {
-    /// Returns these settings, with those of `unstall.toml` where they set nothing.
-    pub fn or_file(self) -> anyhow::Result<Self> {
+    /// Returns the settings under `[run]` in `unstall.toml`.
+    pub fn of_file() -> anyhow::Result<Self> {
         let table = file_settings()?.run.unwrap_or_default();
-        let table: toml::Table =
-            table.into_iter().map(|(key, value)| (key.replace('-', "_"), value)).collect();
-        let mut file: Self = table.try_into().map_err(|error: toml::de::Error| {
+        // Serde cannot flatten one struct into another and still name an unknown key.
+        let flags = LimitArgs::augment_args(clap::Command::new("limits"));
+        let (limits, rest): (toml::Table, toml::Table) = table
+            .into_iter()
+            .map(|(key, value)| (key.replace('-', "_"), value))
+            .partition(|(key, _)| flags.get_arguments().any(|flag| flag.get_id() == key));
+        let read = || Ok(Self { limits: limits.try_into()?, ..rest.try_into()? });
+        read().map_err(|error: toml::de::Error| {
             let cause = error.to_string().trim().replace('\n', " ");
             refuse(
                 format_args!("`[run]` in unstall.toml: {cause}"),
                 "its keys are the options of `unstall run`",
             )
-        })?;
-        // The file's agent and command belong together, and would not suit another worker.
-        if self.agent.is_some_and(|agent| Some(agent) != file.agent) {
-            file.command.clear();
-        } else if self.command.first().is_some_and(|word| !word.starts_with('-')) {
-            file.agent = None;
-        }
-        Ok(Self {
-            queue_command: self.queue_command.clone().or(file.queue_command.filter(|_| self.queue.is_none())),
-            queue: self.queue.or(file.queue.filter(|_| self.queue_command.is_none())),
-            on_finish: self.on_finish.or(file.on_finish),
-            fresh: self.fresh || file.fresh,
-            fallback: file.fallback,
-            wants_review: self.wants_review,
-            review: file.review,
-            commit: self.commit || file.commit,
-            jobs: self.jobs.or(file.jobs),
-            worktree: self.worktree || file.worktree,
-            setup: self.setup.or(file.setup),
-            protect: [self.protect, file.protect].concat(),
-            keep: [self.keep, file.keep].concat(),
-            max_tokens: self.max_tokens.or(file.max_tokens),
-            agent: self.agent.or(file.agent),
-            prompt: self.prompt.or(file.prompt),
-            notify: self.notify.or(file.notify),
-            max_output: self.max_output.or(file.max_output),
-            command: if self.command.is_empty() { file.command } else { self.command },
-            check: self.check.or(file.check),
-            build: self.build.or(file.build),
-            trust_exit: self.trust_exit || file.trust_exit,
-            skip_passing: self.skip_passing || file.skip_passing,
-            budget: self.budget.or(file.budget),
-            idle_timeout: self.idle_timeout.or(file.idle_timeout),
-            tool_timeout: self.tool_timeout.or(file.tool_timeout),
-            backoff: self.backoff.or(file.backoff),
-            max_cost: self.max_cost.or(file.max_cost),
-            max_duration: self.max_duration.or(file.max_duration),
-            max_attempts: self.max_attempts.or(file.max_attempts),
-            max_wait: self.max_wait.or(file.max_wait),
         })
     }
-}
 
-/// Declares a setting that the file gives in the same words as the command line.
-macro_rules! setting {
-    ($(#[$doc:meta])* $name:ident($inner:ty), $parse:expr) => {
-        $(#[$doc])*
-        #[derive(Clone, Deserialize)]
-        #[serde(try_from = "toml::Value")]
-        pub struct $name(pub $inner);
-
-        impl FromStr for $name {
-            type Err = &'static str;
-
-            fn from_str(text: &str) -> Result<Self, Self::Err> {
-                $parse(text).map(Self)
-            }
+    /// Lays these settings, which were parsed from `flags`, over those of `unstall.toml`.
+    pub fn over_file(self, flags: &ArgMatches) -> anyhow::Result<Self> {
+        let mut settings = Self::of_file()?;
+        // The file's agent and command belong together, and would not suit another worker.
+        if self.agent.is_some_and(|agent| Some(agent) != settings.agent) {
+            settings.command.clear();
+        } else if self.command.first().is_some_and(|word| !word.starts_with('-')) {
+            settings.agent = None;
         }
-
-        impl TryFrom<toml::Value> for $name {
-            type Error = &'static str;
-
-            fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
-                value.as_str().map_or_else(|| value.to_string().parse(), str::parse)
-            }
+        if self.file.is_some() || self.queue.is_some() || self.queue_command.is_some() {
+            (settings.queue, settings.queue_command) = (None, None);
+            settings.on_finish.take_if(|_| self.queue_command.is_none());
         }
-    };
-}
-
-setting!(
-    /// A length of time.
-    Span(Duration),
-    span
-);
-setting!(
-    /// An amount of money.
-    Dollars(f64),
-    dollars
-);
-setting!(
-    /// A shell command.
-    Script(String),
-    script
-);
-
-fn span(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let span = seconds.or_else(|| humantime::parse_duration(&text.to_lowercase()).ok());
-    span.filter(|span| !span.is_zero() && *span <= Duration::from_hours(30 * 24))
-        .ok_or("write a time such as 90s, 10m or 1h30m, above zero and up to 30 days")
-}
-
-fn dollars(text: &str) -> Result<f64, &'static str> {
-    let amount = text.trim_start_matches('$').parse().ok();
-    amount.filter(|usd| (0.0..f64::INFINITY).contains(usd)).ok_or("write an amount such as 12.50")
-}
-
-/// An empty command always succeeds, and is what an unset shell variable leaves.
-fn script(text: &str) -> Result<String, &'static str> {
-    if text.trim().is_empty() { Err("the command is empty") } else { Ok(text.into()) }
+        let protect = [self.protect, settings.protect.clone()].concat();
+        let keep = [self.keep, settings.keep.clone()].concat();
+        let mut given = flags.clone();
+        for unset in
+            flags.ids().filter(|id| flags.value_source(id.as_str()) == Some(ValueSource::DefaultValue))
+        {
+            given.try_clear_id(unset.as_str())?;
+        }
+        settings.update_from_arg_matches_mut(&mut given)?;
+        Ok(Self { queue: self.file.or(settings.queue), protect, keep, ..settings })
+    }
 }

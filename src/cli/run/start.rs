@@ -6,38 +6,81 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
 
+use clap::ArgMatches;
 use encoding_rs_io::DecodeReaderBytes;
 use unstall_mask::Secrets;
 use unstall_postgres::Target;
-use unstall_run::{Options, QueueSource, RunError, Timeouts, WorkerCommand};
+use unstall_run::{Options, QueueSource, RunQueue, Summary, Timeouts, WorkerCommand};
 
-use super::display::Display;
-use super::settings::{OtherWorker, Review, Span};
-use super::{Args, summary};
-use crate::Limits;
+use super::settings::{OtherWorker, Review, RunSettings};
+use super::{Args, display, preview};
 use crate::cli::Context;
-use crate::cli::failure::refuse;
+use crate::cli::failure::{refuse, warn};
+use crate::cli::night::{explain, screen};
+use crate::cli::output::{self, Output};
 use crate::cli::plan::read_queue;
+use crate::cli::values::Span;
+use crate::{Batch, Unstall, Worker};
 
 const DEFAULT_OUTPUT_MIB: u8 = 16;
 const MAX_TEMPLATE_BYTES: usize = 64 << 20;
 
-pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
-    let settings = args.settings.or_file()?;
+pub fn run(args: Args, flags: &ArgMatches, context: &Context) -> anyhow::Result<u8> {
+    let (settings, log) = (args.settings.over_file(flags)?, context.open()?);
+    let (source, options) = prepare(settings, args.worker, args.batch.batch()?, &log, context)?;
+    if args.dry_run {
+        return preview::print(
+            &unstall_run::preview(&log.store, source, &options).map_err(explain)?,
+            context.json,
+        );
+    }
+    let summary =
+        display::show(&log, &options, |display| unstall_run::run(&log.store, source, &options, display));
+    let summary = summary.map_err(explain)?;
+    // A closed stdout must not turn the exit code into success.
+    let print = |out: &mut Output, summary: &Summary| screen::print_ending(out, summary, &log, context);
+    if let Err(error) = output::print(context.json, &summary, print) {
+        warn(format_args!("cannot print the summary: {error}"));
+    }
+    Ok(summary.exit_code.unwrap_or(1))
+}
+
+/// Reads the queue that a bare `unstall run` would take, if `unstall.toml` names one.
+pub fn configured_queue(log: &Unstall, context: &Context) -> anyhow::Result<Option<RunQueue>> {
+    let settings = RunSettings::of_file()?;
+    if settings.queue_command.is_none() && settings.queue.as_ref().is_none_or(|path| path == "-") {
+        return Ok(None);
+    }
+    let (source, options) = prepare(settings, Worker::default(), Batch::default(), log, context)?;
+    RunQueue::open(&log.store, source, &options).map(Some).map_err(explain)
+}
+
+fn prepare(
+    settings: RunSettings,
+    name: Worker,
+    batch: Batch,
+    log: &Unstall,
+    context: &Context,
+) -> anyhow::Result<(QueueSource, Options)> {
     let source = match (&settings.queue, settings.queue_command) {
         (Some(path), None) => QueueSource::Read(read_queue(path)?.into()),
         (None, Some(command)) => QueueSource::Command(command.0),
-        _ => return Err(refuse("a run needs one queue", "give `--queue FILE` or `--queue-command COMMAND`")),
+        _ => {
+            return Err(refuse(
+                "a run needs one queue",
+                "name it, as in `unstall run TODO.md`, or let `unstall init` find it; a tracker's is `--queue-command COMMAND`",
+            ));
+        }
     };
     if settings.on_finish.is_some() && settings.queue.is_some() {
         return Err(refuse("`--on-finish` ticks a tracker's records", "give it with `--queue-command`"));
     }
-    let (log, directory) = (context.open()?, env::current_dir()?.canonicalize()?);
+    let directory = env::current_dir()?.canonicalize()?;
     let or = |span: Option<Span>, minutes| span.map_or(Duration::from_mins(minutes), |span| span.0);
     let worker = WorkerCommand { agent: settings.agent, command: settings.command };
     let other = |OtherWorker { agent, command }| WorkerCommand { agent, command };
     let options = Options {
-        worker: args.worker,
+        worker: name,
         reviewer: match settings.review {
             Some(Review::By(reviewer)) => Some(other(reviewer)),
             review => (settings.wants_review || matches!(review, Some(Review::Switch(true))))
@@ -45,15 +88,8 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
         },
         workers: [worker].into_iter().chain(settings.fallback.into_iter().map(other)).collect(),
         policy: *log.policy(),
-        batch: args.batch.batch()?,
-        limits: Limits {
-            backoff: or(settings.backoff, 1),
-            max_cost_usd: settings.max_cost.map(|dollars| dollars.0),
-            max_tokens: settings.max_tokens,
-            max_duration: settings.max_duration.map(|span| span.0),
-            max_attempts: settings.max_attempts,
-            max_wait: settings.max_wait.map(|span| span.0),
-        },
+        batch,
+        limits: settings.limits.limits(),
         timeouts: Timeouts {
             budget: or(settings.budget, 60),
             idle: or(settings.idle_timeout, 10),
@@ -83,12 +119,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
         log_is_remote: Target::is_url(&context.location()?.to_string_lossy()),
         secrets: Secrets::of_environment(env::vars_os()),
     };
-    if args.dry_run {
-        let preview = unstall_run::preview(&log.store, source, &options).map_err(explain)?;
-        return summary::print_preview(&preview, context.json);
-    }
-    let ended = unstall_run::run(&log.store, source, &options, &Display::default());
-    Ok(summary::print(&ended.map_err(explain)?, context.json))
+    Ok((source, options))
 }
 
 fn read_template(path: &Path) -> anyhow::Result<String> {
@@ -101,14 +132,4 @@ fn read_template(path: &Path) -> anyhow::Result<String> {
     };
     let hint = format_args!("`--prompt` names a text file of up to {} MiB", MAX_TEMPLATE_BYTES >> 20);
     read().map_err(|error| refuse(format_args!("cannot read the prompt {}: {error}", path.display()), hint))
-}
-
-/// Gives an error its hint and its exit code.
-fn explain(error: RunError) -> anyhow::Error {
-    match error {
-        RunError::Refused { message, hint } => refuse(message, hint),
-        RunError::Queue { ref cause, .. } => refuse(&error, cause.hint()),
-        RunError::Log(error) => error.into(),
-        error => error.into(),
-    }
 }

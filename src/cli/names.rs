@@ -1,0 +1,128 @@
+//! What a person may call a task: its ID, or any part of its title that no other task has.
+
+use std::cell::OnceCell;
+
+use unstall_events::{Record, count, printable};
+use unstall_projector::{Projection, Stale};
+use unstall_queue::Queue;
+
+use super::failure::refuse;
+use super::show::brief;
+
+/// An error offers so many tasks.
+const OFFERED: usize = 5;
+/// A name must be this much like a part of a title to be offered for it.
+const LIKENESS: f64 = 0.6;
+/// Only the start of a long text is compared, as that takes quadratic time.
+const COMPARED_BYTES: usize = 200;
+/// A shorter part of a title is hard to recognise, and the next task that is added may share it.
+const SHORTEST_PART: usize = 9;
+/// A part of a title that is suggested has at most so many words.
+const MOST_WORDS: usize = 6;
+
+/// The tasks of one queue, by name.
+pub struct Names<'a> {
+    queue: &'a Queue,
+    titles: OnceCell<Vec<(&'a Record, String)>>,
+}
+
+/// Returns `text` as it is compared, with no regard to case or to the length of a gap.
+fn plain(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+impl<'a> Names<'a> {
+    pub fn of(queue: &'a Queue) -> Self {
+        Self { queue, titles: OnceCell::new() }
+    }
+
+    pub fn title(&self, record: &'a Record) -> &'a str {
+        self.queue.get(record).map_or(record, |item| item.title)
+    }
+
+    fn titles(&self) -> &[(&'a Record, String)] {
+        let titled = |entry: &'a crate::QueueEntry| (&entry.id, plain(self.title(&entry.id)));
+        self.titles.get_or_init(|| self.queue.entries().iter().map(titled).collect())
+    }
+
+    /// Returns up to `most` of the records that `name` may mean.
+    pub fn matches(&self, projection: &Projection, name: &Record, most: usize) -> Result<Vec<Record>, Stale> {
+        // A record that no queue has described is another scheduler's.
+        if self.queue.get(name).is_some()
+            || projection.record_named(name)?.is_some_and(|state| state.task().version.is_none())
+        {
+            return Ok(vec![name.clone()]);
+        }
+        let part = plain(name);
+        let found = |is_match: &dyn Fn(&Record, &str) -> bool| -> Vec<Record> {
+            let found = self.titles().iter().filter(|(record, title)| is_match(record, title));
+            found.take(most).map(|(record, _)| (*record).clone()).collect()
+        };
+        let whole = found(&|record, title| title == part || record.eq_ignore_ascii_case(&part));
+        Ok(if whole.is_empty() && !part.is_empty() {
+            found(&|_, title| title.contains(&part))
+        } else {
+            whole
+        })
+    }
+
+    /// Returns a short name that means `record` alone.
+    pub fn short(&self, projection: &Projection, record: &'a Record) -> Result<Record, Stale> {
+        let words: Vec<_> = self.title(record).split_whitespace().take(4 * MOST_WORDS).collect();
+        let parts = (1..=MOST_WORDS)
+            .flat_map(|length| words.windows(length).rev().take(1).chain(words.windows(length).take(1)));
+        for part in parts.map(|words| words.join(" ")) {
+            let is_fit = part.len() >= SHORTEST_PART && !part.starts_with('-') && printable(&part) == part;
+            if let Some(name) = Record::new(&part).ok().filter(|_| is_fit)
+                && self.matches(projection, &name, 2)? == [record.clone()]
+            {
+                return Ok(name);
+            }
+        }
+        Ok(record.clone())
+    }
+}
+
+fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    names.take(OFFERED).map(|name| format!("`{}`", brief(name))).collect::<Vec<_>>().join(", ")
+}
+
+/// Refuses a name that several tasks have.
+pub fn ambiguous(name: &str, records: &[Record], names: &Names<'_>) -> anyhow::Error {
+    let label = |record: &Record| match names.queue.get(record) {
+        Some(item) if !record.contains(item.title) => format!("{record}: {}", item.title),
+        _ => record.to_string(),
+    };
+    let labels: Vec<_> = records.iter().take(OFFERED).map(label).collect();
+    let more = if records.len() > OFFERED { ", …" } else { "" };
+    refuse(
+        format_args!("`{}` is in the titles of {}", brief(name), count(records.len(), "task")),
+        format_args!("give an ID or more of the title: {}{more}", listed(labels.iter().map(String::as_str))),
+    )
+}
+
+/// Refuses a name that no task has, and offers those of `known` that are most like it.
+pub fn unknown<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> anyhow::Error {
+    let start = |text: &str| plain(&text[..text.floor_char_boundary(COMPARED_BYTES)]);
+    let wanted = start(name);
+    let likeness = |text: &str| {
+        let text = start(text);
+        let words: Vec<_> = text.split(' ').collect();
+        let parts = words.windows(wanted.split(' ').count().min(words.len()));
+        parts.map(|part| strsim::normalized_damerau_levenshtein(&part.join(" "), &wanted)).fold(0.0, f64::max)
+    };
+    let mut near: Vec<_> = known.map(|text| (likeness(text), text)).filter(|it| it.0 >= LIKENESS).collect();
+    near.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    near.dedup();
+    let hint = match listed(near.into_iter().map(|(_, text)| text)) {
+        near if near.is_empty() => "give an ID or a part of a title; `unstall tasks QUEUE` lists them".into(),
+        near => format!("did you mean {near}?"),
+    };
+    refuse(format_args!("no task is called `{}`", brief(name)), hint)
+}
+
+/// Returns the names of the records that the log last came to know. More would take too long to compare.
+pub fn latest_in_log(projection: &Projection) -> Result<Vec<Record>, Stale> {
+    let older = projection.record_count().saturating_sub(20_000);
+    projection.names(&projection.record_ids().skip(older).collect::<Vec<_>>())
+}
