@@ -12,6 +12,7 @@ use unstall_resizer::{Rules, held_by_others};
 use crate::context::Context;
 use crate::error::{Result, RunError};
 use crate::link::Link;
+use crate::reverted;
 use crate::site::Site;
 use crate::sites::write_file;
 
@@ -28,6 +29,7 @@ pub struct Claims<'a> {
     /// The file of a worker that has a tree of its own, and its bytes at the start.
     copy: Option<(Queue, Vec<u8>)>,
     began: Time,
+    job: usize,
     /// Those that stand, earlier attempts' open ones included.
     pub claimed: Vec<Record>,
     /// Those that were taken back since the last change.
@@ -90,6 +92,7 @@ impl<'a> Claims<'a> {
             before,
             copy,
             began: Time::now(),
+            job,
             claimed,
             withdrawn,
             cleared,
@@ -183,6 +186,11 @@ impl<'a> Claims<'a> {
             self.follow_move(site)?;
         }
         let mut new = self.poll(stated)?;
+        if let Some(site) = site {
+            let scratch = self.context.folder.path.join(format!("queue-{}", self.job)).join("scratch");
+            self.with_queue(|queue| reverted::put_back(site, &before, queue, &scratch))?;
+            new.extend(self.poll(stated)?);
+        }
         if !self.with_queue(|queue| queue.has_all_of(&before)) {
             self.put_back(&before, site)?;
             new.extend(self.poll(stated)?);

@@ -30,6 +30,7 @@ mod preview;
 mod prompt;
 mod protect;
 mod recover;
+mod reverted;
 mod review;
 mod search;
 mod setup;

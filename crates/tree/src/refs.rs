@@ -25,6 +25,13 @@ impl Repo {
         self.keep_commit(&format!("{folder}/{blob:.12}"), &self.commit_tree(&tree.parse()?, None, message)?)
     }
 
+    /// Returns what the checkout's HEAD has of `file`, a path from the root, as git would write it.
+    pub fn committed(&self, file: &std::path::Path) -> Option<Vec<u8>> {
+        let mut name = std::ffi::OsString::from("HEAD:");
+        name.push(file);
+        self.git().words("cat-file --filters").arg(name).bytes().ok()
+    }
+
     /// Lists the names that start with `prefix`, as [`Repo::keep`] takes them, with their commits' times.
     pub fn kept(&self, prefix: &str) -> Result<Vec<(String, SystemTime)>> {
         let list =
