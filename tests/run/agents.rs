@@ -1,6 +1,6 @@
 //! Presets, and provider trouble.
 
-use serde_json::json;
+use serde_json::Value;
 
 use crate::common::{UNSTALL, repository};
 use crate::stage::Stage;
@@ -25,10 +25,11 @@ fn presets_ask_for_the_stream_and_grant_nothing() {
 fn exit_code_75_backs_off_by_doubling_and_starts_again_after_an_answer() {
     let stage = Stage::plain(2, "case $call in 1|2|4) exit 75 ;; esac; work $batch");
 
-    assert_eq!(stage.run("--batch 1 --backoff 50ms", 0)["attempts"], 2);
+    assert_eq!(stage.run("--batch 1 --backoff 1s", 0)["attempts"], 2);
 
-    let waits: Vec<_> = stage.events_of("providerWait").iter().map(|wait| wait["seconds"].clone()).collect();
-    assert_eq!(waits, [json!(0.05), json!(0.1), json!(0.05)]);
+    // A wait counts from the error, a moment before it is logged.
+    let seconds = |wait: &Value| wait["seconds"].as_f64().unwrap().ceil();
+    assert_eq!(stage.events_of("providerWait").iter().map(seconds).collect::<Vec<_>>(), [1.0, 2.0, 1.0]);
     stage.assert_sound();
 }
 
@@ -40,7 +41,7 @@ fn a_record_that_upsets_the_provider_does_not_hold_up_the_others() {
 
     stage.run("--batch 2 --backoff 10ms --max-wait 5s", 0);
 
-    assert_eq!(stage.batches()[..4], ["r1 r2", "r1 r2", "r1 r2", "r3 r4"]);
+    assert_eq!(stage.batches()[..5], ["r1 r2", "r1 r2", "r1 r2", "r1", "r2"]);
 }
 
 #[test]
@@ -74,8 +75,7 @@ fn a_conversation_that_cannot_be_resumed_is_started_anew() {
 #[test]
 fn a_provider_error_does_not_let_a_general_check_finish_an_untouched_batch() {
     let stage = Stage::plain(2, "test $call = 1 || exit 75; touch green").checked_by(Some("test -e green"));
-    stage.run("--batch 1 --max-wait 1s", 5);
-    assert_eq!(stage.events_of("receipt").len(), 1);
+    assert_eq!(stage.run("--batch 1 --max-wait 1s", 5)["finished"], 1);
 }
 
 #[test]

@@ -117,7 +117,12 @@ fn three_attempts_that_leave_a_red_suite_as_it_was_end_the_run_and_charge_nothin
     assert_eq!((&night.says("old is broken")["finished"], &night["checkPasses"]), (&0.into(), &false.into()));
     assert_eq!((stage.batches().len(), stage.written().as_str()), (3, "r1 r2 r3 old"));
     assert_eq!(stage.ticked(), "", "a ticked box is a task that passed");
-    stage.assert_not_charged("r1 r2 r3");
+    assert_eq!(night.records("stuck"), "");
+
+    stage.sh("rm src/old");
+
+    stage.run("--batch 3", 0);
+    assert_eq!(stage.batches()[3..], ["r4 r5 r6"]);
 }
 
 const NEEDS_A_DATABASE: &str =

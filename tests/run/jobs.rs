@@ -153,8 +153,9 @@ fn the_user_may_edit_the_checkout_meanwhile() {
             echo mine > "$CHECKOUT/draft"; echo '- [ ] r3' >> "$CHECKOUT/TODO.md"
             edit 's/^1$/my line/' "$CHECKOUT/long"; echo my version > "$CHECKOUT/short"
         fi
-        has r1 && edit 's/^9$/r1/' long; has r2 && { grep -v '^[<=>|]' short | grep -v r2; echo r2; } > ~/short && cp ~/short short
-        finish $batch"#;
+        for task in $batch; do
+            case $task in r1) edit 's/^9$/r1/' long ;; r2) echo r2 >> short ;; esac; finish $task
+        done"#;
     let stage = stage(2, script);
     stage.sh("seq 9 > long; echo old > short");
     stage.commit();

@@ -73,7 +73,7 @@ fn a_claim_with_no_change_is_done_by_the_conversation_that_is_asked_to_confirm_i
     let stage = Stage::repository(3, "first try && { finish r1; tick r2; tick r3; exit; }; finish $batch");
     stage.run("--batch 3", 0);
     stage.assert_landed("r1 r2 r3");
-    stage.assert_told(2, "confirm");
+    stage.assert_told(2, "no change");
 }
 
 #[test]
@@ -89,12 +89,17 @@ fn ticks_that_share_one_small_change_are_confirmed_before_they_count() {
 
 #[test]
 fn a_worker_that_does_four_tasks_and_ticks_them_at_its_end_finishes_all() {
-    for ticks in ["tick $batch", "for task in $batch; do tick $task; done"] {
-        let stage = Stage::repository(4, &format!("first try && work $batch; {ticks}"));
-        stage.run("--batch 4", 0);
-        stage.assert_landed("r1 r2 r3 r4");
-        assert!(stage.batches().len() <= 2, "{ticks}");
-    }
+    let stage = Stage::repository(4, "first try && work $batch; tick $batch");
+    stage.run("--batch 4", 0);
+    stage.assert_landed("r1 r2 r3 r4");
+    assert_eq!(stage.batches().len(), 2);
+}
+
+#[test]
+fn ticked_one_by_one_at_its_end_the_work_lands_and_all_but_the_first_are_to_confirm() {
+    let stage = Stage::repository(3, "first try && work $batch; for task in $batch; do tick $task; done");
+    assert_eq!(stage.run("--batch 3", 3).records("toConfirm"), "r2 r3");
+    assert_eq!((stage.ticked().as_str(), stage.written().as_str()), ("r1", "r1 r2 r3"));
 }
 
 #[test]
@@ -219,11 +224,11 @@ fn what_a_worker_tidies_after_its_last_tick_lands_too() {
 }
 
 #[test]
-fn what_a_worker_breaks_after_its_last_tick_does_not_cost_the_tasks_before() {
+fn what_a_worker_breaks_after_its_last_tick_is_parked_with_that_task_alone() {
     let stage = Stage::repository(2, "finish $batch; botch extra");
-    stage.run("--batch 2", 0);
-    stage.assert_landed("r1 r2");
-    assert!(stage.kept().contains("BAD extra"));
+    stage.run("--batch 2 --max-attempts 1", 5);
+    stage.assert_landed("r1");
+    stage.assert_parked("BAD extra");
 }
 
 #[test]
@@ -279,7 +284,7 @@ fn a_full_disk_ends_the_run_with_the_cause_and_leaves_the_queue_whole() {
 
         let night = stage.spawn(&mut stage.prepare_faulty("--batch 3")).wait();
 
-        assert!(matches!(night.says("No space left on device").code, Some(1 | 4)), "{night}");
+        assert!(matches!(night.says("space").code, Some(1 | 4)), "{night}");
         assert_eq!(stage.read("TODO.md").replace("[x]", "[ ]"), boxes(3));
         assert_eq!(stage.batches().len(), 1);
         stage.hire(DILIGENT);

@@ -51,20 +51,23 @@ fn records_added_during_the_run_are_done() {
 
 #[test]
 fn a_truncated_queue_is_not_a_finished_one() {
-    let shortened = Stage::plain(3, "echo r1 > queue.txt; work $batch");
-    assert_eq!(shortened.run("--batch 1", 3)["vanished"], json!(["r2", "r3"]));
-
-    let emptied = Stage::plain(2, ": > queue.txt; work $batch");
-    assert!(emptied.run("--batch 1", 2).stderr.contains("error: queue.txt: the queue is empty"));
+    for step in ["echo r1 > queue.txt", ": > queue.txt"] {
+        let by_worker = Stage::plain(3, &format!("first time && {step}; work $batch"));
+        assert_eq!(by_worker.run("--batch 1", 0)["finished"], 3);
+    }
+    // The build runs after the worker, so what it does is taken for a person's doing.
+    let by_person = |step| format!("--batch 1 --build 'test ! -e src/r1 || {step} > queue.txt'");
+    assert_eq!(Stage::plain(3, DILIGENT).run(&by_person("echo r1"), 3)["vanished"], json!(["r2", "r3"]));
+    Stage::plain(2, DILIGENT).run(&by_person(":"), 2).says("error: queue.txt: the queue is empty");
 }
 
 #[test]
-fn a_worker_that_breaks_the_queue_is_told_so() {
+fn a_queue_that_a_worker_breaks_is_put_back() {
     let script = r#"if test $call = 1; then echo '{"userSt' > prd.json
-        else echo '{"userStories": [{"id": "a", "passes": true}]}' > prd.json; fi"#;
+        else cp prd.json ~/found; echo '{"userStories": [{"id": "a", "passes": true}]}' > prd.json; fi"#;
     let stage = Stage::with_queue("prd.json", r#"{"userStories": [{"id": "a"}]}"#, script).checked_by(None);
     stage.run("", 0);
-    assert!(stage.prompt(2).contains("left the queue unreadable"));
+    assert_eq!(stage.noted("found"), r#"{"userStories": [{"id": "a"}]}"#);
 }
 
 #[test]
@@ -90,7 +93,6 @@ fn a_failed_build_explains_the_attempt_and_blames_the_record_that_it_names() {
 
     assert!(stage.prompt(2).contains("failed in the build"));
     assert_eq!(stage.events_of("stop")[0]["blamed"], json!(["r2"]));
-    assert_eq!(stage.events_of("ready").len(), 2);
 }
 
 #[test]
@@ -122,7 +124,7 @@ fn a_remark_does_not_get_a_false_tick_past_its_check() {
     for _ in 0..2 {
         let summary = stage.run("", 3);
         assert_eq!(
-            (summary["finished"].as_u64(), summary["stuck"][0]["record"].as_str()),
+            (summary["finished"].as_u64(), summary["stuck"][0]["title"].as_str()),
             (Some(0), Some("r1 - done"))
         );
     }

@@ -281,7 +281,7 @@ fn s09_a_sleeping_machine_is_neither_work_nor_a_hang() {
     assert_eq!(stage.outcomes(), ["failed"]);
     let decision = stage.unstall("decide --json r1 r2 r3").json();
     assert!(decision["providerWaitSeconds"].as_f64().unwrap() >= 6.9, "{decision}");
-    assert_eq!(stage.events_of("providerWait")[0]["reason"], "the machine was asleep");
+    assert_eq!(stage.events_of("providerWait")[0]["cause"], "asleep");
 }
 
 /// A debug build scans text slowly, so it gets less of it. The benchmark always uses a gigabyte.

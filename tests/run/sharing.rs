@@ -34,7 +34,7 @@ fn a_run_takes_over_from_a_neighbour_that_was_killed() {
     stage.hire(DILIGENT);
     stage.run("--batch 2 --worker b", 0);
 
-    assert_eq!(stage.batches(), ["r1 r2", "r3", "r2"]);
+    assert_eq!(stage.batches(), ["r1 r2", "r2 r3"]);
     assert_eq!(stage.survivors(), [""; 0]);
 }
 

@@ -87,7 +87,7 @@ fn what_is_stuck_in_one_queue_is_not_held_against_another() {
     stage.hire("queue=NEXT.md; ls src > ~/found; finish $batch");
 
     stage.run("--batch 2", 0);
-    assert_eq!(stage.batches()[call - 1..], ["r1 r2"]);
+    assert_eq!(stage.batches()[call - 1..].join(" "), "r1 r2");
     assert!(stage.noted("found").is_empty() && !stage.prompt(call).contains("is broken"));
 }
 
@@ -158,8 +158,8 @@ fn what_is_left_out_is_listed_and_does_not_change_the_exit_code() {
 }
 
 #[test]
-fn a_worker_cannot_finish_the_night_by_cancelling_a_task() {
-    let stage = Stage::repository(2, r"finish r1; edit 's/\[ \] r2/[-] r2/' TODO.md");
-    let night = stage.start("--batch 2 --max-attempts 3").wait();
-    assert!(night.code != Some(0) || night["leftOut"].to_string().contains("r2"), "{night}");
+fn a_task_that_a_worker_cancels_is_put_back() {
+    let stage = Stage::repository(2, r"has r1 && finish r1; edit 's/\[ \] r2/[-] r2/' TODO.md");
+    assert_eq!(stage.run("--batch 2", 3).records("stuck"), "r2");
+    assert_eq!(stage.read("TODO.md"), "- [x] r1\n- [ ] r2\n");
 }

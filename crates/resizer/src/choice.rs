@@ -12,6 +12,8 @@ use crate::{Batch, Rules, auto};
 
 /// After so many provider errors in a row, records go alone, since one of them may be what upsets it.
 const ERRORS_BEFORE_ALONE: u32 = 3;
+/// An outage is far likelier, so a run's batch that holds up no other record stays whole for this many.
+const ERRORS_BEFORE_LAST_BATCH_IS_CUT: u32 = 10;
 /// A record that the provider has refused this often, while it served others, goes last.
 const REFUSALS_BEFORE_LAST: u8 = 2;
 
@@ -58,16 +60,18 @@ impl<'a> Chooser<'a> {
         let records: Vec<_> = job.assignment.records.iter().filter(is_free).cloned().collect();
         let purpose =
             Some(job.assignment.purpose).filter(|it| *it == Purpose::Confirm).unwrap_or(Purpose::Continue);
-        let has_choice = survey.free.len() > 1 && self.is_refusing();
+        let has_choice = survey.free.len() > 1 && self.is_refusing(survey);
         (!records.is_empty() && !has_choice).then(|| choice(purpose, records, "It goes on where it stopped"))
     }
 
     /// Says whether the provider keeps failing with no word of when that will end, and nobody can take over.
-    fn is_refusing(&self) -> bool {
+    fn is_refusing(&self, survey: &Survey<'_>) -> bool {
+        let batch = self.team.job().map_or(&[][..], |job| &job.assignment.records);
+        let holds_up_others = survey.free.iter().any(|free| !batch.contains(&free.entry.id));
+        let errors = if holds_up_others { ERRORS_BEFORE_ALONE } else { ERRORS_BEFORE_LAST_BATCH_IS_CUT };
         let providers = &self.team.night.providers;
         let workers = self.rules.run.as_ref().map_or(1, |run| run.resumable.len());
-        providers.len() >= workers
-            && providers.iter().all(|it| it.errors >= ERRORS_BEFORE_ALONE && it.resets_at.is_none())
+        providers.len() >= workers && providers.iter().all(|it| it.errors >= errors && it.resets_at.is_none())
     }
 
     /// Chooses among the free records, of which there is at least one.
@@ -85,7 +89,7 @@ impl<'a> Chooser<'a> {
             }
             return Ok(None);
         }
-        if self.is_refusing() {
+        if self.is_refusing(survey) {
             let errors = self.team.night.providers[0].errors - ERRORS_BEFORE_ALONE;
             let turn = errors as usize % survey.free.len().min(ERRORS_BEFORE_ALONE as usize);
             return Ok(Some(alone(&survey.free[turn], "in case one record upsets the provider")));

@@ -72,8 +72,9 @@ pub(crate) fn judge(
         let record = projection.record(*id)?;
         names.push(format!("`{}`", record.task().title.as_deref().unwrap_or(&record.name)));
     }
-    let first = projection.record(suspects[0])?.task().tries.failure.as_ref();
-    let diagnosis = first.or(projection.last_failure([suspects[0]])?);
+    let (tries, last) =
+        (&projection.record(suspects[0])?.task().tries, projection.last_failure([suspects[0]])?);
+    let diagnosis = if tries.is_judged { tries.failure.as_ref().or(last) } else { last };
     Ok(Environment::Broken(broken(&format!("{} each failed in the same way", names.join(", ")), diagnosis)))
 }
 

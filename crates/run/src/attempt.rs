@@ -222,18 +222,20 @@ pub fn batch_file(job: usize) -> String {
 impl Snapshots<'_> {
     /// Snapshots the tree, and logs all since the last snapshot as the change of `claim`.
     fn cut(&mut self, mut claim: events::Change, is_last: bool) -> Result<()> {
-        let mut now = self.site.snapshot()?;
-        self.unmended = None;
-        let put_back =
-            self.site.lock().tree.put_back(&self.mark, &self.before, &self.sites.users, self.landed, &now)?;
-        match put_back {
+        let real = self.site.snapshot()?;
+        // What has been put back so far stays back.
+        let mending = self.unmended.take().map(|unmended| change(&unmended, &self.last));
+        let mended = mending.map(|mending| self.site.repo.apply(&mending, &real)).transpose()?;
+        let mut now = mended.flatten().unwrap_or_else(|| real.clone());
+        match self.put_back(&now)? {
             PutBack::Intact => {}
-            PutBack::Mended(mended) => self.unmended = Some(std::mem::replace(&mut now, mended)),
+            PutBack::Mended(mended) => now = mended,
             PutBack::Tangled(paths) => {
                 claim.undoes =
                     Some(paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", "))
             }
         }
+        self.unmended = (now != real).then_some(real);
         let made = change(&self.last, &now);
         if !made.is_empty() {
             self.site.keep("snapshots", &made, "A worker's change")?;
@@ -248,6 +250,19 @@ impl Snapshots<'_> {
         }
         self.last = now;
         Ok(())
+    }
+
+    /// Finds the work that is undone in `now`. A command that undid others' work took this attempt's claims too.
+    fn put_back(&self, now: &Snapshot) -> Result<PutBack> {
+        let tree = &mut self.site.lock().tree;
+        let mut since = |start| tree.put_back(&self.mark, start, &self.sites.users, self.landed, now);
+        Ok(match since(&self.before)? {
+            PutBack::Mended(others) if self.last != self.before => match since(&self.last)? {
+                PutBack::Mended(all) => PutBack::Mended(all),
+                _ => PutBack::Mended(others),
+            },
+            found => found,
+        })
     }
 
     /// Puts back what the worker undid, and takes its `--keep` files to the checkout.

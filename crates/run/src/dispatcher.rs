@@ -22,7 +22,7 @@ use crate::error::{Result, RunError};
 use crate::handoff::hand_off;
 use crate::lander::{self, Answer, Request, Tree};
 use crate::link::{Entries, Link};
-use crate::news::{Observer, Update};
+use crate::news::{Observer, Update, spoken};
 use crate::notify::{LONG_WAIT, News};
 use crate::options::{Options, QueueSource};
 use crate::pieces::{Known, Submission};
@@ -414,6 +414,7 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
     /// Tells of a turn, and of records that have become stuck since the last.
     fn tell(&mut self, backlog: &Backlog, turn: &Turn) -> Result<()> {
         let (context, worker) = (self.context, &self.context.options.worker);
+        let is_first = self.count.is_none();
         if let Some(count) = &turn.count {
             let known =
                 self.count.replace(count.clone()).map(|earlier| HashSet::<_>::from_iter(earlier.stuck));
@@ -429,13 +430,17 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
         if let Step::Work(work) = &turn.step {
             context.observer.update(Update::Decided(&work.decision));
         }
-        for event in &turn.events {
-            context.observer.update(Update::Event(event));
-            if let (Kind::ProviderWait { .. }, Step::Wait { until: Some(until), .. }) =
-                (&event.kind, &turn.step)
-                && until.since(event.at) >= LONG_WAIT
-            {
-                context.notify(&News::Waiting { worker, until: *until });
+        turn.events.iter().for_each(|event| context.observer.update(Update::Event(event)));
+        let is_logged = turn.events.iter().any(|event| matches!(event.kind, Kind::ProviderWait { .. }));
+        if let Step::Wait { until: Some(until), .. } = turn.step
+            && (is_logged || is_first)
+        {
+            let left = until.since(Time::now());
+            if !is_logged {
+                context.note(format!("the provider's wait goes on for {}", spoken(left)));
+            }
+            if left >= LONG_WAIT {
+                context.notify(&News::Waiting { worker, until });
             }
         }
         Ok(())

@@ -70,6 +70,8 @@ pub fn relieve(context: &Context<'_>, is_starting: bool) -> Result<Vec<Event>> {
     if is_starting && runs.first().is_none_or(|run| run.0[0].name != *own) {
         end_processes(context, &context.folder, &[])?;
     }
+    // A log in a file has all its runs on this machine, though their folder may have been moved or deleted.
+    let is_local = !context.options.log_is_remote;
     for Departed(jobs) in runs {
         let name = &jobs[0].name;
         let is_here = |folder: &Folder| {
@@ -82,14 +84,13 @@ pub fn relieve(context: &Context<'_>, is_starting: bool) -> Result<Vec<Event>> {
             let is_alive = |job: &WorkerState| {
                 job.open_attempt().is_some() && Time::now().since(job.last_heard) < 3 * HEARTBEAT
             };
-            if context.options.log_is_remote && !is_here(&context.folder) && jobs.iter().any(is_alive) {
+            if !is_local && !is_here(&context.folder) && jobs.iter().any(is_alive) {
                 return Err(already_running(own));
             }
             end_processes(context, &context.folder, &jobs)?;
-        } else if name != own && Folder::exists(&runs_folder, name) {
-            let Some(folder) = Folder::take(&runs_folder, name, Duration::ZERO)?.filter(is_here) else {
-                continue;
-            };
+        } else if name != own && (is_local || Folder::exists(&runs_folder, name)) {
+            let folder = Folder::take(&runs_folder, name, Duration::ZERO)?;
+            let Some(folder) = folder.filter(|folder| is_local || is_here(folder)) else { continue };
             end_processes(context, &folder, &jobs)?;
         } else {
             continue;
@@ -121,7 +122,8 @@ fn close(context: &Context<'_>, lead: &WorkerState, job: &WorkerState) -> Result
     let (own, backlog) = (&context.options.worker, context.backlog());
     let start = lead.night.as_ref().and_then(|night| night.start.as_ref());
     let by_job = |kind: Kind| Event::now(kind).by(job.name.clone());
-    let mut events = vec![by_job(Kind::stop(Outcome::Interrupted))];
+    let is_at_work = job.open_attempt().is_some() || job.held_plan(Time::now()).is_some();
+    let mut events = Vec::from_iter(is_at_work.then(|| by_job(Kind::stop(Outcome::Interrupted))));
     let Some(state) = &job.job else { return Ok(events) };
     if start.is_some_and(|start| start.queue != backlog.name) {
         // Another queue's ticks stay in doubt, and its changes are the user's now.

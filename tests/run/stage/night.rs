@@ -13,7 +13,7 @@ use serde_json::Value;
 pub fn eventually(what: &str, mut has_happened: impl FnMut() -> bool) {
     let began = Instant::now();
     while !has_happened() {
-        assert!(began.elapsed() < Duration::from_mins(4), "gave up waiting for {what}");
+        assert!(began.elapsed() < Duration::from_mins(3), "gave up waiting for {what}");
         thread::sleep(Duration::from_millis(10));
     }
 }

@@ -36,7 +36,7 @@ queue=TODO.md
 edit() { sed "$1" "$2" > ~/edited$call && cat ~/edited$call > "$2"; }
 # Ticks records in one write, and does not wait.
 mark() { test ! -e "$queue" || edit "$(for r; do echo "s/\[ \] $r\$/[x] $r/"; done)" "$queue"; }
-snapshots_of() { grep -s '"type":"change"' "$UNSTALL_LOG" | grep -c "\"$1\""; }
+snapshots_of() { grep -s '"type":"change"' "$UNSTALL_LOG" | grep -cF "\"$1\""; }
 has_snapshots() { test "$(snapshots_of "$1")" -gt "$2"; }
 # Makes a claim of $1 with the command after it, and waits until the run has taken its snapshot.
 claim() {
@@ -45,7 +45,7 @@ claim() {
   "$@"
   test ! -e ~/in-git || eventually has_snapshots "$claimed" "$earlier"
 }
-tick() { claim "$1" mark "$@"; }
+tick() { grep -qs "\[x\] $1\$" "$queue" || claim "$1" mark "$@"; }
 finish() { for task; do work "$task"; tick "$task"; done; }
 # Does and ticks the batch in order, but botches the records given.
 botching() {

@@ -241,6 +241,8 @@ impl<O: Observer> Folding<'_, O> {
         let fingerprint = park.diagnosis.as_ref().and_then(|diagnosis| Headline::of(diagnosis).fingerprint());
         let begun_by =
             self.state.workers.get(self.worker)?.latest.as_ref().map_or(0, |latest| latest.begun_by);
+        // Without ticks no change is one record's, so the attempts as a whole go on counting against them.
+        let has_ticks = self.night()?.start.as_ref().is_none_or(|start| start.has_ticks);
         let (size, diff) = (park.records.len() as u32, park.diff.clone().filter(|it| it.before != it.after));
         for id in self.ids(&park.records)? {
             let record = self.state.records.get_mut(id)?;
@@ -255,7 +257,7 @@ impl<O: Observer> Folding<'_, O> {
             task.all_parked.extend(diff.clone());
             task.parked = diff.clone().or(task.parked.take());
             let tries = &mut task.tries;
-            tries.is_judged |= park.diff.is_some();
+            tries.is_judged |= has_ticks && park.diff.is_some();
             tries.verdict = Some((park.cause, park.charged));
             tries.failure = park.diagnosis.clone().or(tries.failure.take());
             tries.owns_parked = diff.is_some() && size == 1 && park.cause != ParkCause::Forbidden;

@@ -2,7 +2,7 @@
 
 use super::sorting::Landing;
 use unstall_events::{Land, ParkCause, Proof, Record, Switch, count};
-use unstall_tree::{Change, Snapshot};
+use unstall_tree::{Change, Mark, Snapshot};
 
 use crate::error::Result;
 use crate::failure::{Command, Fault};
@@ -11,12 +11,17 @@ use crate::site::{Site, change};
 const MAX_SUBJECT_BYTES: usize = 200;
 
 impl Landing<'_, '_> {
+    /// Returns where the attempt began in the checkout, for as long as all commits since are the worker's.
+    fn mark(&self) -> Option<&Mark> {
+        let mark = self.submissions[0].attempt.as_ref()?.mark.as_ref();
+        mark.filter(|_| self.site().is_checkout && self.sorted.logged == 0)
+    }
+
     /// Takes the branch back to where the attempt began, unless all of the attempt lands.
     pub(super) fn drop_commits(&self) -> Result<()> {
         let is_whole =
             self.sorted.parked.iter().all(|parked| parked.piece.change.as_ref().is_none_or(Change::is_empty));
-        let mark = self.submissions[0].attempt.as_ref().and_then(|attempt| attempt.mark.as_ref());
-        match mark.filter(|_| self.site().is_checkout && !is_whole) {
+        match self.mark().filter(|_| !is_whole) {
             Some(mark) => Ok(self.site().lock().tree.go_back(mark, false)?),
             None => Ok(()),
         }
@@ -37,11 +42,7 @@ impl Landing<'_, '_> {
             steps.push((*place, step, landed, failed));
         }
         let places = |from: usize| Some(kept[from..].iter().map(|(place, _)| *place).collect());
-        let mark = self.submissions[0].attempt.as_ref().and_then(|attempt| attempt.mark.as_ref());
-        let has_commits = mark
-            .filter(|_| site.is_checkout)
-            .map(|mark| site.lock().tree.has_commits_since(mark))
-            .transpose()?;
+        let has_commits = self.mark().map(|mark| site.lock().tree.has_commits_since(mark)).transpose()?;
         let commits_each = context.options.commit && has_commits != Some(true);
         if !site.is_checkout && !commits_each && !checkout.merge(&change(&self.base(), green))? {
             return self.rebase(checkout).map(|()| places(0));
