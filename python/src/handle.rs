@@ -10,12 +10,15 @@ use std::{mem, process};
 use pyo3::import_exception;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
-use unstall::{Damage, Error, InputError, PlanOptions, ReportOptions, Settings, Time, Unstall, Watcher};
+use unstall::{
+    Damage, Error, InputError, Limits, PlanOptions, ReportOptions, Settings, Time, Unstall, Watcher,
+};
 
 use crate::attempt::Attempt;
 use crate::convert::{from_json, list, name, records, to_json};
 use crate::decision::{Decision, Plan};
 use crate::error::{bad_input, raise};
+use crate::limits;
 use crate::queue::Queue;
 
 import_exception!(unstall._errors, DamagedLineWarning);
@@ -28,6 +31,7 @@ pub struct Handle {
     /// Taken only on drop.
     log: Option<Unstall>,
     settings: Settings,
+    limits: Limits,
     warnings: Mutex<Receiver<String>>,
     process: u32,
 }
@@ -41,15 +45,17 @@ impl Watcher for Warner {
     }
 
     fn damaged_earlier(&mut self, log: &str, count: u64, first_line: u64) {
-        let _ = self.0.try_send(format!("skipped line {first_line} of {log}, and {count} in all, as damaged"));
+        let _ =
+            self.0.try_send(format!("skipped line {first_line} of {log}, and {count} in all, as damaged"));
     }
 }
 
 impl Handle {
-    fn open(location: OsString, settings: Settings) -> Result<Self, Error> {
+    fn open(location: OsString, settings: Settings, limits: Limits) -> Result<Self, Error> {
         let (warner, warnings) = mpsc::sync_channel(MAX_WARNINGS_PER_CALL);
-        let log = Unstall::open(location)?.with_policy(settings.policy()?).watched_by(Warner(warner));
-        Ok(Self { log: Some(log), settings, warnings: warnings.into(), process: process::id() })
+        let log = Unstall::open(location)?.with_policy(settings.policy()?).with_limits(limits);
+        let log = Some(log.watched_by(Warner(warner)));
+        Ok(Self { log, settings, limits, warnings: warnings.into(), process: process::id() })
     }
 
     fn call<T: Send>(
@@ -76,16 +82,16 @@ impl Handle {
 
 #[pymethods]
 impl Handle {
-    /// `settings` is JSON. What it leaves out comes from the `unstall.toml` nearest to `folder`.
+    /// `settings` and `limits` are JSON. The `unstall.toml` nearest to `folder` has the other settings.
     #[new]
-    fn new(py: Python, location: OsString, folder: PathBuf, settings: &str) -> PyResult<Self> {
-        let given: Settings = from_json(settings)?;
-        py.detach(|| Self::open(location, given.or(&Settings::nearest(&folder)?))).map_err(raise)
+    fn new(py: Python, location: OsString, folder: PathBuf, settings: &str, limits: &str) -> PyResult<Self> {
+        let (given, limits) = (from_json::<Settings>(settings)?, limits::read(limits)?);
+        py.detach(|| Self::open(location, given.or(&Settings::nearest(&folder)?), limits)).map_err(raise)
     }
 
     /// Returns a handle with the same settings that shares nothing with this one.
     fn reopened(&self, location: OsString) -> PyResult<Self> {
-        Self::open(location, self.settings.clone()).map_err(raise)
+        Self::open(location, self.settings.clone(), self.limits).map_err(raise)
     }
 
     fn name(&self, py: Python) -> PyResult<String> {

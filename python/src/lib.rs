@@ -5,6 +5,7 @@ mod convert;
 mod decision;
 mod error;
 mod handle;
+mod limits;
 mod queue;
 
 use pyo3::prelude::*;

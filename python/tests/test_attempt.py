@@ -62,6 +62,15 @@ def test_an_interruption_is_no_failure(log, events, interruption):
     ]
 
 
+def test_a_dropped_attempt_has_failed(log, events):
+    block = log.attempt("a")
+    block.__enter__()
+
+    del block
+
+    assert [event.get("outcome", event["type"]) for event in events()] == ["handoff", "failed"]
+
+
 def test_a_block_may_stop_its_attempt_itself(log, events):
     with log.attempt("a") as attempt:
         with pytest.raises(unstall.InputError, match="unknown outcome"):

@@ -26,7 +26,7 @@ def test_a_log_stays_where_it_was_opened(tmp_path):
 
 
 def test_a_damaged_line_is_a_warning():
-    Path("events.jsonl").write_text("{torn\n")
+    Path("events.jsonl").write_text('{torn\n{"type": "heartbeat", "at": "2026-01-01T00:00:00Z"}\n')
 
     with pytest.warns(unstall.DamagedLineWarning, match="line 1") as caught:
         assert unstall.open("events.jsonl").decide("a").action == "normal"

@@ -76,7 +76,7 @@ def test_a_queue_is_a_file_or_records_or_dicts(log):
     assert log.plan(["x", {"id": "y", "dependsOn": ["x"]}], batch=2).selected == ["x"]
     assert log.plan([]).next == "finished"
     with pytest.raises(unstall.InputError, match="item 2: the item has no `id`"):
-        log.plan([{"id": "a"}, {"name": "b"}])
+        log.plan([{"id": "a"}, {"size": 3}])
     with pytest.raises(unstall.InputError, match="a batch size is"):
         log.plan(["a"], batch=0)
 

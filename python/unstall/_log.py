@@ -31,11 +31,20 @@ def open(
     shrink_factor: float | None = None,
     batch: Batch | None = None,
     max_batch: int | None = None,
+    backoff_seconds: float | None = None,
+    max_cost_usd: float | None = None,
+    max_tokens: int | None = None,
+    max_attempts: int | None = None,
+    max_duration_seconds: float | None = None,
+    max_wait_seconds: float | None = None,
 ) -> Log:
     """Opens the log at a path or a `postgres://` URL. Its first write makes it.
 
     As for the command line, the default is `UNSTALL_LOG`, else the log in the nearest `.unstall` folder.
-    Settings that are left out come from the nearest `unstall.toml`.
+    Settings that are left out come from the nearest `unstall.toml`, but for the backoff and the caps.
+
+    `backoff_seconds` is the first wait after a provider error. Once a worker reaches a cap on cost, tokens,
+    attempts, duration or waits, its `plan` gives `needsPerson`.
     """
     settings = given(
         stall_seconds=stall_seconds,
@@ -44,17 +53,26 @@ def open(
         batch=batch,
         max_batch=max_batch,
     )
+    limits = given(
+        backoff_seconds=backoff_seconds,
+        max_cost_usd=max_cost_usd,
+        max_tokens=max_tokens,
+        max_attempts=max_attempts,
+        max_duration_seconds=max_duration_seconds,
+        max_wait_seconds=max_wait_seconds,
+    )
     location = _native.default_location() if location is None else os.fsdecode(location)
-    return Log(location, os.getcwd(), encode([settings]))
+    return Log(location, os.getcwd(), encode([settings]), encode([limits]))
 
 
 class Log:
     """A log, from `unstall.open`. Threads may share it, and other processes may inherit or unpickle it."""
 
-    def __init__(self, location: str, folder: str, settings: str) -> None:
-        self._handle = _native.Handle(location, folder, settings)
+    def __init__(self, location: str, folder: str, settings: str, limits: str = "{}") -> None:
+        self._handle = _native.Handle(location, folder, settings, limits)
         # It may be opened again from another working directory.
-        self._origin = (location if "://" in location else os.path.join(folder, location), folder, settings)
+        location = location if "://" in location else os.path.join(folder, location)
+        self._origin = (location, folder, settings, limits)
         _logs.add(self)
 
     @property
@@ -122,7 +140,7 @@ class Log:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def __reduce__(self) -> tuple[type[Log], tuple[str, str, str]]:
+    def __reduce__(self) -> tuple[type[Log], tuple[str, str, str, str]]:
         return Log, self._origin
 
     def __repr__(self) -> str:

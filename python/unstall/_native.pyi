@@ -46,7 +46,7 @@ class Decision:
         """The records that wait for their receipt."""
     @property
     def stuck(self) -> list[str]:
-        """The records that are set aside until a `retry`."""
+        """The records that are set aside. One that is selected for its last try is not among them."""
     @property
     def effective_no_progress_seconds(self) -> float: ...
     @property
@@ -72,7 +72,7 @@ class Plan(Decision):
     def next(self) -> Literal["work", "wait", "needsPerson", "finished"]: ...
     @property
     def not_before(self) -> datetime | None:
-        """The end of this worker's announced wait, while that is running."""
+        """With `wait`, when the provider may be tried again. None if other workers hold what is left."""
 
 @final
 class Queue:
@@ -91,7 +91,7 @@ class Attempt:
 
 @final
 class Handle:
-    def __new__(cls, location: str, folder: str, settings: str) -> Handle: ...
+    def __new__(cls, location: str, folder: str, settings: str, limits: str) -> Handle: ...
     def reopened(self, location: str) -> Handle: ...
     def name(self) -> str: ...
     def append(self, lines: str) -> list[str]: ...
