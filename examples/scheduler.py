@@ -9,18 +9,20 @@ import unstall
 
 queue, *command = sys.argv[1:]
 log = unstall.open()
-
 while (plan := log.plan(queue)).next in ("work", "wait"):
+    print(f"{plan.next}: {plan.reason}")
     if plan.next == "wait":
-        time.sleep(10)
+        time.sleep(max(0, plan.not_before.timestamp() - time.time()) if plan.not_before else 10)
         continue
-    print(f"{plan.action}: {', '.join(plan.selected)}")
     last_failure = str(plan.last_failure or "").encode()
     # A failure is logged with its diagnosis. Later plans cut the batch, or set a record aside.
     with suppress(subprocess.CalledProcessError), log.attempt(plan.selected) as attempt:
         for record in plan.selected:
-            subprocess.run([*command, record], input=last_failure, capture_output=True, check=True)
+            done = subprocess.run([*command, record], input=last_failure, capture_output=True)
+            if done.returncode == 75:  # The command was rate-limited.
+                attempt.stop("providerError")
+            done.check_returncode()
             attempt.progress(record, done=True)
 
 print(log.report())
-sys.exit(f"stuck: {', '.join(plan.stuck)}" if plan.stuck else 0)
+sys.exit(0 if plan.next == "finished" else "\n  ".join([plan.reason, *plan.stuck]))

@@ -10,16 +10,17 @@ while true; do
   batch=(); { read -r next; while IFS= read -r record; do batch+=("$record"); done; } <<<"$plan"
   case $next in
     finished) exit 0 ;;
-    needsPerson) unstall status; exit 3 ;;
-    wait) sleep 10; continue ;;
+    needsPerson) { unstall status; echo "The last attempt ended with:"; tail "$output"; } >&2; exit 3 ;;
+    wait) echo "wait: asking again in 10 seconds"; sleep 10; continue ;;
   esac
 
-  echo "Handing over ${#batch[@]} records"
+  # A record that was set aside may come back alone, for a last try.
+  echo "work: ${batch[*]}"
   unstall append handoff -- "${batch[@]}" >/dev/null
   code=0; "$@" "${batch[@]}" >"$output" 2>&1 || code=$?
   case $code in
     0) unstall append progress --done -- "${batch[@]}"; unstall append stop --outcome "done" ;;
-    75) unstall append stop --outcome providerError; unstall append providerWait --seconds 60 ;;
+    75) unstall append stop --outcome providerError ;;
     *) unstall append stop --outcome failed --diagnosis "$output" ;;
   esac >/dev/null
 done
