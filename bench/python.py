@@ -91,4 +91,4 @@ def beside_the_command(bench: Bench, folder: Path) -> Iterator[Row]:
     ask: list[str | Path] = ["decide", "--log", path, *queue[:12]]
     installed = Path(sys.executable).with_name("unstall")
     ours, theirs = side_by_side(lambda: run([installed, *ask]), lambda: run([bench.unstall, *ask]), rounds=30)
-    yield Row("The wheel's `unstall decide`, 1,000,000 events", ours, native, theirs, None)
+    yield Row("The wheel's `unstall decide`, 1,000,000 events", ours, native, theirs, 1.2)

@@ -38,6 +38,11 @@ jobs:
           "target/$TARGET/release/unstall" --version
           mkdir dist
           tar -czf "dist/unstall-$TARGET.tar.gz" -C "target/$TARGET/release" unstall
+      # The action runs maturin without our build backend, which would build the program a second time.
+      - name: Put the program where maturin packs it into the wheel
+        run: |
+          mkdir -p unstall._native.data/scripts
+          cp "target/$TARGET/release/unstall" unstall._native.data/scripts
       - name: Build the wheel
         uses: PyO3/maturin-action@v1
         with:
@@ -46,7 +51,7 @@ jobs:
           # Starting a command in another directory needs glibc 2.29.
           manylinux: "2_34"
       - name: Try the wheel
-        run: pip install dist/*.whl && cd dist && python -c 'import unstall' && unstall --version
+        run: pip install dist/*.whl && cd dist && python -m unstall --version && unstall --version
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
