@@ -13,7 +13,7 @@ use crate::error::bad_input;
 pub struct Queue(Source);
 
 enum Source {
-    Text(queue::Queue),
+    Text(Box<queue::Queue>),
     Records(Vec<QueueEntry>),
 }
 
@@ -23,7 +23,7 @@ impl Queue {
     fn read(py: Python, path: PathBuf) -> PyResult<Self> {
         let queue = py.detach(|| queue::Queue::read(&path));
         let refuse = |why: QueueError| bad_input(format!("{}: {why}", path.display()), Some(why.hint()));
-        Ok(Self(Source::Text(queue.map_err(refuse)?)))
+        Ok(Self(Source::Text(queue.map_err(refuse)?.into())))
     }
 
     /// Reads a JSON array that has one item a line.
@@ -33,7 +33,7 @@ impl Queue {
             QueueError::At { line, fault } => bad_input(format!("item {line}: {fault}"), Some(why.hint())),
             _ => bad_input(&why, Some(why.hint())),
         });
-        Ok(Self(Source::Text(queue?)))
+        Ok(Self(Source::Text(queue?.into())))
     }
 
     #[staticmethod]
