@@ -209,6 +209,18 @@ fn writing_keeps_the_mode_and_the_link() {
 #[test]
 fn what_a_worker_removes_goes_back_where_it_stood() {
     for (name, before, left, mended) in [
+        (
+            "q.yml",
+            "tasks:\n  a:\n    done: false\n  b:\n    done: false\n",
+            "tasks:\n  a:\n    done: true\n  d:\n    done: false\n",
+            "tasks:\n  a:\n    done: true\n  b:\n    done: false\n  d:\n    done: false\n",
+        ),
+        (
+            "q.json",
+            r#"{"b": {"done": false}, "a": {"done": false}}"#,
+            r#"{"a": {"done": true}}"#,
+            r#"{"b": {"done": false},"a": {"done": true}}"#,
+        ),
         ("q.txt", "a\nb\nc\n", "a\nd\n", "a\nb\nc\nd\n"),
         (
             "q.md",

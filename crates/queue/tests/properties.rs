@@ -12,7 +12,7 @@ use unstall_queue::{Editor, Queue};
 /// In the item, `@` is the mark, `$` the title and `%` its number.
 type Format = (&'static str, &'static str, &'static str, &'static str, &'static str, [&'static str; 2]);
 
-const FORMATS: [Format; 10] = [
+const FORMATS: [Format; 12] = [
     ("q.md", "# Plän\n\n", "- [@] $\n  More 🙂.", "\n", "\n", [" ", "x"]),
     ("q.md", "", "> 1. **[@] $**", "\n", "", ["⏳", "x"]),
     ("q.md", "", "### Task %: $\n- [x] one\n- [@] two", "\n\n", "\n", ["", "x"]),
@@ -44,6 +44,15 @@ const FORMATS: [Format; 10] = [
         ["", "\n    completed: true"],
     ),
     ("q.yaml", "", "- status: @ # é\n  title: $", "\n", "", ["pending", "done"]),
+    (
+        "q.json",
+        "{\"tasks\": {\n",
+        r#"  "T%": {"status": "@", "title": "$"}"#,
+        ",\n",
+        "\n}}",
+        ["pending", "done"],
+    ),
+    ("q.yaml", "tasks:\n", "  T%:\n    title: $@", "\n", "\n", ["", "\n    completed: true"]),
 ];
 
 fn write((_, start, item, between, end, marks): Format, items: &[(&str, bool)]) -> String {

@@ -323,8 +323,29 @@ fn tasks_are_found_however_a_document_wraps_them() {
     ] {
         assert_eq!(pending(&parse(&wrapper.replace('@', list))), ["b"], "{wrapper}");
     }
-    let keyed = "{\"name\": \"shop\",\n\"features\": {\"a\": {\"passes\": false}}}";
-    assert_eq!(refusal(keyed), "the queue has no list of tasks");
+    let unknown = "{\"name\": \"shop\",\n\"features\": {\"a\": \"to do\"}}";
+    assert_eq!(refusal(unknown), "the queue has no list of tasks");
+}
+
+#[test]
+fn tasks_may_be_keyed_by_their_ids() {
+    let keyed =
+        r#"{"a": {"status": "done"}, "c": {"status": "open", "deps": ["b"]}, "b": {"status": "open"}}"#;
+    for wrapper in [
+        "@",
+        r#"{"tasks": @}"#,
+        "{\"id\": \"shop\",\n\"tasks\": @}",
+        r#"{"tasks": @, "milestones": [{"id": "m", "tasks": ["a"], "status": "pending"}]}"#,
+        r#"{"phases": [{"name": "First", "tasks": @}]}"#,
+    ] {
+        let queue = parse(&wrapper.replace('@', keyed));
+        assert_eq!(pending(&queue), ["b", "c"], "{wrapper}");
+        assert!(prompt(&queue, &["b"]).ends_with(r#""b": {"status": "open"}"#), "{wrapper}");
+    }
+    for wrapper in [r#"{"features": @, "tasks": [%]}"#, r#"{"phases": @, "steps": [%]}"#] {
+        let text = wrapper.replace('@', keyed).replace('%', r#"{"id": "x", "done": false}"#);
+        assert_eq!(pending(&parse(&text)), ["x"], "{wrapper}");
+    }
 }
 
 #[test]

@@ -21,8 +21,8 @@ impl Status {
         Some(match plain(word).as_str() {
             "open" | "pending" | "todo" | "new" | "ready" | "notstarted" | "unstarted" | "planned"
             | "backlog" | "queued" | "inprogress" | "started" | "doing" | "active" | "wip" | "running"
-            | "hooked" | "reopened" | "incomplete" | "notdone" | "partial" | "failing" | "failed"
-            | "fail" => Self::Open,
+            | "available" | "claimed" | "hooked" | "reopened" | "incomplete" | "notdone" | "partial"
+            | "failing" | "failed" | "fail" => Self::Open,
             "done" | "closed" | "completed" | "complete" | "finished" | "passed" | "passing" | "pass"
             | "resolved" | "fixed" | "merged" | "implemented" | "verified" | "shipped" => Self::Ticked,
             "cancelled" | "canceled" | "deleted" | "tombstone" | "removed" | "dropped" | "abandoned"

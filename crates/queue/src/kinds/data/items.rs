@@ -9,7 +9,7 @@ use unstall_events::Record;
 use super::fields::{self, Fields, Keys, Meaning};
 use super::links::{Links, Relation};
 use super::value::{self, Field, Shape, Value};
-use super::{Data, Syntax, marks};
+use super::{Data, Syntax, keyed, marks};
 use crate::error::{Fault, QueueError};
 use crate::kinds::phrases;
 use crate::kinds::status::{Status, plain};
@@ -158,7 +158,7 @@ impl<'a> Reader<'a> {
 
     /// Gives a node the text of `value` around its lists of tasks.
     fn surround(&mut self, place: Place, value: &Value, lists: &[&Field]) {
-        let spans = || lists.iter().filter(|list| !list.is_merged).map(|list| list.value.span);
+        let spans = || lists.iter().filter(|list| list.is_written()).map(|list| list.value.span);
         let (Some(start), Some(end)) = (spans().map(Span::start).min(), spans().map(Span::end).max()) else {
             return;
         };
@@ -199,7 +199,7 @@ impl<'a> Reader<'a> {
                 self.listing.nodes[place].excuse = Some(Excuse::boxed(reason, outlook));
             }
         }
-        match tick.filter(|tick| !tick.is_merged) {
+        match tick.filter(|tick| tick.is_written()) {
             Some(tick) if let status @ (Status::Open | Status::Ticked) = status(tick)? => {
                 self.listing.marks.push(marks::of_field(text, item, tick, place, status == Status::Ticked));
             }
@@ -286,13 +286,19 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// In a YAML block, an item starts at the line of its dash.
+    /// In a YAML block, an item starts at the line of its dash or its key.
     fn block(&self, item: &Value) -> Span {
-        let before = self.text[..item.span.start()].trim_end();
-        if self.data.syntax == Syntax::Yaml && before.ends_with('-') {
-            Span::new(line_start(self.text, before.len()), item.span.end())
-        } else {
-            item.span
+        let keyed = keyed::with_key(item);
+        let span = keyed.unwrap_or(item.span);
+        let before = self.text[..span.start()].trim_end();
+        match self.data.syntax {
+            Syntax::Yaml if keyed.is_some() && !before.ends_with(['{', ',']) => {
+                Span::new(self.text[..span.start()].trim_end_matches(' ').len(), span.end())
+            }
+            Syntax::Yaml if before.ends_with('-') => {
+                Span::new(line_start(self.text, before.len()), span.end())
+            }
+            _ => span,
         }
     }
 

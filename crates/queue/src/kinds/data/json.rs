@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::value::{Field, Shape, Value};
+use super::value::{Field, Origin, Shape, Value};
 use crate::error::{Fault, MAX_DEPTH, QueueError, line_at};
 use crate::source::Span;
 
@@ -38,8 +38,11 @@ fn value<'a>(text: &'a str, raw: &'a str, depth: usize) -> Result<Value<'a>, Que
         b'{' => {
             let pairs = serde_json::Deserializer::from_str(raw).deserialize_map(Pairs).map_err(refuse)?;
             let mut fields = Vec::with_capacity(pairs.len());
+            let mut end = span.start();
             for (Key(key), raw) in pairs {
-                fields.push(Field { key, value: inner(raw)?, is_merged: false });
+                let (key_start, value) = (end + text[end..].find('"').unwrap_or_default(), inner(raw)?);
+                end = value.span.end();
+                fields.push(Field { key, key_start: key_start as u32, value, origin: Origin::Written });
             }
             Shape::Map(fields)
         }

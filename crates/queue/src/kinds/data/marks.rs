@@ -42,7 +42,7 @@ pub fn missing(text: &str, item: &Value, key: &str, node: Place) -> Option<Mark>
     if item.fields().is_empty() || text[item.span].starts_with('*') {
         return None;
     }
-    let mut written = item.fields().iter().filter(|field| !field.is_merged).map(|field| &field.value);
+    let mut written = item.fields().iter().filter(|field| field.is_written()).map(|field| &field.value);
     let (at, lead) = if is_flow(text, item) {
         let inside = &text[item.span][1..];
         let space = &inside[..inside.len() - inside.trim_start().len()];

@@ -3,6 +3,7 @@
 mod fields;
 mod items;
 mod json;
+mod keyed;
 mod links;
 mod marks;
 mod value;
@@ -46,10 +47,11 @@ pub fn looks_like_yaml(text: &str) -> bool {
 
 impl Kind for Data {
     fn read(&self, text: &str, tag: Option<&str>) -> Result<Listing, QueueError> {
-        let (values, has_aliases) = match self.syntax {
+        let (mut values, has_aliases) = match self.syntax {
             Syntax::Json => (json::parse(text)?, false),
             Syntax::Yaml => yaml::parse(text)?,
         };
+        keyed::to_lists(&mut values);
         items::list(text, self, &values, tag, has_aliases)
     }
 
@@ -89,7 +91,7 @@ impl Kind for Data {
     fn separator(&self, text: &str, node: &Node) -> String {
         let before = &text[..node.block.start()];
         let is_in_brackets =
-            before.trim_end().ends_with(['[', ',']) && !text[node.block].trim_start().starts_with("- ");
+            before.trim_end().ends_with(['[', '{', ',']) && !text[node.block].trim_start().starts_with("- ");
         if is_in_brackets { format!(",{}", &before[before.trim_end().len()..]) } else { "\n".into() }
     }
 }

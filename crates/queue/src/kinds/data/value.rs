@@ -26,9 +26,25 @@ pub enum Shape<'a> {
 #[derive(Clone, Debug)]
 pub struct Field<'a> {
     pub key: Cow<'a, str>,
+    pub key_start: u32,
     pub value: Value<'a>,
-    /// It comes from a YAML merge key, and is not written in this map.
-    pub is_merged: bool,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// It is written in this map.
+    Written,
+    /// It comes from a YAML merge key.
+    Merged,
+    /// It is the key under which this map is written, as its `id`.
+    Key,
+}
+
+impl Field<'_> {
+    pub fn is_written(&self) -> bool {
+        self.origin == Origin::Written
+    }
 }
 
 impl<'a> Value<'a> {

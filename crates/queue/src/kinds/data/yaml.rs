@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use granit_parser::{Event, Parser, ScalarStyle, StrInput, StructureStyle};
 use hashbrown::{HashMap, HashSet};
 
-use super::value::{Field, Shape, Value};
+use super::value::{Field, Origin, Shape, Value};
 use crate::error::{Fault, MAX_DEPTH, QueueError};
 use crate::source::Span;
 
@@ -138,17 +138,18 @@ fn fields(items: Vec<Value>) -> Vec<Field> {
             // A missing value would be written after the colon.
             value.span = Span::empty(key.span.end());
         }
+        let key_start = key.span.start() as u32;
         let (Shape::Literal(key) | Shape::Text(key)) = key.shape else { continue };
         match value.shape {
             Shape::Map(inherited) if key == "<<" => merged.extend(inherited),
             Shape::List(maps) if key == "<<" => merged.extend(maps.iter().flat_map(Value::fields).cloned()),
-            _ => fields.push(Field { key, value, is_merged: false }),
+            _ => fields.push(Field { key, key_start, value, origin: Origin::Written }),
         }
     }
     if !merged.is_empty() {
         let mut keys: HashSet<_> = fields.iter().map(|field| field.key.clone()).collect();
         merged.retain(|field| keys.insert(field.key.clone()));
-        fields.extend(merged.into_iter().map(|field| Field { is_merged: true, ..field }));
+        fields.extend(merged.into_iter().map(|field| Field { origin: Origin::Merged, ..field }));
     }
     fields
 }
@@ -166,7 +167,12 @@ fn place_at(value: &mut Value, span: Span) {
     value.span = span;
     match &mut value.shape {
         Shape::List(items) => items.iter_mut().for_each(|item| place_at(item, span)),
-        Shape::Map(fields) => fields.iter_mut().for_each(|field| place_at(&mut field.value, span)),
+        Shape::Map(fields) => {
+            for field in fields {
+                field.key_start = span.start() as u32;
+                place_at(&mut field.value, span);
+            }
+        }
         _ => {}
     }
 }
