@@ -47,16 +47,14 @@ pub struct BareRecords {
 }
 
 impl BareRecords {
-    pub fn with_capacity(count: usize) -> Self {
-        Self { entries: Vec::with_capacity(count), index: Index::with_capacity(count) }
+    /// Returns the entry that a bare ID stands for.
+    pub fn entry(id: Record) -> QueueEntry {
+        QueueEntry { digest: digest((hash(0, id.as_str()), 0)), ..id.into() }
     }
 
     /// The same ID again counts once.
-    pub fn push(&mut self, id: Record) {
-        self.entries.push(QueueEntry { digest: digest((hash(0, id.as_str()), 0)), ..id.into() });
-        if self.index.add(self.entries.len() - 1, |at| &self.entries[at].id).is_some() {
-            self.entries.pop();
-        }
+    pub fn new(mut entries: Vec<QueueEntry>) -> Self {
+        Self { index: Index::of_distinct(&mut entries, |entry| &entry.id), entries }
     }
 
     pub fn entries(&self) -> &[QueueEntry] {

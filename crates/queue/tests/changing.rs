@@ -211,15 +211,15 @@ fn what_a_worker_removes_goes_back_where_it_stood() {
     for (name, before, left, mended) in [
         (
             "q.yml",
-            "tasks:\n  a:\n    done: false\n  b:\n    done: false\n",
+            "tasks:\n  a:\n    done: false\n  b:\n    done: false\n  c: {done: no}\n",
             "tasks:\n  a:\n    done: true\n  d:\n    done: false\n",
-            "tasks:\n  a:\n    done: true\n  b:\n    done: false\n  d:\n    done: false\n",
+            "tasks:\n  a:\n    done: true\n  b:\n    done: false\n  c: {done: no}\n  d:\n    done: false\n",
         ),
         (
             "q.json",
-            r#"{"b": {"done": false}, "a": {"done": false}}"#,
+            r#"{"b": {"done": false}, "a": {"done": false}, "c": {"done": false}}"#,
             r#"{"a": {"done": true}}"#,
-            r#"{"b": {"done": false},"a": {"done": true}}"#,
+            r#"{"b": {"done": false},"a": {"done": true}, "c": {"done": false}}"#,
         ),
         ("q.txt", "a\nb\nc\n", "a\nd\n", "a\nb\nc\nd\n"),
         (

@@ -13,7 +13,7 @@ pub struct Lines;
 
 impl Kind for Lines {
     fn read(&self, text: &str, _: Option<&str>) -> Result<Listing, QueueError> {
-        let mut bare = BareRecords::with_capacity(room_for_lines(text));
+        let mut entries = Vec::with_capacity(room_for_lines(text));
         let may_have_box = text.contains('[');
         for line in lines(text).map(trim).filter(|line| !line.is_empty()) {
             let id = if may_have_box && markdown::is_item(line) {
@@ -21,8 +21,9 @@ impl Kind for Lines {
             } else {
                 Record::new(line).map_err(Fault::from)
             };
-            bare.push(id.map_err(|fault| fault.at(text, Span::of(text, line).start()))?);
+            entries
+                .push(BareRecords::entry(id.map_err(|fault| fault.at(text, Span::of(text, line).start()))?));
         }
-        Ok(Listing { bare, ..Listing::new(text) })
+        Ok(Listing { bare: BareRecords::new(entries), ..Listing::new(text) })
     }
 }
