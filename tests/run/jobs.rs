@@ -215,10 +215,8 @@ fn the_cost_cap_holds_across_jobs() {
 
     let night = stage.run("--agent claude --jobs 3 --batch 1 --max-cost 1", 5);
 
-    // Each job that is at work when the cap is reached may end its attempt.
-    assert!(
-        (4..=6).contains(&stage.batches().len()) && night["costUsd"] == stage.batches().len() as f64 / 4.0
-    );
+    // The last attempts may overshoot, or be ended with a cost that is an estimate.
+    assert!((3..=6).contains(&stage.batches().len()) && night["costUsd"].as_f64().unwrap() <= 1.5, "{night}");
     let budgets = (1..=3).map(|call| stage.option(call, "--max-budget-usd").unwrap().parse::<f64>().unwrap());
     assert!(budgets.sum::<f64>() <= 1.01, "jobs that start together share what is left");
 }

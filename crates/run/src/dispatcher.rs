@@ -26,7 +26,7 @@ use crate::news::{Observer, Update, spoken};
 use crate::notify::{LONG_WAIT, News};
 use crate::options::{Options, QueueSource};
 use crate::pieces::{Known, Submission};
-use crate::recover::{HEARTBEAT, relieve};
+use crate::recover::{HEARTBEAT, has_work_in_checkout, relieve};
 use crate::summary::{Summary, Unfinished};
 use crate::symptoms::Symptoms;
 use crate::verdicts::stop;
@@ -146,10 +146,7 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
     fn dispatch(mut self) -> Result<Summary> {
         let context = self.context;
         let recovery = relieve(context, true)?;
-        let lead = &context.options.worker;
-        let has_open_work =
-            !recovery.is_empty() && context.ask(|it| Known::of(it, lead, lead))?.open.checkout.is_some();
-        context.introduce(has_open_work)?;
+        context.introduce(context.ask(has_work_in_checkout)?)?;
         self.unsent.extend(recovery.into_iter().chain([self.link(0).event(context.start()?)]));
 
         let (mut asked, mut beaten) = (None::<Instant>, Instant::now());

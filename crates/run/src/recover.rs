@@ -53,6 +53,13 @@ fn open_runs(projection: &Projection) -> Result<Vec<Departed>, Stale> {
     Ok(runs)
 }
 
+/// Says whether an earlier run has left changes in the checkout that are still to be judged.
+pub fn has_work_in_checkout(projection: &Projection) -> Result<bool, Stale> {
+    let runs = open_runs(projection)?;
+    let mut jobs = runs.iter().flat_map(|run| &run.0).filter_map(|worker| worker.job.as_ref());
+    Ok(jobs.any(|job| job.open.checkout.is_some()))
+}
+
 fn is_cut_off(worker: &WorkerState) -> bool {
     let is_judged = |outcome| matches!(outcome, Outcome::Done | Outcome::Failed | Outcome::BudgetExceeded);
     worker.latest.as_ref().is_some_and(|latest| {
@@ -155,11 +162,10 @@ fn close(context: &Context<'_>, lead: &WorkerState, job: &WorkerState) -> Result
         records.retain(|record| state.open.claims().all(|claimed| claimed != record));
         let mut change = Change { records, ..Change::default() };
         // `--commit` starts on a clean tree, so all that is uncommitted now is this attempt's.
-        if let Some((sites, logged)) = context
-            .sites
-            .as_ref()
-            .zip(state.open.checkout.as_ref())
-            .filter(|(_, it)| context.options.commit && it.from == it.to)
+        if let Some((sites, logged)) =
+            context.sites.as_ref().zip(state.open.checkout.as_ref()).filter(|(_, it)| {
+                context.options.commit && !context.options.uses_worktrees() && it.from == it.to
+            })
         {
             sites.checkout.keep_snapshot(&sites.users)?;
             (change.before, change.after) = (Some(logged.to.clone()), Some(sites.users.to_string()));

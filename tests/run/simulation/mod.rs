@@ -21,15 +21,10 @@ const STEPS: &[&str] = &[
     "appends",
     "clashes",
     "weakens",
-    "commits",
-    "commits-botch",
-    "resets",
-    "cleans",
-    "stashes",
-    "switches",
-    "deletes-queue",
-    "drops-items",
 ];
+/// What it does to git or to the queue. A run mends that as the attempt ends; after a kill it is the user's.
+const WRECKING_STEPS: &[&str] =
+    &["commits", "commits-botch", "resets", "cleans", "stashes", "switches", "deletes-queue", "drops-items"];
 
 /// Counts a step of the run: each check, and the moments before and after each call of git. Kills it at the one in `~/fuse`.
 const STEP: &str = r#"step() {
@@ -65,13 +60,13 @@ impl World {
         Self { stage, flags: format!("{flags} --backoff 10ms"), size, hopeless: None, evening }
     }
 
-    fn random(rng: &mut Rng) -> Self {
+    fn random(rng: &mut Rng, steps: &[&str]) -> Self {
         let place = rng.choice(["", "", "--worktree", "--jobs 2", "--jobs 3"]).unwrap();
         let commit = rng.choice(["", "", "--commit"]).unwrap();
         let mut world = Self::new(rng.usize(3..=7), &format!("--batch {} {place} {commit}", rng.u8(1..=5)));
         // The user edits the checkout only while it is theirs, and `--commit` would refuse to go on after that.
         let users_step = (!place.is_empty() && commit.is_empty()).then_some("user-edits");
-        let steps: Vec<_> = STEPS.iter().copied().chain(users_step).collect();
+        let steps: Vec<_> = steps.iter().copied().chain(users_step).collect();
         for number in 1..=world.size {
             for attempt in 1..=rng.choice([0, 1, 1, 1, 2]).unwrap() {
                 world.plan(&format!("r{number}.{attempt}"), rng.choice(&steps).unwrap());
@@ -82,8 +77,9 @@ impl World {
         }
         if rng.bool() {
             let record = format!("r{}", rng.usize(1..=world.size));
+            let failing: Vec<_> = steps.iter().filter(|it| it.ends_with("botch") || **it == "half").collect();
             world.stage.sh(&format!("rm -f ~/plan/{record}.*"));
-            world.plan(&record, rng.choice(["botch", "half", "commits-botch"]).unwrap());
+            world.plan(&record, rng.choice(&failing).unwrap());
             world.hopeless = Some(record);
         }
         world
@@ -187,7 +183,7 @@ fn seeds() -> impl Iterator<Item = usize> {
 #[test]
 fn the_promises_hold_whatever_the_workers_do() {
     each(seeds(), "seed", |seed| {
-        World::random(&mut Rng::with_seed(seed as u64)).finish();
+        World::random(&mut Rng::with_seed(seed as u64), &[STEPS, WRECKING_STEPS].concat()).finish();
         true
     });
 }
@@ -196,7 +192,7 @@ fn the_promises_hold_whatever_the_workers_do() {
 fn the_promises_hold_when_such_nights_are_killed() {
     each(seeds(), "killed-seed", |seed| {
         let mut rng = Rng::with_seed(!(seed as u64));
-        let world = World::random(&mut rng);
+        let world = World::random(&mut rng, STEPS);
         for _ in 0..rng.u8(1..=3) {
             world.kill_at(rng.usize(1..250));
         }
@@ -213,7 +209,12 @@ fn kill_at_each_step(name: &str, flags: &str) {
         let world = World::new(3, flags);
         world.plan("r2.1", "botch");
         let was_killed = world.kill_at(step);
+        let ticked = world.stage.noted("seen");
         world.finish();
+        for record in ["r1", "r3"].into_iter().filter(|it| ticked.contains(&format!("token-{it}-"))) {
+            let token = world.stage.read(&format!("src/{record}"));
+            assert!(ticked.contains(token.trim_start_matches("good ")), "{record} was done again");
+        }
         was_killed
     });
 }

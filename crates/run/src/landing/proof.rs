@@ -48,7 +48,8 @@ impl Landing<'_, '_> {
         } else if !land.records.iter().all(is_reviewed) {
             (land.proof, land.reason) = (Proof::Doubtful, Some("the reviewer gave no verdict".into()));
         } else if needs_change && !(has_change && piece.records.len() == 1) {
-            if has_change || tries.iter().any(|tries| !tries.is_unconfirmed) {
+            // After a crash, a change that no snapshot had seen is the user's, so its lack shows nothing.
+            if has_change || submission.attempt.is_none() || tries.iter().any(|tries| !tries.is_unconfirmed) {
                 land.proof = Proof::Unconfirmed;
             } else if tries.iter().any(|tries| !tries.has_share) {
                 let said =

@@ -1,12 +1,12 @@
 //! Takes the pieces that passed into the checkout, and into commits.
 
 use super::sorting::Landing;
-use unstall_events::{Land, ParkCause, Proof, Record, Switch, count};
+use unstall_events::{Diff, Land, ParkCause, Proof, Record, Switch, count};
 use unstall_tree::{Change, Mark, Snapshot};
 
 use crate::error::Result;
 use crate::failure::{Command, Fault};
-use crate::site::{Site, change};
+use crate::site::{Site, change, diff_of};
 
 const MAX_SUBJECT_BYTES: usize = 200;
 
@@ -44,14 +44,14 @@ impl Landing<'_, '_> {
         let places = |from: usize| Some(kept[from..].iter().map(|(place, _)| *place).collect());
         let has_commits = self.mark().map(|mark| site.lock().tree.has_commits_since(mark)).transpose()?;
         let commits_each = context.options.commit && has_commits != Some(true);
-        if !site.is_checkout && !commits_each && !checkout.merge(&change(&self.base(), green))? {
+        if !site.is_checkout && !commits_each && !self.merge(checkout, &change(&self.base(), green))? {
             return self.rebase(checkout).map(|()| places(0));
         }
         for (done, (place, step, land, failed)) in steps.into_iter().enumerate() {
             if commits_each {
                 if site.is_checkout {
                     self.trial.show(&step.after)?;
-                } else if !checkout.merge(&step)? {
+                } else if !self.merge(checkout, &step)? {
                     return self.rebase(checkout).map(|()| places(done));
                 }
                 if let Err(words) = self.commit(checkout, &step, &land)? {
@@ -87,6 +87,15 @@ impl Landing<'_, '_> {
             }
         }
         Ok(None)
+    }
+
+    /// Brings a worktree's `step` to the checkout, having logged it, so that no crash makes it the user's.
+    fn merge(&self, checkout: &Site, step: &Change) -> Result<bool> {
+        let (link, Diff { before, after }) = (self.trial.link, diff_of(step));
+        if !step.is_empty() {
+            link.commit(vec![link.event(Switch { base: before.clone(), from: before, to: after })])?;
+        }
+        checkout.merge(step)
     }
 
     /// Takes the checkout as it is now for the base.
@@ -139,8 +148,7 @@ impl Landing<'_, '_> {
         let (link, trees) =
             (&self.submissions[*owner].link, self.trial.trees.as_mut().expect("there is a site"));
         let switch = Switch { base: tree.to_string(), from: tree.to_string(), to: tree.to_string() };
-        let switch = trees.site.is_checkout.then(|| link.event(switch));
-        link.commit([link.event(land.clone())].into_iter().chain(switch).collect())?;
+        link.commit(vec![link.event(land.clone()), self.trial.link.event(switch)])?;
         (trees.base, self.sorted.logged) = (tree.clone(), self.sorted.landed.len());
         Ok(())
     }
