@@ -1,6 +1,5 @@
 //! One worker's try at one batch: its span, its waits, and so its effective work.
 
-use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 use std::time::Duration;
 
@@ -11,6 +10,7 @@ use unstall_events::{Outcome, Time};
 use crate::WorkerId;
 use crate::history::Tally;
 use crate::set::SetId;
+use crate::waits::Waits;
 
 /// A scheduler that is silent for longer than this, with no wait announced, is taken to be down.
 pub(crate) const DOWNTIME: Duration = Duration::from_hours(1);
@@ -28,9 +28,8 @@ pub struct Attempt {
     pub outcome: Option<Outcome>,
     /// Its place among all attempts in the order of their ending. An open attempt has none.
     pub(crate) rank: Option<NonZeroU64>,
-    /// Each wait's start and end. They are disjoint, but not clipped: an open attempt may grow into them.
-    #[allow(clippy::box_collection, reason = "most attempts have no wait, and millions may be in memory")]
-    waits: Option<Box<BTreeMap<Time, Time>>>,
+    /// They are not clipped, since an open attempt may grow into them. Most attempts have none.
+    waits: Option<Box<Waits>>,
     /// The candidates that its records were last planned in when it began, but for the batch itself.
     plans: ThinVec<SetId>,
 }
@@ -57,8 +56,8 @@ impl Attempt {
 
     /// Says whether the scheduler must have been down between this attempt's last sign of life and `at`.
     pub fn was_abandoned_by(&self, at: Time) -> bool {
-        let last_wait = self.waits.as_ref().and_then(|waits| waits.last_key_value());
-        at.since(last_wait.map_or(self.end, |(_, to)| self.end.max(*to))) > DOWNTIME
+        let last_wait = self.waits.as_ref().and_then(|waits| waits.spans().next_back());
+        at.since(last_wait.map_or(self.end, |(_, to)| self.end.max(to))) > DOWNTIME
     }
 
     /// Returns the provider's waits, clipped to the attempt: sorted, disjoint and not empty.
@@ -66,14 +65,15 @@ impl Attempt {
         let clipped = self
             .waits
             .iter()
-            .flat_map(|waits| waits.iter())
-            .map(|(from, to)| (self.start.max(*from), self.end.min(*to)));
+            .flat_map(|waits| waits.spans())
+            .map(|(from, to)| (self.start.max(from), self.end.min(to)));
         clipped.filter(|(from, to)| from < to)
     }
 
     /// Returns the effective work and the wait, after `time`. Pass [`Time::MIN`] for all of them.
     pub fn work_and_wait_after(&self, time: Time) -> (Duration, Duration) {
-        let wait = self.waits().map(|(from, to)| to.since(from.max(time))).sum();
+        let wait =
+            self.waits.as_ref().map_or(Duration::ZERO, |waits| waits.between(self.start.max(time), self.end));
         (self.end.since(self.start.max(time)) - wait, wait)
     }
 
@@ -94,12 +94,7 @@ impl Attempt {
         self.end = self.end.max(at);
     }
 
-    pub(crate) fn add_wait(&mut self, mut from: Time, mut to: Time) {
-        let waits = self.waits.get_or_insert_default();
-        while let Some((&start, &end)) = waits.range(..=to).next_back().filter(|(_, end)| **end >= from) {
-            waits.remove(&start);
-            (from, to) = (from.min(start), to.max(end));
-        }
-        waits.insert(from, to);
+    pub(crate) fn add_wait(&mut self, from: Time, to: Time) {
+        self.waits.get_or_insert_default().add(from, to);
     }
 }

@@ -22,6 +22,7 @@ mod record;
 mod set;
 mod table;
 mod task;
+mod waits;
 mod worker;
 
 pub use attempt::Attempt;

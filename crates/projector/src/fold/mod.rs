@@ -333,9 +333,9 @@ impl<O: Observer> Folding<'_, O> {
         if attempt.is_open() {
             attempt.add_wait(from, to);
         } else if from < attempt.end && attempt.start < to {
-            let before = attempt.work_and_wait_after(from).1;
+            let before = attempt.work_and_wait_after(Time::MIN).1;
             attempt.add_wait(from, to);
-            let added = attempt.work_and_wait_after(from).1.saturating_sub(before);
+            let added = attempt.work_and_wait_after(Time::MIN).1.saturating_sub(before);
             self.observer.attempt_amended(attempt);
             self.state.experience.note_end(*begun_by, attempt, false)?;
             self.state.sets.get_mut(*batch)?.ended.amend(attempt, &mut self.state.chunks)?;
