@@ -112,7 +112,13 @@ impl<'a> Chooser<'a> {
             Batch::Fixed(_) => situation.propose_first(most_for_head)?,
             Batch::Auto { .. } => auto::propose(&situation, most_for_head)?,
         };
-        Ok(Some(Choice { proposal, purpose: Purpose::Work, fallback: 0 }))
+        let mut purpose = Purpose::Work;
+        for record in &proposal.records {
+            if self.task(self.projection.find(record)?)?.is_some_and(|task| is_to_confirm(&task.tries)) {
+                purpose = Purpose::Confirm;
+            }
+        }
+        Ok(Some(Choice { proposal, purpose, fallback: 0 }))
     }
 
     /// Takes out of the free records those that no ordinary batch may hold, and chooses among them if one is due.
@@ -120,12 +126,17 @@ impl<'a> Chooser<'a> {
         if self.rules.run.is_none() && self.team.night.providers.is_empty() {
             return Ok(None);
         }
-        let (mut unconfirmed, mut refused, mut retry) = (Vec::new(), Vec::new(), None);
+        let (mut unconfirmed, mut refused, mut afresh, mut retry) =
+            (Vec::new(), Vec::new(), Vec::new(), None);
         for free in std::mem::take(&mut survey.free) {
             match self.tries(&free)? {
                 Some(tries) if tries.refusals > 0 => refused.push((free, tries)),
-                Some(tries) if tries.is_unconfirmed && tries.verdict.is_none() => {
+                // A claim with no share in any change is most likely undone, and saves a start by joining a batch.
+                Some(tries) if is_to_confirm(tries) && (tries.has_share || tries.limit.is_some()) => {
                     unconfirmed.push((free, tries))
+                }
+                Some(tries) if goes_alone(tries) && tries.repeats_failure => {
+                    afresh.push(free.entry.id.clone())
                 }
                 Some(tries) if goes_alone(tries) => {
                     if retry.is_none() && !self.is_for_other_job(tries)? {
@@ -147,6 +158,13 @@ impl<'a> Chooser<'a> {
             let reason = format!("{} with no change of their own", count(records.len(), "claim"));
             return Ok(Some(choice(Purpose::Confirm, records, reason)));
         }
+        // These have no change to get back, so they can share a start. It is their third and last try, so it waits for the rest.
+        if survey.free.is_empty() && !afresh.is_empty() {
+            afresh.truncate(most);
+            let reason =
+                format!("{}: the same failure twice calls for a clean start", count(afresh.len(), "record"));
+            return Ok(Some(choice(Purpose::LastTry, afresh, reason)));
+        }
         let is_due = |(free, tries): &&(Free<'_>, &Tries)| {
             survey.free.is_empty()
                 || tries.refusals < REFUSALS_BEFORE_LAST && self.team.night.refused != free.id
@@ -157,7 +175,7 @@ impl<'a> Chooser<'a> {
 
     /// Says whether the conversation that should mend a record belongs to another job that is in use.
     fn is_for_other_job(&self, tries: &Tries) -> Result<bool, Stale> {
-        let Some(conversation) = self.conversation(tries).filter(|_| !tries.repeats_failure) else {
+        let Some(conversation) = self.conversation(tries) else {
             return Ok(false);
         };
         let owner = &self.projection.worker(conversation.job)?.name;
@@ -231,7 +249,12 @@ impl<'a> Chooser<'a> {
     }
 }
 
+fn is_to_confirm(tries: &Tries) -> bool {
+    tries.is_unconfirmed && tries.verdict.is_none()
+}
+
 /// A change that comes back into the tree would count as that of whichever record is claimed first.
 fn goes_alone(tries: &Tries) -> bool {
-    tries.is_judged && tries.verdict.is_some_and(|(_, is_charged)| is_charged)
+    let is_to_restore = |cause| cause == ParkCause::Follows && tries.owns_parked;
+    tries.is_judged && tries.verdict.is_some_and(|(cause, is_charged)| is_charged || is_to_restore(cause))
 }

@@ -20,6 +20,11 @@ const JUMP: (f64, f64) = (0.02, 2.0);
 /// How often each term occurs in an attempt.
 pub(super) type Sum = [f64; TERMS];
 
+/// Returns the sum of an attempt on no records.
+pub(super) fn overhead_alone() -> Sum {
+    std::array::from_fn(|term| (term == 0).into())
+}
+
 #[derive(Default)]
 pub(super) struct Costs {
     /// The seconds of each term: first the overhead, then a record of each of `groups`.
@@ -31,11 +36,6 @@ pub(super) struct Costs {
 }
 
 impl Costs {
-    /// The sum of an attempt on no records.
-    pub fn overhead_alone() -> Sum {
-        std::array::from_fn(|term| (term == 0).into())
-    }
-
     /// Returns a wide belief, which takes only its scale from `first`.
     pub fn around(first: &Lesson) -> Self {
         let overhead = FIRST_OVERHEAD * first.work;
@@ -79,7 +79,7 @@ impl Costs {
 
     /// Takes in the next attempt. `keeps` says that the worker finishes the records that it has time for.
     pub fn learn(&mut self, lesson: &Lesson, keeps: bool) {
-        let (mut sum, terms) = (Self::overhead_alone(), self.means.len());
+        let (mut sum, terms, work) = (overhead_alone(), self.means.len(), lesson.work);
         // Running out with nothing done gives only a lower bound. Otherwise it came midway through a record.
         let is_bound = lesson.ran_out && lesson.done == 0;
         let mut next = if is_bound { 1.0 } else { 0.5 };
@@ -94,10 +94,9 @@ impl Costs {
 
         // As far as a surprise is likely to mean that costs have jumped, doubt them all. A new group is no surprise.
         let (mean, doubt, noise) = self.moments(&sum);
-        let fit = |extra: f64| Time::new(mean, doubt + noise + extra).likelihood(lesson.work, is_bound);
+        let fit = |extra: f64| Time::new(mean, doubt + noise + extra).likelihood(work, is_bound);
         let sudden = JUMP.0 * fit(JUMP.1 * (mean - self.means[0]).powi(2)) + 1e-12;
-        let jump =
-            if terms < self.means.len() { 0.0 } else { JUMP.1 * (sudden / (sudden + fit(0.0))).powf(1.5) };
+        let jump = JUMP.1 * (sudden / (sudden + fit(0.0))).powf(1.5) * f64::from(terms == self.means.len());
         for (row, a) in self.means.iter().enumerate().skip(1) {
             for (column, b) in self.means.iter().enumerate().skip(1) {
                 self.covariance[row][column] += jump * a * b * if row == column { 1.0 } else { 0.7 };
@@ -105,8 +104,7 @@ impl Costs {
         }
 
         let total = self.moments(&sum).1 + noise;
-        let (seen, spread) =
-            if is_bound { Time::new(mean, total).above(lesson.work) } else { (lesson.work, 0.0) };
+        let (seen, spread) = if is_bound { Time::new(mean, total).above(work) } else { (work, 0.0) };
         let gain = |row: usize| self.dot(&sum, |column| self.covariance[row][column]) / total;
         let gains: Vec<f64> = (0..self.means.len()).map(gain).collect();
         for (row, gain) in gains.iter().enumerate() {

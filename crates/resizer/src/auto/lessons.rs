@@ -24,6 +24,8 @@ pub(super) struct Lesson {
     pub work: f64,
     /// It met a limit, of time or of context.
     pub ran_out: bool,
+    /// Nothing shows that one record's failure cost the others their work.
+    pub keeps: bool,
 }
 
 impl Lesson {
@@ -32,7 +34,8 @@ impl Lesson {
         let trials = projection.trials()?;
         let (mut lessons, mut later, mut longest) = (Vec::new(), HashMap::new(), 0.0_f64);
         for (trial, members) in trials.iter().rev() {
-            let claims_success = trial.outcome.is_none_or(|outcome| outcome == Outcome::Done);
+            let ends_freely = trial.outcome == Some(Outcome::Done);
+            let claims_success = ends_freely || trial.outcome.is_none();
             let (mut parts, mut is_void) = (Vec::new(), !trial.is_fair || members.is_empty());
             for member in members {
                 let fate = later.entry(member.record).or_insert(member.fate);
@@ -49,10 +52,14 @@ impl Lesson {
                 });
             }
             let done = parts.iter().filter(|part| part.is_done).count();
+            // A worker that stops of its own accord has not failed at the records that it never reached.
+            if let Some(last) = parts.iter().rposition(|it| ends_freely && (it.is_done || it.is_blamed)) {
+                parts.truncate(last + 1);
+            }
+            let keeps = done > 0 || ends_freely || parts.iter().all(|part| part.is_blamed);
             let (work, is_success) = (trial.work.as_secs_f64().max(0.001), done == parts.len());
             // With no outcome logged, a timer shows in batches of two sizes that last the same.
-            let mut twins =
-                trials.iter().filter(|(other, _)| other.work.abs_diff(trial.work) < trial.work / 50);
+            let mut twins = trials.iter().filter(|it| it.0.work.abs_diff(trial.work) < trial.work / 50);
             let ran_out = match trial.outcome {
                 _ if is_success || longest > OUTLASTED * work => false,
                 Some(outcome) => outcome == Outcome::BudgetExceeded,
@@ -60,7 +67,7 @@ impl Lesson {
             };
             if !is_void && (is_success || trial.wait <= trial.work) {
                 longest = longest.max(if is_success { work } else { 0.0 });
-                lessons.push(Self { parts, done, work, ran_out });
+                lessons.push(Self { parts, done, work, ran_out, keeps });
             }
         }
         lessons.reverse();
@@ -79,6 +86,6 @@ impl Lesson {
 /// Says whether attempts that end badly still finish records. Those that ended as `ran_out` says count most.
 pub(super) fn keeps_work(lessons: &[Lesson], ran_out: bool) -> bool {
     let telling = lessons.iter().filter(|lesson| !lesson.is_success() && lesson.parts.len() > 1);
-    let vote = |it: &Lesson| (if it.done > 0 { 2 } else { -1 }) * (if it.ran_out == ran_out { 8 } else { 1 });
+    let vote = |it: &Lesson| (if it.keeps { 2 } else { -1 }) * (if it.ran_out == ran_out { 8 } else { 1 });
     telling.map(vote).sum::<i32>() > 0
 }

@@ -43,19 +43,16 @@ pub(crate) fn propose(situation: &Situation<'_>, max: usize) -> Result<Proposal,
     // A last candidate that is still due leads, so that a reshuffled queue hides no failure.
     let due = situation.candidate_to_repeat()?.unwrap_or_default();
     let due: HashMap<_, usize> = due.iter().copied().map(Some).zip(0..).collect();
-    let those = |is_due| {
-        survey.free.iter().filter({
-            let due = &due;
-            move |it| due.contains_key(&it.id) == is_due
-        })
-    };
-    let mut head: Vec<_> =
-        those(true).take(due.len()).chain(those(false)).take(max.saturating_mul(BATCHES_AHEAD)).collect();
+    let leading = survey.free.iter().filter(|it| due.contains_key(&it.id)).take(due.len());
+    let others = survey.free.iter().filter(|it| !due.contains_key(&it.id));
+    let mut head: Vec<_> = leading.chain(others).take(max.saturating_mul(BATCHES_AHEAD)).collect();
     head.sort_by_key(|free| due.get(&free.id).unwrap_or(&usize::MAX));
 
     let (mut coming, mut rider, mut most) = (Vec::new(), None, max);
     for free in head.iter().copied() {
         let state = free.id.map(|id| projection.record(id)).transpose()?;
+        // Where changes are judged one by one, a record sinks no other, and becomes stuck in any batch.
+        let state = state.filter(|it| !it.task().tries.is_judged);
         let (tries, is_blamed) = state.map_or((0, false), |it| (it.times_tried, it.times_blamed > 0));
         let sank =
             |it: &Lesson| it.done == 0 && it.parts[1..].last().is_some_and(|last| Some(last.id) == free.id);

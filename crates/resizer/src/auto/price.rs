@@ -2,7 +2,7 @@
 
 use unstall_projector::GroupKey;
 
-use super::costs::Costs;
+use super::costs::{Costs, overhead_alone};
 use super::lessons::{Lesson, keeps_work};
 use super::limits::{Limit, limits};
 use super::risks::Risks;
@@ -44,7 +44,7 @@ impl<'a> Model<'a> {
         for lesson in lessons.iter().filter(|it| !it.ran_out || risks.clean(it) > 0.4) {
             costs.learn(lesson, keeps[1]);
         }
-        let strain = risks.strain(lessons, max.min(coming.len()));
+        let strain = risks.strain(lessons, max.min(coming.len()), keeps[0]);
         let coming =
             coming.iter().map(|it| (*it, costs.term(GroupKey::of(it.entry.group.as_deref())))).collect();
         Self { costs, limits: limits(lessons), risks, strain, coming, keeps }
@@ -52,7 +52,7 @@ impl<'a> Model<'a> {
 
     /// Returns the outlook of each batch that begins with the coming record at `start`, smallest first.
     fn outlooks(&self, start: usize) -> impl Iterator<Item = Outlook> {
-        let (mut sum, mut load, mut load_in_time, mut bad) = (Costs::overhead_alone(), 0.0, 0.0, 0.0);
+        let (mut sum, mut load, mut load_in_time, mut bad) = (overhead_alone(), 0.0, 0.0, 0.0);
         let Risks { true_blame, hangs, .. } = self.risks;
         self.coming[start..].iter().zip(&self.strain).zip(1..).map(move |(((free, term), strain), size)| {
             sum[*term] += 1.0;

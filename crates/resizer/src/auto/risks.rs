@@ -25,18 +25,16 @@ pub(super) struct Risks {
 impl Risks {
     /// Shares each failure among its records by Bayes' rule.
     pub fn fit(lessons: &[Lesson]) -> Self {
-        let after =
-            |(prior, weight), hits: f64, cases: usize| (prior * weight + hits) / (weight + cases as f64);
+        let after = |(prior, weight), hits: f64, all: usize| (prior * weight + hits) / (weight + all as f64);
         // Only a record that fails by itself, and has not succeeded since, shows how bad records behave.
-        let alone = || lessons.iter().filter(|it| matches!(&it.parts[..], [part] if part.is_in_doubt));
-        let share = |prior, holds: fn(&&Lesson) -> bool| {
-            after(prior, alone().filter(holds).count() as f64, alone().count())
-        };
-        let (true_blame, hangs) =
-            (share(TRUE_BLAME, |it| it.parts[0].is_blamed).min(0.9), share(HANGS, |it| it.ran_out));
+        let alone =
+            Vec::from_iter(lessons.iter().filter(|it| it.parts.len() == 1 && it.parts[0].is_in_doubt));
+        let share = |prior, hits: usize| after(prior, hits as f64, alone.len());
+        let true_blame = share(TRUE_BLAME, alone.iter().filter(|it| it.parts[0].is_blamed).count()).min(0.9);
+        let hangs = share(HANGS, alone.iter().filter(|it| it.ran_out).count());
         let done: usize = lessons.iter().map(|it| it.done).sum();
         // The share is first guessed from the failures alone, of which a bad record has about three.
-        let bad_share = after(BAD_SHARE, alone().count() as f64 / 3.0, done + alone().count());
+        let bad_share = after(BAD_SHARE, alone.len() as f64 / 3.0, done + alone.len());
         let mut risks = Self { true_blame, hangs, accused: HashMap::new(), bad_share };
         let (mut bad, shows_where) = (0.0, keeps_work(lessons, true));
         // Later attempts are narrower, so they go first and explain the earlier ones away.
@@ -78,25 +76,40 @@ impl Risks {
 
     /// Returns, for each size from 1 to `most`, the share of a batch that is lost to its size.
     ///
-    /// The hazard goes with the square of the size. Ten such curves are weighed by how well they fit.
-    pub fn strain(&self, lessons: &[Lesson], most: usize) -> Vec<f64> {
-        let weighed = lessons.iter().rev().zip(super::weights_by_age()).filter(|(it, _)| !it.ran_out);
-        let case = |(it, age): (&Lesson, f64)| (it.parts.len() as f64, it.done as f64, age * self.clean(it));
-        let cases: Vec<_> = weighed.map(case).collect();
-        let largest = cases.iter().map(|case| case.0).fold(1.0, f64::max);
+    /// The hazard goes with the square of the size or, if the worker `keeps` its work, of a record's place.
+    pub fn strain(&self, lessons: &[Lesson], most: usize, keeps: bool) -> Vec<f64> {
+        // By size or place, the weight of failures and of successes.
+        let mut cases = vec![[0.0; 2]; lessons.iter().map(|it| it.parts.len()).max().unwrap_or(1)];
+        for (lesson, weight) in lessons.iter().rev().zip(super::weights_by_age()) {
+            let places = lesson.parts.iter().zip(&mut cases);
+            for (part, case) in places.filter(|(it, _)| keeps && (it.is_done || it.is_blamed)) {
+                let clean = if part.is_in_doubt { 1.0 - self.of(Some(part.id)) } else { 1.0 };
+                case[usize::from(part.is_done)] += weight * clean;
+            }
+            if !keeps && !lesson.ran_out {
+                cases[lesson.parts.len() - 1][usize::from(lesson.is_success())] +=
+                    weight * self.clean(lesson);
+            }
+        }
+        let largest = 1.0 + cases.iter().rposition(|case| *case != [0.0; 2]).unwrap_or(0) as f64;
         // Each curve's hazard at the largest size, and its prior weight. The flat one is as likely as the rest.
         let curves = [(0.0, 9.0)].into_iter().chain((-5..4).map(|step| (2_f64.powi(step), 1.0)));
         let (mut lost, mut total) = (vec![0.0; most], 0.0);
         for (scale, prior) in curves {
-            let hazard = |size: f64| scale * (size / largest).powi(2);
-            let fits = cases.iter().map(|(size, done, weight)| {
-                let safe = (1.0 - LUCK).ln() - hazard(*size);
-                weight * (done * safe + (size - done) * (1.0 - safe.exp()).ln()) / size
-            });
-            let fit = prior * fits.sum::<f64>().exp();
-            total += fit;
-            lost.iter_mut().zip(1..).for_each(|(it, size)| *it -= fit * (-hazard(f64::from(size))).exp_m1());
+            let safe = |size: u32| (-scale * (f64::from(size) / largest).powi(2)).exp();
+            let fit = |luck: f64| {
+                let each = cases.iter().zip(1..).map(|(case, size)| (case, (1.0 - luck) * safe(size)));
+                each.map(|([bad, good], safe)| safe.powf(*good) * (1.0 - safe).powf(*bad)).product::<f64>()
+            };
+            // A worker may also be sloppy at any size.
+            let weight = prior * (fit(LUCK) + fit(4.0 * LUCK) * if keeps { 1.0 } else { 0.1 });
+            total += weight;
+            let mut sum = 0.0;
+            for (lost, size) in lost.iter_mut().zip(1..) {
+                sum += 1.0 - safe(size);
+                *lost += weight * if keeps { sum / f64::from(size) } else { 1.0 - safe(size) };
+            }
         }
-        lost.iter().map(|lost| lost / total).collect()
+        lost.iter().map(|lost| lost / total.max(f64::MIN_POSITIVE)).collect()
     }
 }
