@@ -66,6 +66,6 @@ def measure(bench: Bench) -> Iterator[Row]:
         if name != "lines.txt":
             yield Row(f"Tick a record of {name}", whole["tick"], "Reading it", whole["read"], 1)
             yield Row(f"Notice a tick in {name}", whole["notice"], "Reading it", whole["read"], 0.5)
-            yield Row(f"Keep {name} whole through an attempt", whole["keep"], "Reading it", whole["read"], 0.1)
+            yield Row(f"Clone and check {name}", whole["keep"], "Reading it", whole["read"], 0.1)
         peaks = [peak_megabytes([bench.unstall, "tasks", path]) for path in (large, small)]
         yield Row(f"Memory for {name}", peaks[0], "Ten times a tenth of it", 10 * peaks[1], 1, "MB")
