@@ -12,9 +12,13 @@ use crate::{Error, Unstall};
 
 /// A `replan`, with the state just after it.
 pub struct Replayed<'a> {
+    /// Its line in the log.
     pub line: u64,
+    /// When it was planned.
     pub at: Time,
+    /// Who planned it.
     pub worker: &'a Worker,
+    /// The records that were proposed.
     pub candidate: &'a [Record],
     /// The decision that was recorded with it.
     pub sizing: Option<Sizing<'a>>,

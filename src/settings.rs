@@ -20,13 +20,18 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
+    /// The fruitless work that stalls a batch.
     #[serde(alias = "stall-seconds", alias = "stallSeconds")]
     pub stall_seconds: Option<f64>,
+    /// The empty-handed attempts that stall a batch.
     #[serde(alias = "stall-attempts", alias = "stallAttempts")]
     pub stall_attempts: Option<u32>,
+    /// What a stalled batch's size is divided by.
     #[serde(alias = "shrink-factor", alias = "shrinkFactor")]
     pub shrink_factor: Option<f64>,
+    /// The records in a candidate.
     pub batch: Option<BatchSetting>,
+    /// The most records that `auto` proposes.
     #[serde(default, alias = "max-batch", alias = "maxBatch", deserialize_with = "max_batch")]
     pub max_batch: Option<NonZeroUsize>,
     /// The `[run]` table, which only `unstall run` reads.
@@ -36,7 +41,9 @@ pub struct Settings {
 /// The `batch` setting: `"auto"` or a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BatchSetting {
+    /// Learned from the log.
     Auto,
+    /// Always so many.
     Fixed(NonZeroUsize),
 }
 

@@ -15,16 +15,23 @@ use crate::{Error, Unstall};
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Status {
+    /// How many events the log holds.
     pub events: u64,
+    /// The latest time of any.
     pub last_event_at: Option<Time>,
     /// How many records the log has named.
     pub records: usize,
+    /// How many of those are finished.
     pub finished: usize,
+    /// The attempts that have not ended.
     pub running: Vec<Running>,
+    /// The workers that wait for a provider.
     pub waiting: Vec<Waiting>,
     /// The decision for each stalled candidate with no finished or stuck record, most wasteful first.
     pub stalled: Vec<Decision>,
+    /// The records that are set aside.
     pub stuck: Vec<StuckRecord>,
+    /// The records that wait for a receipt.
     pub ready: Vec<Record>,
 }
 
@@ -33,8 +40,10 @@ pub struct Status {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Running {
+    /// The attempt so far.
     #[serde(flatten)]
     pub attempt: AttemptSummary,
+    /// The name of its last `phase`.
     pub phase: Option<String>,
     /// Its worker has been silent for over an hour, so its scheduler is probably down.
     pub abandoned: bool,
@@ -44,7 +53,9 @@ pub struct Running {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Waiting {
+    /// Its name.
     pub worker: Worker,
+    /// When the wait ends.
     pub until: Time,
 }
 
@@ -53,8 +64,11 @@ pub struct Waiting {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct StuckRecord {
+    /// Its ID.
     pub record: Record,
+    /// Why it is stuck.
     pub reason: String,
+    /// The diagnosis of its last failed attempt.
     pub last_failure: Option<Json>,
 }
 
@@ -63,16 +77,25 @@ pub struct StuckRecord {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct AttemptSummary {
+    /// Who made it.
     pub worker: Worker,
+    /// Its batch.
     pub records: Vec<Record>,
+    /// When it began.
     pub start: Time,
+    /// When it ended, or was last heard of.
     pub end: Time,
+    /// It has not ended.
     pub open: bool,
+    /// How it ended, if its `stop` says.
     pub outcome: Option<Outcome>,
+    /// Its time without its waits.
     #[serde(rename = "effectiveSeconds", serialize_with = "serialize_seconds")]
     pub work: Duration,
+    /// The time in which the provider held it up.
     #[serde(rename = "providerWaitSeconds", serialize_with = "serialize_seconds")]
     pub wait: Duration,
+    /// It had a fair chance, and made no progress.
     pub empty_handed: bool,
 }
 
@@ -81,6 +104,7 @@ pub struct AttemptSummary {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Explanation {
+    /// What `decide` returns.
     #[serde(flatten)]
     pub decision: Decision,
     /// The candidate's latest reset.
@@ -187,7 +211,9 @@ impl Status {
                     continue;
                 }
                 Standing::Stuck(Stuck::Blamed) => {
-                    format!("{} blamed it alone", count(record.times_blamed.into(), "attempt"))
+                    let tries = &record.task().tries;
+                    let times = record.times_blamed.max(tries.charges.max(tries.regressions).into());
+                    format!("{} blamed it alone", count(times.into(), "attempt"))
                 }
                 Standing::Stuck(Stuck::FailsAlone) => {
                     let alone = projection.candidate([Some(id)])?;

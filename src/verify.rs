@@ -14,7 +14,9 @@ const MAX_LISTED: usize = 1000;
 /// What is wrong with one line.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
+    /// Its number, from 1.
     pub line: u64,
+    /// What is wrong with it.
     pub problem: String,
 }
 
@@ -25,15 +27,19 @@ pub struct Finding {
 pub struct Verification {
     /// Nothing was found.
     pub ok: bool,
+    /// How many events the log holds.
     pub events: u64,
     /// Events that were sent again under an ID seen before. They are harmless.
     pub duplicates: u64,
+    /// How many lines cannot be read.
     pub damaged_count: usize,
     /// The first thousand lines that are not events.
     pub damaged: Vec<Finding>,
+    /// How many events are stray.
     pub stray_count: usize,
     /// The first thousand events that speak of an attempt when their worker has none.
     pub stray: Vec<Finding>,
+    /// What became of the comparison with the cache.
     pub cache: CacheCheck,
 }
 

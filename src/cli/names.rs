@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use unstall_events::{Record, count, printable};
-use unstall_projector::{Projection, Stale};
+use unstall_projector::{Projection, RecordState, Stale};
 use unstall_queue::Queue;
 
 use super::failure::refuse;
@@ -15,6 +15,8 @@ const OFFERED: usize = 5;
 const LIKENESS: f64 = 0.6;
 /// Only the start of a long text is compared, as that takes quadratic time.
 const COMPARED_BYTES: usize = 200;
+/// So many names are compared with one that is unknown.
+const MOST_COMPARED: usize = 20_000;
 /// A shorter part of a title is hard to recognise, and the next task that is added may share it.
 const SHORTEST_PART: usize = 9;
 /// A part of a title that is suggested has at most so many words.
@@ -27,7 +29,7 @@ pub struct Names<'a> {
 }
 
 /// Returns `text` as it is compared, with no regard to case or to the length of a gap.
-fn plain(text: &str) -> String {
+pub fn plain(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
@@ -59,11 +61,15 @@ impl<'a> Names<'a> {
             found.take(most).map(|(record, _)| (*record).clone()).collect()
         };
         let whole = found(&|record, title| title == part || record.eq_ignore_ascii_case(&part));
-        Ok(if whole.is_empty() && !part.is_empty() {
-            found(&|_, title| title.contains(&part))
-        } else {
-            whole
-        })
+        if !whole.is_empty() || part.is_empty() {
+            return Ok(whole);
+        }
+        // `T012` means the task that opens with it, and not those that depend on that.
+        let is_number = part.contains(|c: char| c.is_ascii_digit());
+        let opens =
+            |title: &str| title.split(' ').next().is_some_and(|it| it.trim_end_matches([':', '.']) == part);
+        let numbered = if is_number { found(&|_, title| opens(title)) } else { Vec::new() };
+        Ok(if numbered.is_empty() { found(&|_, title| title.contains(&part)) } else { numbered })
     }
 
     /// Returns a short name that means `record` alone.
@@ -87,16 +93,15 @@ fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
     names.take(OFFERED).map(|name| format!("`{}`", brief(name))).collect::<Vec<_>>().join(", ")
 }
 
-/// Refuses a name that several tasks have.
-pub fn ambiguous(name: &str, records: &[Record], names: &Names<'_>) -> anyhow::Error {
-    let label = |record: &Record| match names.queue.get(record) {
-        Some(item) if !record.contains(item.title) => format!("{record}: {}", item.title),
-        _ => record.to_string(),
+/// Refuses a name that several tasks have. Each comes with its title.
+pub fn ambiguous(name: &str, tasks: &[(&Record, &str)]) -> anyhow::Error {
+    let label = |(id, title): &(&Record, &str)| {
+        if id.contains(title) { id.to_string() } else { format!("{id}: {title}") }
     };
-    let labels: Vec<_> = records.iter().take(OFFERED).map(label).collect();
-    let more = if records.len() > OFFERED { ", …" } else { "" };
+    let labels: Vec<_> = tasks.iter().take(OFFERED).map(label).collect();
+    let more = if tasks.len() > OFFERED { ", …" } else { "" };
     refuse(
-        format_args!("`{}` is in the titles of {}", brief(name), count(records.len(), "task")),
+        format_args!("`{}` is in the titles of {}", brief(name), count(tasks.len(), "task")),
         format_args!("give an ID or more of the title: {}{more}", listed(labels.iter().map(String::as_str))),
     )
 }
@@ -111,7 +116,8 @@ pub fn unknown<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> anyhow::
         let parts = words.windows(wanted.split(' ').count().min(words.len()));
         parts.map(|part| strsim::normalized_damerau_levenshtein(&part.join(" "), &wanted)).fold(0.0, f64::max)
     };
-    let mut near: Vec<_> = known.map(|text| (likeness(text), text)).filter(|it| it.0 >= LIKENESS).collect();
+    let mut near: Vec<_> =
+        known.take(MOST_COMPARED).map(|text| (likeness(text), text)).filter(|it| it.0 >= LIKENESS).collect();
     near.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
     near.dedup();
     let hint = match listed(near.into_iter().map(|(_, text)| text)) {
@@ -121,8 +127,11 @@ pub fn unknown<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> anyhow::
     refuse(format_args!("no task is called `{}`", brief(name)), hint)
 }
 
-/// Returns the names of the records that the log last came to know. More would take too long to compare.
-pub fn latest_in_log(projection: &Projection) -> Result<Vec<Record>, Stale> {
-    let older = projection.record_count().saturating_sub(20_000);
-    projection.names(&projection.record_ids().skip(older).collect::<Vec<_>>())
+/// Returns the records that the log last came to know, with their titles.
+pub fn latest_in_log(projection: &Projection) -> Result<Vec<(Record, String)>, Stale> {
+    let older = projection.record_count().saturating_sub(MOST_COMPARED);
+    let titled = |state: &RecordState| {
+        (state.name.clone(), state.task().title.as_deref().unwrap_or(&state.name).into())
+    };
+    projection.record_ids().skip(older).map(|id| projection.record(id).map(titled)).collect()
 }

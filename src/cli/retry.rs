@@ -45,7 +45,7 @@ fn retry(records: &[Record], log: &crate::Unstall, _: &Context) -> anyhow::Resul
     for record in records {
         if log.inspect(|projection| projection.find(record))?.is_none() {
             let known = log.inspect(super::names::latest_in_log)?;
-            return Err(super::names::unknown(record, known.iter().map(Record::as_str)));
+            return Err(super::names::unknown(record, known.iter().map(|(_, title)| &**title)));
         }
     }
     let records = unstall_events::distinct(records).into_owned();

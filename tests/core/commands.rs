@@ -158,7 +158,8 @@ fn retry_starts_stuck_records_afresh() {
     let project = first_release();
     assert_eq!(project.json(&["retry", "--stuck"]), json!({"retried": ["lexer"]}));
     assert_eq!(project.json(&["status"])["stuck"], json!([]));
-    assert!(project.run(&["retry", "lexre"]).ok().stderr.contains("never named `lexre`"));
+    let typo = project.run(&["retry", "lexre"]);
+    assert!(typo.code == 2 && typo.stderr.contains("did you mean `lexer`"), "{typo}");
 }
 
 #[test]

@@ -97,6 +97,9 @@ pub struct Start {
     pub host: String,
     /// How many attempts it makes at once.
     pub jobs: usize,
+    /// Its workers have trees of their own, so the checkout stays the user's.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub has_worktrees: bool,
 }
 
 /// A run takes over open claims.

@@ -108,6 +108,7 @@ impl<'a> Context<'a> {
             folder: self.options.directory.to_string_lossy().into(),
             host: self.folder.host.clone(),
             jobs: self.options.jobs,
+            has_worktrees: self.options.uses_worktrees(),
         })
     }
 

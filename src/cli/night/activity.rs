@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde::Serialize;
 use unstall_events::{Purpose, job_names};
@@ -26,7 +25,7 @@ pub struct Activity {
     pub landings: Vec<Landing>,
     /// A person has asked it to stop.
     pub is_stopping: bool,
-    /// With the time of the attempts that are under way.
+    /// With the time of the attempts or the wait under way.
     #[serde(skip)]
     pub spent: Spent,
 }
@@ -85,7 +84,8 @@ impl Activity {
             }
             let under_way = self.jobs.iter().filter_map(|job| job.since).min();
             (self.is_stopping, self.spent) = (night.is_told_to_stop, lead.spent);
-            self.spent.duration += under_way.map_or(Duration::ZERO, |since| now.since(since));
+            let waited = lead.wait_after.saturating_sub(lead.waits_until.since(now));
+            self.spent.duration += under_way.map_or(waited, |since| now.since(since));
         }
         Ok(())
     }

@@ -2,23 +2,26 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, Read, Write};
-use std::path::PathBuf;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Context as _;
 use serde_json::json;
 use unstall_run::LoggedRun;
+use walkdir::{DirEntry, WalkDir};
 
 use super::activity::output_file;
 use super::target::{Queues, Target};
 use super::{explain, words};
 use crate::cli::output::{BOLD, Output};
 use crate::cli::{Context, show};
-use crate::{Projection, Record, Stale, Unstall};
+use crate::{Projection, Record, Stale, Time, Unstall};
 
 const POLL: Duration = Duration::from_millis(100);
+/// Only the latest files can still grow. This is room for the most jobs that a run can have.
+const MOST_FOLLOWED: usize = 512;
 
 /// Show what the agent said and did, and the check's output
 #[derive(clap::Args)]
@@ -35,36 +38,35 @@ pub struct Args {
 struct Source {
     path: PathBuf,
     heading: String,
-    file: Option<File>,
-    /// The start of a line that is still being written.
-    partial: Vec<u8>,
+    /// How much of it has been printed.
+    offset: u64,
 }
 
 pub fn run(args: Args, log: &Unstall, context: &Context) -> anyhow::Result<u8> {
     let target = args.record.map(|name| Queues::new(log, context)?.find(&name)).transpose()?;
     let (mut out, folder) = (Output::new(), log.store.run_folder());
     let (mut sources, mut last_printed) = (Vec::<Source>::new(), None);
-    let mut seen = HashSet::new();
+    // An attempt may begin and end between two looks, so the folder is watched as well as the log.
+    let watches_folder = args.follow && target.is_none();
+    let list = || if watches_folder { files_in(&folder) } else { Vec::new() };
+    let (older, mut seen): (HashSet<_>, _) = (list().into_iter().collect(), HashSet::new());
     loop {
         // This comes before the reading, so that a run's last words are not missed.
         let runs = LoggedRun::all(&log.store).map_err(explain)?;
+        let files =
+            list().into_iter().filter(|path| !older.contains(path)).map(|path| (path, "The run".into()));
         let (outputs, is_finished) = log.inspect(|projection| match &target {
             Some(target) => of_task(projection, target),
             None => Ok((of_jobs(projection, &runs)?, false)),
         })?;
         let is_last = !args.follow || is_finished || !runs.iter().any(|run| run.is_alive);
-        let mut current = Vec::new();
-        for (path, heading) in outputs {
-            let path = output_file(&folder, &path);
-            if seen.insert(path.clone()) {
-                sources.push(Source { path: path.clone(), heading, file: None, partial: Vec::new() });
-            }
-            current.push(path);
-        }
+        let outputs = outputs.into_iter().map(|(path, heading)| (output_file(&folder, &path), heading));
+        let new = outputs.chain(files).filter(|(path, _)| seen.insert(path.clone()));
+        sources.extend(new.map(|(path, heading)| Source { path, heading, offset: 0 }));
+        sources.sort_by(|a, b| a.path.file_name().cmp(&b.path.file_name()));
         for source in &mut sources {
-            let is_over = is_last || !current.contains(&source.path);
             let lines =
-                source.read(is_over).with_context(|| format!("cannot read {}", source.path.display()))?;
+                source.read(is_last).with_context(|| format!("cannot read {}", source.path.display()))?;
             if lines.is_empty() {
                 continue;
             }
@@ -79,7 +81,7 @@ pub fn run(args: Args, log: &Unstall, context: &Context) -> anyhow::Result<u8> {
             }
             lines.iter().try_for_each(|line| writeln!(out, "{line}"))?;
         }
-        sources.retain(|source| current.contains(&source.path));
+        sources.drain(..sources.len().saturating_sub(MOST_FOLLOWED));
         if is_last {
             break;
         }
@@ -110,30 +112,34 @@ fn of_jobs(projection: &Projection, runs: &[LoggedRun]) -> Result<Vec<(String, S
             outputs.extend(job.assignment.output.clone().map(|path| (path, heading)));
         }
     }
-    outputs.sort();
     Ok(outputs)
+}
+
+/// Lists the output of every run. A file is named for the time at which it was begun.
+fn files_in(runs: &Path) -> Vec<PathBuf> {
+    let files = WalkDir::new(runs).min_depth(2).max_depth(2).into_iter().flatten().map(DirEntry::into_path);
+    files.filter(|path| path.extension().is_some_and(|ending| ending == "log")).collect()
 }
 
 impl Source {
     /// Returns the lines that are new. The file may not be there yet, or may have been deleted for its age.
     fn read(&mut self, is_over: bool) -> io::Result<Vec<String>> {
-        let file = match &mut self.file {
-            Some(file) => file,
-            None => match File::open(&self.path) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-                file => {
-                    let (file, heading) = (self.file.insert(file?), &mut self.heading);
-                    let written = file.metadata()?.modified()?.duration_since(std::time::UNIX_EPOCH);
-                    *heading +=
-                        &format!(" ({})", words::clock(crate::Time::default() + written.unwrap_or_default()));
-                    file
-                }
-            },
+        let about = match self.path.metadata() {
+            Ok(about) if about.len() > self.offset => about,
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            _ => return Ok(Vec::new()),
         };
-        file.read_to_end(&mut self.partial)?;
-        let whole = self.partial.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
-        let rest = self.partial.split_off(if is_over { self.partial.len() } else { whole });
-        let bytes = std::mem::replace(&mut self.partial, rest);
+        let (mut file, mut bytes) = (File::open(&self.path)?, Vec::new());
+        file.seek(SeekFrom::Start(self.offset))?;
+        file.read_to_end(&mut bytes)?;
+        if !is_over {
+            bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
+        }
+        if self.offset == 0 && !bytes.is_empty() {
+            let written = Time::default() + about.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+            self.heading += &format!(" ({})", words::clock(written));
+        }
+        self.offset += bytes.len() as u64;
         Ok(bytes.split_inclusive(|byte| *byte == b'\n').map(words::output_line).collect())
     }
 }

@@ -82,7 +82,7 @@ fn give(
 
     // A tick that appears in a worker's own copy of the queue would be taken for its claim.
     let is_checkout_busy = log.inspect(|projection| {
-        let mut alone = queues.runs.iter().filter(|run| run.is_alive && run.start.jobs == 1);
+        let mut alone = queues.runs.iter().filter(|run| run.is_alive && !run.start.has_worktrees);
         alone.try_fold(false, |is_busy, run| {
             Ok(is_busy || projection.worker_named(&run.worker)?.is_some_and(|it| it.open_attempt().is_some()))
         })

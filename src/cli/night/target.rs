@@ -4,12 +4,12 @@ use unstall_events::{Record, distinct};
 use unstall_run::{LoggedRun, RunQueue};
 
 use super::explain;
-use crate::Unstall;
 use crate::cli::Context;
 use crate::cli::failure::refuse;
 use crate::cli::names::{self, Names};
 use crate::cli::run::configured_queue;
-use crate::cli::show::brief;
+use crate::cli::show::{self, brief};
+use crate::{Projection, Unstall};
 
 /// The task that a person means.
 pub struct Target {
@@ -63,13 +63,28 @@ impl<'a> Queues<'a> {
             match &self.log.inspect(|projection| names.matches(projection, name, usize::MAX))?[..] {
                 [] => {}
                 [record] => return self.target(record, queue.get(record).map(|_| place)),
-                several => return Err(names::ambiguous(name, several, &names)),
+                several => {
+                    let titled: Vec<_> = several.iter().map(|record| (record, names.title(record))).collect();
+                    return Err(names::ambiguous(name, &titled));
+                }
             }
         }
         if self.log.inspect(|projection| projection.find(name))?.is_some() {
             return self.target(name, None);
         }
-        Err(self.trouble.take().map_or_else(|| self.unknown(name), Ok)?)
+        // A task that has left its queue, as a closed issue does, is still known by its title.
+        let (logged, part) = (self.log.inspect(names::latest_in_log)?, names::plain(name));
+        let mut gone = Vec::new();
+        for (record, title) in logged.iter().filter(|(_, title)| names::plain(title).contains(&part)) {
+            let is_task =
+                |it: &Projection| Ok(it.record_named(record)?.is_some_and(|it| it.task().version.is_some()));
+            gone.extend(self.log.inspect(is_task)?.then_some((record, &**title)));
+        }
+        match gone[..] {
+            [] => Err(self.trouble.take().unwrap_or_else(|| self.unknown(name, &logged))),
+            [(record, _)] => self.target(record, None),
+            _ => Err(names::ambiguous(name, &gone)),
+        }
     }
 
     fn target(&self, record: &Record, place: Option<usize>) -> anyhow::Result<Target> {
@@ -78,7 +93,7 @@ impl<'a> Queues<'a> {
             let (title, is_finished) = match queue.and_then(|it| Some((it, it.queue().get(record)?))) {
                 Some((queue, item)) => (item.title.into(), queue.is_finished(projection, item.entry)?),
                 None => (
-                    crate::cli::show::title(projection, record)?,
+                    show::title(projection, record)?,
                     projection.record_named(record)?.is_some_and(|state| state.is_finished),
                 ),
             };
@@ -86,17 +101,16 @@ impl<'a> Queues<'a> {
         })?)
     }
 
-    fn unknown(&self, name: &Record) -> anyhow::Result<anyhow::Error> {
+    fn unknown(&self, name: &Record, logged: &[(Record, String)]) -> anyhow::Error {
         let queues: Vec<_> = self.queues.iter().flatten().map(RunQueue::queue).collect();
         let part = name.to_lowercase();
         let mut left_out = queues.iter().flat_map(|queue| queue.left_out());
         if let Some(item) = left_out.find(|it| *it.id == **name || it.title.to_lowercase().contains(&part)) {
             let message = format!("`{}` is left out: {}", brief(&item.title), item.reason);
-            return Ok(refuse(message, "edit the queue to have it worked on"));
+            return refuse(message, "edit the queue to have it worked on");
         }
-        let logged = if queues.is_empty() { self.log.inspect(names::latest_in_log)? } else { Vec::new() };
         let items = queues.iter().flat_map(|queue| queue.entries().iter().filter_map(|it| queue.get(&it.id)));
         let known = items.flat_map(|item| [item.title, &item.entry.id]);
-        Ok(names::unknown(name, known.chain(logged.iter().map(Record::as_str))))
+        names::unknown(name, known.chain(logged.iter().map(|(_, title)| &**title)))
     }
 }

@@ -176,6 +176,8 @@ impl Display<'_> {
                 let what = match park.cause {
                     ParkCause::Regressed => "reopened",
                     _ if has_change => "parked",
+                    // It was not reached, or the next line gives its question.
+                    ParkCause::Unclaimed if !park.charged => return None,
                     _ => "not finished:",
                 };
                 (WARN, what, format!(" ({}{})", park_words(park.cause), error(&park.diagnosis)))

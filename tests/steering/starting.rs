@@ -1,0 +1,130 @@
+//! `init`, the help, and flags over `unstall.toml`.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::night::Night;
+
+fn project(files: &[(&str, &str)]) -> Night {
+    let night = Night::empty();
+    for (name, text) in files {
+        fs::create_dir_all(night.path(name).parent().unwrap()).unwrap();
+        night.write(name, text);
+    }
+    night
+}
+
+#[test]
+fn init_finds_the_check_of_each_kind_of_project() {
+    let script = ("package.json", r#"{"scripts": {"test": "node --test"}}"#);
+    for (files, check) in [
+        (&[("Cargo.toml", "[package]")][..], json!("cargo test")),
+        (&[("Cargo.toml", "\u{feff}[workspace]\r\n")], json!("cargo test --workspace")),
+        (&[("go.mod", "module m")], json!("go test ./...")),
+        (&[script], json!("npm test")),
+        (&[script, ("pnpm-lock.yaml", "")], json!("pnpm test")),
+        (
+            &[("package.json", r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#)],
+            json!(null),
+        ),
+        (&[("pyproject.toml", "[tool.pytest]"), ("uv.lock", "")], json!("uv run python -m pytest")),
+        (&[("tests/test_it.py", "")], json!("python3 -m unittest discover -s tests")),
+        (&[("Makefile", "all:\ntest: all\n")], json!("make test")),
+    ] {
+        let night = project(&[files, &[("TODO.md", "- [ ] Lex\n")]].concat());
+        assert_eq!(night.sh("unstall init --json").json()["check"], check, "{files:?}");
+    }
+}
+
+#[test]
+fn init_finds_a_plan_with_open_tasks() {
+    let open = "- [ ] Lex\n";
+    let decoys = [
+        ("TODO.md", "- [x] Done\n"),
+        ("CONTRIBUTING.md", open),
+        ("node_modules/left-pad/TODO.md", open),
+        ("templates/tasks.md", open),
+    ];
+    let story = r#"{"userStories": [{"id": "US-1", "title": "Lex", "passes": false}]}"#;
+    for plan in [("docs/plans/lexer.md", open), (".kiro/specs/lexer/tasks.md", open), ("prd.json", story)] {
+        assert_eq!(
+            project(&[&decoys[..], &[plan]].concat()).sh("unstall init --json").json()["queue"],
+            plan.0
+        );
+    }
+    let night = project(&decoys);
+    assert!(night.sh("unstall init").stderr.contains("found no task list"));
+    assert!(
+        night.sh("rm .unstall/bin/claude; unstall init CONTRIBUTING.md").stderr.contains("found no agent")
+    );
+    assert!(!night.path("unstall.toml").exists());
+}
+
+#[test]
+fn init_then_run_is_enough_and_nothing_is_overwritten() {
+    let night = project(&[("TODO.md", "- [ ] Lex\n")]);
+    let shown = night.out("unstall init --check 'grep -q Lex TODO.md'", 0);
+    assert!(shown.contains("acceptEdits") && shown.contains("$20"), "{shown}");
+    let settings = night.read("unstall.toml");
+    night.out("unstall init --agent codex", 2);
+    assert_eq!(night.read("unstall.toml"), settings);
+    assert!(night.out("unstall run", 0).starts_with("1 of 1 task finished"));
+    assert!(
+        night.sh("rm unstall.toml; unstall init TODO.md --agent codex --json").json()["maxTokens"].is_u64()
+    );
+}
+
+#[test]
+fn flags_lie_over_the_file_and_leave_the_rest_of_it() {
+    let night = Night::of(&["Lex", "Sort"]);
+    night.write("lines.txt", "one\ntwo\n");
+    night.write("unstall.toml", "batch = 1\n[run]\nqueue = 'TODO.md'\ntrust-exit = true\nmax-attempts = 1\ncommand = ['sh', '-c', ':']");
+    assert!(night.out("unstall run lines.txt --fresh", 5).starts_with("1 of 2"));
+    assert!(night.out("unstall run --queue lines.txt --max-attempts 2", 0).starts_with("2 of 2"));
+}
+
+#[test]
+fn a_cap_on_time_needs_its_unit_where_seconds_are_unlikely() {
+    let night = Night::of(&["Lex"]);
+    for flags in
+        ["--max-duration 8h --max-wait 1d", "--max-duration 28800 --budget 90", "--max-wait '1h 30m'"]
+    {
+        night.out(&format!("unstall run --dry-run {flags}"), 0);
+    }
+    for script in ["unstall run --max-duration 8", "echo 'max_wait = 8' >> unstall.toml; unstall run"] {
+        let ran = night.sh(script);
+        assert!(ran.code == 2 && ran.stderr.contains("8h or 8m?"), "{ran}");
+    }
+}
+
+#[test]
+fn plan_takes_the_backoff_and_the_caps() {
+    let night = Night::of(&["Lex"]);
+    let plan = |flags| night.sh(&format!("unstall plan --queue TODO.md --json {flags}")).json();
+    night.out("unstall append handoff Lex && unstall append stop --outcome failed", 0);
+    assert_eq!(plan("--max-attempts 1")["next"], "needsPerson");
+    night.out("unstall append handoff Lex && unstall append stop --outcome providerError", 0);
+    assert_eq!(plan("--backoff 10m")["next"], "wait");
+    assert_eq!(plan("--backoff 1ms")["next"], "work");
+}
+
+#[test]
+fn the_help_puts_a_nights_commands_first_and_omits_none() {
+    let help = Night::empty().out("unstall --help", 0);
+    let (night, rest) = help.split_once("For a scheduler of your own:").unwrap();
+    assert!(
+        night.contains("\n  run ") && night.contains("\n  stop ") && rest.contains("\n  plan "),
+        "{help}"
+    );
+    for command in unstall::cli::command().get_subcommands() {
+        assert!(help.contains(&format!("\n  {} ", command.get_name())), "{help}");
+    }
+}
+
+#[test]
+fn debug_output_is_there_only_when_asked_for() {
+    let night = Night::of(&["Lex"]);
+    assert!(!night.sh("unstall run").ok().stderr.contains("DEBUG"));
+    assert!(night.sh("UNSTALL_DEBUG=1 unstall run").ok().stderr.contains("DEBUG"));
+}
