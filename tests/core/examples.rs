@@ -48,7 +48,8 @@ fn the_example_night_lands_four_tasks_parks_one_and_asks_about_one() {
     for said in ["4 of 6 tasks finished", "expected 'b a b', found 'b b a'", "CSV or JSON?"] {
         assert!(ran.stdout.contains(said), "{ran}");
     }
-    let scratch = Path::new(ran.stderr.lines().next().unwrap().trim_start_matches("The project is in "));
+    let folders = std::fs::read_dir(project.path("")).unwrap().map(|entry| entry.unwrap().path());
+    let scratch = folders.into_iter().find(|folder| folder.join("TODO.md").exists()).unwrap();
     assert!(scratch.join("tools/count").exists() && !scratch.join("tools/reverse").exists());
     assert_eq!(std::fs::read_to_string(scratch.join("TODO.md")).unwrap().matches("[x]").count(), 4);
 }

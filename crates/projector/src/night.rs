@@ -81,6 +81,8 @@ pub struct Night {
 /// One provider's errors since its last fair attempt.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Provider {
+    /// It is a fallback that cannot run, and this run does without it.
+    pub is_broken: bool,
     /// The last one, in its own words.
     pub error: Option<String>,
     /// Attempts that were under way together count once.

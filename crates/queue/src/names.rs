@@ -139,10 +139,19 @@ fn recognise(text: &str, listing: &Listing, known: &[Identity], editor: Editor) 
         });
     }
     if editor == Editor::Worker {
+        // A second remark may replace the first, and then only the ID still has the title's own words.
+        let first_words = |identity: &Identity| identity.words.map(|_| words(&identity.id).fold(0, hash));
         let mut by_words = unmatched_by(&matches, &|identity| identity.words);
+        for (key, olds) in
+            unmatched_by(&matches, &|identity| first_words(identity).filter(|it| Some(*it) != identity.words))
+        {
+            by_words.entry(key).or_default().extend(olds);
+        }
         for (place, _) in new.into_iter().filter(|(place, _)| listing.nodes[*place].is_named_by_title) {
             let mut cores = cores(listing.nodes[place].title(text)).into_iter().rev();
-            if let Some(old) = cores.find_map(|core| by_words.get_mut(&core)?.pop_front()) {
+            if let Some(old) = cores
+                .find_map(|core| by_words.get_mut(&core)?.pop_front().filter(|old| matches[*old].is_none()))
+            {
                 matches[old] = Some(place);
             }
         }

@@ -1,13 +1,13 @@
 //! Chooses the records of the next attempt, and how that starts.
 
-use unstall_events::{Diff, ParkCause, Purpose, Record, Totals, Usage, count};
+use unstall_events::{Diff, ParkCause, Purpose, Record, Time, Totals, Usage, count};
 use unstall_projector::{Conversation, Projection, RecordId, Stale, Task, Tries};
 
 use crate::environment::{Environment, is_test};
 use crate::situation::{Proposal, Situation};
 use crate::standing::is_worn_out;
 use crate::survey::{Free, Survey};
-use crate::team::Team;
+use crate::team::{Service, Team};
 use crate::{Batch, Rules, auto};
 
 /// After so many provider errors in a row, records go alone, since one of them may be what upsets it.
@@ -191,13 +191,17 @@ impl<'a> Chooser<'a> {
     }
 
     /// Chooses a stuck record that has a chance which it has not had: another worker, another tree or another night.
-    pub fn last_try(&self, survey: &Survey<'_>, is_at_end: bool) -> Result<Option<Choice>, Stale> {
+    pub fn last_try(&self, survey: &Survey<'_>, is_at_end: bool, now: Time) -> Result<Option<Choice>, Stale> {
         let workers = self.rules.run.as_ref().map_or(1, |run| run.resumable.len());
         let changed_by = self.projection.last_finish_by().max(self.team.night.started_by);
         for free in &survey.stuck_and_free {
             let record = self.projection.record(free.id.expect("a stuck record has been named"))?;
             let tries = &record.task().tries;
-            let fallback = Some(tries.fallback + 1).filter(|next| usize::from(*next) < workers);
+            // Other work does not wait for a fallback that is held up.
+            let fallback =
+                (tries.fallback + 1..workers as u8).find(|next| !self.team.provider(*next).is_broken);
+            let fallback =
+                fallback.filter(|next| is_at_end || matches!(self.team.service(*next, now), Service::Now(_)));
             if !is_worn_out(tries) && (fallback.is_some() || is_at_end && changed_by > record.tried_by) {
                 let reason = "This record is stuck, and gets one more try alone";
                 let last = choice(Purpose::LastTry, vec![record.name.clone()], reason);

@@ -189,12 +189,14 @@ impl Asking<'_> {
         let is_failing = self.rules.run.is_some() && team.night.checks.failure.is_some();
         if is_sound
             && !is_failing
-            && let Some(choice) = chooser.last_try(survey, !has_work && team.busy().next().is_none())?
+            && let Some(choice) =
+                chooser.last_try(survey, !has_work && team.busy().next().is_none(), self.now)?
         {
             return Ok(Some(choice));
         }
-        let is_parallel =
-            team.jobs.len() > 1 && survey.keep_parallel(self.projection, team.busy().next().is_none())?;
+        let is_parallel = is_sound
+            && team.jobs.len() > 1
+            && survey.keep_parallel(self.projection, team.busy().next().is_none())?;
         if !survey.free.is_empty() {
             return chooser.among_free(survey, environment, is_parallel);
         }

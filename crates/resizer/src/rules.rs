@@ -8,6 +8,10 @@ use unstall_projector::Spent;
 
 use crate::Policy;
 
+const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
+/// Limits end early and stated resets are wrong, so a longer wait is put to the test this often.
+const PROBE_EVERY: Duration = Duration::from_mins(30);
+
 /// How the size of a candidate is chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Batch {
@@ -85,6 +89,13 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// Returns how long to leave a provider alone after so many errors in a row, and its `stated` wait.
+    pub fn wait_after(&self, errors: u32, stated: Option<Duration>) -> Duration {
+        let doubled = self.backoff.saturating_mul(2_u32.saturating_pow(errors.saturating_sub(1)));
+        let stated = stated.filter(|wait| !wait.is_zero());
+        stated.map_or(doubled.min(LONGEST_BACKOFF.max(self.backoff)), |wait| wait.min(PROBE_EVERY))
+    }
+
     /// Returns the cap that leaves no room for another attempt, after `wait` more.
     pub(crate) fn reached(&self, spent: &Spent, wait: Duration) -> Option<Cap> {
         let reached = [

@@ -43,6 +43,8 @@ pub struct Survey<'q> {
     pub(crate) held: usize,
     /// One of those must be worked on while no other is.
     holds_serial: bool,
+    /// The checks fail with no change to blame.
+    is_red: bool,
     /// The stuck ones that no other worker holds, and that wait for no other record.
     pub(crate) stuck_and_free: Vec<Free<'q>>,
     /// Those that a check has finished since the run began on this queue.
@@ -164,7 +166,9 @@ impl<'q> Survey<'q> {
 
         let mut is_seen = vec![false; projection.record_count()];
         let (mut previous, mut is_met) = (None, HashMap::new());
-        let mut survey = Self { free: Vec::with_capacity(queue.len()), ..Self::default() };
+        let is_red =
+            lead.flatten().and_then(|lead| lead.night.as_ref()).is_some_and(|it| it.checks.failure.is_some());
+        let mut survey = Self { is_red, free: Vec::with_capacity(queue.len()), ..Self::default() };
         let ungrouped = projection.ungrouped_trials()?;
         for entry in queue {
             let id = projection.find_after(previous, &entry.id)?;
@@ -262,7 +266,8 @@ impl<'q> Survey<'q> {
             _ => self.free.push(free),
         }
         self.holds_serial |= hold.is_some() && is_serial(entry, Some(state));
-        aside == Some(AsideCause::ToConfirm)
+        // What mends a failing check may depend on a claim that waits for it.
+        aside == Some(AsideCause::ToConfirm) || self.is_red && hold == Some(Hold::Claim)
     }
 
     /// Keeps only the first mention of each record that the log has not named.

@@ -8,9 +8,6 @@ use unstall_projector::{Job, Night, Projection, Provider, Spent, Stale, WorkerSt
 
 use crate::{Allowance, Rules};
 
-const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
-/// Limits end early and stated resets are wrong, so a longer wait is put to the test this often.
-const PROBE_EVERY: Duration = Duration::from_mins(30);
 /// A fallback takes over from a provider whose wait is longer than this.
 const SHORT_WAIT: Duration = Duration::from_mins(5);
 /// Jobs come back from a wait this far apart.
@@ -90,16 +87,20 @@ impl<'a> Team<'a> {
         }
     }
 
+    pub fn provider(&self, place: u8) -> Provider {
+        self.night.providers.get(usize::from(place)).cloned().unwrap_or_default()
+    }
+
     /// Returns the first of the run's workers, from `first` on, that can take work at `now`.
     pub fn service(&self, first: u8, now: Time) -> Service {
-        let provider = |place: u8| self.night.providers.get(usize::from(place)).cloned().unwrap_or_default();
+        let provider = |place| self.provider(place);
         let announced = self.own.map_or(Time::MIN, |own| own.waits_until);
         if announced > now {
             return Service::Later { until: announced, provider: provider(first) };
         }
         let workers = self.rules.run.as_ref().map_or(1, |run| run.resumable.len() as u8);
         let mut soonest = Service::Later { until: Time::MAX, provider: Provider::default() };
-        for place in first..workers {
+        for place in (first..workers).filter(|place| !provider(*place).is_broken) {
             let provider = provider(place);
             // Another scheduler that has logged a wait of its own for this error knows best.
             let is_waited_out = self.rules.run.is_none() && announced > provider.failed_at;
@@ -121,11 +122,8 @@ impl<'a> Team<'a> {
 
     /// Returns when this job may try `provider` again.
     fn back_at(&self, provider: &Provider, now: Time) -> Time {
-        let first = self.rules.limits.backoff;
-        let doubled = first.saturating_mul(2_u32.saturating_pow(provider.errors.saturating_sub(1)));
-        let stated =
-            provider.resets_at.map(|end| end.since(provider.failed_at)).filter(|wait| !wait.is_zero());
-        let wait = stated.map_or(doubled.min(LONGEST_BACKOFF.max(first)), |wait| wait.min(PROBE_EVERY));
+        let stated = provider.resets_at.map(|end| end.since(provider.failed_at));
+        let wait = self.rules.limits.wait_after(provider.errors, stated);
         // A clock that has been set back must not lengthen the wait.
         if provider.failed_at.since(now) > wait + SHORT_WAIT {
             return now;

@@ -8,7 +8,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use unstall_events::{Describe, Description, Record, Time, count};
+use unstall_events::{Describe, Description, Event, Kind, NightEvent, Park, Record, Time, count};
 use unstall_projector::{Projection, Stale};
 use unstall_queue::{Editor, Queue, QueueError};
 use unstall_resizer::{QueueEntry, Rules, Survey};
@@ -139,7 +139,10 @@ impl Backlog {
         let result = match &mut self.tracker {
             Some(tracker) if tracker.is_stale || tracker.read_at.elapsed() > TRACKER_POLL => {
                 (tracker.is_stale, tracker.read_at) = (false, Instant::now());
-                ask_tracker(&tracker.command, shell).map(|queue| self.queue = queue)
+                ask_tracker(&tracker.command, shell).map(|queue| {
+                    self.vanished.retain(|record| queue.get(record).is_none());
+                    self.queue = queue;
+                })
             }
             Some(_) => return false,
             None => self.reread_file(observer).map_err(|cause| self.error(cause)),
@@ -193,6 +196,22 @@ impl Backlog {
         }
     }
 
+    /// Gives parked records back the marks that they had, while it is still known which steps the worker ticked.
+    pub fn clear_parked(&mut self, events: &[Event]) -> Result<()> {
+        let mut ticks = Vec::new();
+        for event in events.iter().filter(|_| self.has_boxes()) {
+            if let Kind::Night(event) = &event.kind
+                && let NightEvent::Park(Park { records, diff: Some(_), .. }) = &**event
+            {
+                ticks.extend(records.iter().map(|record| (record.clone(), false)));
+            }
+        }
+        if ticks.is_empty() || self.trouble.is_some() {
+            return Ok(());
+        }
+        self.queue.set_ticks(&ticks).map_err(|cause| self.error(cause))
+    }
+
     /// Makes the queue show `ticks`, and returns those that it now does.
     pub fn set_ticks(
         &mut self,
@@ -237,6 +256,9 @@ impl Backlog {
                     self.queue.get(&record).map_or_else(|| record.clone().into(), |item| item.entry.clone());
                 tracker.ticked.push(QueueEntry { ticked, ..entry });
                 tracker.is_stale = true;
+            } else if self.queue.get(&record).is_none() {
+                // It was closed and has been reopened here, which only a person can tell the tracker.
+                self.vanished.push(record.clone());
             }
             shown.push((record, ticked));
         }

@@ -35,6 +35,8 @@ pub enum Scope {
 /// What the lander knows of the checks.
 pub struct Checks {
     pub scope: Scope,
+    /// A script that the check runs mentions the record, though the command does not.
+    pub reads_record: bool,
     /// Each command's last verdict on each tree of this landing, and its last pass before that.
     verdicts: HashMap<(String, Command), Option<Fault>>,
     /// The last output of the build and of the check with which they passed, or began.
@@ -54,7 +56,7 @@ pub struct Place<'a> {
 }
 
 impl Checks {
-    pub fn new(context: &Context<'_>) -> Self {
+    pub fn new(context: &Context<'_>, scripts: &[PathBuf]) -> Self {
         let options = context.options;
         let may_be_shared = options.check.as_ref().is_some_and(|check| !check.contains(RECORD_VARIABLE));
         let scope = if may_be_shared && context.has_ticks && !options.skip_passing {
@@ -62,7 +64,16 @@ impl Checks {
         } else {
             Scope::Record
         };
-        Self { scope, verdicts: HashMap::new(), baselines: [None, None], is_flaky: false }
+        let mentions = |script: &PathBuf| {
+            std::fs::read_to_string(script).is_ok_and(|text| text.contains(RECORD_VARIABLE))
+        };
+        Self {
+            scope,
+            reads_record: scripts.iter().any(mentions),
+            verdicts: HashMap::new(),
+            baselines: [None, None],
+            is_flaky: false,
+        }
     }
 
     /// Returns the commands that a tree with `records` must pass, in order.
@@ -94,14 +105,13 @@ impl Checks {
         self.verdicts.insert((tree.into(), Command::SharedCheck), None);
     }
 
-    /// Runs `command` on `tree`, which the directory holds. `record` is named to a shared check, which may ignore it.
+    /// Runs `command` on `tree`, which the directory holds.
     pub fn run(
         &mut self,
         context: &Context<'_>,
         place: &mut Place<'_>,
         tree: &str,
         command: &Command,
-        record: Option<&Record>,
     ) -> Result<Option<Fault>> {
         let (options, is_build) = (context.options, *command == Command::Build);
         let script = if is_build { &options.build } else { &options.check }
@@ -114,12 +124,9 @@ impl Checks {
             ("UNSTALL_CHANGE", place.patch_file.as_os_str()),
             ("UNSTALL_WORKER", OsStr::new(place.link.worker.as_str())),
         ];
+        // A shared check that does look at the record must not narrow itself to one.
         variables.extend(
-            command
-                .record()
-                .or(record)
-                .filter(|_| !is_build)
-                .map(|it| (RECORD_VARIABLE, OsStr::new(it.as_str()))),
+            (!is_build).then(|| (RECORD_VARIABLE, OsStr::new(command.record().map_or("", |it| it.as_str())))),
         );
         let Ran { code, findings } = context.shell.run(Call {
             script,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use unstall_agents::Statement;
-use unstall_events::{Event, Record, Time, count, distinct};
+use unstall_events::{Event, Kind, Record, Time, count, distinct};
 use unstall_queue::{Editor, Edits, Queue};
 use unstall_resizer::{Rules, held_by_others};
 
@@ -36,6 +36,8 @@ pub struct Claims<'a> {
     pub withdrawn: Vec<Record>,
     /// Ticks from before the attempt that have gone.
     cleared: Vec<Record>,
+    /// Ticks on records that are set aside.
+    refused: Vec<Record>,
     reworded: Vec<Record>,
 }
 
@@ -96,6 +98,7 @@ impl<'a> Claims<'a> {
             claimed,
             withdrawn,
             cleared,
+            refused: Vec::new(),
             reworded,
         })
     }
@@ -164,17 +167,26 @@ impl<'a> Claims<'a> {
         if ticked.iter().any(|record| !self.batch.contains(record)) {
             // Another run may be ticking the same file, or a person accepting a record.
             let rules = Rules { worker: self.link.worker.clone(), ..self.context.rules.clone() };
+            let known = self.refused.len();
             ticked = self.context.ask(|projection| {
                 let (held, mut ours) = (held_by_others(projection, &rules, Time::now())?, Vec::new());
                 for record in &ticked {
-                    let is_finished = projection.record_named(record)?.is_some_and(|state| state.is_finished);
-                    ours.extend(
-                        (self.batch.contains(record) || !is_finished && !held.contains(record))
-                            .then(|| record.clone()),
-                    );
+                    let state = projection.record_named(record)?;
+                    if self.batch.contains(record)
+                        || !state.is_some_and(|it| it.is_finished) && !held.contains(record)
+                    {
+                        // What waits for a person is not the worker's to finish.
+                        let is_aside = state.is_some_and(|state| state.task().tries.aside.is_some());
+                        if is_aside { &mut self.refused } else { &mut ours }.push(record.clone());
+                    }
                 }
                 Ok(ours)
             })?;
+            // If the run is killed before it clears them, these ticks still prove nothing.
+            let doubted = self.refused.get(known..).filter(|records| !records.is_empty());
+            self.link.note(
+                doubted.map(|records| self.link.event(Kind::Receipt { records: records.into(), ok: false })),
+            );
         }
         Ok(self.add(ticked))
     }
@@ -197,7 +209,7 @@ impl<'a> Claims<'a> {
         }
 
         let cleared = self.context.ask(|projection| {
-            let mut ticks = Vec::new();
+            let mut ticks: Vec<_> = self.refused.iter().map(|record| (record.clone(), false)).collect();
             for record in &self.cleared {
                 // Any other tick was cleared by another run or by `retry`.
                 let stood = projection.record_named(record)?.is_none_or(|it| {

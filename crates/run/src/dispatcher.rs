@@ -221,7 +221,9 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
             Message::Answered(Answer { jobs, events, error }) => {
                 jobs.into_iter().for_each(|job| self.jobs[job].1 = Activity::Idle);
                 self.symptoms.note(&events);
+                let cleared = self.context.backlog().clear_parked(&events);
                 self.unsent.extend(events);
+                cleared?;
                 self.context.backlog().tracker.iter_mut().for_each(|tracker| tracker.is_stale = true);
                 error.map_or(Ok(()), Err)
             }

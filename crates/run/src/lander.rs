@@ -52,12 +52,9 @@ struct Lander<'a> {
 
 /// Answers requests until there are no more. Work that has waited for a landing is checked together in the next.
 pub fn serve(context: &Context<'_>, requests: &Receiver<Request>, answer: impl Fn(Answer)) {
-    let mut lander = Lander {
-        context,
-        checks: Checks::new(context),
-        protected: Protected::of(context.options),
-        landings: 0,
-    };
+    let protected = Protected::of(context.options);
+    let mut lander =
+        Lander { context, checks: Checks::new(context, &protected.files), protected, landings: 0 };
     while let Ok(first) = requests.recv() {
         let mut submissions = Vec::new();
         for request in iter::once(first).chain(requests.try_iter()) {
@@ -160,6 +157,21 @@ impl<'a> Lander<'a> {
                 trial.trees.as_ref().map(|trees| &trees.site.repo),
                 context.has_ticks,
             )?);
+        }
+        for rest in
+            pieces.iter_mut().filter(|piece| !piece.is_claimed && submissions[piece.owner].attempt.is_none())
+        {
+            // A person who has since ticked its record, or committed some of it, has made it theirs.
+            let is_ticked = rest
+                .records
+                .iter()
+                .any(|record| context.backlog().queue.get(record).is_some_and(|it| it.entry.ticked));
+            let made = trial.trees.as_ref().filter(|trees| trees.site.is_checkout).zip(rest.change.as_ref());
+            if is_ticked
+                || made.map(|(trees, change)| trees.site.is_uncommitted(change)).transpose()? == Some(false)
+            {
+                rest.records.clear();
+            }
         }
         let changes = pieces
             .iter()

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use unstall_events::{Outcome, Record, Time, Worker};
-use unstall_projector::{OpenWork, Projection, Stale, Tries};
+use unstall_events::{Outcome, Purpose, Record, Time, Worker};
+use unstall_projector::{OpenChange, OpenWork, Projection, Stale, Tries};
 use unstall_tree::{Change, Repo};
 
 use crate::attempt::Attempted;
@@ -32,6 +32,8 @@ pub struct Known {
     pub tries: HashMap<Record, Tries>,
     /// The checks were failing with no change to blame.
     pub was_red: bool,
+    /// Its attempt had no new task to mend them with, or an earlier one has left them as they were.
+    pub is_still_red: bool,
 }
 
 impl Known {
@@ -41,6 +43,8 @@ impl Known {
             Self { was_red: night.is_some_and(|night| night.checks.failure.is_some()), ..Self::default() };
         let Some(state) = projection.worker_named(worker)? else { return Ok(known) };
         let Some(job) = &state.job else { return Ok(known) };
+        known.is_still_red =
+            job.assignment.purpose == Purpose::Mend || night.is_some_and(|it| it.checks.same_failures > 1);
         let start = state.latest.as_ref().map_or(Time::MAX, |latest| latest.attempt.start);
         for record in job.open.claims() {
             known.tries.extend(
@@ -55,6 +59,12 @@ impl Known {
             }
         }
         Ok(Self { open: job.open.clone(), ..known })
+    }
+
+    /// Says whether the first of several claims came before any work, and work came after the last.
+    pub fn ticks_early(&self) -> bool {
+        let has_edits = |open: &OpenChange| open.diff.as_ref().is_some_and(|diff| diff.before != diff.after);
+        matches!(&self.open.changes[..], [first, _, .., rest] if !has_edits(first) && has_edits(rest) && rest.records.is_empty())
     }
 
     /// Returns the records of the batch that nothing claims.
@@ -132,7 +142,8 @@ impl Piece {
             .collect()
     }
 
-    fn join(&mut self, later: Self, repo: Option<&Repo>) -> Result<()> {
+    /// Adds the piece that follows it.
+    pub fn join(&mut self, later: Self, repo: Option<&Repo>) -> Result<()> {
         self.is_claimed |= later.is_claimed;
         self.records.extend(later.records);
         self.undoes = later.undoes.or(self.undoes.take());

@@ -18,7 +18,8 @@ const PACKAGE_MANAGERS: [&str; 4] = ["npm", "yarn", "pnpm", "bun"];
 /// What a change must leave alone.
 #[derive(Clone)]
 pub struct Protected {
-    files: Vec<PathBuf>,
+    /// The settings, and the scripts that the check and the build run.
+    pub files: Vec<PathBuf>,
     globs: Vec<String>,
     /// The keys of `package.json` that a check runs, as they are written there.
     package_scripts: Vec<String>,

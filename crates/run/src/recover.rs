@@ -167,8 +167,11 @@ fn close(context: &Context<'_>, lead: &WorkerState, job: &WorkerState) -> Result
                 context.options.commit && !context.options.uses_worktrees() && it.from == it.to
             })
         {
-            sites.checkout.keep_snapshot(&sites.users)?;
-            (change.before, change.after) = (Some(logged.to.clone()), Some(sites.users.to_string()));
+            // If any of it has been committed, a person has been here since, and it is theirs.
+            if sites.checkout.is_uncommitted(&crate::site::change(&logged.base.parse()?, &sites.users))? {
+                sites.checkout.keep_snapshot(&sites.users)?;
+                (change.before, change.after) = (Some(logged.to.clone()), Some(sites.users.to_string()));
+            }
         }
         events.extend((change != Change::default()).then(|| by_job(change.into())));
     }

@@ -1,14 +1,16 @@
 //! Has one new conversation read a landing's green changes beside their tasks.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use minijinja::context;
 use unstall_agents::Statement;
-use unstall_events::{Outcome, Record, Review, Time};
+use unstall_events::{Kind, Outcome, Record, Review, Time, Wait};
 use unstall_queue::Editor;
 use unstall_resizer::Allowance;
 
 use crate::claims::named_first;
+use crate::context::Context;
 use crate::error::{Result, RunError};
 use crate::failure::Command;
 use crate::link::Link;
@@ -18,6 +20,9 @@ use crate::prompt::{batch_json, render};
 use crate::trial::Trial;
 use crate::worker::{Conversation, clipped};
 
+/// A reviewer that is unavailable for longer gives no verdict, unless `--max-wait` says otherwise.
+const LONGEST_WAIT: Duration = Duration::from_hours(6);
+const POLL: Duration = Duration::from_millis(50);
 const REVIEW_PHASE: &str = "review";
 /// A reviewer can read the rest in the working tree.
 const MAX_PATCH_BYTES: usize = 100 << 10;
@@ -55,8 +60,21 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
     trial.link.enter_phase(Time::now(), REVIEW_PHASE);
     trial.output.heading(Command::Review.name());
     let quiet = Link { is_in_attempt: false, ..trial.link.clone() };
-    let report = conversation.hold(context, &quiet, trial.output, &mut |_| Some(false))?;
-    trial.link.note([trial.link.event(Review { cost_usd: report.cost_usd, usage: report.usage })]);
+    let (limits, mut waited) = (context.options.limits, Duration::ZERO);
+    let mut errors = 0;
+    let report = loop {
+        let report = conversation.hold(context, &quiet, trial.output, &mut |_| Some(false))?;
+        trial
+            .link
+            .note([trial.link.event(Review { cost_usd: report.cost_usd, usage: report.usage.clone() })]);
+        errors += 1;
+        let wait = limits.wait_after(errors, report.resets_at.map(|end| end.since(Time::now())));
+        waited += wait;
+        if report.outcome != Outcome::ProviderError || waited > limits.max_wait.unwrap_or(LONGEST_WAIT) {
+            break report;
+        }
+        wait_for_provider(context, trial.link, wait)?;
+    };
 
     if let Some((trees, (snapshot, mark))) = trial.trees.as_ref().zip(before) {
         let edited = trees.site.snapshot()?;
@@ -68,12 +86,19 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
         }
     }
     let mut backlog = context.backlog();
-    if let Some(file) =
-        backlog.file().filter(|_| backlog.has_boxes() && site.is_none_or(|site| site.is_checkout))
-        && std::fs::read(&file).ok().as_deref() != Some(queue.bytes())
-    {
-        crate::sites::write_file(&file, queue.bytes())?;
-        backlog.queue.reread(Editor::Worker).map_err(|cause| backlog.error(cause))?;
+    if backlog.has_boxes() && site.is_none_or(|site| site.is_checkout) {
+        // What has been added to the queue stays, since a person may have written it.
+        let mut undo = || {
+            backlog.queue.put_back(&queue)?;
+            let edits = backlog.queue.reread(Editor::Worker)?;
+            let ticks = edits
+                .ticked
+                .into_iter()
+                .map(|it| (it, false))
+                .chain(edits.unticked.into_iter().map(|it| (it, true)));
+            backlog.queue.set_ticks(&ticks.collect::<Vec<_>>())
+        };
+        undo().map_err(|cause| backlog.error(cause))?;
     }
     match (report.outcome, report.fault) {
         (Outcome::Interrupted, _) => return Err(RunError::Interrupted),
@@ -93,4 +118,16 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
         _ => None,
     };
     Ok(report.statements.iter().filter_map(verdict).collect())
+}
+
+fn wait_for_provider(context: &Context<'_>, link: &Link, wait: Duration) -> Result<()> {
+    let (until, reason) = (Time::now() + wait, Some("the reviewer's provider failed".into()));
+    link.note(link.is_in_attempt.then(|| link.event(Kind::ProviderWait { wait: Wait::For(wait), reason })));
+    while Time::now() < until {
+        if context.shell.interrupt.is_raised() {
+            return Err(RunError::Interrupted);
+        }
+        std::thread::sleep(POLL);
+    }
+    Ok(())
 }

@@ -1,5 +1,6 @@
 //! A working tree as a run uses it: the checkout, or one job's worktree.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
@@ -144,6 +145,12 @@ impl Site {
                 result => return Ok(result?),
             }
         }
+    }
+
+    /// Says whether every file that `change` touches has uncommitted edits.
+    pub fn is_uncommitted(&self, change: &Change) -> Result<bool> {
+        let uncommitted: HashSet<_> = self.lock().tree.uncommitted()?.into_iter().collect();
+        Ok(self.repo.paths(change)?.iter().all(|touched| uncommitted.contains(&touched.path)))
     }
 
     /// Merges `change` into the tree as it is now. Says whether it could, with no conflict.

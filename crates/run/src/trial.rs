@@ -36,6 +36,11 @@ pub struct Trees<'a> {
     pub shown: Snapshot,
 }
 
+/// Returns the name of a record that is in no queue, and so is never done.
+pub fn no_task() -> Record {
+    "no task".parse().expect("it is a name")
+}
+
 impl Trial<'_> {
     pub fn name_of(&self, tree: Option<&Snapshot>) -> String {
         tree.or(self.trees.as_ref().map(|trees| &trees.shown))
@@ -84,7 +89,7 @@ impl Trial<'_> {
             && due.first().is_some_and(|it| *it != Command::Build))
         .then_some(Command::Build);
         for command in rebuild.iter().chain(&due) {
-            if let Some(fault) = self.run(tree, command, records.last())? {
+            if let Some(fault) = self.run(tree, command)? {
                 return Ok(Some(fault));
             }
         }
@@ -92,12 +97,7 @@ impl Trial<'_> {
     }
 
     /// Runs one command on `tree`, whatever it said before.
-    pub fn run(
-        &mut self,
-        tree: Option<&Snapshot>,
-        command: &Command,
-        record: Option<&Record>,
-    ) -> Result<Option<Fault>> {
+    pub fn run(&mut self, tree: Option<&Snapshot>, command: &Command) -> Result<Option<Fault>> {
         tree.map_or(Ok(()), |tree| self.show(tree))?;
         let (name, context) = (self.name_of(None), self.context);
         let mut place = Place {
@@ -114,19 +114,41 @@ impl Trial<'_> {
                 place.patch_file = context.folder.write("change.patch", &site.repo.patch(&shown)?)?;
             }
         }
-        self.checks.run(context, &mut place, &name, command, record)
+        self.checks.run(context, &mut place, &name, command)
     }
 
     /// Tries the check on a tree in which `record` is not done, which shows what it is a check of.
     pub fn probe(&mut self, tree: Option<&Snapshot>, record: &Record) -> Result<Option<Fault>> {
         let mut fault = None;
         for command in self.checks.commands(self.context, std::slice::from_ref(record)) {
-            fault = if fault.is_none() { self.run(tree, &command, Some(record))? } else { fault };
+            fault = if fault.is_none() { self.run(tree, &command)? } else { fault };
         }
-        match (self.checks.scope, &fault) {
-            (Scope::Untried | Scope::Unknown, None) => self.checks.share(&self.name_of(tree)),
-            (Scope::Untried, Some(_)) => self.checks.scope = Scope::Unknown,
-            _ => {}
+        if !matches!(self.checks.scope, Scope::Untried | Scope::Unknown) {
+            return Ok(fault);
+        }
+        // A script that reads the record may pass for one that is done already, or fail only for want of the work.
+        let finished = self
+            .context
+            .backlog()
+            .queue
+            .entries()
+            .iter()
+            .find(|entry| entry.ticked)
+            .map(|entry| entry.id.clone());
+        let other = if fault.is_none() {
+            Some(no_task())
+        } else {
+            finished.filter(|_| self.checks.scope == Scope::Untried)
+        };
+        let second = other
+            .filter(|other| self.checks.reads_record && other != record)
+            .map(|other| self.run(tree, &Command::Check(other)));
+        if second.transpose()?.is_some_and(|second| second.is_some() != fault.is_some()) {
+            self.checks.scope = Scope::Record;
+        } else if fault.is_none() {
+            self.checks.share(&self.name_of(tree));
+        } else {
+            self.checks.scope = Scope::Unknown;
         }
         Ok(fault)
     }

@@ -65,8 +65,7 @@ impl Trial<'_> {
     pub fn skip_passing(&mut self, records: Vec<Record>) -> Result<Vec<Event>> {
         let mut passing = Vec::new();
         for record in records {
-            passing
-                .extend(self.run(None, &Command::Check(record.clone()), None)?.is_none().then_some(record));
+            passing.extend(self.run(None, &Command::Check(record.clone()))?.is_none().then_some(record));
         }
         if passing.is_empty() {
             return Ok(Vec::new());

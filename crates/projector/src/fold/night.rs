@@ -61,6 +61,8 @@ impl<O: Observer> Folding<'_, O> {
                 self.ids(&hint.records)?.into_iter().try_for_each(|id| self.reopen(id))?;
             }
             NightEvent::Accept(accept) => {
+                let number = self.number;
+                self.each_task(&accept.records, |task| task.accepted_by = number)?;
                 self.ids(&accept.records)?.into_iter().try_for_each(|id| self.finish(id))?
             }
             NightEvent::StopRun(_) => self.night()?.is_told_to_stop = true,
@@ -97,6 +99,7 @@ impl<O: Observer> Folding<'_, O> {
         (night.start, night.started_by, night.halt) = (Some(start.clone()), number, None);
         (night.is_told_to_stop, night.broken, night.contention) = (false, None, 0);
         (night.checks.same_failures, night.checks.mending) = (0, 0);
+        night.providers.iter_mut().for_each(|provider| provider.is_broken = false);
         Ok(())
     }
 
@@ -186,6 +189,18 @@ impl<O: Observer> Folding<'_, O> {
         Ok(())
     }
 
+    /// Returns those of `records` that a verdict applies to. A person's word during the attempt stands.
+    fn judged(&mut self, records: &[Record]) -> Result<Vec<RecordId>, Stale> {
+        let begun_by =
+            self.state.workers.get(self.worker)?.latest.as_ref().map_or(0, |latest| latest.begun_by);
+        let mut judged = Vec::new();
+        for id in self.ids(records)? {
+            let record = self.state.records.get(id)?;
+            judged.extend((!record.is_finished || record.task().accepted_by <= begun_by).then_some(id));
+        }
+        Ok(judged)
+    }
+
     fn finish(&mut self, id: RecordId) -> Result<(), Stale> {
         self.reset(id, true)?;
         let task = self.task(id)?;
@@ -199,7 +214,7 @@ impl<O: Observer> Folding<'_, O> {
         self.open_work()?.settle(&land.records);
         let diff = land.diff.clone().filter(|diff| diff.before != diff.after);
         let (number, size) = (self.number, land.records.len() as u32);
-        for (place, id) in self.ids(&land.records)?.into_iter().enumerate() {
+        for (place, id) in self.judged(&land.records)?.into_iter().enumerate() {
             if land.proof == Proof::Done {
                 self.finish(id)?;
                 self.task(id)?.finished_by = number;
@@ -244,7 +259,7 @@ impl<O: Observer> Folding<'_, O> {
         // Without ticks no change is one record's, so the attempts as a whole go on counting against them.
         let has_ticks = self.night()?.start.as_ref().is_none_or(|start| start.has_ticks);
         let (size, diff) = (park.records.len() as u32, park.diff.clone().filter(|it| it.before != it.after));
-        for id in self.ids(&park.records)? {
+        for id in self.judged(&park.records)? {
             let record = self.state.records.get_mut(id)?;
             record.is_finished = false;
             record.refute();
@@ -269,7 +284,7 @@ impl<O: Observer> Folding<'_, O> {
             if park.charged {
                 tries.charges = tries.charges.saturating_add(1);
                 tries.repeats_failure = mem::replace(&mut tries.fingerprint, fingerprint) == fingerprint;
-                if matches!(park.cause, ParkCause::Failed | ParkCause::Unclaimed) {
+                if matches!(park.cause, ParkCause::Failed | ParkCause::Unclaimed | ParkCause::Rejected) {
                     self.note_failure(id, park.diagnosis.as_ref())?;
                 }
             }

@@ -144,7 +144,8 @@ impl<O: Observer> Folding<'_, O> {
             .map(|job| (job.assignment.purpose, job.assignment.fallback))
             .unwrap_or_default();
         if let Some(job) = &mut worker.job {
-            job.open.is_paused = outcome == Some(Outcome::ProviderError);
+            let is_left_to_another = outcome == Some(Outcome::EnvironmentError) && fallback > 0;
+            job.open.is_paused = outcome == Some(Outcome::ProviderError) || is_left_to_another;
         }
         let members = self.state.sets.get(batch)?.members.to_vec();
         let alone = members.first().copied().filter(|_| members.len() == 1);
@@ -159,6 +160,8 @@ impl<O: Observer> Folding<'_, O> {
             (provider.failed_at, provider.resets_at) = (at, resets_at);
             provider.error = details.and_then(|details| details.message.clone());
             night.refused = alone.filter(|_| resets_at.is_none());
+        } else if outcome == Some(Outcome::EnvironmentError) && fallback > 0 {
+            provider.is_broken = true;
         } else if outcome == Some(Outcome::EnvironmentError) {
             night.broken = Some(diagnosis.cloned());
         } else if is_fair && purpose != Purpose::Verify {

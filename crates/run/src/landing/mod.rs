@@ -29,7 +29,8 @@ impl Landing<'_, '_> {
         if let Some(first) = claims.first().filter(|_| self.trial.checks.scope == Scope::Untried) {
             self.trial.probe(Some(&self.base()), first)?;
         }
-        for place in all {
+        self.join_early_ticks(&all)?;
+        for place in 0..self.pieces.len() {
             match self.objection(place, was_red)? {
                 Some((cause, fault)) => self.park(place, cause, fault),
                 None => left.push(place),

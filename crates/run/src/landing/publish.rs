@@ -106,7 +106,7 @@ impl Landing<'_, '_> {
 
     fn subject(&self, records: &[Record]) -> String {
         let backlog = self.trial.context.backlog();
-        let title = records.first().map_or("Mend the check", |first| backlog.title(first));
+        let title = records.first().map_or("Keep work that finishes no task", |first| backlog.title(first));
         let others = if records.len() > 1 {
             format!(", and {}", count(records.len() - 1, "more task"))
         } else {

@@ -11,7 +11,7 @@ use crate::protect::Protected;
 use crate::review::{Verdicts, review};
 use crate::search::{Found, Trials, search};
 use crate::site::Site;
-use crate::trial::Trial;
+use crate::trial::{Trial, no_task};
 
 /// A check that fails in one way for so many records is taken to fail for all.
 const ALIKE_FAILURES: usize = 3;
@@ -86,6 +86,31 @@ impl<'b> Landing<'_, 'b> {
         self.sorted.parked.push(Parked { piece: self.pieces[piece].clone(), cause, fault });
     }
 
+    /// A worker that ticks first and works afterwards has each change filed under its next task. So if the whole
+    /// fails, such a worker's claims share one change.
+    pub(super) fn join_early_ticks(&mut self, all: &[usize]) -> Result<()> {
+        let is_early = |owner: &usize| self.submissions[*owner].known.ticks_early();
+        let owners: Vec<_> = (0..self.submissions.len()).filter(is_early).collect();
+        if owners.is_empty() || self.trial.checks.scope != Scope::Shared {
+            return Ok(());
+        }
+        let whole = self.stacked(all)?;
+        if self.fault(&whole, all, false)?.is_some() {
+            for piece in std::mem::take(&mut self.pieces) {
+                let repo = &self.site().repo;
+                match self
+                    .pieces
+                    .last_mut()
+                    .filter(|last| last.owner == piece.owner && owners.contains(&piece.owner))
+                {
+                    Some(last) => last.join(piece, Some(repo))?,
+                    None => self.pieces.push(piece),
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Says why a piece cannot land whatever the checks say.
     pub(super) fn objection(
         &self,
@@ -95,6 +120,7 @@ impl<'b> Landing<'_, 'b> {
         let (piece, repo) = (&self.pieces[place], &self.site().repo);
         let edited =
             piece.change.as_ref().map(|change| self.protected.edited_by(repo, change)).transpose()?.flatten();
+        let unclaimed = piece.change.as_ref().filter(|change| !piece.is_claimed && !change.is_empty());
         let error = match (&piece.undoes, edited) {
             (Some(files), _) => format!("the change undoes earlier work in {files}"),
             (_, Some(file)) => {
@@ -104,7 +130,16 @@ impl<'b> Landing<'_, 'b> {
                 let has_advanced =
                     piece.records.iter().all(|it| self.submissions[piece.owner].known.advanced.contains(it));
                 let may_stay = piece.is_claimed || has_advanced || was_red || !self.trial.context.has_ticks;
-                return Ok((!may_stay).then_some((ParkCause::Unclaimed, None)));
+                // With no claim, there would be no task to confirm.
+                match unclaimed
+                    .filter(|_| may_stay)
+                    .map(|change| repo.weakened_tests(change))
+                    .transpose()?
+                    .flatten()
+                {
+                    Some(weakening) => format!("the change {weakening}, and claims no task"),
+                    None => return Ok((!may_stay).then_some((ParkCause::Unclaimed, None))),
+                }
             }
         };
         Ok(Some((ParkCause::Forbidden, Some(Fault::stated(Command::Worker, error, None)))))
@@ -115,7 +150,33 @@ impl<'b> Landing<'_, 'b> {
         pieces.iter().try_fold(self.base(), |tree, place| Ok(self.apply(*place, &tree)?.unwrap_or(tree)))
     }
 
+    /// Sorts `pieces`. If they leave the checks red once more, it looks for a start of them that mends those.
     pub(super) fn sort(&mut self, pieces: &[usize], was_red: bool) -> Result<Found<Snapshot, Fault>> {
+        let found = self.sort_from_base(pieces, was_red)?;
+        let is_due =
+            matches!(found, Found::Red(_)) && self.submissions.iter().any(|it| it.known.is_still_red);
+        for end in (1..pieces.len()).rev().filter(|_| is_due) {
+            let (start, rest) = pieces.split_at(end);
+            let tree = self.stacked(start)?;
+            if self.never_passes(Some(&tree), start)?.is_none()
+                && self.fault(&tree, start, false)?.is_none()
+                && let Found::Sorted { kept, out } = search(self, tree, rest, false)?
+            {
+                let mut trees = Vec::new();
+                for place in start {
+                    let onto =
+                        trees.last().map_or_else(|| self.base(), |(_, tree): &(_, Snapshot)| tree.clone());
+                    trees.extend(self.apply(*place, &onto)?.map(|tree| (*place, tree)));
+                }
+                let inapplicable = start.iter().filter(|place| trees.iter().all(|(kept, _)| kept != *place));
+                let out = inapplicable.map(|place| (*place, None)).chain(out).collect();
+                return Ok(Found::Sorted { kept: [trees, kept].concat(), out });
+            }
+        }
+        Ok(found)
+    }
+
+    fn sort_from_base(&mut self, pieces: &[usize], was_red: bool) -> Result<Found<Snapshot, Fault>> {
         let whole = self.stacked(pieces)?;
         if let Some(fault) = self.never_passes(Some(&whole), pieces)? {
             return Ok(Found::Red(fault));
@@ -167,8 +228,7 @@ impl<'b> Landing<'_, 'b> {
             return Ok(faults.into_iter().next());
         }
         // Only a record that is not done can show that the check is of the whole tree.
-        let undone =
-            undone.or_else(|| tree.and_then(|_| "no task".parse().ok())).filter(|_| faults.is_empty());
+        let undone = undone.or_else(|| tree.map(|_| no_task())).filter(|_| faults.is_empty());
         let fault = undone.map(|record| self.trial.probe(tree, &record)).transpose()?.flatten();
         if has_passed && self.trial.checks.scope != Scope::Shared {
             self.trial.checks.scope = Scope::Record;
