@@ -145,7 +145,8 @@ impl<'a> Screen<'a> {
             self.lines.push(format!("The output is in {}", words::path(Path::new(output))));
         }
         if to_do > 0 {
-            self.say(&format!("{remedy} it again to go on with {}.", count(to_do, "task")));
+            let more = if blocked.is_empty() { "" } else { ", and whatever that unblocks" };
+            self.say(&format!("{remedy} it again to go on with {}{more}.", count(to_do, "task")));
         }
     }
 

@@ -28,9 +28,11 @@ fn go() -> Option<String> {
 }
 
 fn node() -> Option<String> {
-    let package: serde_json::Value = serde_json::from_str(&text("package.json")?).ok()?;
-    // `npm init` writes a script that only fails.
-    package["scripts"]["test"].as_str().filter(|script| !script.contains("no test specified"))?;
+    // A file that cannot be read gets the usual command, which says what is wrong with it.
+    if let Ok(package) = serde_json::from_str::<serde_json::Value>(&text("package.json")?) {
+        // `npm init` writes a script that only fails.
+        package["scripts"]["test"].as_str().filter(|script| !script.contains("no test specified"))?;
+    }
     let locks = [
         ("pnpm-lock.yaml", "pnpm"),
         ("yarn.lock", "yarn"),
