@@ -1,6 +1,7 @@
 //! A working tree as a run uses it: the checkout, or one job's worktree.
 
 use std::collections::HashSet;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
@@ -8,7 +9,7 @@ use unstall_events::{Diff, Switch};
 use unstall_process::files_being_written;
 use unstall_tree::{Change, Repo, Snapshot, Tree, TreeError};
 
-use crate::error::Result;
+use crate::error::{Result, RunError};
 use crate::link::Link;
 
 /// A switch gives way to someone who is editing, and then starts again.
@@ -142,7 +143,7 @@ impl Site {
             }
             match self.lock().tree.switch(&now, &target) {
                 Err(TreeError::Moved) if tries.next().is_some() => {}
-                result => return Ok(result?),
+                result => return result.map_err(|error| self.explain(error)),
             }
         }
     }
@@ -153,6 +154,12 @@ impl Site {
         Ok(self.repo.paths(change)?.iter().all(|touched| uncommitted.contains(&touched.path)))
     }
 
+    /// Git does not say why it could not write a file, so this tries to write one too.
+    fn explain(&self, error: TreeError) -> RunError {
+        let trial = tempfile::tempfile_in(&self.root).and_then(|mut file| file.write_all(&[0; 1 << 16]));
+        trial.err().map_or(error.into(), RunError::writing(&self.root))
+    }
+
     /// Merges `change` into the tree as it is now. Says whether it could, with no conflict.
     pub fn merge(&self, change: &Change) -> Result<bool> {
         let tree = &mut self.lock().tree;
@@ -161,7 +168,7 @@ impl Site {
             let Some(merged) = self.repo.apply(change, &now)? else { break };
             match tree.switch(&now, &merged) {
                 Err(TreeError::Moved) => {}
-                result => return Ok(result.map(|()| true)?),
+                result => return result.map(|()| true).map_err(|error| self.explain(error)),
             }
         }
         Ok(false)

@@ -1,6 +1,7 @@
 //! Whole nights on real repositories, with workers that misbehave at random and runs that are killed.
 //!
-//! `UNSTALL_NIGHTS=100` tries that many seeds and every step of a landing. `UNSTALL_SEED=7` starts from that seed.
+//! `UNSTALL_NIGHTS=100` tries that many seeds, and `UNSTALL_STRIDE=1` every step of a landing. `UNSTALL_SEED=7` starts
+//! from that seed or step.
 
 use std::env;
 
@@ -28,11 +29,13 @@ const WRECKING_STEPS: &[&str] =
 
 /// Counts a step of the run: each check, and the moments before and after each call of git. Kills it at the one in `~/fuse`.
 const STEP: &str = r#"step() {
-    test -e ~/fuse || return 0
+    read -r last < ~/fuse || return 0
     echo >> ~/steps
-    test "$(wc -l < ~/steps)" -ge "$(cat ~/fuse)" && mv ~/fuse ~/blown || return 0
-    kill -KILL "$(cat ~/run)"
-    exit 1
+    count=0
+    while read -r _; do count=$((count + 1)); done < ~/steps
+    test $count -ge $last && mv ~/fuse ~/blown || return 0
+    kill -"$(cat ~/signal)" "$(cat ~/run)"
+    test "$(cat ~/signal)" = INT || exit 1
 } 2> /dev/null"#;
 
 struct World {
@@ -50,10 +53,6 @@ impl World {
         let stage = Stage::repository(size, include_str!("worker.sh"));
         stage.sh("mkdir ~/plan ~/tries ~/unseen; touch ~/seen ~/users list");
         stage.commit();
-        stage.install(
-            "git",
-            &format!("{STEP}\nstep; PATH=${{PATH#*:}} git \"$@\"; code=$?; step; exit $code"),
-        );
         stage.note("check", &format!("{STEP}\nstep"));
         stage.identify();
         let evening = (!flags.contains("--commit")).then(|| stage.leave_work());
@@ -93,12 +92,23 @@ impl World {
         self.stage.start_within(r#"echo $$ > ~/run; exec "$@""#, &self.flags).wait()
     }
 
+    /// Sends a run `signal` at that step. Returns how it ended.
+    fn signal_at(&self, signal: &str, step: usize) -> Option<i32> {
+        self.stage.note("steps", "");
+        self.stage.note("signal", signal);
+        self.stage.note("fuse", &format!("{step}\n"));
+        self.stage.install(
+            "git",
+            &format!("{STEP}\nstep; PATH=${{PATH#*:}} git \"$@\"; code=$?; step; exit $code"),
+        );
+        let code = self.run().code;
+        self.stage.sh("rm -f ~/fuse ~/bin/git");
+        code
+    }
+
     /// Kills a run at that step. Returns false if it ended before.
     fn kill_at(&self, step: usize) -> bool {
-        self.stage.note("steps", "");
-        self.stage.note("fuse", &step.to_string());
-        let was_killed = self.run().code.is_none();
-        self.stage.sh("rm -f ~/fuse");
+        let was_killed = self.signal_at("KILL", step).is_none();
         eventually("the workers' end", || {
             self.stage.noted("pids").is_empty() || self.stage.survivors().is_empty()
         });
@@ -201,9 +211,22 @@ fn the_promises_hold_when_such_nights_are_killed() {
     });
 }
 
+#[test]
+fn the_promises_hold_when_such_nights_are_interrupted() {
+    each(seeds(), "interrupted-seed", |seed| {
+        let mut rng = Rng::with_seed(seed as u64 + (1 << 32));
+        let world = World::random(&mut rng, &[STEPS, WRECKING_STEPS].concat());
+        for _ in 0..rng.u8(1..=3) {
+            assert!(matches!(world.signal_at("INT", rng.usize(20..250)), Some(0 | 3 | 130)));
+        }
+        world.finish();
+        true
+    });
+}
+
 /// Kills a night of three tasks, of which one is botched once, at one step after another.
 fn kill_at_each_step(name: &str, flags: &str) {
-    let stride = if setting("UNSTALL_NIGHTS").is_some() { 1 } else { 41 };
+    let stride = setting("UNSTALL_STRIDE").unwrap_or(41);
     let steps = (setting("UNSTALL_SEED").unwrap_or(stride)..).step_by(stride);
     each(steps, name, |step| {
         let world = World::new(3, flags);
