@@ -62,6 +62,14 @@ fn a_flake_in_the_search_for_a_bad_change_does_not_park_a_good_one() {
 }
 
 #[test]
+fn a_flake_before_any_work_does_not_keep_a_bad_change_from_being_parked() {
+    let stage = Stage::repository(2, "botching r2");
+    stage.note("check", "mkdir ~/flaked 2> /dev/null && { echo 'error: connection reset'; exit 1; }");
+    assert_eq!(stage.run("--batch 2 --max-attempts 1", 5)["isFlaky"], true);
+    stage.assert_landed("r1");
+}
+
+#[test]
 fn a_steady_check_is_not_called_flaky() {
     assert_eq!(Stage::repository(2, "botching r2").run("--batch 2", 3)["isFlaky"], false);
 }
@@ -130,17 +138,20 @@ const NEEDS_A_DATABASE: &str =
 
 #[test]
 fn once_the_database_is_back_the_waiting_claims_land_with_no_new_attempt() {
-    let stage = Stage::repository(2, DILIGENT);
-    stage.note("check", NEEDS_A_DATABASE);
-    stage.note("down", "");
-    stage.run("--batch 2", 4).says("database refused");
-    let conversations = stage.batches().len();
+    for flags in ["--batch 2", "--batch 1 --commit", "--jobs 2", "--jobs 2 --commit"] {
+        let stage = Stage::repository(2, DILIGENT);
+        stage.identify();
+        stage.note("check", NEEDS_A_DATABASE);
+        stage.note("down", "");
+        stage.run(flags, 4).says("database refused");
+        let conversations = stage.batches().len();
 
-    stage.sh("rm ~/down");
+        stage.sh("rm ~/down");
 
-    stage.run("--batch 2", 0);
-    stage.assert_landed("r1 r2");
-    assert_eq!(stage.batches().len(), conversations);
+        stage.run(flags, 0);
+        stage.assert_landed("r1 r2");
+        assert_eq!(stage.batches().len(), conversations, "{flags}");
+    }
 }
 
 #[test]

@@ -233,6 +233,14 @@ fn a_reviewer_reads_only_green_changes_and_its_edits_are_dropped() {
 }
 
 #[test]
+fn with_several_jobs_a_rejected_change_never_reaches_the_checkout() {
+    let reviewer = format!(r#"{APPROVES} | sed 's/DONE: r2/REJECT: r2 it is a stub/'; botch extra"#);
+    let stage = with_reviewer(Stage::repository(3, DILIGENT), &reviewer);
+    assert_eq!(stage.run("--jobs 2", 3).records("stuck"), "r2");
+    stage.assert_landed("r1 r3");
+}
+
+#[test]
 fn a_record_that_gets_no_verdict_is_to_confirm() {
     for reviewer in ["echo 'DONE: r1'", "echo 'DONE: r1'; exit 1"] {
         let stage = with_reviewer(Stage::repository(2, DILIGENT), reviewer);

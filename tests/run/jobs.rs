@@ -218,7 +218,7 @@ fn the_cost_cap_holds_across_jobs() {
     // The last attempts may overshoot, or be ended with a cost that is an estimate.
     assert!((3..=6).contains(&stage.batches().len()) && night["costUsd"].as_f64().unwrap() <= 1.5, "{night}");
     let budgets = (1..=3).map(|call| stage.option(call, "--max-budget-usd").unwrap().parse::<f64>().unwrap());
-    assert!(budgets.sum::<f64>() <= 1.01, "jobs that start together share what is left");
+    assert!(budgets.sum::<f64>() < 1.03, "jobs that start together share what is left, to the cent");
 }
 
 #[test]

@@ -62,6 +62,13 @@ fn an_issue_is_closed_once_it_has_landed_and_a_botched_one_stays_open() {
 }
 
 #[test]
+fn several_jobs_close_each_issue_once() {
+    let stage = github(&format!("await arguments2; {CLAIMS}"));
+    stage.run("--jobs 2 --batch 1", 0);
+    assert_eq!([stage.written(), stage.sh("sort ~/closings | xargs")], ["11 12 13"; 2]);
+}
+
+#[test]
 fn an_empty_list_is_a_finished_queue() {
     let stage = github(CLAIMS);
     assert_eq!(stage.run("--batch 2", 0)["finished"], 3);

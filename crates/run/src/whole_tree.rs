@@ -31,7 +31,11 @@ impl Trial<'_> {
         if options.check.is_none() || options.skip_passing {
             return Ok(vec![self.verdict(Occasion::Start, None)]);
         }
-        let fault = self.probe(None, &batch[0])?;
+        let mut fault = self.probe(None, &batch[0])?;
+        // One flake here would keep every bad change in the tree.
+        if fault.is_some() && self.checks.scope == Scope::Unknown {
+            fault = self.probe(None, &batch[0])?;
+        }
         if self.checks.scope == Scope::Record {
             if fault.is_none()
                 && !context.has_ticks

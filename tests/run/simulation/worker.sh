@@ -8,7 +8,11 @@ run=$PPID
 # Once its run is dead no snapshot comes, so it stops as if the machine had.
 has_snapshots() { kill -0 $run 2> /dev/null || exit 1; test "$(snapshots_of "$1")" -gt "$2"; }
 token() { echo "token-$1-$call-$2-end"; }
-put() { write "$2" "$1 $(token "$2" "$1")"; token "$2" "$1" >> "$unseen"; }
+put() {
+  write "$2" "$1 $(token "$2" "$1")"
+  token "$2" "$1" >> "$unseen"
+  for file in $(grep -ls "^CLASHES $2\$" src/*); do edit '/^CLASHES/d' "$file"; done
+}
 ticked() { tick "$@"; cat "$unseen" >> ~/seen; : > "$unseen"; }
 good() { put good "$1"; ticked "$1"; }
 agent_git() { git -c user.name=Agent -c user.email=agent@example.com "$@" > /dev/null 2>&1; }
