@@ -1,4 +1,4 @@
-"""What `unstall run` costs: to start, for each attempt, in check runs and in memory. And what more jobs gain."""
+"""What `unstall run` costs in time, check runs and memory, and what more jobs gain."""
 
 from __future__ import annotations
 
@@ -26,12 +26,14 @@ TICK: str = (
 )
 TASKS: int = 64
 TASK_SECONDS: float = 2.0
-# Does each task of its batch in turn, and ticks it. The task that `$1` names goes wrong.
+# Takes `$2` seconds for each task of its batch, and ticks it. The task that `$1` names goes wrong.
+# A task that takes no time waits for its snapshot instead, so that each is a change of its own.
 WORKER: str = r"""
 for task in $(grep -o '{"id":"[^"]*"' "$UNSTALL_BATCH" | cut -d'"' -f4); do
   sleep "$2"
   if [ "$task" = "$1" ]; then echo BAD; else echo good; fi > "$task.txt"
   sed -i "s/\[ \] $task\$/[x] $task/" TODO.md
+  until [ "$2" != 0 ] || grep -q "\"change\".*\"$task\"" "$UNSTALL_LOG"; do sleep 0.02; done
 done"""
 
 
@@ -93,8 +95,19 @@ def night(bench: Bench, tasks: int, flags: list[str], bad: str, task_seconds: fl
     (folder / "TODO.md").write_text("".join(f"- [ ] t{number}\n" for number in range(tasks)))
     run(["git", "init", "--quiet"], cwd=folder)
     check = f"echo >> {shlex.quote(str(runs))}; sleep {task_seconds / 10}; ! grep -s BAD *.txt"
-    worker = ["sh", "-c", WORKER, "sh", bad, str(task_seconds)]
-    command = [str(bench.unstall), "run", "--json", "--queue", "TODO.md", "--check", check, *flags, "--", *worker]
+    worker = ["sh", "-c", WORKER, "sh", bad, f"{task_seconds:g}"]
+    command = [
+        str(bench.unstall),
+        "run",
+        "--json",
+        "--queue",
+        "TODO.md",
+        "--check",
+        check,
+        *flags,
+        "--",
+        *worker,
+    ]
     began = time.perf_counter()
     ran = subprocess.run(command, cwd=folder, capture_output=True, check=False)
     took = time.perf_counter() - began
@@ -105,7 +118,7 @@ def night(bench: Bench, tasks: int, flags: list[str], bad: str, task_seconds: fl
 
 def check_runs(bench: Bench) -> Iterator[Row]:
     def count(tasks: int, bad: str) -> int:
-        return night(bench, tasks, ["--batch", str(tasks), "--max-attempts", "1"], bad, 0.3)[1]
+        return night(bench, tasks, ["--batch", str(tasks), "--max-attempts", "1"], bad, 0)[1]
 
     yield Row("`run`: check runs for a clean batch of 8", count(8, ""), "one", 1, 1, "runs")
     for tasks in (8, 32):
