@@ -5,6 +5,7 @@
 mod agents;
 mod caps;
 mod checks;
+mod combinations;
 mod commits;
 #[path = "../common/mod.rs"]
 mod common;
