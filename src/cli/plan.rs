@@ -82,6 +82,10 @@ impl ResumeArgs {
 }
 
 fn as_lines(out: &mut Output, plan: &Plan) -> io::Result<()> {
+    if plan.next == Next::NeedsPerson {
+        // A broken environment is told only once, and a script reads stdout.
+        super::failure::warn(&plan.reason);
+    }
     writeln!(out, "{}", plan.next.as_str())?;
     plan.selected.iter().try_for_each(|record| writeln!(out, "{record}"))
 }
