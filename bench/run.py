@@ -84,7 +84,8 @@ def starter(bench: Bench, events: int) -> Callable[[], None]:
 
     def start() -> None:
         (folder / "queue.txt").write_text(f"task {time.time_ns()}")
-        run([bench.unstall, "run", "--queue", "queue.txt", "--trust-exit", "--", "true"], cwd=folder)
+        command = [str(bench.unstall), "run", "--queue", "queue.txt", "--trust-exit", "--", "true"]
+        subprocess.run(command, cwd=folder, capture_output=True, check=True)
 
     return start
 

@@ -84,7 +84,7 @@ fn what_is_stuck_in_one_queue_is_not_held_against_another() {
 
     stage.write("NEXT.md", boxes(2));
     stage.queue = "--queue NEXT.md".into();
-    stage.hire("queue=NEXT.md; ls src > ~/found; finish $batch");
+    stage.hire("queue=NEXT.md; first time && ls src > ~/found; finish $batch");
 
     stage.run("--batch 2", 0);
     assert_eq!(stage.batches()[call - 1..].join(" "), "r1 r2");
