@@ -75,7 +75,7 @@ pub enum Purpose {
     Confirm,
     /// To mend a failing check, for which claims are waiting.
     Mend,
-    /// To give a stuck record one more try.
+    /// To give a stuck record one more try, or records that have failed alike twice a clean start.
     LastTry,
     /// To build and check written work, with no worker.
     Verify,

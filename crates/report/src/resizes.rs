@@ -62,7 +62,7 @@ impl Resizes {
                 let batch = projection.batch_of(latest.expect("a handoff begins an attempt"))?;
                 let is_last_try =
                     matches!(details, Some(Details::Handoff(it)) if it.purpose == Purpose::LastTry);
-                let reason = is_last_try.then(|| "A stuck task gets one more try alone.".into());
+                let reason = is_last_try.then(|| "Tasks that keep failing get a last try.".into());
                 self.hand_off(worker, event.at, batch, reason, projection)?;
             }
             (Kind::Night(event), _) if matches!(**event, NightEvent::Halt(_)) => {

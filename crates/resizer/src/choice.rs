@@ -158,7 +158,8 @@ impl<'a> Chooser<'a> {
             let reason = format!("{} with no change of their own", count(records.len(), "claim"));
             return Ok(Some(choice(Purpose::Confirm, records, reason)));
         }
-        // These have no change to get back, so they can share a start. It is their third and last try, so it waits for the rest.
+        // These have no change to get back, so they can share a start.
+        // It is their third and last try, so it waits for the rest.
         if survey.free.is_empty() && !afresh.is_empty() {
             afresh.truncate(most);
             let reason =
