@@ -9,7 +9,18 @@ from pathlib import Path
 
 from harness import ROOT, Bench, Row
 
-SUITES: list[str] = ["core", "diagnose", "report", "run", "steering", "tree", "planner", "queues", "python", "postgres"]
+SUITES: list[str] = [
+    "core",
+    "diagnose",
+    "report",
+    "run",
+    "steering",
+    "tree",
+    "planner",
+    "queues",
+    "python",
+    "postgres",
+]
 
 
 def amount(value: float, unit: str) -> str:
