@@ -293,3 +293,26 @@ fn a_full_disk_ends_the_run_with_the_cause_and_leaves_the_queue_whole() {
         assert_eq!(stage.batches()[1..], ["r2"], "{fault}");
     }
 }
+
+#[test]
+fn a_parked_change_that_undoes_a_landed_one_does_not_do_so_after_a_restart() {
+    let stage = Stage::repository(2, "first try && { finish r1; rm src/r1; exit; }; finish r2");
+    stage.identify();
+    stage.run("--batch 2 --commit --max-attempts 1", 5);
+    stage.run("--batch 2 --commit", 0);
+    stage.assert_landed("r1 r2");
+}
+
+#[test]
+fn half_written_work_is_parked_though_its_run_was_interrupted() {
+    let stage = Stage::repository(2, "botch r1; hang");
+    let run = stage.start("--batch 2");
+    stage.await_note("hanging");
+    run.signal(rustix::process::Signal::INT);
+    run.ends_with(130);
+
+    stage.hire("botching r1");
+
+    assert_eq!(stage.run("--batch 2", 3).records("stuck"), "r1");
+    stage.assert_landed("r2");
+}

@@ -1,13 +1,14 @@
 //! Begins an attempt in the log.
 
-use unstall_events::{Details, Event, HandoffDetails, Kind, Usage};
-use unstall_projector::{Draft, ProjectorError};
+use unstall_events::{Details, Event, HandoffDetails, Kind, Time, Usage};
+use unstall_projector::{Draft, Landing, ProjectorError};
 use unstall_resizer::Work;
 
 use crate::attempt::Attempt;
 use crate::backlog::Backlog;
 use crate::context::Context;
 use crate::error::Result;
+use crate::folder::KEPT_FOR;
 use crate::link::Link;
 use crate::prompt::Briefing;
 use crate::recover::digest;
@@ -52,8 +53,11 @@ pub fn hand_off(
         usage: Usage { agent, resumed: work.resume.is_some(), ..Usage::default() },
     };
     let night = projection.worker_named(&context.options.worker)?.and_then(|lead| lead.night.as_deref());
-    let tonight =
-        night.iter().flat_map(|night| night.landings.iter().filter(|it| it.landed_by > night.started_by));
+    // A parked change can undo what landed beside it, though that was before a restart.
+    let is_at_risk = |landing: &Landing| work.restore.is_some() && Time::now().since(landing.at) < KEPT_FOR;
+    let tonight = night.iter().flat_map(|night| {
+        night.landings.iter().filter(|it| it.landed_by > night.started_by || is_at_risk(it))
+    });
     let attempt = Attempt {
         job,
         work: work.clone(),
