@@ -167,9 +167,12 @@ impl<'a> Lander<'a> {
                 .iter()
                 .any(|record| context.backlog().queue.get(record).is_some_and(|it| it.entry.ticked));
             let made = trial.trees.as_ref().filter(|trees| trees.site.is_checkout).zip(rest.change.as_ref());
-            if is_ticked
-                || made.map(|(trees, change)| trees.site.is_uncommitted(change)).transpose()? == Some(false)
-            {
+            let is_committed = |(Trees { site, shown, .. }, change): (&Trees<'_>, _)| -> Result<bool> {
+                // A run may have been killed just after it took the change out.
+                Ok(site.repo.apply(change, shown)?.is_none_or(|tree| tree == *shown)
+                    && !site.is_uncommitted(change)?)
+            };
+            if is_ticked || made.map(is_committed).transpose()? == Some(true) {
                 rest.records.clear();
             }
         }
