@@ -90,3 +90,14 @@ fn nothing_is_pushed() {
     stage.run("--commit", 0);
     assert_eq!(stage.sh("git -C ~/origin log --format=%s main"), "Start");
 }
+
+#[test]
+fn a_retry_that_was_killed_leaves_nothing_uncommitted() {
+    let stage = committing(1, "first try && { botching r1; exit; }; work r1; hang");
+    stage.kill_when_hanging("--commit");
+    stage.hire(DILIGENT);
+
+    stage.run("--commit", 0);
+
+    assert_eq!(stage.sh("git status --short; git log --format=%s"), "r1\nStart");
+}

@@ -161,16 +161,19 @@ fn close(context: &Context<'_>, lead: &WorkerState, job: &WorkerState) -> Result
         })?;
         records.retain(|record| state.open.claims().all(|claimed| claimed != record));
         let mut change = Change { records, ..Change::default() };
+        // An attempt's first change includes the parked one that it was given back.
+        let is_first = state.open.changes.is_empty();
         // `--commit` starts on a clean tree, so all that is uncommitted now is this attempt's.
         if let Some((sites, logged)) =
             context.sites.as_ref().zip(state.open.checkout.as_ref()).filter(|(_, it)| {
-                context.options.commit && !context.options.uses_worktrees() && it.from == it.to
+                context.options.commit && !context.options.uses_worktrees() && (it.from == it.to || is_first)
             })
         {
             // If any of it has been committed, a person has been here since, and it is theirs.
             if sites.checkout.is_uncommitted(&crate::site::change(&logged.base.parse()?, &sites.users))? {
                 sites.checkout.keep_snapshot(&sites.users)?;
-                (change.before, change.after) = (Some(logged.to.clone()), Some(sites.users.to_string()));
+                let before = if is_first { &logged.base } else { &logged.to };
+                (change.before, change.after) = (Some(before.clone()), Some(sites.users.to_string()));
             }
         }
         events.extend((change != Change::default()).then(|| by_job(change.into())));
