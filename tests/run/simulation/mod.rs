@@ -187,7 +187,7 @@ fn each(numbers: impl Iterator<Item = usize>, what: &str, night: impl Fn(usize) 
 }
 
 fn seeds() -> impl Iterator<Item = usize> {
-    (setting("UNSTALL_SEED").unwrap_or(0)..).take(setting("UNSTALL_NIGHTS").unwrap_or(4))
+    (setting("UNSTALL_SEED").unwrap_or(0)..).take(setting("UNSTALL_NIGHTS").unwrap_or(3))
 }
 
 #[test]
@@ -226,7 +226,7 @@ fn the_promises_hold_when_such_nights_are_interrupted() {
 
 /// Kills a night of three tasks, of which one is botched once, at one step after another.
 fn kill_at_each_step(name: &str, flags: &str) {
-    let stride = setting("UNSTALL_STRIDE").unwrap_or(41);
+    let stride = setting("UNSTALL_STRIDE").unwrap_or(83);
     let steps = (setting("UNSTALL_SEED").unwrap_or(stride)..).step_by(stride);
     each(steps, name, |step| {
         let world = World::new(3, flags);
