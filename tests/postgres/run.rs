@@ -44,7 +44,7 @@ fn run_rides_out_an_outage_and_shows_its_worker_no_password() {
     let exported = project.run(&["export", "--log", &url]).ok().stdout;
     let count = |text: &str| exported.matches(text).count();
     assert_eq!(
-        [count("\"handoff\""), count("\"editing\""), count("\"ok\":true"), count("\"stop\"")],
+        [count("\"handoff\""), count("\"editing\""), count("\"land\""), count("\"stop\"")],
         [2; 4],
         "{exported}"
     );
