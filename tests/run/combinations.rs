@@ -161,3 +161,10 @@ fn a_closed_issue_that_a_later_one_breaks_needs_a_person() {
     let stage = stage.checked_by(Some(r#"grep -q good "src/$UNSTALL_RECORD""#));
     assert_eq!(stage.run("--batch 1", 3)["vanished"][0], "r1");
 }
+
+#[test]
+fn a_task_that_a_killed_worker_removed_is_not_taken_for_finished() {
+    let stage = Stage::repository(2, "finish r1; edit /r2/d TODO.md; hang");
+    stage.kill_when_hanging("--batch 2");
+    assert_eq!(stage.run("--batch 2", 3)["vanished"][0], "r2");
+}

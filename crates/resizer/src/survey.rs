@@ -222,7 +222,10 @@ impl<'q> Survey<'q> {
                 is_met.insert(&entry.id, met);
             }
         }
-        survey.drop_new_repeats();
+        // A run's queue has each record once, and a caller's list may not.
+        if run.is_none() {
+            survey.drop_new_repeats();
+        }
         if has_dependencies {
             survey.drop_blocked(projection, &is_met)?;
         }

@@ -1,6 +1,7 @@
 //! One attempt's task: prepares the tree, runs the worker, and cuts its work into one change a claim.
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use unstall_agents::Statement;
 use unstall_events::{self as events, Note, Outcome, Price, Record, Switch};
@@ -18,6 +19,9 @@ use crate::prompt::{Briefing, batch_json};
 use crate::site::{Site, change, change_of};
 use crate::sites::{Sites, write_file};
 use crate::worker::{Conversation, WorkerReport, clipped};
+
+/// Ticks that follow each other within this, with no edit between, have appeared together.
+const TOGETHER: Duration = Duration::from_millis(80);
 
 /// All that an attempt is given.
 pub struct Attempt {
@@ -63,6 +67,8 @@ struct Snapshots<'a> {
     last: Snapshot,
     /// The tree as it really is, where `last` has work put back into it.
     unmended: Option<Snapshot>,
+    /// The last change, while further ticks may still join it.
+    latest: Option<(events::Change, Instant)>,
     kept_files: Vec<(PathBuf, Vec<u8>)>,
 }
 
@@ -98,13 +104,16 @@ impl Attempt {
             allowance: self.work.allowance,
             prices: &self.prices,
         };
-        let mut cut = |claims: &mut Claims<'_>, records: Vec<Record>, is_last| {
+        let cut = |snapshots: &mut Option<Snapshots<'_>>,
+                   claims: &mut Claims<'_>,
+                   records: Vec<Record>,
+                   is_last| {
             let change = events::Change {
                 records,
                 withdrawn: std::mem::take(&mut claims.withdrawn),
                 ..Default::default()
             };
-            match &mut snapshots {
+            match snapshots {
                 Some(snapshots) => snapshots.cut(change, is_last),
                 None => {
                     link.note((change != Default::default()).then(|| link.event(change)));
@@ -116,7 +125,11 @@ impl Attempt {
         output.heading(Command::Worker.name());
         let report = conversation.hold(context, link, &mut output, &mut |stated| {
             let followed = claims.poll(stated).and_then(|new| {
-                if new.is_empty() { Ok(false) } else { cut(&mut claims, new, false).map(|()| true) }
+                if new.is_empty() {
+                    snapshots.iter_mut().for_each(|snapshots| snapshots.log_latest(TOGETHER));
+                    return Ok(false);
+                }
+                cut(&mut snapshots, &mut claims, new, false).map(|()| true)
             });
             followed.map_err(|error| trouble = Some(error)).ok()
         })?;
@@ -124,7 +137,7 @@ impl Attempt {
 
         let mut last = claims.finish(&report.statements, site)?;
         last.extend(claims.add(self.unspoken_claims(context, &report)?));
-        cut(&mut claims, last, true)?;
+        cut(&mut snapshots, &mut claims, last, true)?;
         let notes = report.statements.iter().filter_map(|statement| match statement {
             Statement::Note(text) => Some(link.event(Note { text: clipped(text) })),
             _ => None,
@@ -209,6 +222,7 @@ impl Attempt {
             found,
             last,
             unmended: None,
+            latest: None,
             kept_files,
         })
     }
@@ -220,6 +234,12 @@ pub fn batch_file(job: usize) -> String {
 }
 
 impl Snapshots<'_> {
+    /// Logs the latest change, if it has waited this long.
+    fn log_latest(&mut self, waited: Duration) {
+        let due = self.latest.take_if(|(_, at)| at.elapsed() >= waited);
+        self.link.note(due.map(|(change, _)| self.link.event(change)));
+    }
+
     /// Snapshots the tree, and logs all since the last snapshot as the change of `claim`.
     fn cut(&mut self, mut claim: events::Change, is_last: bool) -> Result<()> {
         let real = self.site.snapshot()?;
@@ -240,9 +260,20 @@ impl Snapshots<'_> {
         if !made.is_empty() {
             self.site.keep("snapshots", &made, "A worker's change")?;
         }
-        if !(is_last && made.is_empty() && claim == Default::default()) {
-            (claim.before, claim.after) = (Some(made.before.to_string()), Some(made.after.to_string()));
-            self.link.note([self.link.event(claim)]);
+        match &mut self.latest {
+            Some((latest, at)) if made.is_empty() && claim.withdrawn.is_empty() => {
+                latest.records.extend(claim.records);
+                *at = Instant::now();
+            }
+            _ if made.is_empty() && claim == Default::default() => {}
+            _ => {
+                self.log_latest(Duration::ZERO);
+                (claim.before, claim.after) = (Some(made.before.to_string()), Some(made.after.to_string()));
+                self.latest = Some((claim, Instant::now()));
+            }
+        }
+        if is_last || self.unmended.is_some() {
+            self.log_latest(Duration::ZERO);
         }
         if let Some(unmended) = self.unmended.as_ref().filter(|_| self.site.is_checkout) {
             let (base, from, to) = (self.base.to_string(), unmended.to_string(), now.to_string());

@@ -126,7 +126,7 @@ fn end_processes(context: &Context<'_>, folder: &Folder, jobs: &[WorkerState]) -
 
 /// Returns the events that end `job`'s attempt, claim what it may have done, and bring its claims to this run.
 fn close(context: &Context<'_>, lead: &WorkerState, job: &WorkerState) -> Result<Vec<Event>> {
-    let (own, backlog) = (&context.options.worker, context.backlog());
+    let (own, mut backlog) = (&context.options.worker, context.backlog());
     let start = lead.night.as_ref().and_then(|night| night.start.as_ref());
     let by_job = |kind: Kind| Event::now(kind).by(job.name.clone());
     let is_at_work = job.open_attempt().is_some() || job.held_plan(Time::now()).is_some();
@@ -138,6 +138,14 @@ fn close(context: &Context<'_>, lead: &WorkerState, job: &WorkerState) -> Result
         return Ok(events);
     }
     let is_killed = job.open_attempt().is_some();
+    if is_killed && backlog.has_boxes() {
+        // The run had no time to put back what its worker took out of the queue, so it must not end as finished.
+        let is_gone = |record: &&Record| {
+            backlog.queue.get(record).is_none() && state.open.claims().all(|it| it != *record)
+        };
+        let gone: Vec<_> = state.assignment.records.iter().filter(is_gone).cloned().collect();
+        backlog.vanished.extend(gone);
+    }
     if is_killed || start.is_none() && is_cut_off(job) {
         let trusted = lead.night.as_ref().and_then(|night| night.ticked_before.as_ref());
         let trusted: Option<HashSet<u32>> = trusted.map(|digests| digests.iter().copied().collect());
