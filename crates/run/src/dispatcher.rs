@@ -243,13 +243,15 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
             attempted.output.into_iter().for_each(|output| context.finish(output));
             return Ok(());
         }
+        self.submit(job, link, Some(attempted))
+    }
+
+    /// Asks the lander to judge an attempt's claims or, with no attempt, those that the job has open.
+    fn submit(&mut self, job: usize, link: Link, attempt: Option<Attempted>) -> Result<()> {
+        let context = self.context;
         let known = context.ask(|projection| Known::of(projection, &context.options.worker, &link.worker))?;
         let activity = if link.is_in_attempt { Activity::InAttempt } else { Activity::Verifying };
-        self.request(
-            job,
-            activity,
-            Request::Land(Submission { job, link, attempt: Some(attempted), known }.into()),
-        );
+        self.request(job, activity, Request::Land(Submission { job, link, attempt, known }.into()));
         Ok(())
     }
 
@@ -285,13 +287,7 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
                     ),
                 },
                 Step::Verify(Verify::Claims) => {
-                    let known = context
-                        .ask(|projection| Known::of(projection, &context.options.worker, &link.worker))?;
-                    self.request(
-                        job,
-                        Activity::Verifying,
-                        Request::Land(Submission { job, link, attempt: None, known }.into()),
-                    );
+                    self.submit(job, link, None)?;
                     continue;
                 }
                 Step::Verify(Verify::Start(batch)) => {
@@ -505,13 +501,11 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
         self.unsent.extend(closing.into_iter().chain(halt.map(|halt: Halt| link.event(halt))));
         let summary = self.flush().and_then(|()| {
             let mut backlog = context.backlog();
-            let summarize = |backlog: &Backlog| {
-                context.ask(|it| Summary::of(it, &backlog.queue, &backlog.entries(), &context.rules))
-            };
-            let summary = summarize(&backlog)?;
+            let summary =
+                context.ask(|it| Summary::of(it, &backlog.queue, &backlog.entries(), &context.rules))?;
             if backlog.has_boxes() && backlog.trouble.is_none() {
-                let mut ticks = context.ask(|projection| backlog.owed_ticks(projection, &context.rules))?;
-                self.tick(&mut backlog, mem::take(&mut ticks))?;
+                let ticks = context.ask(|projection| backlog.owed_ticks(projection, &context.rules))?;
+                self.tick(&mut backlog, ticks)?;
                 let unjudged: Vec<_> =
                     summary.claimed.iter().map(|claimed| (claimed.record.clone(), false)).collect();
                 backlog.queue.set_ticks(&unjudged).map_err(|cause| backlog.error(cause))?;
