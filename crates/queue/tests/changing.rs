@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use unstall_events::Record;
 use unstall_queue::{Editor, Edits, Queue};
 
-struct Desk {
+struct Fixture {
     folder: TempDir,
     path: PathBuf,
     queue: Queue,
@@ -17,7 +17,7 @@ fn records(ids: &[&str]) -> Vec<Record> {
     ids.iter().map(|id| id.parse().unwrap()).collect()
 }
 
-impl Desk {
+impl Fixture {
     fn new(name: &str, text: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join(name);
@@ -51,8 +51,8 @@ impl Desk {
 
 #[test]
 fn rereading_names_each_kind_of_edit() {
-    let mut desk = Desk::new("TODO.md", "- [ ] a\n- [x] b\n- [ ] c\n- [ ] d\n- [ ] e\n");
-    let edits = desk.edit(Editor::Person, "- [x] a\n- [ ] b\n- [ ] c\n  More.\n- [-] d\n- [ ] f\n");
+    let mut fixture = Fixture::new("TODO.md", "- [ ] a\n- [x] b\n- [ ] c\n- [ ] d\n- [ ] e\n");
+    let edits = fixture.edit(Editor::Person, "- [x] a\n- [ ] b\n- [ ] c\n  More.\n- [-] d\n- [ ] f\n");
     let expected = Edits {
         ticked: records(&["a"]),
         unticked: records(&["b"]),
@@ -61,30 +61,30 @@ fn rereading_names_each_kind_of_edit() {
         added: records(&["f"]),
     };
     assert_eq!(edits, expected);
-    assert!(desk.queue.reread(Editor::Person).unwrap().is_empty());
+    assert!(fixture.queue.reread(Editor::Person).unwrap().is_empty());
 }
 
 #[test]
 fn a_second_write_with_the_same_size_and_time_is_seen() {
-    let mut desk = Desk::new("TODO.md", "- [ ] a\n");
-    let modified = fs::metadata(&desk.path).unwrap().modified().unwrap();
-    fs::write(&desk.path, "- [x] a\n").unwrap();
-    fs::File::open(&desk.path).unwrap().set_modified(modified).unwrap();
-    assert_eq!(desk.queue.reread(Editor::Worker).unwrap().ticked, ["a"]);
+    let mut fixture = Fixture::new("TODO.md", "- [ ] a\n");
+    let modified = fs::metadata(&fixture.path).unwrap().modified().unwrap();
+    fs::write(&fixture.path, "- [x] a\n").unwrap();
+    fs::File::open(&fixture.path).unwrap().set_modified(modified).unwrap();
+    assert_eq!(fixture.queue.reread(Editor::Worker).unwrap().ticked, ["a"]);
 }
 
 #[test]
 fn a_broken_file_stays_an_error_and_leaves_the_queue_as_it_was() {
-    let mut desk = Desk::new("TODO.md", "- [ ] a\n");
-    fs::write(&desk.path, "# To").unwrap();
+    let mut fixture = Fixture::new("TODO.md", "- [ ] a\n");
+    fs::write(&fixture.path, "# To").unwrap();
     for _ in 0..2 {
         assert_eq!(
-            desk.queue.reread(Editor::Worker).unwrap_err().to_string(),
+            fixture.queue.reread(Editor::Worker).unwrap_err().to_string(),
             "the queue has no checklist items"
         );
     }
-    assert_eq!(desk.queue.bytes(), b"- [ ] a\n");
-    assert!(desk.edit(Editor::Worker, "- [ ] a\n").is_empty());
+    assert_eq!(fixture.queue.bytes(), b"- [ ] a\n");
+    assert!(fixture.edit(Editor::Worker, "- [ ] a\n").is_empty());
 }
 
 #[test]
@@ -93,25 +93,25 @@ fn a_title_that_a_worker_decorates_keeps_its_id_and_digest() {
         ["Lex strings (done in abc123)", "✅ Lex strings", "~~Lex strings~~ - done", "DONE: **Lex strings**"]
     {
         let text = format!("- [x] {title}\n- [ ] Lex\n");
-        let mut desk = Desk::new("TODO.md", "- [ ] Lex strings\n- [ ] Lex\n");
+        let mut fixture = Fixture::new("TODO.md", "- [ ] Lex strings\n- [ ] Lex\n");
         assert_eq!(
-            desk.edit(Editor::Worker, &text),
+            fixture.edit(Editor::Worker, &text),
             Edits { ticked: records(&["Lex strings"]), ..Edits::default() }
         );
-        assert_eq!(desk.edit(Editor::Person, &format!("# Later\n{text}")), Edits::default());
-        assert!(desk.set("Lex strings", false).contains(&format!("- [ ] {title}")));
+        assert_eq!(fixture.edit(Editor::Person, &format!("# Later\n{text}")), Edits::default());
+        assert!(fixture.set("Lex strings", false).contains(&format!("- [ ] {title}")));
 
-        let edits = Desk::new("TODO.md", "- [ ] Lex strings\n- [ ] Lex\n").edit(Editor::Person, &text);
+        let edits = Fixture::new("TODO.md", "- [ ] Lex strings\n- [ ] Lex\n").edit(Editor::Person, &text);
         assert_eq!((edits.removed, edits.added), (records(&["Lex strings"]), records(&[title])));
     }
 }
 
 #[test]
 fn boxes_that_a_worker_puts_below_its_record_are_steps() {
-    let mut desk = Desk::new("TODO.md", "- [ ] a\n- [ ] b\n");
-    assert!(desk.edit(Editor::Worker, "- [ ] a\n  - [x] plan\n  - [ ] do\n- [ ] b\n").is_empty());
-    assert_eq!(desk.edit(Editor::Worker, "- [x] a\n  - [x] plan\n  - [x] do\n- [ ] b\n").ticked, ["a"]);
-    assert!(!desk.set("a", false).starts_with("- [x]"));
+    let mut fixture = Fixture::new("TODO.md", "- [ ] a\n- [ ] b\n");
+    assert!(fixture.edit(Editor::Worker, "- [ ] a\n  - [x] plan\n  - [ ] do\n- [ ] b\n").is_empty());
+    assert_eq!(fixture.edit(Editor::Worker, "- [x] a\n  - [x] plan\n  - [x] do\n- [ ] b\n").ticked, ["a"]);
+    assert!(!fixture.set("a", false).starts_with("- [x]"));
 }
 
 #[test]
@@ -132,10 +132,10 @@ fn clearing_gives_back_what_was_there() {
         ),
         ("a.yml", "a", vec!["tasks:\n- title: a\n  completed:\n", "tasks:\n- title: a\n  completed: true\n"]),
     ] {
-        let mut desk = Desk::new(name, versions[0]);
-        let edits = versions[1..].iter().map(|version| desk.edit(Editor::Worker, version)).last();
+        let mut fixture = Fixture::new(name, versions[0]);
+        let edits = versions[1..].iter().map(|version| fixture.edit(Editor::Worker, version)).last();
         assert_eq!(edits.unwrap().ticked, [id]);
-        assert_eq!(desk.set(id, false), versions[0]);
+        assert_eq!(fixture.set(id, false), versions[0]);
     }
 }
 
@@ -158,52 +158,53 @@ fn a_tick_is_written_in_the_style_of_the_file() {
             "d: &d {done: false}\ntasks:\n- <<: *d\n  id: a\n  done: true\n",
         ),
     ] {
-        let mut desk = Desk::new(name, open);
-        assert_eq!(desk.set("a", true), ticked);
-        assert!(Queue::read(&desk.path).unwrap().entries()[0].ticked, "{ticked}");
+        let mut fixture = Fixture::new(name, open);
+        assert_eq!(fixture.set("a", true), ticked);
+        assert!(Queue::read(&fixture.path).unwrap().entries()[0].ticked, "{ticked}");
     }
 }
 
 #[test]
 fn a_parent_follows_its_children() {
     let open = "- [~] p\n  - [x] a\n  - [ ] b\n  - [ ]* c\n";
-    let mut desk = Desk::new("TODO.md", open);
-    assert_eq!(desk.set("b", true), "- [x] p\n  - [x] a\n  - [x] b\n  - [ ]* c\n");
-    assert_eq!(desk.set("b", false), open);
+    let mut fixture = Fixture::new("TODO.md", open);
+    assert_eq!(fixture.set("b", true), "- [x] p\n  - [x] a\n  - [x] b\n  - [ ]* c\n");
+    assert_eq!(fixture.set("b", false), open);
 }
 
 #[test]
 fn edits_that_ticking_comes_across_are_kept_and_reported() {
-    let mut desk = Desk::new("TODO.md", "- [ ] a\n- [ ] b\n- [ ] c\n");
-    fs::write(&desk.path, "- [x] a\n- [x] b\n- [ ] c\n- [ ] d\n").unwrap();
-    desk.queue
+    let mut fixture = Fixture::new("TODO.md", "- [ ] a\n- [ ] b\n- [ ] c\n");
+    fs::write(&fixture.path, "- [x] a\n- [x] b\n- [ ] c\n- [ ] d\n").unwrap();
+    fixture
+        .queue
         .set_ticks(&records(&["a", "c", "z"]).into_iter().zip([false, true, true]).collect::<Vec<_>>())
         .unwrap();
-    assert_eq!(desk.text(), "- [ ] a\n- [x] b\n- [x] c\n- [ ] d\n");
+    assert_eq!(fixture.text(), "- [ ] a\n- [x] b\n- [x] c\n- [ ] d\n");
     let expected = Edits { ticked: records(&["b"]), added: records(&["d"]), ..Edits::default() };
-    assert_eq!(desk.queue.reread(Editor::Person).unwrap(), expected);
+    assert_eq!(fixture.queue.reread(Editor::Person).unwrap(), expected);
 }
 
 #[cfg(unix)]
 #[test]
 fn writing_keeps_the_mode_and_the_link() {
     use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
-    let mut desk = Desk::new("real.md", "- [ ] a\n- [ ] b\n");
-    let link = desk.folder.path().join("TODO.md");
+    let mut fixture = Fixture::new("real.md", "- [ ] a\n- [ ] b\n");
+    let link = fixture.folder.path().join("TODO.md");
     symlink("real.md", &link).unwrap();
-    fs::set_permissions(&desk.path, fs::Permissions::from_mode(0o754)).unwrap();
-    desk.queue = Queue::read(&link).unwrap();
+    fs::set_permissions(&fixture.path, fs::Permissions::from_mode(0o754)).unwrap();
+    fixture.queue = Queue::read(&link).unwrap();
 
     let inode = fs::metadata(&link).unwrap().ino();
-    desk.set("a", false);
+    fixture.set("a", false);
     assert_eq!(fs::metadata(&link).unwrap().ino(), inode);
-    desk.set("a", true);
-    fs::remove_file(&desk.path).unwrap();
-    assert_eq!(desk.queue.put_back(&desk.queue.clone()).unwrap(), ["b"]);
+    fixture.set("a", true);
+    fs::remove_file(&fixture.path).unwrap();
+    assert_eq!(fixture.queue.put_back(&fixture.queue.clone()).unwrap(), ["b"]);
 
-    assert_eq!(desk.text(), "- [x] a\n- [ ] b\n");
+    assert_eq!(fixture.text(), "- [x] a\n- [ ] b\n");
     assert!(link.is_symlink() && fs::metadata(&link).unwrap().mode() & 0o777 == 0o754);
-    assert_eq!(fs::read_dir(&desk.folder).unwrap().count(), 2);
+    assert_eq!(fs::read_dir(&fixture.folder).unwrap().count(), 2);
 }
 
 #[test]
@@ -271,43 +272,43 @@ fn what_a_worker_removes_goes_back_where_it_stood() {
             "- [x] a\n- [ ] b\n- [ ] d\n- [ ] c\n",
         ),
     ] {
-        let mut desk = Desk::new(name, before);
-        assert_eq!(desk.put_back(left), ["b", "c"], "{left}");
-        assert_eq!(desk.text(), mended);
-        assert!(desk.queue.reread(Editor::Worker).unwrap().removed.is_empty());
+        let mut fixture = Fixture::new(name, before);
+        assert_eq!(fixture.put_back(left), ["b", "c"], "{left}");
+        assert_eq!(fixture.text(), mended);
+        assert!(fixture.queue.reread(Editor::Worker).unwrap().removed.is_empty());
     }
 }
 
 #[test]
 fn a_garbled_file_gives_way_to_its_last_good_version() {
-    let mut desk = Desk::new("q.json", r#"[{"id": "a", "done": false}, {"id": "b", "done": false}]"#);
+    let mut fixture = Fixture::new("q.json", r#"[{"id": "a", "done": false}, {"id": "b", "done": false}]"#);
     let good = r#"[{"id": "a", "done": true}, {"id": "b", "done": false}]"#;
-    desk.edit(Editor::Worker, good);
+    fixture.edit(Editor::Worker, good);
     for garbled in ["", "[]", r#"[{"id": "#] {
-        assert_eq!((desk.put_back(garbled), desk.text()), (records(&["b"]), good.into()));
+        assert_eq!((fixture.put_back(garbled), fixture.text()), (records(&["b"]), good.into()));
     }
-    assert_eq!(desk.put_back(good), records(&[]));
+    assert_eq!(fixture.put_back(good), records(&[]));
 }
 
 #[test]
 fn a_queue_is_followed_only_to_a_file_that_has_its_records() {
-    let mut desk = Desk::new("TODO.md", "- [ ] a\n- [ ] b\n");
-    let (other, moved) = (desk.folder.path().join("other.md"), desk.folder.path().join("done.md"));
+    let mut fixture = Fixture::new("TODO.md", "- [ ] a\n- [ ] b\n");
+    let (other, moved) = (fixture.folder.path().join("other.md"), fixture.folder.path().join("done.md"));
     fs::write(&other, "- [ ] a\n").unwrap();
     fs::write(&moved, "- [x] a\n- [ ] b\n").unwrap();
-    assert!(!desk.queue.moved_to(&other).unwrap() && desk.queue.moved_to(&moved).unwrap());
-    assert_eq!(desk.queue.path(), Some(&*moved));
-    assert_eq!(desk.queue.reread(Editor::Worker).unwrap().ticked, ["a"]);
+    assert!(!fixture.queue.moved_to(&other).unwrap() && fixture.queue.moved_to(&moved).unwrap());
+    assert_eq!(fixture.queue.path(), Some(&*moved));
+    assert_eq!(fixture.queue.reread(Editor::Worker).unwrap().ticked, ["a"]);
 }
 
 #[test]
 fn a_copy_has_the_same_format_tag_and_ids() {
-    let desk = Desk::new("t.json", r#"{"x": {"tasks": [{"id": 1}]}}"#);
-    fs::write(&desk.path, r#"{"x": {"tasks": [{"id": 1}]}, "y": {"tasks": [{"id": 2}]}}"#).unwrap();
-    assert_eq!(Queue::read(&desk.path).unwrap_err().to_string(), "the queue has several tags: x, y");
-    let tagged = Queue::read(&desk.folder.path().join("t.json#y")).unwrap();
-    let mut copy = tagged.copy_to(&desk.folder.path().join("new/copy")).unwrap();
+    let fixture = Fixture::new("t.json", r#"{"x": {"tasks": [{"id": 1}]}}"#);
+    fs::write(&fixture.path, r#"{"x": {"tasks": [{"id": 1}]}, "y": {"tasks": [{"id": 2}]}}"#).unwrap();
+    assert_eq!(Queue::read(&fixture.path).unwrap_err().to_string(), "the queue has several tags: x, y");
+    let tagged = Queue::read(&fixture.folder.path().join("t.json#y")).unwrap();
+    let mut copy = tagged.copy_to(&fixture.folder.path().join("new/copy")).unwrap();
     copy.set_ticks(&[("2".parse().unwrap(), true)]).unwrap();
-    assert_eq!((tagged.path(), copy.tag()), (Some(&*desk.path), Some("y")));
-    assert!(copy.entries()[0].ticked && !desk.text().contains("true"));
+    assert_eq!((tagged.path(), copy.tag()), (Some(&*fixture.path), Some("y")));
+    assert!(copy.entries()[0].ticked && !fixture.text().contains("true"));
 }
