@@ -71,6 +71,19 @@ fn a_process_that_the_run_did_not_start_is_left_alone() {
 
 #[test]
 #[cfg(target_os = "linux")]
+fn a_run_works_as_the_first_process_of_a_container() {
+    let stage = Stage::repository(3, "(sleep 600 &); botching r2");
+    // There its session has no ID, since the session's leader is outside.
+    let contained = "unshare --map-root-user --pid --fork --mount-proc";
+    if stage.sh(&format!("{contained} echo allowed || true")).is_empty() {
+        return eprintln!("skipped: this machine allows no namespace");
+    }
+    stage.start_within(&format!(r#"{contained} "$@""#), "").ends_with(3);
+    stage.assert_landed("r1 r3");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
 fn a_worker_past_its_budget_is_ended_though_the_clock_is_set_back() {
     let stage = Stage::plain(1, "touch ~/clock-back; work $batch; while sleep 0.1; do echo busy; done");
     stage.spawn(&mut stage.prepare_faulty("--budget 2s")).ends_with(0);

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fs, io, process};
 
-use rustix::process::{Pid, Signal, WaitOptions, getsid, kill_process_group, waitpid};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, waitpid};
 
 use crate::spawn::{Streams, spawn};
 
@@ -33,6 +33,13 @@ pub fn adopt_orphans() {
     }
 }
 
+/// Returns the session of a process, or our own. In a container it may have no ID, as its leader is outside.
+pub fn session(pid: Option<Pid>) -> Option<Pid> {
+    // rustix's `getsid` takes the ID to be above 0.
+    let session = nix::unistd::getsid(pid.map(|pid| nix::unistd::Pid::from_raw(pid.as_raw_pid())));
+    Pid::from_raw(session.ok()?.as_raw())
+}
+
 /// Lists the children of the main thread, to which Linux gives the orphans.
 fn children() -> Option<Vec<Pid>> {
     let list = fs::read_to_string(format!("/proc/self/task/{}/children", process::id())).ok()?;
@@ -51,11 +58,11 @@ pub fn reap_orphans() -> Option<Orphans> {
     if !ADOPTS_ORPHANS.load(Ordering::Relaxed) {
         return None;
     }
-    let (leaders, our_session) = (leaders(), getsid(None));
+    let (leaders, our_session) = (leaders(), session(None));
     loop {
         let mut pids = children()?;
         pids.retain(|pid| {
-            leaders.iter().all(|(leader, _)| leader != pid) && getsid(Some(*pid)) != our_session
+            leaders.iter().all(|(leader, _)| leader != pid) && session(Some(*pid)) != our_session
         });
         let listed = pids.len();
         pids.retain(|pid| !matches!(waitpid(Some(*pid), WaitOptions::NOHANG), Ok(Some(_))));

@@ -12,10 +12,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 use std::{io, process, thread};
 
-use rustix::process::{Pid, Signal, getsid, kill_process};
+use rustix::process::{Pid, Signal, kill_process};
 use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-use crate::children::reap_orphans;
+use crate::children::{reap_orphans, session};
 
 /// The environment variable by which a command's processes are found.
 pub const MARK_VARIABLE: &str = "UNSTALL_RUN";
@@ -89,7 +89,7 @@ impl<'a> Family<'a> {
         let orphans = reap_orphans().filter(|orphans| self.is_ours && !orphans.may_be_in_use);
         let unused = orphans.map(|orphans| orphans.pids).unwrap_or_default();
 
-        let our_session = getsid(None).ok();
+        let our_session = session(None);
         let mut others: Vec<_> = (system.processes().values())
             .filter(|process| !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead))
             .filter_map(|process| Some((process, as_pid(process.pid())?, as_pid(process.session_id()?)?)))
