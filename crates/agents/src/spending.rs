@@ -26,7 +26,7 @@ pub(crate) enum Spend {
         tokens: Tokens,
         cost_usd: Option<f64>,
     },
-    /// The whole conversation, earlier turns included.
+    /// The whole conversation, earlier turns included. A count that is not stated is 0.
     ConversationTokens(Tokens),
     ConversationCost(f64),
 }
@@ -71,9 +71,21 @@ impl Spending {
                 self.settled = Totals::default();
                 self.recent.clear();
             }
-            Spend::ConversationTokens(tokens) => self.totals.tokens = Some(tokens),
+            Spend::ConversationTokens(tokens) => self.totals.tokens = Some(self.filled_in(tokens)),
             Spend::ConversationCost(cost) => self.totals.cost_usd = Some(cost),
         }
+    }
+
+    /// Takes a count that is not stated to be unchanged. Else the totals would seem to have started again.
+    fn filled_in(&self, totals: Tokens) -> Tokens {
+        let before = self.before.tokens.unwrap_or_default();
+        let or = |count, before| if count == 0 { before } else { count };
+        let filled = Tokens {
+            input: or(totals.input, before.input),
+            cached: or(totals.cached, before.cached),
+            output: or(totals.output, before.output),
+        };
+        if filled.since(before).is_some() { filled } else { totals }
     }
 
     fn streamed(&self) -> Totals {

@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-/// Options to choose from, or a closing remark, may follow a question, but no more lines than this.
-const MAX_LINES_AFTER_QUESTION: usize = 12;
+/// A question is looked for in so many of the last lines, of which only a few may be prose after it.
+const MAX_CLOSING_LINES: usize = 12;
+const MAX_CLOSING_REMARKS: usize = 2;
 /// What a worker writes when it only fills in the form.
 const NOTHING: [&str; 12] =
     ["", "none", "no", "nothing", "n/a", "na", "false", "not blocked", "no blockers", "reason", "text", "id"];
@@ -57,22 +58,29 @@ pub fn statements(words: &str, prompt: &str) -> Vec<Statement> {
 
 /// Returns the question that `last_message` ends by asking, if it does.
 ///
-/// Only a list of choices may follow it, and a closing remark such as "Let me know".
+/// A list of choices may follow it. So may a few remarks, unless it could be one that they answer.
 pub fn question(last_message: &str) -> Option<&str> {
     let lines: Vec<&str> = prose(last_message).collect();
-    let mut asked = None;
-    for &line in lines.iter().rev().take(MAX_LINES_AFTER_QUESTION) {
+    // A heading is answered by what stands under it.
+    let closing = lines.iter().rev().take(MAX_CLOSING_LINES).take_while(|line| !line.starts_with('#'));
+    let (mut listed, mut remarks, mut is_awaited) = (None, 0, false);
+    for &line in closing {
         let is_listed = without_bullet(line).len() < line.len();
-        match last_question(without_bullet(line)) {
-            // A heading is answered by what stands under it.
-            _ if line.starts_with('#') => break,
-            Some(question) if !is_listed => return Some(question),
-            Some(question) => asked = asked.or(Some(question)),
-            None if is_listed || awaits_an_answer(line) => {}
-            None => break,
+        let asked = last_question(without_bullet(line)).filter(|(question, after)| {
+            (remarks == 0 && after.is_empty())
+                || is_awaited
+                || awaits_an_answer(after)
+                || is_put_to_someone(question)
+        });
+        match asked {
+            Some((question, _)) if !is_listed => return Some(question),
+            Some((question, _)) => listed = listed.or(Some(question)),
+            None if is_listed => {}
+            None if listed.is_some() || remarks == MAX_CLOSING_REMARKS => break,
+            None => (remarks, is_awaited) = (remarks + 1, is_awaited || awaits_an_answer(line)),
         }
     }
-    asked
+    listed
 }
 
 /// Says whether a message gives a lack of leave or means to write files as its reason for stopping.
@@ -139,26 +147,36 @@ fn labelled(line: &str) -> Option<(&'static str, &str)> {
     Some((label, text.trim()))
 }
 
-/// Returns the last sentence of `line` that asks something, unless the line goes on to other matters.
-fn last_question(line: &str) -> Option<&str> {
+/// Returns the last sentence of `line` that asks something, and what follows it other than an aside in brackets.
+fn last_question(line: &str) -> Option<(&str, &str)> {
     let (at, mark) = line.rmatch_indices(['?', '？', '؟']).next()?;
     let (asking, after) = line.split_at(at + mark.len());
-    let after = after.trim_start_matches(['*', '_', ')', ' ']);
-    let is_aside = after.starts_with('(') && after.trim_end_matches('.').ends_with(')');
-    if !(after.is_empty() || is_aside || awaits_an_answer(after)) {
+    let after = after.trim_start_matches(['*', '_', ')']);
+    // The mark is in code, an address or a quotation.
+    if after.starts_with(|c: char| c.is_ascii_graphic()) || asking.matches('`').count() % 2 == 1 {
         return None;
     }
+    let after = after.trim_start();
+    let is_aside = after.starts_with('(') && after.trim_end_matches('.').ends_with(')');
     let ends_a_sentence = |&(at, _): &(usize, &str)| {
         asking[at + 2..].trim_start_matches(['*', '_']).starts_with(char::is_uppercase)
             && !["e.g", "i.e", " vs"].iter().any(|short| asking[..at].ends_with(short))
     };
     let start = asking.rmatch_indices(". ").find(ends_a_sentence).map_or(0, |(at, _)| at + 2);
-    Some(asking[start..].trim_start_matches(['*', '_']))
+    let unmarked = Some(asking[start..].trim_start_matches(['*', '_'])).filter(|rest| !rest.contains("**"));
+    Some((unmarked.unwrap_or(&asking[start..]), if is_aside { "" } else { after }))
+}
+
+/// Tells "Should I use CSV?" from "Why did it fail?", which a writer goes on to answer.
+fn is_put_to_someone(question: &str) -> bool {
+    static PERSON: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)\b(your?|want me|(should|shall|can|may|are) (I|we))\b"));
+    PERSON.is_match(question)
 }
 
 fn awaits_an_answer(text: &str) -> bool {
-    let text = text.to_lowercase();
-    ["let me know", "tell me", "once you", "once i know", "please ", "reply ", "i'll wait", "i will wait"]
-        .iter()
-        .any(|words| text.contains(words))
+    static WAITING: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?i)\b(let me know|tell me|once (you|I)|please|reply|I(.ll| will) wait)\b")
+    });
+    WAITING.is_match(text)
 }

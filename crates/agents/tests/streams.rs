@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use unstall_agents::{Activity, Agent, Exit, Finish, Phase, Stream, TimeZone};
-use unstall_events::{Kind, Outcome, Time, Tokens};
+use unstall_events::{Kind, Outcome, Time, Tokens, Usage};
 
 /// 2026-03-01 at ten, UTC.
 const START_SECONDS: u64 = 1_772_359_200;
@@ -182,6 +182,29 @@ fn a_resumed_attempt_pays_only_for_itself() {
     assert_eq!(second_attempt(Agent::Claude, claude(0.1), claude(0.3)).cost_usd, Some(0.2));
     let usage = second_attempt(Agent::Codex, codex(100), codex(130)).usage;
     assert_eq!((usage.resumed, usage.tokens), (true, Some(Tokens { input: 30, ..Tokens::default() })));
+}
+
+#[test]
+fn a_count_that_codex_leaves_out_repeats_no_earlier_turn() {
+    let turn = |before: Option<&Usage>, [input, cached, output]: [Option<u64>; 3]| {
+        let usage = json!({"input_tokens": input, "cached_input_tokens": cached, "output_tokens": output});
+        let line = json!({"type": "turn.completed", "usage": usage});
+        play_on(Stream::new(Agent::Codex, at(0), before), &[(1, line)]).finish(at(1), Exit::Code(0)).usage
+    };
+    let first = turn(None, [100, 50, 10].map(Some));
+    let second = turn(Some(&first), [Some(130), None, Some(12)]);
+    assert_eq!(second.tokens, Some(Tokens { input: 30, cached: 0, output: 2 }));
+    let third = turn(Some(&second), [150, 90, 13].map(Some));
+    assert_eq!(third.tokens, Some(Tokens { input: 20, cached: 40, output: 1 }));
+    let restarted = turn(Some(&third), [40, 0, 5].map(Some));
+    assert_eq!(restarted.tokens, Some(Tokens { input: 40, cached: 0, output: 5 }));
+}
+
+#[test]
+fn hidden_reasoning_counts_in_a_killed_turn() {
+    let content = json!([{"type": "thinking", "thinking": "", "signature": "s".repeat(2500)}]);
+    let line = json!({"type": "assistant", "message": {"id": "m", "content": content, "usage": {}}});
+    assert_eq!(play(Agent::Claude, &[(1, line)]).tokens().unwrap().output, 1000);
 }
 
 #[test]

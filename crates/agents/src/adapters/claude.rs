@@ -42,8 +42,8 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_mins(2);
 /// A command that only reads or edits files is done well within this.
 const SLOWEST_READ: Duration = Duration::from_secs(30);
 
-/// About this many bytes of text or code make a token.
-const BYTES_PER_TOKEN: usize = 4;
+/// About this many bytes of a response make a token, with those that frame a tool call.
+const BYTES_PER_TOKEN: f64 = 2.5;
 
 /// The stream writes names in snake case, and transcripts in camel case.
 #[derive(Default, Deserialize)]
@@ -103,7 +103,16 @@ struct Block<'a> {
     input: Field<'a>,
     text: Field<'a>,
     thinking: Field<'a>,
+    signature: Field<'a>,
     is_error: Field<'a>,
+}
+
+impl Block<'_> {
+    /// Reasoning is shown in part or not at all, but its signature grows with all of it.
+    fn bytes_written(&self) -> usize {
+        let parts = [self.text, self.input, self.thinking, self.signature];
+        parts.into_iter().fold(0, |longest, part| longest.max(part.json().len()))
+    }
 }
 
 /// A result's counts for each model are in camel case.
@@ -273,9 +282,8 @@ fn read_assistant(line: Line, signals: &mut Signals) {
         signals.push(Signal::Spent(Spend::Response { id, tokens, cost_usd: None }));
         // The stream's count dates from before the model wrote anything.
         if signals.details.is_some() && !message.stop_reason.is_set() {
-            let written = blocks.iter().flat_map(|block| [block.text, block.input, block.thinking]);
-            let bytes: usize = written.map(|field| field.json().len()).sum();
-            signals.push(Signal::Spent(Spend::UncountedOutput((bytes / BYTES_PER_TOKEN) as u64)));
+            let bytes: usize = blocks.iter().map(Block::bytes_written).sum();
+            signals.push(Signal::Spent(Spend::UncountedOutput((bytes as f64 / BYTES_PER_TOKEN) as u64)));
         }
     }
 }

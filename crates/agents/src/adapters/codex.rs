@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use compact_str::CompactString;
+use compact_str::{CompactString, ToCompactString};
 use serde::Deserialize;
 use unstall_events::{HiddenWaits, Tokens};
 
@@ -77,7 +77,7 @@ struct Item<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct TokenInfo<'a> {
-    total_token_usage: Usage<'a>,
+    total_token_usage: Option<Usage<'a>>,
     last_token_usage: Option<Usage<'a>>,
 }
 
@@ -244,9 +244,10 @@ fn read_event(event: Item, signals: &mut Signals) {
         "stream_error" => signals.push(read_error(&event.message.text())),
         "token_count" => {
             let info = event.info.value();
-            if let Some(last) = info.last_token_usage {
-                // The line repeats, but the running total changes only with a new response.
-                let id = info.total_token_usage.input_tokens.json().into();
+            // The line repeats, and only its running total tells a new response from the last one.
+            let total = info.total_token_usage.and_then(|total| total.input_tokens.integer());
+            if let Some((last, total)) = info.last_token_usage.zip(total) {
+                let id = total.to_compact_string();
                 signals.push(Signal::Spent(Spend::Response { id, tokens: last.tokens(), cost_usd: None }));
             }
             if event.rate_limits.json().contains("100") {
