@@ -68,7 +68,10 @@ pub enum Fault {
     /// An ID is empty or holds a control character.
     #[error(transparent)]
     BadName(Arc<EventError>),
-    /// The JSON or YAML cannot be parsed, or a field has the wrong type.
+    /// The JSON or YAML cannot be parsed.
+    #[error("{}", printable(.0))]
+    BadSyntax(String),
+    /// A field has the wrong type.
     #[error("{}", printable(.0))]
     BadData(String),
     /// An item has nothing to name it by.
@@ -83,6 +86,9 @@ pub enum Fault {
     /// A code block or a comment runs to the end of the file.
     #[error("this {0} is never closed, and hides the items after it")]
     Unclosed(&'static str),
+    /// A task's box or heading was saved as a terminal would show it.
+    #[error("this line holds a terminal's colour codes")]
+    ColourCodes,
     /// Two different items have one ID.
     #[error("`{}` is also the ID of a different item, on line {first_line}", printable(id))]
     RepeatedId {
@@ -158,6 +164,9 @@ impl QueueError {
             Self::At { fault, .. } => match fault {
                 Fault::NotText => "save the file as UTF-8",
                 Fault::BadName(cause) => cause.hint(),
+                Fault::BadSyntax(_) => {
+                    "look there for a code fence, a comment or trailing comma in JSON, or a tab in YAML"
+                }
                 Fault::BadData(_) | Fault::NoId => {
                     r#"an item looks like {"id": "b", "title": "Parse", "dependsOn": ["a"], "passes": false}"#
                 }
@@ -165,6 +174,7 @@ impl QueueError {
                 Fault::StrayBox => {
                     "give every task a box, or none; for a checklist in prose, use a `.md` file"
                 }
+                Fault::ColourCodes => "save the file without them, or put pasted output in a code block",
                 Fault::Unclosed(_) => "close it",
                 Fault::RepeatedId { .. } => "give each item an ID of its own",
                 Fault::UnknownDependency { .. } => "add that record, or take it out of the dependencies",

@@ -247,7 +247,11 @@ impl Graph {
         } else {
             Fate::LeftOut(
                 Cause::Children,
-                if has(Outlook::SetAside) { Outlook::SetAside } else { Outlook::Dropped },
+                if has(Outlook::SetAside) || has(Outlook::Optional) {
+                    Outlook::SetAside
+                } else {
+                    Outlook::Dropped
+                },
             )
         }
     }

@@ -1,6 +1,6 @@
 //! Reads and ticks a queue of records: a Markdown plan, a task list in JSON or YAML, or plain lines.
 //!
-//! A record's ID comes from its own text, so reordering or ticking items changes no ID.
+//! A record's ID comes from its own text, so ticking items or adding some at the end changes no ID.
 //!
 //! ```
 //! use unstall_queue::Queue;

@@ -3,7 +3,6 @@
 use std::iter::successors;
 use std::sync::OnceLock;
 
-use compact_str::CompactString;
 use unstall_events::Record;
 use unstall_resizer::QueueEntry;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -84,7 +83,7 @@ pub struct Node {
     pub id: Option<Record>,
     pub is_named_by_title: bool,
     pub title: Title,
-    pub group: Option<CompactString>,
+    pub group: Option<Title>,
     /// The node in whose block this one is written.
     pub holder: u32,
     /// The holder, unless a link names another parent.
@@ -115,6 +114,15 @@ pub enum Title {
     Decoded(Box<str>),
 }
 
+impl Title {
+    fn get<'a>(&'a self, text: &'a str) -> &'a str {
+        match self {
+            Self::At(span) => &text[*span],
+            Self::Decoded(title) => title,
+        }
+    }
+}
+
 impl Default for Title {
     fn default() -> Self {
         Self::At(Span::default())
@@ -135,6 +143,8 @@ pub enum Outlook {
     Dropped,
     /// Its parent can do without it, but what depends on it cannot.
     SetAside,
+    /// The same, and it was never a share of its parent's work.
+    Optional,
     /// It is still wanted, by its parent too.
     Waiting,
 }
@@ -177,10 +187,11 @@ impl Node {
     }
 
     pub fn title<'a>(&'a self, text: &'a str) -> &'a str {
-        match &self.title {
-            Title::At(span) => &text[*span],
-            Title::Decoded(title) => title,
-        }
+        self.title.get(text)
+    }
+
+    pub fn group<'a>(&'a self, text: &'a str) -> Option<&'a str> {
+        self.group.as_ref().map(|group| group.get(text))
     }
 
     /// Returns what a message calls it.

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use unstall_events::Record;
 
 use crate::edits::Editor;
@@ -60,7 +60,7 @@ fn keys(text: &str, listing: &Listing, place: Place) -> [u64; 3] {
 fn qualifiers<'a>(text: &'a str, listing: &'a Listing, node: &'a Node) -> impl Iterator<Item = &'a str> {
     let holder = &listing.nodes[node.holder as Place];
     let parent = (holder.role == Role::Task).then(|| cut(holder.title(text), MAX_QUALIFIER_BYTES));
-    node.group.as_deref().into_iter().chain(parent)
+    node.group(text).into_iter().chain(parent)
 }
 
 fn words(title: &str) -> impl Iterator<Item = &str> {
@@ -202,39 +202,34 @@ fn keep_records_whole(listing: &mut Listing, was: &[Option<&Identity>], editor: 
     listing.merge(&wholes);
 }
 
-/// Tasks that share a title are told apart by what they stand under, and then by a number.
+/// The first task with a title is named by that alone, so that adding another renames nothing.
+///
+/// The others are told apart by what they stand under, and then by a number.
 fn name_by_title(text: &str, listing: &mut Listing, index: &mut Index) -> Result<(), QueueError> {
-    let unnamed: Vec<_> =
-        listing.tasks().filter(|(_, node)| node.id.is_none()).map(|(place, _)| place).collect();
-    if unnamed.is_empty() {
-        return Ok(());
-    }
-    let mut seen = HashSet::with_capacity(listing.nodes.len());
-    let titles = listing.tasks().map(|(_, node)| hash(0, node.title(text)));
-    let repeated: HashSet<_> = titles.filter(|title| !seen.insert(*title)).collect();
-    let mut copies = HashMap::<Record, usize>::new();
-    for place in unnamed {
+    let mut copies = HashMap::<String, usize>::new();
+    for place in 0..listing.nodes.len() {
         let node = &listing.nodes[place];
-        let (title, start) = (node.title(text), node.text.start());
-        let record = |name: &str| {
-            let record = Record::new(name).or_else(|_| Record::new(&name.replace('\t', " ")));
-            record.map_err(|cause| Fault::from(cause).at(text, start))
-        };
-        let name = if !repeated.is_empty() && repeated.contains(&hash(0, title)) {
-            record(&qualifiers(text, listing, node).chain([title]).collect::<Vec<_>>().join(" / "))?
-        } else {
-            record(title)?
-        };
-        listing.nodes[place].id = Some(name);
-        if index.add(place, ids(&listing.nodes)).is_none() {
+        if node.role != Role::Task || node.id.is_some() {
             continue;
         }
-        let name = listing.nodes[place].id.take().expect("it was just set");
-        let copy = copies.entry(name.clone()).or_insert(1);
-        while listing.nodes[place].id.is_none() || index.add(place, ids(&listing.nodes)).is_some() {
+        let start = node.text.start();
+        let record = |name: &str| {
+            let record = Record::new(name).or_else(|_| Record::new(&name.replace('\t', " ")));
+            record.map(Some).map_err(|cause| Fault::from(cause).at(text, start))
+        };
+        listing.nodes[place].id = record(node.title(text))?;
+        let Some(first) = index.add(place, ids(&listing.nodes)) else { continue };
+        let [first, name] = [first, place].map(|at| qualified(text, listing, &listing.nodes[at]));
+        let copy = copies.entry(name.clone()).or_insert(usize::from(first == name));
+        while index.add(place, ids(&listing.nodes)).is_some() {
             *copy += 1;
-            listing.nodes[place].id = Some(record(&format!("{name} ({copy})"))?);
+            listing.nodes[place].id =
+                if *copy == 1 { record(&name) } else { record(&format!("{name} ({copy})")) }?;
         }
     }
     Ok(())
+}
+
+fn qualified(text: &str, listing: &Listing, node: &Node) -> String {
+    qualifiers(text, listing, node).chain([node.title(text)]).collect::<Vec<_>>().join(" / ")
 }

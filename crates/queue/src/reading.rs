@@ -199,7 +199,7 @@ impl Reading {
         let awaited = self.relations.graph.awaited(&self.listing, place).into_iter();
         QueueEntry {
             id: node.id.clone().expect("every task has been named"),
-            group: node.group.clone(),
+            group: node.group(self.text()).map(Into::into),
             depends_on: awaited
                 .filter(|&need| self.is_record(need))
                 .filter_map(|need| nodes[need].id.clone())

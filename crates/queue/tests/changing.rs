@@ -312,3 +312,22 @@ fn a_copy_has_the_same_format_tag_and_ids() {
     assert_eq!((tagged.path(), copy.tag()), (Some(&*fixture.path), Some("y")));
     assert!(copy.entries()[0].ticked && !fixture.text().contains("true"));
 }
+
+#[test]
+fn a_record_that_a_worker_moves_under_a_status_is_put_back() {
+    let mut fixture = Fixture::new("TODO.md", "## Now\n- [ ] a\n- [ ] b\n");
+    assert_eq!(fixture.put_back("## Now\n- [x] a\n\n## Blocked\n- [ ] b\n"), records(&["b"]));
+    let entries = fixture.queue.entries().iter().map(|entry| (entry.id.as_str(), entry.ticked));
+    assert_eq!(Vec::from_iter(entries), [("a", true), ("b", false)]);
+    assert!(fixture.queue.left_out().is_empty(), "{}", fixture.text());
+}
+
+#[test]
+fn a_record_with_optional_children_is_ticked_and_put_back_like_any_other() {
+    for indent in ["", "  "] {
+        let text = format!("- [ ] 1. a\n{indent}- [ ]* 1.1 Test it\n- [ ] 2. b\n");
+        let mut fixture = Fixture::new("tasks.md", &text);
+        assert_eq!(fixture.put_back("- [ ] 2. b\n"), records(&["1. a"]));
+        assert_eq!(fixture.set("1. a", true), text.replacen("[ ]", "[x]", 1));
+    }
+}

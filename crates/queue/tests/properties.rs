@@ -207,6 +207,7 @@ proptest! {
 
         prop_assert_eq!(queue.reread(editor)?.added.len(), 1);
         prop_assert_eq!(&names(&queue)[..before.len()], &before[..]);
+        prop_assert_eq!(&names(&Queue::read(&path)?)[..before.len()], &before[..]);
     }
 
     #[test]

@@ -83,11 +83,40 @@ fn a_checklist_gives_groups_ticks_and_details() {
 }
 
 #[test]
-fn ids_survive_reordering_and_ticking() {
-    let before = parse("# A\n- [ ] Test\n- [ ] one\n# B\n- [ ] Test\n");
-    let after = parse("# B\n- [x] Test\n# A\n- [x] one\n- [ ] Test\n");
-    assert_eq!(ids(&before), ["A / Test", "one", "B / Test"]);
-    assert_eq!(ids(&after), ["B / Test", "one", "A / Test"]);
+fn ids_survive_reordering_ticking_and_a_title_that_is_used_again() {
+    assert_eq!(ids(&parse("# A\n- [ ] Test\n- [ ] one\n")), ["Test", "one"]);
+    let later = parse("# A\n- [x] one\n- [ ] Test\n- [ ] Test\n# B\n- [x] Test\n- [ ] Test\n");
+    assert_eq!(ids(&later), ["one", "Test", "A / Test (2)", "B / Test", "B / Test (2)"]);
+}
+
+#[test]
+fn a_task_with_only_optional_children_is_a_record() {
+    for children in ["- [ ]* 1.1 Test it\n", "  - [x]* Test it\n  - [ ] Tune it (optional)\n"] {
+        let queue = parse(&format!("- [ ] 1. Lex\n  - Keep comments\n{children}- [ ] 2. Parse (after 1)\n"));
+        assert_eq!(pending(&queue), ["1. Lex", "2. Parse (after 1)"], "{children}");
+        assert_eq!(queue.entries().last().unwrap().depends_on, ["1. Lex"]);
+        assert_eq!(prompt(&queue, &["1. Lex"]), "- [ ] 1. Lex\n  - Keep comments");
+    }
+    assert_eq!(pending(&parse("- [ ] 1. Lex\n- [ ] 1.1 Words\n- [ ]* 1.2 Test it\n")), ["1.1 Words"]);
+}
+
+#[test]
+fn a_heading_that_is_a_status_leaves_its_tasks_out() {
+    let queue = parse(
+        "## 🚫 Blocked\n- [ ] a\n### API\n- [ ] b\n## Won't do\n- [ ] c\n\
+         ## Blocked users\n- [ ] d\n## Manual\n- [ ] e\n## Review\n- [ ] f\n",
+    );
+    assert_eq!(pending(&queue), ["d", "e", "f"]);
+    assert!(left_out(&queue).contains(&"c: it is part of `Won't do`, which is left out by its name".into()));
+}
+
+#[test]
+fn colour_codes_that_would_hide_a_task_are_refused() {
+    for line in ["## \x1b[1mTask 2: b\x1b[0m", "\x1b[32m## Task 2: b", "\x1b[32m- [ ] b"] {
+        let text = format!("## Task 1: a\n- [ ] one\n{line}\n- [ ] two\n");
+        assert_eq!(refusal(text), "line 3: this line holds a terminal's colour codes");
+    }
+    assert_eq!(ids(&parse("- [ ] a\n  \x1b[31mFAILED\n  ```\n  \x1b[32m- [x] b\n  ```\n")), ["a"]);
 }
 
 #[test]
@@ -155,7 +184,7 @@ fn each_kind_of_file_is_read_as_its_label_says() {
 #[test]
 fn every_open_box_that_is_no_record_is_listed() {
     let queue = parse(
-        "# Plan\n- [x] p\n  - [ ] a\n- [ ] T1 [manual] b\n- [ ] c (depends on T1)\n- [ ] q\n  - [ ]* d\n- [ ]\n\n\
+        "# Plan\n- [x] p\n  - [ ] a\n- [ ] T1 [manual] b\n- [ ] c (depends on T1)\n- [ ] q\n  - [-] r\n- [ ]* d\n- [ ]\n\n\
          | e | [ ] |\n\n```\n- [ ] f\n```\nWrite `[ ]` for a box.\n",
     );
     assert!(queue.entries().is_empty());
@@ -166,6 +195,7 @@ fn every_open_box_that_is_no_record_is_listed() {
             "T1 [manual] b: it is tagged `manual`",
             "c (depends on T1): it depends on `T1 [manual] b`, which is left out",
             "q: all that is open in it is left out",
+            "r: it is cancelled",
             "d: it is optional",
             "- [ ]: it has no title",
             "| e | [ ] |: its box does not start a list item",
@@ -320,6 +350,7 @@ fn tasks_are_found_however_a_document_wraps_them() {
         r#"{"epics": [{"name": "One", "status": "open"}], "stories": @}"#,
         r#"{"requirements": ["Rust"], "plan": {"tasks": @}}"#,
         r#"{"phases": [{"name": "One", "steps": @}]}"#,
+        r#"{"version": 1, "tags": {"master": {"tasks": @}}}"#,
     ] {
         assert_eq!(pending(&parse(&wrapper.replace('@', list))), ["b"], "{wrapper}");
     }

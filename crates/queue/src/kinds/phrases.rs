@@ -27,6 +27,10 @@ pub fn word_at(text: &str) -> &str {
 /// The phrase has to open a clause: in "T014 depends on T012", it is another task that waits.
 pub fn awaited(line: &str) -> Vec<&str> {
     let mut labels = Vec::new();
+    // Every label has a digit, and most lines have none.
+    if !line.bytes().any(|byte| byte.is_ascii_digit()) {
+        return labels;
+    }
     let mut opens_clause = true;
     for (at, c) in line.char_indices() {
         if c.is_alphanumeric() {

@@ -26,12 +26,12 @@ impl Status {
             "done" | "closed" | "completed" | "complete" | "finished" | "passed" | "passing" | "pass"
             | "resolved" | "fixed" | "merged" | "implemented" | "verified" | "shipped" => Self::Ticked,
             "cancelled" | "canceled" | "deleted" | "tombstone" | "removed" | "dropped" | "abandoned"
-            | "wontfix" | "wontdo" | "notplanned" | "duplicate" | "obsolete" | "superseded" | "rejected" => {
-                Self::LeftOut(Outlook::Dropped)
-            }
+            | "wontfix" | "wontdo" | "notplanned" | "outofscope" | "duplicate" | "obsolete"
+            | "superseded" | "rejected" => Self::LeftOut(Outlook::Dropped),
             "deferred" | "postponed" | "blocked" | "onhold" | "paused" | "waiting" | "review"
             | "inreview" | "needsreview" | "skip" | "skipped" | "draft" | "pinned" | "archived"
-            | "manual" | "optional" | "human" => Self::LeftOut(Outlook::SetAside),
+            | "manual" | "human" => Self::LeftOut(Outlook::SetAside),
+            "optional" => Self::LeftOut(Outlook::Optional),
             _ => return None,
         })
     }

@@ -1,13 +1,13 @@
-//! Finds the tasks among a file's values.
+//! Makes nodes of the items in a file's lists of tasks.
 
 use std::collections::BTreeSet;
 
-use compact_str::CompactString;
 use hashbrown::{HashMap, HashSet};
 use unstall_events::Record;
 
 use super::fields::{self, Fields, Keys, Meaning};
 use super::links::{Links, Relation};
+use super::lists::{self, Found, has_ticks};
 use super::value::{self, Field, Shape, Value};
 use super::{Data, Syntax, keyed, marks};
 use crate::error::{Fault, QueueError};
@@ -72,72 +72,11 @@ pub fn list<'a>(
 }
 
 impl<'a> Reader<'a> {
-    /// Says whether `value` is a list of objects, some of which have ticks or hold tasks that do.
-    fn has_ticks(&mut self, value: &'a Value<'a>) -> bool {
-        value.items().iter().any(|item| {
-            self.keys.of(item).tick().is_some()
-                || item.fields().iter().any(|field| self.has_ticks(&field.value))
-        })
-    }
-
-    /// Says whether a top-level object could be the only item of a file of JSON Lines.
-    fn may_be_item(&self, value: &Value) -> bool {
-        value.get("id").is_some() && !self.text[value.span].contains('\n')
-    }
-
-    /// Returns the fields of a whole document that are its lists of tasks.
-    fn lists(&mut self, document: &'a Value<'a>) -> Vec<&'a Field<'a>> {
-        let fields = self.keys.of(document);
-        let is_list = |field: &Field| matches!(field.value.shape, Shape::List(_));
-        let first = fields.best(Meaning::Tasks, is_list);
-        if let Some(stories) =
-            first.filter(|field| plain(&field.key) == "userstories" && !field.value.items().is_empty())
-        {
-            return vec![stories];
-        }
-        let mut lists: Vec<_> =
-            fields.all(Meaning::Tasks).filter(|field| self.has_ticks(&field.value)).collect();
-        // Beside a flat list of tasks, a list of phases only sums them up.
-        if lists.iter().any(|list| !fields::is_grouping(&list.key)) {
-            let inner = |list: &'a Field<'a>| list.value.items().iter().flat_map(Value::fields);
-            lists.retain(|list| {
-                !fields::is_grouping(&list.key) || inner(list).any(|field| self.has_ticks(&field.value))
-            });
-        }
-        if lists.is_empty() && !self.may_be_item(document) {
-            lists.extend(
-                document.fields().iter().filter(|field| first.is_none() && self.has_ticks(&field.value)),
-            );
-            lists.extend(fields.best(Meaning::Tasks, |field| !field.value.items().is_empty()).or(first));
-        }
-        lists
-    }
-
     /// Adds an object that holds lists of tasks, itself or under a tag. Says whether it is one.
-    fn add_document(&mut self, mut document: &'a Value<'a>, tag: Option<&str>) -> Result<bool, QueueError> {
-        let mut lists = self.lists(document);
-        let is_sure = lists.iter().any(|list| self.has_ticks(&list.value));
-        let is_tag = |field: &&'a Field<'a>| {
-            self.lists(&field.value).iter().any(|list| lists.is_empty() || self.has_ticks(&list.value))
-        };
-        let tags: Vec<_> = document.fields().iter().filter(is_tag).collect();
-        if tags.is_empty() || self.may_be_item(document) || (is_sure && tag.is_none()) {
-            let others = tags.iter().filter(|_| is_sure);
-            self.listing
-                .strays
-                .extend(others.map(|tag| (tag.key.to_string(), "it is another list of tasks")));
-        } else {
-            let known = || tags.iter().map(|field| field.key.to_string()).collect();
-            let chosen = match (tag, &tags[..]) {
-                (None, [only]) => only,
-                (None, _) => return Err(QueueError::SeveralTags(known())),
-                (Some(tag), _) => (tags.iter().find(|field| field.key == tag))
-                    .ok_or_else(|| QueueError::UnknownTag { tag: tag.into(), known: known() })?,
-            };
-            self.listing.tag = Some(chosen.key.to_string());
-            document = &chosen.value;
-            lists = self.lists(document);
-        }
+    fn add_document(&mut self, whole: &'a Value<'a>, tag: Option<&str>) -> Result<bool, QueueError> {
+        let Found { document, lists, tag, other_tags } = lists::find(self.text, &mut self.keys, whole, tag)?;
+        self.listing.tag = tag;
+        self.listing.strays.extend(other_tags.into_iter().map(|tag| (tag, "it is another list of tasks")));
         let Some(first) = lists.first() else { return Ok(false) };
         self.default_tick = Some(if plain(&first.key).ends_with("stories") { "passes" } else { "completed" });
         if document.fields().len() > lists.len() {
@@ -178,7 +117,7 @@ impl<'a> Reader<'a> {
             .such_that(|meaning, _| meaning == Some(Meaning::Tasks) || (may_be_section && meaning.is_none()));
         let lists = lists.filter(|list| {
             let has_objects = list.value.items().first().is_some_and(|first| !first.fields().is_empty());
-            self.has_ticks(&list.value)
+            has_ticks(&mut self.keys, &list.value)
                 || (has_objects && may_be_section && fields::meaning(&list.key).is_some())
         });
         let lists: Vec<_> = lists.collect();
@@ -252,7 +191,7 @@ impl<'a> Reader<'a> {
             title: self.title(title),
             group: group
                 .map(|group| group.scalar().unwrap_or(&self.text[group.span]))
-                .map(CompactString::from),
+                .map(|group| Title::Decoded(group.into())),
             block: self.block(item),
             hashes: (hash(0, title), value::digest_of(asked)),
             excuse: excuse(fields),

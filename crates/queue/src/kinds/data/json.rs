@@ -84,5 +84,5 @@ fn bad_json(text: &str, value: &str, error: &serde_json::Error) -> QueueError {
     let line = line_at(text, Span::of(text, value).start()) + error.line().saturating_sub(1);
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-    QueueError::At { line, fault: Fault::BadData(format!("not valid JSON: {cause}")) }
+    QueueError::At { line, fault: Fault::BadSyntax(format!("not valid JSON: {cause}")) }
 }

@@ -5,6 +5,7 @@ mod items;
 mod json;
 mod keyed;
 mod links;
+mod lists;
 mod marks;
 mod value;
 mod yaml;

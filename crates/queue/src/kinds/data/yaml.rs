@@ -45,7 +45,7 @@ impl<'a> Loader<'a> {
             let Some(event) = self.parser.next() else { return Ok(Err(self.text.len())) };
             let (event, place) = event.map_err(|error| QueueError::At {
                 line: error.marker().line(),
-                fault: Fault::BadData(format!("not valid YAML: {}", error.info())),
+                fault: Fault::BadSyntax(format!("not valid YAML: {}", error.info())),
             })?;
             let range = place.byte_range().unwrap_or_default();
             let span = Span::new(range.start, range.end);

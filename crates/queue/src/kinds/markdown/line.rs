@@ -113,6 +113,7 @@ pub fn outside_code(text: &str) -> impl Iterator<Item = &str> {
 
 /// Says whether a line that starts with no box still shows an open one, as a table's row may.
 pub fn shows_open_box(content: &str) -> bool {
-    outside_code(content)
-        .any(|part| part.contains("[ ]") || part.contains("[ \\]") || part.contains(['☐', '⬜', '🔲']))
+    (content.contains('[') || !content.is_ascii())
+        && outside_code(content)
+            .any(|part| part.contains("[ ]") || part.contains("[ \\]") || part.contains(['☐', '⬜', '🔲']))
 }

@@ -1,11 +1,15 @@
 //! Markdown: checklists, and plans whose headings are the tasks.
 
 mod blocks;
+mod document;
+mod labels;
 mod line;
 mod outline;
 mod title;
 
-use blocks::{Block, Document};
+use anstream::adapter::strip_str;
+use blocks::Block;
+use document::Document;
 use line::{Line, Sign};
 
 use crate::error::{Fault, QueueError};
@@ -52,10 +56,9 @@ pub fn looks_like_checklist(text: &str, trusts_headings: bool) -> bool {
 
 /// Returns the only box of a document, if it stands in a list of several items without one.
 fn stray_box<'a>(text: &str, document: &Document<'a>) -> Option<&'a str> {
-    let lines = &document.lines;
-    let mut boxes =
-        (0..lines.len()).filter(|&at| lines[at].0.checkbox.is_some() && matches!(lines[at].1, Block::Text));
-    let (only, None) = (boxes.next()?, boxes.next()) else { return None };
+    let lines: Vec<_> = (document.boxes == 1 && !document.is_plan).then(|| document.lines().collect())?;
+    let only =
+        lines.iter().position(|(line, block)| line.checkbox.is_some() && matches!(block, Block::Text))?;
     let is_bare =
         lines.iter().all(|(line, block)| matches!(block, Block::Text) && !line.content.ends_with(['.', ':']));
     let is_sibling = |at: usize| {
@@ -69,7 +72,20 @@ fn stray_box<'a>(text: &str, document: &Document<'a>) -> Option<&'a str> {
     };
     let above = (0..only).rev().take_while(|&at| touches_next(at) && is_sibling(at)).count();
     let below = (only + 1..lines.len()).take_while(|&at| touches_next(at - 1) && is_sibling(at)).count();
-    (above + below > 1 && !document.is_plan).then_some(lines[only].0.whole)
+    (above + below > 1).then_some(lines[only].0.whole)
+}
+
+/// Returns a task's line that was saved with a terminal's colour codes, which would hide it.
+fn coloured_task<'a>(text: &str, document: &Document<'a>) -> Option<&'a str> {
+    const ESCAPE: char = '\u{1b}';
+    let is_task = |line: &&str| {
+        let plain = strip_str(line).to_string();
+        let heading = plain.trim_start().strip_prefix('#').map(|rest| rest.trim_start_matches(['#', ' ']));
+        is_item(heading.unwrap_or(&plain)) || heading.is_some_and(title::names_task)
+    };
+    let lines = text.contains(ESCAPE).then(|| document.lines())?;
+    let unquoted = lines.filter(|(_, block)| !matches!(block, Block::Verbatim)).map(|(line, _)| line.whole);
+    unquoted.filter(|line| line.contains(ESCAPE)).find(is_task)
 }
 
 fn is_heading(text: &str, node: &Node) -> bool {
@@ -81,6 +97,9 @@ impl Kind for Markdown {
         let document = Document::parse(text)?;
         if let Some(line) = stray_box(text, &document) {
             return Err(Fault::StrayBox.at(text, Span::of(text, line).start()));
+        }
+        if let Some(line) = coloured_task(text, &document) {
+            return Err(Fault::ColourCodes.at(text, Span::of(text, line).start()));
         }
         let mut listing = outline::list(text, &document, self.is_kiro)?;
         if listing.tasks().next().is_none() {
@@ -108,7 +127,11 @@ impl Kind for Markdown {
     }
 
     fn show_record(&self, text: &str, node: &Node) -> String {
-        if is_heading(text, node) { text[node.block].into() } else { format!("- [ ] {}", &text[node.text]) }
+        if is_heading(text, node) {
+            text[node.block].into()
+        } else {
+            format!("- [ ] {}{}", &text[node.text], &text[node.tail])
+        }
     }
 
     fn show_context<'a>(&self, text: &'a str, node: &Node) -> [&'a str; 4] {

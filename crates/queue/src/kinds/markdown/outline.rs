@@ -1,9 +1,8 @@
 //! Builds the tree of sections and tasks from a document's lines.
 
-use compact_str::CompactString;
-use hashbrown::HashMap;
-
-use super::blocks::{Block, Document, Heading};
+use super::blocks::{Block, Heading};
+use super::document::Document;
+use super::labels::Awaited;
 use super::line::{Checkbox, Line, Sign, shows_open_box};
 use super::title;
 use crate::error::{Fault, MAX_DEPTH, QueueError};
@@ -45,11 +44,12 @@ struct Outline<'a> {
     listing: Listing,
     /// Outermost first.
     frames: Vec<Frame<'a>>,
-    group: Option<CompactString>,
+    group: Option<&'a str>,
     /// Where the last line ended.
     end: usize,
-    labels: Vec<(&'a str, Place)>,
-    awaited: Vec<(Place, &'a str)>,
+    awaited: Awaited<'a>,
+    /// The tasks that are marked as optional.
+    optional: Vec<Place>,
 }
 
 pub fn list<'a>(text: &'a str, document: &Document<'a>, is_kiro: bool) -> Result<Listing, QueueError> {
@@ -63,21 +63,22 @@ pub fn list<'a>(text: &'a str, document: &Document<'a>, is_kiro: bool) -> Result
         frames: vec![root],
         group: None,
         end: 0,
-        labels: Vec::new(),
-        awaited: Vec::new(),
+        awaited: Awaited::default(),
+        optional: Vec::new(),
     };
-    let boxes = document.lines.iter().filter(|(line, _)| line.checkbox.is_some()).count();
     // Growing this list would copy it. There are seldom more sections than a quarter of the boxes.
-    outline.listing.nodes.reserve(boxes + boxes / 4);
-    for (number, (line, block)) in document.lines.iter().enumerate() {
-        outline.add(line, *block, document.lines.get(number + 1));
+    outline.listing.nodes.reserve(document.boxes + document.boxes / 4);
+    let mut lines = document.lines().peekable();
+    while let Some((line, block)) = lines.next() {
+        outline.add(&line, block, lines.peek());
         outline.end = Span::of(text, line.content).end();
         if outline.frames.len() > MAX_DEPTH {
             return Err(Fault::TooDeep.at(text, outline.end));
         }
     }
     outline.close_while(|_| true);
-    outline.link()?;
+    outline.awaited.resolve(text, &mut outline.listing)?;
+    free_from_optional_children(&mut outline.listing.nodes, &outline.optional);
     Ok(outline.listing)
 }
 
@@ -119,12 +120,12 @@ impl<'a> Outline<'a> {
         if heading.has_steps || checkbox.is_some() {
             let above =
                 self.frames.iter().rfind(|frame| matches!(frame.shape, Shape::Heading { level: 1.., .. }));
-            self.group = above.map(|frame| cut(frame.title, MAX_QUALIFIER_BYTES).into());
+            self.group = above.map(|frame| frame.title);
             self.open_task(line, shape, name, name, checkbox);
         } else {
             self.frames.push(Frame { shape, line: line.whole, title: name, place: None, children_end: None });
         }
-        self.group = Some(cut(name, MAX_QUALIFIER_BYTES).into());
+        self.group = Some(name);
     }
 
     fn add_box(&mut self, line: &Line<'a>, checkbox: Checkbox<'a>, next: Option<&(Line<'a>, Block<'a>)>) {
@@ -194,7 +195,7 @@ impl<'a> Outline<'a> {
         let is_title = |owner: &Place| self.listing.nodes[*owner].text == Span::of(self.text, line.content);
         if let Some(owner) = self.owner().filter(|owner| !is_title(owner)) {
             self.add_to_owner(line.content);
-            self.awaited.extend(phrases::awaited(line.content).into_iter().map(|label| (owner, label)));
+            self.awaited.add(owner, line.content);
         }
     }
 
@@ -248,7 +249,7 @@ impl<'a> Outline<'a> {
         let place = self.listing.push(Node {
             is_named_by_title: true,
             title: Title::At(Span::of(self.text, name)),
-            group: self.group.clone(),
+            group: self.group.map(|group| Title::At(Span::of(self.text, cut(group, MAX_QUALIFIER_BYTES)))),
             parent: parent as u32,
             text: Span::of(self.text, rest),
             hashes: (hash(0, name), 0),
@@ -256,8 +257,9 @@ impl<'a> Outline<'a> {
             ..Node::task(holder.unwrap_or(ROOT), block)
         });
         checkbox.into_iter().for_each(|checkbox| self.add_mark(place, checkbox));
-        self.labels.extend(title::label(name).map(|label| (label, place)));
-        self.awaited.extend(phrases::awaited(name).into_iter().map(|label| (place, label)));
+        self.awaited.add(place, name);
+        let excuse = self.listing.nodes[place].excuse.as_ref();
+        self.optional.extend(excuse.filter(|excuse| excuse.outlook == Outlook::Optional).map(|_| place));
         self.frames.push(Frame {
             shape,
             line: line.whole,
@@ -276,9 +278,10 @@ impl<'a> Outline<'a> {
             let frame = &self.frames[depth];
             if frame.place.is_none() {
                 let title = Title::At(Span::of(self.text, frame.title));
-                place = self
-                    .listing
-                    .push(Node { title, ..Node::section(place, Span::of(self.text, frame.line)) });
+                let is_heading = matches!(frame.shape, Shape::Heading { .. });
+                let excuse = is_heading.then(|| title::section_excuse(frame.title)).flatten();
+                let section = Node::section(place, Span::of(self.text, frame.line));
+                place = self.listing.push(Node { title, excuse, ..section });
             }
             // Its own text runs up to its first child.
             let child =
@@ -322,35 +325,18 @@ impl<'a> Outline<'a> {
             }
         }
     }
+}
 
-    /// Resolves the labels that tasks wait for. One that names no task is only prose.
-    fn link(&mut self) -> Result<(), QueueError> {
-        const MAX_NEEDS: usize = 5_000_000;
-        if self.awaited.is_empty() {
-            return Ok(());
+/// Makes a record of a task whose children are all optional. It has work of its own, or it would be optional too.
+fn free_from_optional_children(nodes: &mut [Node], optional: &[Place]) {
+    let mut required = vec![0_u32; nodes.len()];
+    nodes[1..].iter().for_each(|node| required[node.parent as Place] += 1);
+    optional.iter().for_each(|&place| required[nodes[place].parent as Place] -= 1);
+    for &place in optional {
+        let parent = &nodes[nodes[place].parent as Place];
+        if parent.role == Role::Task && parent.excuse.is_none() && required[nodes[place].parent as Place] == 0
+        {
+            nodes[place].parent = parent.parent;
         }
-        let mut by_label = HashMap::<_, Vec<_>>::new();
-        for (number, (label, _)) in self.labels.iter().enumerate() {
-            by_label.entry(*label).or_default().push(number);
-        }
-        for &(place, label) in &self.awaited {
-            // Where numbers start again in each section, the nearest one above is meant.
-            let find = |label| {
-                let numbers = by_label.get(label)?;
-                let above = numbers.partition_point(|&number| self.labels[number].1 < place);
-                Some(numbers[above.saturating_sub(1)])
-            };
-            let range = |(at, _)| Some(find(&label[..at])?..=find(&label[at + 1..])?);
-            let numbers =
-                find(label).map(|one| one..=one).or_else(|| label.match_indices('-').find_map(range));
-            let needs = numbers.into_iter().flatten().map(|number| (place, self.labels[number].1));
-            self.listing.needs.extend(needs.filter(|(from, to)| from != to));
-            if self.listing.needs.len() > MAX_NEEDS {
-                return Err(
-                    Fault::Expands("ranges of tasks").at(self.text, Span::of(self.text, label).start())
-                );
-            }
-        }
-        Ok(())
     }
 }

@@ -2,8 +2,13 @@
 
 use super::line::outside_code;
 use crate::kinds::phrases::{is_label, word_at};
-use crate::kinds::status::Status;
+use crate::kinds::status::{Status, plain};
 use crate::listing::{Excuse, Outlook};
+
+/// Statuses that also name kinds of work, as in `[review] Read the parser`.
+const KINDS_OF_WORK: [&str; 4] = ["review", "draft", "duplicate", "pinned"];
+/// Statuses that, as a heading, may as well say what the tasks are about.
+const PARTS_OF_PROJECTS: [&str; 6] = ["manual", "human", "removed", "deleted", "skip", "tombstone"];
 
 /// Striking a task through is part of ticking it, and must not change its ID.
 pub fn without_strike(title: &str) -> &str {
@@ -64,11 +69,20 @@ pub fn excuse(title: &str) -> Option<Box<Excuse>> {
         let stands_apart = !before.ends_with(|c: char| c.is_alphanumeric() || c == '/')
             && !title[end + 1..].starts_with('(');
         let is_placed = !is_round || at <= words_start + "**".len() || end >= words_end;
-        // These words also name kinds of work, as in `[review] Read the parser`.
-        let is_topic =
-            ["review", "draft", "duplicate", "pinned"].iter().any(|word| word.eq_ignore_ascii_case(tag));
-        (stands_apart && is_placed && !is_topic).then(|| Excuse::boxed(format!("is tagged `{tag}`"), outlook))
+        (stands_apart && is_placed && !is_among(tag, &KINDS_OF_WORK))
+            .then(|| Excuse::boxed(format!("is tagged `{tag}`"), outlook))
     })
+}
+
+/// Reads a heading that is a status and nothing else, as `Blocked` and `Won't do` are.
+pub fn section_excuse(heading: &str) -> Option<Box<Excuse>> {
+    let Status::LeftOut(outlook) = Status::of(heading)? else { return None };
+    let is_topic = is_among(heading, &KINDS_OF_WORK) || is_among(heading, &PARTS_OF_PROJECTS);
+    (!is_topic).then(|| Excuse::boxed("is left out by its name", outlook))
+}
+
+fn is_among(word: &str, words: &[&str]) -> bool {
+    words.contains(&plain(word).as_str())
 }
 
 pub fn cancelled() -> Box<Excuse> {
@@ -76,5 +90,5 @@ pub fn cancelled() -> Box<Excuse> {
 }
 
 pub fn optional() -> Box<Excuse> {
-    Excuse::boxed("is optional", Outlook::SetAside)
+    Excuse::boxed("is optional", Outlook::Optional)
 }
