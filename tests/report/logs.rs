@@ -99,6 +99,12 @@ fn work_that_the_provider_cut_short_is_not_wasted() {
 }
 
 #[test]
+fn a_slow_check_is_not_blamed_on_the_agent() {
+    let history = History::default().handoff(&["a"]).phase(0, "checks").stop(20, "done").passes("a");
+    assert_eq!(history.report()["losses"][0]["kind"], "checks");
+}
+
+#[test]
 fn no_moment_is_in_two_losses() {
     let report = History::default()
         .handoff(&["a"])

@@ -75,7 +75,7 @@ fn kind_of(phase: PhaseId, of_attempt: Option<LossKind>) -> Option<LossKind> {
         PROVIDER_BACKOFF => Some(LossKind::Retries),
         IDLE_STOP => Some(LossKind::Silence),
         _ if of_attempt.is_some() => of_attempt,
-        CHECKS => Some(LossKind::Builds),
+        CHECKS => Some(LossKind::Checks),
         _ => match agent_phase(phase)? {
             Phase::FirstActivityWait | Phase::InitialDecision => Some(LossKind::Starting),
             Phase::SourceRead | Phase::PostRead => Some(LossKind::Reading),
@@ -131,6 +131,10 @@ fn words(kind: LossKind) -> (&'static str, &'static str) {
         LossKind::Builds => (
             "Builds and tests",
             "Tell the agent how to run only the tests of what it changed, and keep the build's cache warm.",
+        ),
+        LossKind::Checks => (
+            "The run's checks",
+            "Give `--check` a faster suite, or one that stops at its first failure, and keep the build's cache warm.",
         ),
         LossKind::Commands => (
             "Other commands and tools",

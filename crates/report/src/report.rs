@@ -232,8 +232,10 @@ pub enum LossKind {
     Starting,
     /// Their reads and searches, and the time after each.
     Reading,
-    /// Their builds, tests and checks.
+    /// Their builds and tests.
     Builds,
+    /// The checks that a run made of their work.
+    Checks,
     /// Their other commands.
     Commands,
 }

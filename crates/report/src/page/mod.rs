@@ -1,6 +1,8 @@
 //! Writes a report, its tasks and its timeline as one page that needs no network.
 
 mod patch;
+mod runs;
+mod shares;
 mod tasks;
 mod timeline;
 

@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use unstall_events::{AsideCause, Cap, Ending, Record, Time, printable};
+use unstall_events::{AsideCause, Record, printable};
 use unstall_mask::Secrets;
-use unstall_projector::{Night, Projection, RecordId, RecordState, Stale, WorkerId};
+use unstall_projector::{Projection, RecordId, RecordState, Stale};
 use unstall_resizer::{Standing, standing};
 
 use super::patch::{PatchSource, ShownPatch};
+use super::runs::{endings, folder_of, night_of};
+use super::shares::{TaskAttempts, attempts_by_task};
 use crate::attempt::{Dollars, ReportedAttempt, sum_known};
 use crate::collector::Collector;
-use crate::errors::{AttemptError, explain, shown};
+use crate::errors::{explain, shown};
 use crate::words::{counted, dollars, grouped, listed};
 
 /// How many tasks of one group get a row.
@@ -19,8 +21,6 @@ const MAX_ROWS: usize = 1000;
 /// Each change takes a call to git.
 const MAX_PATCHES: usize = 200;
 const MAX_PATCH_BYTES: usize = 2 << 20;
-/// How many runs' endings are told.
-const MAX_RUNS: usize = 4;
 
 /// Where a task stands. Those that need a person come first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -102,17 +102,6 @@ struct TaskRow {
     change_command: Option<String>,
 }
 
-/// What the attempts of a report have done about one task.
-#[derive(Clone, Default)]
-struct TaskAttempts<'a> {
-    count: usize,
-    cost: Option<Dollars>,
-    /// The last, with its place in the report.
-    last: Option<(usize, &'a ReportedAttempt)>,
-    /// The last error that may be its own, with the size of the batch if it names no record.
-    error: Option<(&'a AttemptError, usize)>,
-}
-
 /// Writes rows, for as long as the page has room for their changes.
 struct RowWriter<'a> {
     collector: &'a Collector,
@@ -174,53 +163,6 @@ impl TaskOverview {
     }
 }
 
-/// Shares each attempt among its records, by their IDs.
-fn attempts_by_task<'a>(
-    collector: &'a Collector,
-    projection: &Projection,
-    window: &[&'a ReportedAttempt],
-) -> Result<Vec<TaskAttempts<'a>>, Stale> {
-    let mut tasks = vec![TaskAttempts::default(); projection.record_count()];
-    for (place, &attempt) in window.iter().enumerate().filter(|(_, attempt)| !attempt.is_imported()) {
-        let (ids, _) = collector.batches.get_index(attempt.batch).expect("an attempt's batch is kept");
-        let share = attempt.cost().map(|cost| Dollars { amount: cost.amount / ids.len() as f64, ..cost });
-        let is_current = |record: &Record| attempt.begun_by >= collector.titles.current_since(record);
-        let names_nobody = attempt.errors.iter().all(|error| error.records.is_empty());
-        let of_batch = attempt.errors.first().filter(|_| names_nobody);
-        // An outage or an interruption is no error of a task.
-        let of_batch =
-            of_batch.filter(|_| attempt.last_part.attempt.is_fair()).map(|error| (error, ids.len()));
-        for id in ids {
-            if is_current(&projection.record(*id)?.name) {
-                let task = &mut tasks[usize::from(*id)];
-                (task.count, task.cost) = (task.count + 1, sum_known(task.cost, share));
-                task.last = Some((place, attempt));
-                // What a task failed with by itself says more than what a later batch did.
-                let is_closer = |new: &(_, usize)| task.error.is_none_or(|(_, size)| new.1 <= size);
-                task.error = of_batch.filter(is_closer).or(task.error);
-            }
-        }
-        for error in &attempt.errors {
-            for record in error.records.iter().filter(|record| is_current(record)) {
-                if let Some(id) = projection.find(record)? {
-                    tasks[usize::from(id)].error = Some((error, 1));
-                }
-            }
-        }
-    }
-    Ok(tasks)
-}
-
-/// Returns the night of the run that `worker` belongs to, unless it is another scheduler's.
-fn night_of(projection: &Projection, worker: WorkerId) -> Result<Option<&Night>, Stale> {
-    let lead = projection.worker(projection.worker(worker)?.lead.unwrap_or(worker))?;
-    Ok(lead.night.as_deref().filter(|night| night.start.is_some()))
-}
-
-fn folder_of(night: Option<&Night>) -> &str {
-    night.and_then(|night| night.start.as_ref()).map_or(".", |start| &start.folder)
-}
-
 /// A log does not know of tasks that were never tried, so this gives no total.
 fn headline(mut counts: BTreeMap<TaskState, usize>, cost: Option<Dollars>) -> String {
     let finished = counted(counts.remove(&TaskState::Finished).unwrap_or(0), "task");
@@ -230,50 +172,6 @@ fn headline(mut counts: BTreeMap<TaskState, usize>, cost: Option<Dollars>) -> St
     let clauses: Vec<_> = [format!("{finished} finished")].into_iter().chain(others).collect();
     let cost = cost.map(|cost| format!(" The work cost {}.", dollars(cost.amount, cost.is_estimate)));
     format!("{}.{}", listed(&clauses), cost.unwrap_or_default())
-}
-
-fn endings(projection: &Projection) -> Result<Vec<String>, Stale> {
-    let mut runs = Vec::new();
-    for worker in projection.workers_around(Time::MIN) {
-        let worker = worker?;
-        runs.extend(
-            worker.night.as_deref().filter(|night| night.start.is_some()).map(|it| (&worker.name, it)),
-        );
-    }
-    runs.sort_by_key(|(_, night)| night.started_by);
-    let latest = &runs[runs.len().saturating_sub(MAX_RUNS)..];
-    let name = |worker| if runs.len() > 1 { format!("The run {worker}") } else { "The run".into() };
-    Ok(latest.iter().map(|(worker, night)| format!("{} {}", name(worker), ending(night))).collect())
-}
-
-fn ending(night: &Night) -> String {
-    let how = match night.halt.as_ref().map(|halt| (halt.ending, halt.cap)) {
-        None => "has not ended: it is still going, or was killed",
-        Some((Ending::Finished, _)) => "finished its queue",
-        Some((Ending::NeedsPerson, _)) => "ended because all that is left waits for you",
-        Some((Ending::BrokenEnvironment, _)) => "ended early, in a broken environment",
-        Some((Ending::Cap, Some(Cap::Cost))) => "ended early, at its cap on cost",
-        Some((Ending::Cap, Some(Cap::Tokens))) => "ended early, at its cap on tokens",
-        Some((Ending::Cap, Some(Cap::Duration))) => "ended early, at its cap on time",
-        Some((Ending::Cap, Some(Cap::Attempts))) => "ended early, at its cap on attempts",
-        Some((Ending::Cap, Some(Cap::Wait))) => "ended early, at its cap on waits",
-        Some((Ending::Cap, None)) => "ended early, at a cap",
-        Some((Ending::Stopped, _)) => "was asked to stop",
-        Some((Ending::Interrupted, _)) => "was interrupted",
-        Some((Ending::Failed, _)) => "failed",
-    };
-    let error = night.halt.as_ref().and_then(|halt| halt.error.as_deref());
-    let error = error.map(|error| format!(": {}", shown(error).trim_end_matches('.'))).unwrap_or_default();
-    let check = match (night.checks.passes, &night.checks.failure) {
-        (Some(true), _) if night.checks.is_flaky => " The check passes, but is flaky.".into(),
-        (Some(true), _) => " The check passes.".into(),
-        (Some(false), Some(failure)) => {
-            format!(" The check fails: {}", explain(failure, folder_of(Some(night))).0)
-        }
-        (Some(false), None) => " The check fails.".into(),
-        (None, _) => String::new(),
-    };
-    format!("{how}{error}.{check}")
 }
 
 impl RowWriter<'_> {
