@@ -30,6 +30,13 @@ fn init_finds_the_check_of_each_kind_of_project() {
         ),
         (&[("pyproject.toml", "[tool.pytest]"), ("uv.lock", "")], json!("uv run python -m pytest")),
         (&[("tests/test_it.py", "")], json!("python3 -m unittest discover -s tests")),
+        (
+            &[("tests/unit/test_it.py", ""), ("it/__init__.py", ""), ("it/test_it.py", "")],
+            json!("python3 -m unittest && python3 -m unittest discover -s tests/unit"),
+        ),
+        (&[("tests/test_it.py", "def test_it(): pass")], json!("pytest")),
+        (&[("manage.py", ""), ("shop/tests.py", "")], json!("python3 manage.py test")),
+        (&[("pyproject.toml", ""), ("latest.py", "")], json!(null)),
         (&[("Makefile", "all:\ntest: all\n")], json!("make test")),
     ] {
         let night = project(&[files, &[("TODO.md", "- [ ] Lex\n")]].concat());
@@ -55,6 +62,8 @@ fn init_finds_a_plan_with_open_tasks() {
     }
     let night = project(&decoys);
     assert!(night.sh("unstall init").stderr.contains("found no task list"));
+    night.write("prd.json", r#"{"userStories": [{"id": "US-1", "status": "nearly"}]}"#);
+    assert!(night.sh("unstall init").stderr.contains("prd.json: line 1: the status `nearly`"));
     assert!(
         night.sh("rm .unstall/bin/claude; unstall init CONTRIBUTING.md").stderr.contains("found no agent")
     );

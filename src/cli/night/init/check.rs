@@ -1,20 +1,11 @@
 //! Finds the command that tests a project.
 
-use std::fs;
-use std::path::Path;
-use std::process::{Command, Stdio};
+use super::project::{has, text};
+use super::python;
 
 /// Returns the test command of each kind of project that the working directory holds.
 pub fn find() -> Vec<String> {
-    [rust, go, node, python, make].into_iter().filter_map(|find| find()).collect()
-}
-
-fn has(path: &str) -> bool {
-    Path::new(path).exists()
-}
-
-fn text(path: &str) -> Option<String> {
-    Some(String::from_utf8_lossy(&fs::read(path).ok()?).trim_start_matches('\u{feff}').into())
+    [rust, go, node, python::check, make].into_iter().filter_map(|find| find()).collect()
 }
 
 fn rust() -> Option<String> {
@@ -43,45 +34,6 @@ fn node() -> Option<String> {
         "{} test",
         locks.into_iter().find(|(lock, _)| has(lock)).map_or("npm", |(_, runner)| runner)
     ))
-}
-
-fn python() -> Option<String> {
-    let has_tests = |folder: &&str| {
-        let mut names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
-        names.any(|name| name.to_str().is_some_and(|it| it.contains("test") && it.ends_with(".py")))
-    };
-    let tests = ["tests", "test", "."].into_iter().find(has_tests);
-    let settings =
-        ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "requirements-dev.txt"];
-    let settings: Vec<_> = settings.into_iter().filter_map(text).collect();
-    if tests.is_none() && settings.is_empty() {
-        return None;
-    }
-    let python = [("uv.lock", "uv run python"), ("poetry.lock", "poetry run python")]
-        .into_iter()
-        .chain([".venv/bin/python", "venv/bin/python"].map(|python| (python, python)))
-        .find_map(|(file, python)| has(file).then_some(python));
-    let uses_pytest = has("pytest.ini") || settings.iter().any(|text| text.contains("pytest"));
-    Some(match (python, tests) {
-        (Some(python), _) if uses_pytest || has(".venv/bin/pytest") || has("venv/bin/pytest") => {
-            format!("{python} -m pytest")
-        }
-        (None, _) if has_pytest_module() => "python3 -m pytest".into(),
-        (None, _) if uses_pytest || which::which("pytest").is_ok() => "pytest".into(),
-        (python, tests) => {
-            // Discovery does not enter a folder that is no package.
-            let start = tests.filter(|folder| *folder != "." && !has(&format!("{folder}/__init__.py")));
-            let start = start.map(|folder| format!(" discover -s {folder}")).unwrap_or_default();
-            format!("{} -m unittest{start}", python.unwrap_or("python3"))
-        }
-    })
-}
-
-/// It asks outside the project, so that none of the project's code runs.
-fn has_pytest_module() -> bool {
-    let mut python = Command::new("python3");
-    python.args(["-c", "import pytest"]).current_dir("/").stdin(Stdio::null());
-    python.output().is_ok_and(|output| output.status.success())
 }
 
 fn make() -> Option<String> {

@@ -1,6 +1,8 @@
 //! `unstall init`.
 
 mod check;
+mod project;
+mod python;
 mod queue;
 
 use std::fs::File;
