@@ -96,10 +96,70 @@ fn a_worker_that_does_four_tasks_and_ticks_them_at_its_end_finishes_all() {
 }
 
 #[test]
-fn ticked_one_by_one_at_its_end_the_work_lands_and_all_but_the_first_are_to_confirm() {
-    let stage = Stage::repository(3, "first try && work $batch; for task in $batch; do tick $task; done");
-    assert_eq!(stage.run("--batch 3", 3).records("toConfirm"), "r2 r3");
-    assert_eq!((stage.ticked().as_str(), stage.written().as_str()), ("r1", "r1 r2 r3"));
+fn ticked_one_by_one_at_its_end_only_tasks_that_the_change_names_have_a_share_in_it() {
+    let script = "first try && work r1 r2 other; for task in $batch; do tick $task; done";
+    let stage = Stage::repository(3, script);
+    assert_eq!(stage.run("--batch 3", 3).records("toConfirm"), "r3");
+    assert_eq!((stage.ticked().as_str(), stage.written().as_str()), ("r1 r2", "r1 r2 other"));
+}
+
+#[test]
+fn a_task_that_a_shared_change_leaves_out_is_not_finished_by_two_ticks() {
+    let stage = Stage::repository(4, "first try && work r1 r2 r4; tick $batch");
+    assert_eq!(stage.run("--batch 4", 3).records("toConfirm"), "r3");
+    stage.assert_landed("r1 r2 r4");
+}
+
+/// Does and ticks four tasks at once with r3 botched, and runs `later` for each task of any further batch.
+fn botching_a_shared_change(later: &str) -> Stage {
+    let script = format!(
+        "init; if first try; then work $batch; botch r3; tick $batch
+        else for task in $batch; do {later}; tick $task; done; fi; succeed"
+    );
+    Stage::repository(4, &script)
+}
+
+#[test]
+fn a_shared_change_that_fails_is_mended_by_its_conversation_and_not_redone() {
+    for flags in ["", "--worktree"] {
+        let stage = botching_a_shared_change("grep -q BAD src/$task && work $task");
+
+        stage.run(&format!("--agent claude --batch 4 {flags}"), 0);
+
+        assert_eq!(stage.batches()[1..], ["r3", "r2 r3 r4 r1"]);
+        assert_eq!((stage.resumed(2).as_deref(), stage.resumed(3)), (Some("s-1"), None));
+        stage.assert_told(2, "r3 is broken");
+        stage.assert_landed("r1 r2 r3 r4");
+        assert_eq!(stage.read("src/r4"), "good r4 of call 1\n");
+        stage.assert_sound();
+    }
+}
+
+#[test]
+fn a_shared_change_that_cannot_be_mended_costs_only_its_bad_task() {
+    for flags in ["", "--worktree"] {
+        let stage = botching_a_shared_change("if test $task = r3; then botch r3; else work $task; fi");
+        assert_eq!(stage.run(&format!("--agent claude {flags}"), 3).records("stuck"), "r3");
+        stage.assert_landed("r1 r2 r4");
+    }
+}
+
+#[test]
+fn a_kill_while_a_shared_change_is_mended_leaves_nothing_red_or_falsely_ticked() {
+    let stage = botching_a_shared_change("first mend && hang; work $task");
+    stage.kill_when_hanging("--agent claude");
+    stage.run("--agent claude", 0);
+    stage.assert_landed("r1 r2 r3 r4");
+}
+
+#[test]
+fn a_conversation_that_keeps_botching_is_not_resumed() {
+    for (botched, resumed) in [("r2 r3 r4", None), ("r1 r4", Some("s-1"))] {
+        let script = format!("init; if first try; then botching {botched}; else finish $batch; fi; succeed");
+        let stage = Stage::repository(4, &script);
+        stage.run("--agent claude", 0);
+        assert_eq!(stage.resumed(2).as_deref(), resumed);
+    }
 }
 
 #[test]

@@ -73,6 +73,8 @@ pub enum Purpose {
     Continue,
     /// To confirm claims that had no change of their own.
     Confirm,
+    /// To mend a failed change that several records share.
+    Rework,
     /// To mend a failing check, for which claims are waiting.
     Mend,
     /// To give a stuck record one more try, or records that have failed alike twice a clean start.

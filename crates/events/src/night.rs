@@ -262,6 +262,9 @@ pub struct Park {
     /// It counts towards setting the record aside.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub charged: bool,
+    /// Those of several records that the failure seems to be about.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suspects: Vec<Record>,
     /// The failure.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diagnosis: Option<Json>,

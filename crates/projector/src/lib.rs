@@ -36,5 +36,5 @@ pub use projection::Projection;
 pub use projector::{CacheCheck, Draft, Projector, ProjectorError, Watcher};
 pub use record::{RecordId, RecordState};
 pub use table::Stale;
-pub use task::{Headline, Task, Tries, Version};
+pub use task::{Headline, SharedFailure, Task, Tries, Version};
 pub use worker::{LastPlan, LatestAttempt, WorkerId, WorkerState};

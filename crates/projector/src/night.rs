@@ -153,6 +153,15 @@ pub struct Conversation {
     pub cost_usd: Option<f64>,
     /// The same in tokens.
     pub tokens: Option<Tokens>,
+    /// A bit for each of its latest changes, set if that failed. The last is the lowest.
+    pub(crate) failures: u8,
+}
+
+impl Conversation {
+    /// Says whether three of its last four changes failed. Agents get worse as their context fills.
+    pub(crate) fn is_worn_out(&self) -> bool {
+        (self.failures & 0b1111).count_ones() >= 3
+    }
 }
 
 /// Adds `item`, and drops the oldest beyond `most`.

@@ -79,6 +79,8 @@ pub struct Tries {
     pub owns_parked: bool,
     /// The largest batch that it may be in, since it shared a change with others.
     pub limit: Option<u32>,
+    /// Its last work was part of a change that failed.
+    pub shared: Option<SharedFailure>,
     /// A new conversation must confirm it.
     pub is_unconfirmed: bool,
     /// It had a share in a landed change.
@@ -97,6 +99,19 @@ pub struct Tries {
     pub conversation: Option<String>,
     /// The last message of that conversation.
     pub message: Option<String>,
+}
+
+/// One record's part in a failed change that it shares with others.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SharedFailure {
+    /// The number of the event that parked the change.
+    pub parked_by: u64,
+    /// How many records share it.
+    pub size: u32,
+    /// How often it has been given back to be mended.
+    pub reworks: u8,
+    /// The failure seems to be about this record.
+    pub is_suspect: bool,
 }
 
 /// What the fold and the decision read of a diagnosis, which may be any JSON.

@@ -1,7 +1,9 @@
 //! Chooses the records of the next attempt, and how that starts.
 
-use unstall_events::{Diff, ParkCause, Purpose, Record, Time, Totals, Usage, count};
-use unstall_projector::{Conversation, Projection, RecordId, Stale, Task, Tries};
+use std::collections::BTreeMap;
+
+use unstall_events::{Change, Diff, ParkCause, Purpose, Record, Time, Totals, Usage, count};
+use unstall_projector::{Conversation, Projection, RecordId, SharedFailure, Stale, Task, Tries};
 
 use crate::environment::{Environment, is_test};
 use crate::situation::{Proposal, Situation};
@@ -16,6 +18,8 @@ const ERRORS_BEFORE_ALONE: u32 = 3;
 const ERRORS_BEFORE_LAST_BATCH_IS_CUT: u32 = 10;
 /// A record that the provider has refused this often, while it served others, goes last.
 const REFUSALS_BEFORE_LAST: u8 = 2;
+/// Mending a shared change costs far less than doing all its records again, so it gets this many tries.
+const MOST_REWORKS: u8 = 3;
 
 /// The records of an attempt.
 pub(crate) struct Choice {
@@ -23,6 +27,8 @@ pub(crate) struct Choice {
     pub purpose: Purpose,
     /// The first of the run's workers that may make it.
     pub fallback: u8,
+    /// The parked change that it is to mend, with the claims of all who share it.
+    pub reopened: Option<Change>,
 }
 
 /// What the records of an attempt are chosen from.
@@ -33,7 +39,12 @@ pub(crate) struct Chooser<'a> {
 }
 
 fn choice(purpose: Purpose, records: Vec<Record>, reason: impl Into<String>) -> Choice {
-    Choice { proposal: Proposal { records, reason: Some(reason.into()) }, purpose, fallback: 0 }
+    Choice {
+        proposal: Proposal { records, reason: Some(reason.into()) },
+        purpose,
+        fallback: 0,
+        reopened: None,
+    }
 }
 
 fn alone(free: &Free<'_>, why: &str) -> Choice {
@@ -118,13 +129,16 @@ impl<'a> Chooser<'a> {
                 purpose = Purpose::Confirm;
             }
         }
-        Ok(Some(Choice { proposal, purpose, fallback: 0 }))
+        Ok(Some(Choice { proposal, purpose, fallback: 0, reopened: None }))
     }
 
     /// Takes out of the free records those that no ordinary batch may hold, and chooses among them if one is due.
     fn take_special(&self, survey: &mut Survey<'_>, most: usize) -> Result<Option<Choice>, Stale> {
         if self.rules.run.is_none() && self.team.night.providers.is_empty() {
             return Ok(None);
+        }
+        if let Some(rework) = self.take_rework(survey)? {
+            return Ok(Some(rework));
         }
         let (mut unconfirmed, mut refused, mut afresh, mut retry) =
             (Vec::new(), Vec::new(), Vec::new(), None);
@@ -172,6 +186,45 @@ impl<'a> Chooser<'a> {
         };
         let due = refused.iter().filter(is_due).min_by_key(|(free, _)| self.team.night.refused == free.id);
         Ok(due.map(|(free, _)| alone(free, "since the provider has refused it")))
+    }
+
+    /// Takes out of the free records those whose shared change is to go back to its conversation, and chooses
+    /// some of them if that is this job's.
+    fn take_rework(&self, survey: &mut Survey<'_>) -> Result<Option<Choice>, Stale> {
+        let mut groups = BTreeMap::<u64, Vec<_>>::new();
+        for free in &survey.free {
+            let Some(task) = self.task(free.id)? else { continue };
+            // Another night's change may be gone from the repository.
+            let is_due =
+                |it: &SharedFailure| it.reworks < MOST_REWORKS && it.parked_by > self.team.night.started_by;
+            if let Some(shared) = task.tries.shared.filter(is_due) {
+                groups.entry(shared.parked_by).or_default().push((free.entry.id.clone(), task, shared));
+            }
+        }
+        for group in groups.into_values() {
+            let (_, task, shared) = group[0];
+            let is_whole = group.len() == shared.size as usize
+                && group.iter().all(|(_, task, _)| self.conversation(&task.tries).is_some());
+            let Some(Diff { before, after }) = task.parked.clone().filter(|_| is_whole) else { continue };
+            let records: Vec<_> = group.iter().map(|(record, ..)| record.clone()).collect();
+            if self.is_for_other_job(&task.tries)? {
+                survey.free.retain(|free| !records.contains(&free.entry.id));
+            } else if self.team.job().is_none_or(|job| job.open.is_empty()) {
+                let suspects =
+                    group.iter().filter(|(.., it)| it.is_suspect).map(|(record, ..)| record.clone());
+                let batch = Some(suspects.collect::<Vec<_>>()).filter(|batch| !batch.is_empty());
+                let batch = batch.unwrap_or_else(|| records[..records.len().div_ceil(2)].into());
+                let reason = format!(
+                    "{} of {} whose shared change failed",
+                    count(batch.len(), "record"),
+                    records.len()
+                );
+                let change =
+                    Change { records, before: Some(before), after: Some(after), ..Change::default() };
+                return Ok(Some(Choice { reopened: Some(change), ..choice(Purpose::Rework, batch, reason) }));
+            }
+        }
+        Ok(None)
     }
 
     /// Says whether the conversation that should mend a record belongs to another job that is in use.
@@ -235,7 +288,9 @@ impl<'a> Chooser<'a> {
         let is_retry = tries.verdict.is_some_and(|(cause, _)| cause != ParkCause::Follows)
             && tries.limit.is_none()
             || goes_alone(tries);
-        let goes_on = is_paused || is_retry && !starts_clean && purpose != Purpose::Confirm;
+        let goes_on = is_paused
+            || purpose == Purpose::Rework
+            || is_retry && !starts_clean && purpose != Purpose::Confirm;
         let mut resume = None;
         if let Some(found) = self.conversation(tries).filter(|found| goes_on && found.fallback == fallback)
             && self.projection.worker(found.job)?.name == self.rules.worker

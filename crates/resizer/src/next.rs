@@ -176,6 +176,7 @@ impl Asking<'_> {
                 proposal,
                 purpose: Purpose::Work,
                 fallback: 0,
+                reopened: None,
             }));
         }
         let (chooser, team) = (self.chooser(), self.team);
@@ -209,7 +210,7 @@ impl Asking<'_> {
             Service::Now(fallback) => fallback,
             Service::Later { until, provider } => return Ok(self.wait(until, provider)),
         };
-        let Choice { proposal, purpose, .. } = choice;
+        let Choice { proposal, purpose, reopened, .. } = choice;
         let (night, allowance) =
             (self.team.night, self.team.allowance(survey.free.len().saturating_sub(proposal.records.len())));
         if allowance.cost_usd.is_some_and(|usd| usd < 0.01) && self.team.busy().next().is_some() {
@@ -225,6 +226,7 @@ impl Asking<'_> {
         let is_decided = !matches!(purpose, Purpose::LastTry | Purpose::Mend);
         let sizing = is_decided.then(|| Json::of(&decision).expect("a decision is valid JSON"));
         let groups = groups_of(survey, &proposal.records);
+        reopened.into_iter().for_each(|change| self.log(change, None));
         self.log(Kind::Replan { records: proposal.records, sizing }, groups);
         let (resume, restore) = self.chooser().start_of(&decision.selected[0], purpose, fallback)?;
         Ok(Step::Work(Work { decision, purpose, fallback, resume, restore, allowance }.into()))

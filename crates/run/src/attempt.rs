@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use unstall_agents::Statement;
-use unstall_events::{self as events, Note, Outcome, Price, Record, Switch};
+use unstall_events::{self as events, Note, Outcome, Price, Purpose, Record, Switch};
 use unstall_projector::OpenWork;
 use unstall_resizer::Work;
 use unstall_tree::{Change, Mark, PutBack, Snapshot};
@@ -79,11 +79,12 @@ impl Attempt {
         let site = context.site(self.job, link, &mut output)?;
         let mut snapshots = site.map(|site| self.prepare(context, site)).transpose()?;
         let directory = site.map_or(&options.directory, |site| &site.directory);
-        let mut claims =
-            Claims::begin(context, link, batch, self.open.claims().cloned().collect(), site, self.job)?;
+        let is_rework = self.work.purpose == Purpose::Rework;
+        let claimed = self.open.claims().filter(|record| !(is_rework && batch.contains(record))).cloned();
+        let mut claims = Claims::begin(context, link, batch, claimed.collect(), site, self.job)?;
         let open_claims = claims.claimed.len();
 
-        let is_restored = snapshots.as_ref().is_some_and(|it| it.found != it.before);
+        let is_restored = is_rework || snapshots.as_ref().is_some_and(|it| it.found != it.before);
         let (prompt, json) = {
             let backlog = context.backlog();
             let prompt = self.briefing.prompt(
@@ -184,9 +185,8 @@ impl Attempt {
         let now = sites.checkout.snapshot()?;
         sites.checkout.keep_snapshot(&now)?;
         let (mut base, mut before) = (now.clone(), now.clone());
-        if site.is_checkout {
-            let unjudged = self.open.checkout.as_ref().map(|logged| site.without_open_work(logged, &now));
-            base = unjudged.transpose()?.flatten().unwrap_or(base);
+        if let Some(logged) = self.open.checkout.as_ref().filter(|_| site.is_checkout) {
+            base = site.without_open_work(logged, &now)?.unwrap_or(base);
         } else {
             for diff in self.open.changes.iter().filter_map(|open| open.diff.as_ref()) {
                 before = repo.apply(&change_of(diff)?, &before)?.unwrap_or(before);

@@ -153,9 +153,9 @@ impl<'a> Lander<'a> {
         let mut pieces = Vec::new();
         for (owner, submission) in submissions.iter().enumerate() {
             pieces.extend(submission.pieces(
+                context,
                 owner,
                 trial.trees.as_ref().map(|trees| &trees.site.repo),
-                context.has_ticks,
             )?);
         }
         for rest in

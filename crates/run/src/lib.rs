@@ -39,6 +39,7 @@ mod site;
 mod sites;
 mod summary;
 mod symptoms;
+mod topics;
 mod trial;
 mod verdicts;
 mod whole_tree;

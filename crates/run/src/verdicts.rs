@@ -106,7 +106,15 @@ impl Verdicts<'_> {
             }
             let charged = may_charge && is_own_fault && !records.iter().any(is_asked);
             let diagnosis = parked.fault.as_ref().and_then(|fault| fault.stored(self.output));
-            parks.push(Park { records, diff: made.as_ref().map(diff_of), cause, charged, diagnosis });
+            let suspects = parked.fault.iter().flat_map(|fault| self.suspects(&records, fault)).collect();
+            parks.push(Park {
+                records,
+                diff: made.as_ref().map(diff_of),
+                cause,
+                charged,
+                suspects,
+                diagnosis,
+            });
         }
         let omission = self.omission().filter(|(record, _)| !is_asked(record));
         if let Some(trees) = trees.filter(|_| !is_red) {
@@ -120,6 +128,7 @@ impl Verdicts<'_> {
                         diff: nothing.clone(),
                         cause: ParkCause::Unclaimed,
                         charged: false,
+                        suspects: Vec::new(),
                         diagnosis: None,
                     });
                 }
@@ -153,6 +162,18 @@ impl Verdicts<'_> {
             events.extend(stop(link, &attempt.report, faults, blamed, self.output));
         }
         Ok(events)
+    }
+
+    /// Returns the few of `records` that `fault` is about. Output that names most of them lists passing tests too.
+    fn suspects(&self, records: &[Record], fault: &Fault) -> Vec<Record> {
+        if records.len() < 2 {
+            return Vec::new();
+        }
+        let named = match fault.step.record().filter(|record| records.contains(record)) {
+            Some(own) => vec![own.clone()],
+            None => self.submission.topics(self.context).named(records, &fault.diagnosis.to_string()),
+        };
+        if named.len() <= records.len().div_ceil(2) { named } else { Vec::new() }
     }
 
     /// Returns the events that open again what waits for the check.

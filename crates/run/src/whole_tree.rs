@@ -95,6 +95,7 @@ impl Trial<'_> {
             let Some(fault) = twice(self, std::slice::from_ref(record))? else { continue };
             let diagnosis = fault.stored(self.output.path());
             events.push(self.link.event(Park {
+                suspects: Vec::new(),
                 records: vec![record.clone()],
                 diff: None,
                 cause: ParkCause::Regressed,

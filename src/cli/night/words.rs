@@ -59,6 +59,7 @@ pub fn doing(purpose: Purpose) -> &'static str {
         Purpose::Work => "working on",
         Purpose::Continue => "going on with",
         Purpose::Confirm => "confirming",
+        Purpose::Rework => "mending a shared change for",
         Purpose::Mend => "mending the check for",
         Purpose::LastTry => "making a last try at",
         Purpose::Verify => "checking",

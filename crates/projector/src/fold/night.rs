@@ -1,17 +1,18 @@
 //! What each event of a night does to a projection.
 
+use std::collections::HashSet;
 use std::mem;
 
 use unstall_events::{
     AsideCause, Change, Check, Describe, Diff, Ending, Halt, Land, NightEvent, Occasion, Park, ParkCause,
-    Proof, Record, Start, Worker,
+    Proof, Purpose, Record, Start, Worker,
 };
 
 use super::Folding;
 use crate::night::keep_latest;
 use crate::{
-    Checks, Failures, Fate, Headline, Landing, Observer, OpenChange, OpenWork, RecordId, Spent, Stale, Task,
-    Tries, Version,
+    Checks, Failures, Fate, Headline, Landing, Observer, OpenChange, OpenWork, RecordId, SharedFailure,
+    Spent, Stale, Task, Tries, Version,
 };
 
 const NOTES_KEPT: usize = 20;
@@ -162,11 +163,10 @@ impl<O: Observer> Folding<'_, O> {
             checkout.from.clone_from(&diff.after);
             checkout.to.clone_from(&diff.after);
         }
-        open.changes.push(OpenChange {
-            records: change.records.clone(),
-            diff,
-            undoes: change.undoes.clone(),
-        });
+        // A shared change that is given back has its claims open already, and its worker makes some again.
+        let claimed: HashSet<_> = open.claims().collect();
+        let records = change.records.iter().filter(|record| !claimed.contains(record)).cloned().collect();
+        open.changes.push(OpenChange { records, diff, undoes: change.undoes.clone() });
         Ok(())
     }
 
@@ -228,7 +228,7 @@ impl<O: Observer> Folding<'_, O> {
                 (task.landed, task.parked) = (diff.clone(), None);
             }
             let tries = &mut task.tries;
-            (tries.verdict, tries.owns_parked) = (None, false);
+            (tries.verdict, tries.owns_parked, tries.shared) = (None, false, None);
             match land.proof {
                 Proof::Done => {}
                 Proof::Progress => (tries.charges, tries.failure) = (0, None),
@@ -259,6 +259,10 @@ impl<O: Observer> Folding<'_, O> {
         // Without ticks no change is one record's, so the attempts as a whole go on counting against them.
         let has_ticks = self.night()?.start.as_ref().is_none_or(|start| start.has_ticks);
         let (size, diff) = (park.records.len() as u32, park.diff.clone().filter(|it| it.before != it.after));
+        let job = self.state.workers.get(self.worker)?.job.as_ref();
+        let is_rework = job.is_some_and(|job| job.assignment.purpose == Purpose::Rework);
+        let has_failed = matches!(park.cause, ParkCause::Broke | ParkCause::Failed | ParkCause::Rejected);
+        let (parked_by, suspects) = (self.number, self.ids(&park.suspects)?);
         for id in self.judged(&park.records)? {
             let record = self.state.records.get_mut(id)?;
             record.is_finished = false;
@@ -278,8 +282,12 @@ impl<O: Observer> Folding<'_, O> {
             tries.owns_parked = diff.is_some() && size == 1 && park.cause != ParkCause::Forbidden;
             tries.conflicts = tries.conflicts.saturating_add((park.cause == ParkCause::Conflict).into());
             tries.regressions = tries.regressions.saturating_add((park.cause == ParkCause::Regressed).into());
+            let (earlier, is_suspect) = (tries.shared.take(), suspects.contains(&id));
             if size > 1 && park.diff.is_some() {
-                tries.limit = Some(size.div_ceil(2));
+                tries.limit = Some(if is_suspect { 1 } else { size.div_ceil(2) });
+                let reworks = earlier.filter(|_| is_rework).map_or(0, |it| it.reworks.saturating_add(1));
+                let shared = SharedFailure { parked_by, size, reworks, is_suspect };
+                tries.shared = (has_failed && diff.is_some()).then_some(shared);
             }
             if park.charged {
                 tries.charges = tries.charges.saturating_add(1);

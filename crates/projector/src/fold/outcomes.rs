@@ -202,17 +202,22 @@ impl<O: Observer> Folding<'_, O> {
         let Usage { agent, conversation, totals, .. } = &details.usage;
         // One that has run out of context would only do so again.
         let is_spent = details.lost_conversation || outcome == Some(Outcome::BudgetExceeded);
+        let verdicts = if outcome.is_none_or(Outcome::is_fair) { self.verdicts()? } else { Vec::new() };
         let (job, conversations) = (self.worker, &mut self.night()?.conversations);
-        conversations.retain(|earlier| Some(&earlier.id) != conversation.as_ref());
-        if let Some(id) = conversation.clone().filter(|_| !is_spent) {
-            let (agent, cost_usd, tokens) = (agent.clone(), totals.cost_usd, totals.tokens);
-            let latest = Conversation { id, agent, fallback, job, cost_usd, tokens };
-            keep_latest(conversations, latest, CONVERSATIONS_KEPT);
-        }
+        let place = conversations.iter().position(|earlier| Some(&earlier.id) == conversation.as_ref());
+        let earlier = place.and_then(|place| conversations.remove(place)).map_or(0, |it| it.failures);
+        let failures =
+            verdicts.into_iter().fold(earlier, |bits, has_failed| bits << 1 | u8::from(has_failed));
+        let (agent, cost_usd, tokens) = (agent.clone(), totals.cost_usd, totals.tokens);
+        let latest = (conversation.clone())
+            .map(|id| Conversation { id, agent, fallback, job, cost_usd, tokens, failures })
+            .filter(|latest| !is_spent && !latest.is_worn_out());
+        let conversation = latest.as_ref().map(|latest| latest.id.clone());
+        latest.into_iter().for_each(|latest| keep_latest(conversations, latest, CONVERSATIONS_KEPT));
         for id in members {
             if !self.state.records.get(*id)?.is_finished {
                 let tries = &mut self.task(*id)?.tries;
-                tries.conversation = conversation.clone().filter(|_| !is_spent);
+                tries.conversation.clone_from(&conversation);
                 if outcome.is_none_or(Outcome::is_fair) {
                     tries.message.clone_from(&details.message);
                     tries.fallback = tries.fallback.max(fallback);
@@ -220,6 +225,17 @@ impl<O: Observer> Folding<'_, O> {
             }
         }
         Ok(())
+    }
+
+    /// Says of each record of this job's batch that has finished or been charged, in order, whether it was charged.
+    fn verdicts(&self) -> Result<Vec<bool>, Stale> {
+        let (job, mut verdicts) = (&self.state.workers.get(self.worker)?.job, Vec::new());
+        for record in job.iter().flat_map(|job| &job.assignment.records) {
+            let Some(state) = self.state.record_named(record)? else { continue };
+            let is_charged = state.task().tries.verdict.is_some_and(|(_, is_charged)| is_charged);
+            verdicts.extend((state.is_finished || is_charged).then_some(is_charged));
+        }
+        Ok(verdicts)
     }
 
     /// Notes that a record had a fair attempt with no progress anywhere. Says whether it had been untried before.

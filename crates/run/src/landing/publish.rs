@@ -19,8 +19,7 @@ impl Landing<'_, '_> {
 
     /// Takes the branch back to where the attempt began, unless all of the attempt lands.
     pub(super) fn drop_commits(&self) -> Result<()> {
-        let is_whole =
-            self.sorted.parked.iter().all(|parked| parked.piece.change.as_ref().is_none_or(Change::is_empty));
+        let is_whole = self.sorted.parked.iter().all(|parked| parked.piece.edits().is_none());
         match self.mark().filter(|_| !is_whole) {
             Some(mark) => Ok(self.site().lock().tree.go_back(mark, false)?),
             None => Ok(()),

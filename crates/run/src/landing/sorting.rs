@@ -120,7 +120,7 @@ impl<'b> Landing<'_, 'b> {
         let (piece, repo) = (&self.pieces[place], &self.site().repo);
         let edited =
             piece.change.as_ref().map(|change| self.protected.edited_by(repo, change)).transpose()?.flatten();
-        let unclaimed = piece.change.as_ref().filter(|change| !piece.is_claimed && !change.is_empty());
+        let unclaimed = piece.edits().filter(|_| !piece.is_claimed);
         let error = match (&piece.undoes, edited) {
             (Some(files), _) => format!("the change undoes earlier work in {files}"),
             (_, Some(file)) => {
@@ -238,12 +238,9 @@ impl<'b> Landing<'_, 'b> {
 
     pub(super) fn park_failed(&mut self, place: usize, fault: Option<Fault>) {
         let piece = &self.pieces[place];
-        let has_edits =
-            |parked: &Parked| parked.piece.change.as_ref().is_some_and(|change| !change.is_empty());
-        let follows =
-            self.sorted.parked.iter().any(|parked| {
-                parked.piece.owner == piece.owner && parked.piece.is_claimed && has_edits(parked)
-            });
+        let follows = self.sorted.parked.iter().any(|parked| {
+            parked.piece.owner == piece.owner && parked.piece.is_claimed && parked.piece.edits().is_some()
+        });
         let cause = match &fault {
             Some(fault) if fault.step.record().is_some_and(|record| piece.records.contains(record)) => {
                 ParkCause::Failed
