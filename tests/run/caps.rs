@@ -17,6 +17,19 @@ fn the_cost_cap_survives_a_restart() {
 }
 
 #[test]
+fn what_an_attempt_has_cost_so_far_shows_and_outlasts_a_kill() {
+    let script = "init; say hello; test $call = 2 && hang; work $batch; succeed 0.5";
+    let (stage, flags) = (Stage::plain(3, script), "--agent claude --batch 1 --max-cost 0.9");
+    let run = stage.start("--agent claude --batch 1");
+    eventually("the running cost", || stage.unstall("status").stdout.contains("$1.0"));
+    run.kill();
+
+    let summary = stage.run(flags, 5);
+
+    assert_eq!((&summary["costIsEstimate"], stage.batches().len()), (&json!(true), 2));
+}
+
+#[test]
 fn the_duration_cap_survives_a_restart_and_kills_no_worker() {
     let stage = Stage::plain(2, "sleep 0.5; work $batch");
     for _ in 0..2 {

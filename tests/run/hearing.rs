@@ -70,11 +70,11 @@ fn those_lines_count_only_in_the_workers_own_words() {
 
 #[test]
 fn later_prompts_carry_the_notes_and_what_has_landed_even_after_a_restart() {
-    let stage = claude(3, r"finish $batch; has r1 && say 'NOTE: the lexer is generated\nDone.'");
+    let stage = claude(3, r"finish $batch; has r3 || say 'NOTE: the lexer is generated\nDone.'");
     stage.run("--agent claude --batch 1 --max-attempts 2", 5);
     stage.run("--agent claude --batch 1", 0);
     for call in [2, 3] {
-        stage.assert_told(call, "the lexer is generated");
+        assert_eq!(stage.prompt(call).matches("the lexer is generated").count(), 1);
         stage.assert_told(call, "r1");
     }
 }

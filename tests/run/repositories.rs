@@ -158,3 +158,24 @@ fn a_parked_change_outlasts_later_nights_and_gits_own_pruning() {
 
     assert!(patch.contains("+BAD r1") && stage.unstall("diff r1").ok().stdout == patch);
 }
+
+#[test]
+fn old_refs_and_output_are_deleted_but_for_those_of_unfinished_tasks() {
+    let stage = Stage::repository(2, "if first try; then botching r1; else botching r2; fi");
+    stage.run("--batch 1", 3);
+    stage.sh(r#"export GIT_COMMITTER_DATE=2020-01-01T00:00:00
+        for ref in $(git for-each-ref --format='%(refname)' refs/unstall); do
+            git update-ref $ref $(git commit-tree $ref^{tree} -m Old)
+        done
+        touch -t 202001010000 .unstall/*.run/main/*.log"#);
+    let old_output = || stage.sh("find .unstall -name '*.log' -mtime +100").lines().count();
+    let before = old_output();
+    assert!(stage.kept().contains("BAD r1"));
+
+    stage.unstall("skip r2").ok();
+    stage.run("", 3);
+
+    stage.assert_parked("BAD r2");
+    assert!(!stage.kept().contains("BAD r1"), "{}", stage.kept());
+    assert!((1..before).contains(&old_output()));
+}

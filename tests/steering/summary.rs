@@ -101,6 +101,7 @@ fn a_task_that_a_person_deletes_has_vanished() {
     night.release();
     assert_eq!(run.exit_code(), Some(3));
     assert!(night.read(".unstall/summary").contains("Vanished     Sort the list"));
+    assert!(night.out("unstall status", 0).contains("Vanished     Sort the list"));
 }
 
 #[test]

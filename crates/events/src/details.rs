@@ -106,11 +106,14 @@ pub enum WaitCause {
 
 /// The further fields of a `heartbeat`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(rename_all = "camelCase", default)]
 pub struct HeartbeatDetails {
     /// The worker's process, which has just started.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pid: Option<u32>,
+    /// What the attempt has cost so far, in US dollars. It is an estimate, which the `stop` replaces.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
 }
 
 /// The further fields of a `stop`.

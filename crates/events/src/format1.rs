@@ -61,7 +61,9 @@ fn translate(kind: &Kind, meta: &Json) -> Option<Details> {
         Kind::ProviderWait { .. } => {
             run.stated.then_some(Details::Wait(WaitDetails { cause: WaitCause::Limit }))
         }
-        Kind::Heartbeat => unless_empty(HeartbeatDetails { pid: run.pid }).map(Details::Heartbeat),
+        Kind::Heartbeat => {
+            unless_empty(HeartbeatDetails { pid: run.pid, cost_usd: None }).map(Details::Heartbeat)
+        }
         Kind::Stop { .. } => unless_empty(StopDetails {
             usage: usage(),
             finished_queue: run.finished_queue,

@@ -375,11 +375,14 @@ pub struct Halt {
     /// The file with the output that shows it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
+    /// Records that left the queue unfinished.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub vanished: Vec<Record>,
 }
 
 impl From<Ending> for Halt {
     fn from(ending: Ending) -> Self {
-        Self { ending, cap: None, error: None, output: None }
+        Self { ending, cap: None, error: None, output: None, vanished: Vec::new() }
     }
 }
 

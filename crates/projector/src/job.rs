@@ -29,6 +29,8 @@ pub struct Assignment {
     pub output: Option<String>,
     /// Its share of what was left under the cost cap.
     pub allowance_usd: Option<f64>,
+    /// What it had cost at its last heartbeat.
+    pub cost_usd: Option<f64>,
     /// Its worker's process, and when that started.
     pub process: Option<(u32, Time)>,
     pub(crate) asleep: Duration,

@@ -13,7 +13,9 @@ use crate::error::{Result, RunError};
 use crate::failure::{Command, Fault};
 use crate::link::Link;
 use crate::news::spoken;
+use crate::options::Options;
 use crate::output::Output;
+use crate::protect::Protected;
 use crate::shell::{Call, Ran, lacks_program};
 
 const CHECK_PHASE: &str = "checks";
@@ -55,6 +57,18 @@ pub struct Place<'a> {
     pub patch_file: PathBuf,
 }
 
+fn any_reads_record(scripts: &[PathBuf]) -> bool {
+    scripts
+        .iter()
+        .any(|script| std::fs::read_to_string(script).is_ok_and(|text| text.contains(RECORD_VARIABLE)))
+}
+
+/// Says whether the check, or a script that it runs, mentions the record.
+pub fn mentions_record(options: &Options) -> bool {
+    options.check.as_ref().is_some_and(|check| check.contains(RECORD_VARIABLE))
+        || any_reads_record(&Protected::of(options).files)
+}
+
 impl Checks {
     pub fn new(context: &Context<'_>, scripts: &[PathBuf]) -> Self {
         let options = context.options;
@@ -64,12 +78,9 @@ impl Checks {
         } else {
             Scope::Record
         };
-        let mentions = |script: &PathBuf| {
-            std::fs::read_to_string(script).is_ok_and(|text| text.contains(RECORD_VARIABLE))
-        };
         Self {
             scope,
-            reads_record: scripts.iter().any(mentions),
+            reads_record: any_reads_record(scripts),
             verdicts: HashMap::new(),
             baselines: [None, None],
             is_flaky: false,

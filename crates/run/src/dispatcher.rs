@@ -9,34 +9,32 @@ use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 use std::{mem, process};
 
-use unstall_events::{Ending, Event, Halt, Kind, MAX_RECORDS, Outcome, Record, Tick, Time, Worker};
+use unstall_events::{Ending, Event, Kind, Outcome, Record, Worker};
 use unstall_process::StayAwake;
 use unstall_projector::{Draft, ProjectorError};
-use unstall_resizer::{Count, Rules, Step, Turn, Verify, Work};
+use unstall_resizer::{Rules, Step, Turn, Verify, Work};
 use unstall_store::Store;
 
 use crate::attempt::{Attempt, Attempted};
-use crate::backlog::Backlog;
 use crate::context::Context;
+use crate::ending::End;
 use crate::error::{Result, RunError};
 use crate::handoff::hand_off;
 use crate::lander::{self, Answer, Request, Tree};
 use crate::link::{Entries, Link};
-use crate::news::{Observer, Update, spoken};
-use crate::notify::{LONG_WAIT, News};
+use crate::news::Observer;
+use crate::notify::News;
 use crate::options::{Options, QueueSource};
+use crate::outbox::{Outbox, SEND_DELAY};
 use crate::pieces::{Known, Submission};
+use crate::progress::Progress;
 use crate::recover::{HEARTBEAT, has_work_in_checkout, relieve};
-use crate::summary::{Summary, Unfinished};
+use crate::summary::Summary;
 use crate::symptoms::Symptoms;
 use crate::verdicts::stop;
 
-/// Events wait this long for company, so that a quick attempt needs few syncs.
-const SEND_DELAY: Duration = Duration::from_millis(20);
 /// How often an idle job asks again, when nothing has happened here.
 const POLL: Duration = Duration::from_millis(250);
-/// A tracker gets so many more tries at its ticks, or at its list, before the run gives up on it.
-const LAST_TRACKER_TRIES: usize = 3;
 
 /// Drives a queue until it is finished or the run has to stop.
 pub fn run(
@@ -92,19 +90,13 @@ struct Dispatcher<'scope, 'env> {
     sender: Sender<Message>,
     messages: Receiver<Message>,
     lander: Sender<Request>,
-    /// Events that are not in the log yet.
-    unsent: Vec<Event>,
+    outbox: Outbox<'env>,
     symptoms: Symptoms,
-    /// Why the run must end, once its tasks have.
-    error: Option<RunError>,
-    /// Where the queue stood at the last step.
-    count: Option<Count>,
+    progress: Progress,
+    end: End,
     /// The records that `--skip-passing` has found to fail.
     failing: HashSet<Record>,
     has_handed_off: bool,
-    /// An attempt ended in an error, and may have made claims that were never logged.
-    has_lost_attempt: bool,
-    tracker_tries: usize,
 }
 
 impl<'scope, 'env> Dispatcher<'scope, 'env> {
@@ -122,14 +114,12 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
             sender,
             messages,
             lander,
-            unsent: Vec::new(),
+            outbox: Outbox::new(context),
             symptoms: Symptoms::default(),
-            error: None,
-            count: None,
+            progress: Progress::default(),
+            end: End::default(),
             failing: HashSet::new(),
             has_handed_off: false,
-            has_lost_attempt: false,
-            tracker_tries: 0,
         }
     }
 
@@ -147,26 +137,24 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
         let context = self.context;
         let recovery = relieve(context, true)?;
         context.introduce(context.ask(has_work_in_checkout)?)?;
-        self.unsent.extend(recovery.into_iter().chain([self.link(0).event(context.start()?)]));
+        self.outbox.extend(recovery);
+        self.outbox.push(context.start()?);
 
         let (mut asked, mut beaten) = (None::<Instant>, Instant::now());
-        let closing = loop {
+        loop {
             if context.shell.interrupt.is_raised() {
                 self.fail(RunError::Interrupted);
             }
-            if self.error.is_none() && asked.is_none_or(|asked| asked.elapsed() >= POLL) {
-                match self.assign() {
-                    Ok(Some(closing)) => break closing,
-                    Ok(None) => asked = Some(Instant::now()),
-                    Err(error) => self.fail(error),
-                }
+            if self.end.reason.is_none() && asked.is_none_or(|asked| asked.elapsed() >= POLL) {
+                self.assign().unwrap_or_else(|error| self.fail(error));
+                asked = Some(Instant::now());
             }
-            if self.error.is_some() && self.is_idle() {
-                break Vec::new();
+            if self.end.reason.is_some() && self.is_idle() {
+                return self.end.close(context, self.outbox);
             }
             if beaten.elapsed() >= HEARTBEAT {
                 let busy = self.jobs.iter().filter(|(_, activity)| *activity == Activity::InAttempt);
-                self.unsent.extend(busy.map(|(name, _)| Event::now(Kind::Heartbeat).by(name.clone())));
+                self.outbox.extend(busy.map(|(name, _)| Event::now(Kind::Heartbeat).by(name.clone())));
                 beaten = Instant::now();
             }
             let result = match self.messages.recv_timeout(SEND_DELAY) {
@@ -174,40 +162,25 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
                     asked.take_if(|_| !matches!(message, Message::Log(_)));
                     self.receive(message)
                 }
-                Err(_) => self.flush(),
+                Err(_) => self.outbox.flush(),
             };
             result.unwrap_or_else(|error| self.fail(error));
-        };
-        self.close(closing)
+        }
     }
 
     /// Ends every task. The first error is the run's.
     fn fail(&mut self, error: RunError) {
         // The store gives up on a lock or a server only after a second, so the last events still get their chance.
         let is_signalled = self.context.shell.interrupt.flag().swap(true, Ordering::Relaxed);
-        self.error.get_or_insert(if is_signalled { RunError::Interrupted } else { error });
-    }
-
-    /// Returns once every event so far is durable.
-    fn flush(&mut self) -> Result<()> {
-        for event in &mut self.unsent {
-            event.id.get_or_insert_with(unstall_events::Uuid::new_v4);
-            event.mask(&self.context.options.secrets);
-        }
-        // After a failure they go out again with the next, so that no `stop` is logged without its claims.
-        self.context.with_store(|store| store.append(self.unsent.iter().cloned()))?;
-        self.unsent.drain(..).for_each(|event| self.context.observer.update(Update::Event(&event)));
-        Ok(())
+        self.end.reason.get_or_insert(Err(if is_signalled { RunError::Interrupted } else { error }));
     }
 
     fn receive(&mut self, message: Message) -> Result<()> {
         match message {
             Message::Log(Entries { events, durable }) => {
-                self.unsent.extend(events);
-                let is_due =
-                    self.unsent.first().is_some_and(|first| Time::now().since(first.at) >= SEND_DELAY);
-                if durable.is_some() || is_due {
-                    self.flush()?;
+                self.outbox.extend(events);
+                if durable.is_some() || self.outbox.is_due() {
+                    self.outbox.flush()?;
                 }
                 durable.into_iter().for_each(|durable| _ = durable.send(()));
                 Ok(())
@@ -216,13 +189,13 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
                 let link = self.link(job);
                 self.jobs[job].1 = Activity::Idle;
                 let handed = attempted.and_then(|attempted| self.hand_to_lander(job, link, *attempted));
-                handed.inspect_err(|_| self.has_lost_attempt = true)
+                handed.inspect_err(|_| self.end.has_lost_attempt = true)
             }
             Message::Answered(Answer { jobs, events, error }) => {
                 jobs.into_iter().for_each(|job| self.jobs[job].1 = Activity::Idle);
                 self.symptoms.note(&events);
                 let cleared = self.context.backlog().clear_parked(&events);
-                self.unsent.extend(events);
+                self.outbox.extend(events);
                 cleared?;
                 self.context.backlog().tracker.iter_mut().for_each(|tracker| tracker.is_stale = true);
                 error.map_or(Ok(()), Err)
@@ -235,10 +208,10 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
         // These stops charge the time since the last event to the provider or to silence, so checks come after.
         if !outcome.is_fair() || outcome == Outcome::Idle {
             let output = attempted.output.as_ref().expect("the lander has not had it").path();
-            self.unsent.extend(stop(&link, &attempted.report, Vec::new(), Vec::new(), output));
+            self.outbox.extend(stop(&link, &attempted.report, Vec::new(), Vec::new(), output));
             link.is_in_attempt = false;
         }
-        self.flush()?;
+        self.outbox.flush()?;
         if !outcome.is_fair() {
             attempted.output.into_iter().for_each(|output| context.finish(output));
             return Ok(());
@@ -260,8 +233,8 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
         self.lander.send(request).expect("the lander outlives the dispatcher");
     }
 
-    /// Gives each idle job its next step. Returns the events that end the run, if that is the step.
-    fn assign(&mut self) -> Result<Option<Vec<Event>>> {
+    /// Gives each idle job its next step. That may be to end the run.
+    fn assign(&mut self) -> Result<()> {
         let context = self.context;
         for job in 0..self.jobs.len() {
             if self.jobs[job].1 != Activity::Idle
@@ -269,7 +242,7 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
             {
                 continue;
             }
-            let (turn, attempt) = self.ask(job)?;
+            let (turn, attempt) = self.next_for(job)?;
             let (link, is_last) = (self.link(job), job == 0 && self.is_idle());
             let tree = match &turn.step {
                 Step::Work(work) => match attempt {
@@ -290,9 +263,7 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
                     self.submit(job, link, None)?;
                     continue;
                 }
-                Step::Verify(Verify::Start(batch)) => {
-                    Tree::Start(batch.clone(), self.count.as_ref().is_some_and(|it| it.finished == 0))
-                }
+                Step::Verify(Verify::Start(batch)) => Tree::Start(batch.clone(), self.progress.is_none()),
                 Step::Verify(Verify::End(records)) if is_last => Tree::End(context.ask(|projection| {
                     let landed = |record: &Record| {
                         Ok((
@@ -303,19 +274,23 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
                     records.iter().map(landed).collect()
                 })?),
                 Step::Wait { until: None, .. } if is_last => {
-                    self.unsent.extend(relieve(context, false)?);
+                    self.outbox.extend(relieve(context, false)?);
                     continue;
                 }
-                Step::Halt { halt, .. } if is_last && !self.has_open_work()? => {
-                    return self
-                        .may_end(halt.ending)
-                        .map(|may| may.then(|| turn.closing_events(&link.worker, Time::now())));
+                Step::Halt { halt, uncharged, .. } if is_last && !self.has_open_work()? => {
+                    if self.end.allows(context, halt.ending)? {
+                        let retry =
+                            (!uncharged.is_empty()).then(|| Kind::Retry { records: uncharged.clone() });
+                        self.outbox.extend(retry.map(|retry| link.event(retry)));
+                        self.end.reason = Some(Ok(halt.clone()));
+                    }
+                    break;
                 }
                 _ => continue,
             };
             self.request(job, Activity::Verifying, Request::Check { job, link, tree });
         }
-        Ok(None)
+        Ok(())
     }
 
     /// Says whether a further job has claims that it has yet to be told to verify.
@@ -331,22 +306,24 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
     }
 
     /// Asks `next` for `job`, on the queue as it is now, and makes the queue show the ticks that it should.
-    fn ask(&mut self, job: usize) -> Result<(Turn, Option<Attempt>)> {
+    fn next_for(&mut self, job: usize) -> Result<(Turn, Option<Attempt>)> {
         let context = self.context;
-        self.flush()?;
+        self.outbox.flush()?;
         let mut backlog = context.backlog();
         let rules = Rules { worker: self.jobs[job].0.clone(), ..context.rules.clone() };
         if backlog.tracker.is_some() {
             // A tracker stops listing what is closed and may list what waited for it, so its ticks come first.
             let owed = context.ask(|projection| backlog.owed_ticks(projection, &rules))?;
-            self.tick(&mut backlog, owed)?;
-            self.flush()?;
+            self.outbox.tick(&mut backlog, owed)?;
+            self.outbox.flush()?;
         }
         if backlog.reread(&context.shell, context.observer) {
             drop(backlog);
             let start = context.start()?;
             backlog = context.backlog();
-            self.unsent.extend(backlog.tracker.is_none().then(|| self.link(0).event(start)));
+            if backlog.tracker.is_none() {
+                self.outbox.push(start);
+            }
         }
         let entries = backlog.entries();
         let (mut turn, attempt) = context.with_store(|store| {
@@ -368,8 +345,8 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
         })?;
         drop(entries);
         tracing::debug!(job, step = ?turn.step, "asked");
-        self.tick(&mut backlog, mem::take(&mut turn.ticks))?;
-        self.tell(&backlog, &turn)?;
+        self.outbox.tick(&mut backlog, mem::take(&mut turn.ticks))?;
+        self.progress.tell(context, &backlog, &turn)?;
         Ok((turn, attempt))
     }
 
@@ -387,132 +364,11 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
         Ok(is_untried)
     }
 
-    fn tick(&mut self, backlog: &mut Backlog, ticks: Vec<(Record, bool)>) -> Result<()> {
-        if ticks.is_empty() {
-            return Ok(());
-        }
-        let context = self.context;
-        let shown = backlog.set_ticks(ticks, context.options, &context.shell, context.observer)?;
-        for ticked in [true, false] {
-            let records: Vec<_> =
-                shown.iter().filter(|(_, is)| *is == ticked).map(|(record, _)| record.clone()).collect();
-            let link = self.link(0);
-            self.unsent.extend(
-                records
-                    .chunks(MAX_RECORDS)
-                    .map(|records| link.event(Tick { records: records.into(), ticked })),
-            );
-        }
-        Ok(())
-    }
-
-    /// Tells of a turn, and of records that have become stuck since the last.
-    fn tell(&mut self, backlog: &Backlog, turn: &Turn) -> Result<()> {
-        let (context, worker) = (self.context, &self.context.options.worker);
-        let is_first = self.count.is_none();
-        if let Some(count) = &turn.count {
-            let known =
-                self.count.replace(count.clone()).map(|earlier| HashSet::<_>::from_iter(earlier.stuck));
-            for record in
-                count.stuck.iter().filter(|record| known.as_ref().is_some_and(|it| !it.contains(*record)))
-            {
-                let stuck = context.ask(|projection| Unfinished::of(projection, &backlog.queue, record))?;
-                context.observer.update(Update::Stuck { title: &stuck.title, error: stuck.error.as_deref() });
-                context.notify(&News::SetAside { worker, stuck: &stuck });
-            }
-            context.observer.update(Update::Count(count));
-        }
-        if let Step::Work(work) = &turn.step {
-            context.observer.update(Update::Decided(&work.decision));
-        }
-        turn.events.iter().for_each(|event| context.observer.update(Update::Event(event)));
-        let is_logged = turn.events.iter().any(|event| matches!(event.kind, Kind::ProviderWait { .. }));
-        if let Step::Wait { until: Some(until), .. } = turn.step
-            && (is_logged || is_first)
-        {
-            let left = until.since(Time::now());
-            if !is_logged {
-                context.note(format!("the provider's wait goes on for {}", spoken(left)));
-            }
-            if left >= LONG_WAIT {
-                context.notify(&News::Waiting { worker, until });
-            }
-        }
-        Ok(())
-    }
-
     fn begin(&mut self, attempt: Attempt) {
         let (context, sender, job) = (self.context, self.sender.clone(), attempt.job);
         (self.jobs[job].1, self.has_handed_off) = (Activity::InAttempt, true);
         spawn(self.scope, move || {
             drop(sender.send(Message::Attempted(job, attempt.make(context).map(Box::new))))
         });
-    }
-
-    /// Says whether the run may end so now. It may not say "finished" of a queue that it cannot read or tick.
-    fn may_end(&mut self, ending: Ending) -> Result<bool> {
-        let mut backlog = self.context.backlog();
-        let failed_tick = backlog
-            .tracker
-            .as_ref()
-            .and_then(|it| it.failed_ticks.values().next())
-            .map(|(_, error)| error.clone());
-        if !matches!(ending, Ending::Finished | Ending::NeedsPerson)
-            || backlog.trouble.is_none() && failed_tick.is_none()
-        {
-            return Ok(backlog.tracker.as_ref().is_none_or(|tracker| !tracker.is_stale));
-        }
-        if let Some(tracker) = backlog.tracker.as_mut().filter(|_| self.tracker_tries < LAST_TRACKER_TRIES) {
-            (tracker.is_stale, self.tracker_tries) = (true, self.tracker_tries + 1);
-            tracker.failed_ticks.clear();
-            return Ok(false);
-        }
-        Err(match (backlog.trouble.take(), failed_tick) {
-            (Some(trouble), _) if backlog.tracker.is_none() => trouble,
-            (trouble, failed_tick) => RunError::Broken {
-                error: failed_tick.or(trouble.map(|it| it.to_string())).unwrap_or_default(),
-                output: None,
-            },
-        })
-    }
-
-    /// Logs the end, leaves no tick that was not judged, and returns the summary.
-    fn close(mut self, mut closing: Vec<Event>) -> Result<Summary> {
-        let (context, link) = (self.context, self.link(0));
-        // If this fails too, the attempt stays open and the next run picks up after it.
-        if self.has_lost_attempt && self.flush().is_ok() {
-            self.unsent.extend(relieve(context, true).unwrap_or_default());
-        }
-        let (halt, error) = match self.error.take() {
-            None if context.backlog().vanished.is_empty() => (None, None),
-            None => {
-                let is_finished = |event: &mut Event| event.kind == Halt::from(Ending::Finished).into();
-                (closing.pop_if(is_finished).map(|_| Ending::NeedsPerson.into()), None)
-            }
-            Some(RunError::Interrupted) => (Some(Ending::Interrupted.into()), None),
-            Some(RunError::Broken { error, output }) => {
-                let output = output.map(|path| path.to_string_lossy().into());
-                (Some(Halt { error: Some(error), output, ..Ending::BrokenEnvironment.into() }), None)
-            }
-            Some(error) => {
-                (Some(Halt { error: Some(error.to_string()), ..Ending::Failed.into() }), Some(error))
-            }
-        };
-        self.unsent.extend(closing.into_iter().chain(halt.map(|halt: Halt| link.event(halt))));
-        let summary = self.flush().and_then(|()| {
-            let mut backlog = context.backlog();
-            let summary =
-                context.ask(|it| Summary::of(it, &backlog.queue, &backlog.entries(), &context.rules))?;
-            if backlog.has_boxes() && backlog.trouble.is_none() {
-                let ticks = context.ask(|projection| backlog.owed_ticks(projection, &context.rules))?;
-                self.tick(&mut backlog, ticks)?;
-                let unjudged: Vec<_> =
-                    summary.claimed.iter().map(|claimed| (claimed.record.clone(), false)).collect();
-                backlog.queue.set_ticks(&unjudged).map_err(|cause| backlog.error(cause))?;
-                self.flush()?;
-            }
-            Ok(Summary { vanished: backlog.vanished.clone(), ..summary })
-        });
-        error.map_or(summary, Err)
     }
 }

@@ -12,6 +12,7 @@ use unstall_queue::{Item, Queue};
 use unstall_resizer::{Decision, Work};
 
 use crate::backlog::Backlog;
+use crate::checks::mentions_record;
 use crate::failure::Failure;
 use crate::options::Options;
 
@@ -91,6 +92,8 @@ impl Briefing {
             is_tracker => backlog.tracker.is_some(),
             build => mask(&options.build),
             check => mask(&options.check),
+            // An agent that set the variable for no reason would lose a permission that names the bare command.
+            is_of_record => !backlog.has_ticks() || mentions_record(options),
             check_failure => self.check_failure.as_ref().map(|stored| failure_text(stored, records).1),
             failures => failures.map(|(command, text)| context! { command, text }).collect::<Vec<_>>(),
             is_restored,

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::time::{Duration, SystemTime};
 
-use unstall_events::{Adopt, Change, Event, Judged, Kind, Outcome, Record, Time, Worker};
+use unstall_events::{
+    Adopt, Change, Details, Event, Judged, Kind, Outcome, Record, StopDetails, Time, Usage, Worker,
+};
 use unstall_process::end_leftovers;
 use unstall_projector::{Projection, Stale, WorkerState};
 use xxhash_rust::xxh3::xxh3_64;
@@ -130,7 +132,12 @@ fn close(context: &Context<'_>, lead: &WorkerState, job: &WorkerState) -> Result
     let start = lead.night.as_ref().and_then(|night| night.start.as_ref());
     let by_job = |kind: Kind| Event::now(kind).by(job.name.clone());
     let is_at_work = job.open_attempt().is_some() || job.held_plan(Time::now()).is_some();
-    let mut events = Vec::from_iter(is_at_work.then(|| by_job(Kind::stop(Outcome::Interrupted))));
+    let cost_usd = job.open_attempt().and(job.job.as_ref()).and_then(|it| it.assignment.cost_usd);
+    let stop =
+        Kind::Stop { outcome: Some(Outcome::Interrupted), blamed: Vec::new(), diagnosis: None, cost_usd };
+    let usage = Usage { is_estimate: cost_usd.is_some(), ..Usage::default() };
+    let stop = by_job(stop).with(Details::Stop(StopDetails { usage, ..StopDetails::default() }));
+    let mut events = Vec::from_iter(is_at_work.then_some(stop));
     let Some(state) = &job.job else { return Ok(events) };
     if start.is_some_and(|start| start.queue != backlog.name) {
         // Another queue's ticks stay in doubt, and its changes are the user's now.

@@ -196,6 +196,7 @@ impl Summary {
         let halt: Option<&Halt> = night.and_then(|night| night.halt.as_ref());
         let checks = night.map(|night| night.checks.clone()).unwrap_or_default();
         let closed = night.map_or(Ok(0), |night| count_closed(projection, entries, night))?;
+        let vanished = halt.iter().flat_map(|halt| &halt.vanished);
         Ok(Self {
             ending: halt.map(|halt| halt.ending),
             cap: halt.and_then(|halt| halt.cap),
@@ -212,7 +213,7 @@ impl Summary {
             claimed: list(&mut survey.claimed.iter())?,
             blocked: survey.blocked.iter().map(blocked).collect::<Result<_, _>>()?,
             left_out: queue.left_out().into(),
-            vanished: Vec::new(),
+            vanished: vanished.filter(|record| queue.get(record).is_none()).cloned().collect(),
             check_passes: checks.passes,
             check_error: checks.failure.as_ref().and_then(|failure| Headline::of(failure).error),
             is_flaky: checks.is_flaky,

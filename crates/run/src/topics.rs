@@ -43,8 +43,10 @@ impl Topics {
     /// Returns those of `records` that `text` has no word of, if it has some of most others.
     pub fn left_out(&self, records: &[Record], text: &str) -> Vec<Record> {
         let found = words(text);
-        let (mentioned, silent): (Vec<_>, Vec<_>) = (records.iter().cloned())
+        let (mentioned, silent): (Vec<_>, Vec<_>) = records
+            .iter()
             .filter(|record| self.own(record).any(|own| !own.is_empty()))
+            .cloned()
             .partition(|record| self.own(record).any(|own| !own.is_disjoint(&found)));
         // A task that was left alone with the change would be finished on this hint.
         if mentioned.len() >= records.len().div_ceil(2).max(2) { silent } else { Vec::new() }

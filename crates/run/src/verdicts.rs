@@ -254,7 +254,10 @@ impl Verdicts<'_> {
         let is_blocked = report.statements.iter().any(|statement| matches!(statement, Statement::Blocked(_)));
         // A worker that stops after some tasks, or runs out of time or context, has not failed at the next.
         let has_failed = matches!(report.outcome, Outcome::Failed | Outcome::Idle);
+        // Other work may have filled a resumed conversation.
+        let had_no_room = report.outcome == Outcome::BudgetExceeded && attempt.work.resume.is_some();
         if is_blocked
+            || had_no_room
             || report.denial.is_some() && !attempt.has_claimed
             || has_claimed && !has_failed && !is_overtaken
         {

@@ -1,7 +1,7 @@
 //! Runs a worker once, and says how that went.
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use unstall_agents::{Activity, Denial, Exit, Statement, Stream, statements};
 use unstall_diagnose::{Findings, Scanner};
@@ -13,14 +13,14 @@ use crate::context::Context;
 use crate::error::{Result, RunError};
 use crate::failure::{Command, Fault};
 use crate::link::Link;
-use crate::news::spoken;
-use crate::options::{Timeouts, WorkerCommand};
+use crate::options::WorkerCommand;
 use crate::output::Output;
+use crate::timers::{Cut, Timers, is_spent};
 
 /// `EX_TEMPFAIL`: how any worker says that its provider holds it up.
 const PROVIDER_EXIT_CODE: i32 = 75;
-/// An agent that has printed its result has only to save its session.
-const TIME_TO_EXIT: Duration = Duration::from_secs(15);
+/// An agent's cost so far is logged at most this often.
+const COST_PERIOD: Duration = Duration::from_secs(10);
 /// The one phase of a worker whose output is not understood.
 const PLAIN_PHASE: &str = "worker";
 /// A plain worker's longer lines are data, and no statement.
@@ -87,96 +87,6 @@ pub fn clipped(words: &str) -> String {
     words.trim()[..words.trim().floor_char_boundary(MAX_MESSAGE_BYTES)].into()
 }
 
-/// Why a live worker is ended.
-#[derive(Clone, Copy, PartialEq)]
-enum Cut {
-    Budget,
-    Idle,
-    Tool,
-    /// It sits in a provider wait that passes `--max-wait`.
-    Wait,
-    /// It has used its share of the cost or the tokens.
-    Allowance,
-    Interrupt,
-}
-
-impl Cut {
-    fn outcome(self) -> Outcome {
-        match self {
-            Self::Budget | Self::Allowance => Outcome::BudgetExceeded,
-            // An agent's stream turns this into `providerError` if it was waiting.
-            Self::Idle | Self::Tool | Self::Wait => Outcome::Idle,
-            Self::Interrupt => Outcome::Interrupted,
-        }
-    }
-
-    fn error(self, Timeouts { budget, idle, tool }: Timeouts) -> Option<String> {
-        Some(match self {
-            Self::Budget => format!("the worker was ended after {} of work (--budget)", spoken(budget)),
-            Self::Idle => format!("the worker was ended after {} of silence (--idle-timeout)", spoken(idle)),
-            Self::Tool => {
-                format!("the worker was ended after {} in one tool call (--tool-timeout)", spoken(tool))
-            }
-            Self::Allowance => "the worker was ended at the run's cap".into(),
-            Self::Wait | Self::Interrupt => return None,
-        })
-    }
-}
-
-/// Each timer counts only time in which the run was awake.
-#[derive(Default)]
-struct Timers {
-    worked: Duration,
-    waited: Duration,
-    silent: Duration,
-    /// The agent's last sign of work, and the time since. Its heartbeats during a tool call are none.
-    since_work: (Option<Time>, Duration),
-}
-
-impl Timers {
-    fn overdue(
-        &mut self,
-        awake: Duration,
-        stream: Option<&Stream>,
-        timeouts: Timeouts,
-        allowance: Allowance,
-    ) -> Option<Cut> {
-        let (Timeouts { budget, idle, tool }, now) = (timeouts, Time::now());
-        let last_work = stream.and_then(Stream::last_work);
-        let since_work =
-            if last_work == self.since_work.0 { self.since_work.1 + awake } else { Duration::ZERO };
-        self.since_work = (last_work, since_work);
-        self.silent += awake;
-
-        if let Some(waiting) = stream.and_then(|stream| stream.waiting(now)) {
-            self.waited += awake;
-            self.since_work.1 = Duration::ZERO;
-            if waiting.until.is_some() {
-                self.silent = Duration::ZERO;
-            }
-            let is_too_long = allowance
-                .wait
-                .is_some_and(|left| self.waited + waiting.until.unwrap_or(now).since(now) > left);
-            return is_too_long.then_some(Cut::Wait).or((self.silent > idle).then_some(Cut::Idle));
-        }
-        self.worked += awake;
-        match stream {
-            _ if self.worked > budget => Some(Cut::Budget),
-            Some(stream) if stream.has_result() => (since_work > idle.min(TIME_TO_EXIT)).then_some(Cut::Idle),
-            Some(stream) if is_spent(allowance, stream.cost_usd(), stream.tokens().map(|it| it.total())) => {
-                Some(Cut::Allowance)
-            }
-            Some(stream) if stream.tool_is_open() => (since_work > tool).then_some(Cut::Tool),
-            _ => (self.silent > idle).then_some(Cut::Idle),
-        }
-    }
-}
-
-fn is_spent(allowance: Allowance, cost_usd: Option<f64>, tokens: Option<u64>) -> bool {
-    allowance.cost_usd.zip(cost_usd).is_some_and(|(allowed, cost)| cost >= allowed)
-        || allowance.tokens.zip(tokens).is_some_and(|(allowed, tokens)| tokens >= allowed)
-}
-
 struct WorkerWatch<'a> {
     context: &'a Context<'a>,
     conversation: &'a Conversation<'a>,
@@ -195,6 +105,8 @@ struct WorkerWatch<'a> {
     timers: Timers,
     last_output: Option<Time>,
     has_told_billing: bool,
+    /// The cost that was last logged, and when.
+    logged_cost: Option<(f64, Instant)>,
 }
 
 impl WorkerWatch<'_> {
@@ -237,6 +149,16 @@ impl WorkerWatch<'_> {
         if let Some(billing) = stream.billing().filter(|_| !self.has_told_billing) {
             self.has_told_billing = true;
             self.context.note_once(format!("the agent is paid for by {billing}"));
+        }
+        let is_due = |cost: &f64| {
+            self.logged_cost.is_none_or(|(last, at)| *cost > last && at.elapsed() >= COST_PERIOD)
+        };
+        if let Some(cost) =
+            stream.cost_usd().filter(is_due).filter(|_| self.link.is_in_attempt && !stream.has_result())
+        {
+            self.logged_cost = Some((cost, Instant::now()));
+            let details = Details::Heartbeat(HeartbeatDetails { pid: None, cost_usd: Some(cost) });
+            self.link.note([Event::now(Kind::Heartbeat).with(details)]);
         }
         for activity in stream.take_activity() {
             let line = match activity {
@@ -315,7 +237,7 @@ impl Watch for WorkerWatch<'_> {
     type Reason = Cut;
 
     fn started(&mut self, pid: u32) {
-        let details = Details::Heartbeat(HeartbeatDetails { pid: Some(pid) });
+        let details = Details::Heartbeat(HeartbeatDetails { pid: Some(pid), cost_usd: None });
         self.link.note(self.link.is_in_attempt.then(|| Event::now(Kind::Heartbeat).with(details)));
     }
 
@@ -392,6 +314,7 @@ impl Conversation<'_> {
             timers: Timers::default(),
             last_output: None,
             has_told_billing: false,
+            logged_cost: None,
         };
         let end = supervise(command, &context.shell.mark, prompt.as_bytes(), &mut watch)
             .map_err(RunError::Process)?;

@@ -38,6 +38,8 @@ pub struct Job {
     pub records: Vec<Record>,
     pub titles: Vec<String>,
     pub purpose: Option<Purpose>,
+    /// What its attempt has cost so far.
+    pub cost_usd: Option<f64>,
     pub since: Option<Time>,
     /// The last line of its output.
     pub action: Option<String>,
@@ -73,6 +75,7 @@ impl Activity {
                 records,
                 purpose: assignment.map(|it| it.purpose),
                 since,
+                cost_usd: since.and(assignment).and_then(|it| it.cost_usd),
                 action: assignment.and_then(|it| last_line(&output_file(folder, it.output.as_ref()?))),
                 waits_until: Some(since.and(state).unwrap_or(lead).waits_until).filter(|until| *until > now),
             });
@@ -86,6 +89,10 @@ impl Activity {
             (self.is_stopping, self.spent) = (night.is_told_to_stop, lead.spent);
             let waited = lead.wait_after.saturating_sub(lead.waits_until.since(now));
             self.spent.duration += under_way.map_or(waited, |since| now.since(since));
+            for cost in self.jobs.iter().filter_map(|job| job.cost_usd) {
+                *self.spent.cost_usd.get_or_insert(0.0) += cost;
+                self.spent.is_estimate = true;
+            }
         }
         Ok(())
     }

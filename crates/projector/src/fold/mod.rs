@@ -114,7 +114,9 @@ impl<O: Observer> Folding<'_, O> {
                     self.observer.stray(self.event);
                 } else if let Some(Details::Heartbeat(details)) = self.event.details.as_deref() {
                     let job = self.state.workers.get_mut(self.worker)?.job.get_or_insert_default();
-                    job.assignment.process = details.pid.map(|pid| (pid, self.event.at));
+                    let assignment = &mut job.assignment;
+                    assignment.process = details.pid.map(|pid| (pid, self.event.at)).or(assignment.process);
+                    assignment.cost_usd = details.cost_usd.or(assignment.cost_usd);
                 }
             }
             Kind::Ready { records } => {

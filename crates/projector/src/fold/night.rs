@@ -56,7 +56,11 @@ impl<O: Observer> Folding<'_, O> {
                     task.tries.aside = Some((aside.cause, aside.reason.clone()))
                 })?;
             }
-            NightEvent::Note(note) => keep_latest(&mut self.night()?.notes, note.text.clone(), NOTES_KEPT),
+            NightEvent::Note(note) => {
+                let notes = &mut self.night()?.notes;
+                notes.retain(|earlier| *earlier != note.text);
+                keep_latest(notes, note.text.clone(), NOTES_KEPT);
+            }
             NightEvent::Hint(hint) => {
                 self.each_task(&hint.records, |task| task.hints.push(hint.text.clone()))?;
                 self.ids(&hint.records)?.into_iter().try_for_each(|id| self.reopen(id))?;
