@@ -121,7 +121,7 @@ impl<'a> Chooser<'a> {
         let situation = Situation { projection: self.projection, worker: self.team.own, survey };
         let proposal = match self.rules.batch {
             Batch::Fixed(_) => situation.propose_first(most_for_head)?,
-            Batch::Auto { .. } => auto::propose(&situation, most_for_head)?,
+            Batch::Auto { .. } => auto::propose(&situation, most_for_head, self.rules)?,
         };
         let mut purpose = Purpose::Work;
         for record in &proposal.records {

@@ -9,7 +9,7 @@ use unstall_resizer::Batch;
 use crate::peers;
 use crate::scenario::Scenario;
 use crate::scheduler::Scheduler;
-use crate::world::World;
+use crate::world::{CAUSES, World};
 
 /// Each planner's waste: its worker time beyond the clairvoyant's, as a share of that.
 #[derive(Serialize)]
@@ -17,6 +17,8 @@ use crate::world::World;
 pub struct Score {
     pub scenario: &'static str,
     pub auto: f64,
+    /// The parts of that: how much more it lost to each cause than the clairvoyant did.
+    pub causes: [f64; CAUSES],
     /// One at a time, halving, AIMD, and a fixed batch of 12.
     pub peers: [f64; 4],
     /// Records that could finish, but that `auto` left stuck after one retry.
@@ -32,13 +34,16 @@ fn charged(world: &World) -> f64 {
 impl Score {
     pub fn of(scenario: Scenario, seeds: Range<u64>) -> Result<Self, Stale> {
         let (mut least, mut auto, mut theirs, mut left_stuck) = (0.0, 0.0, [0.0; 4], 0);
+        let mut lost = [0.0; CAUSES];
         for seed in seeds {
             let time_of = |peer: fn(&mut World)| {
                 let mut world = World::new(scenario, seed);
                 peer(&mut world);
                 charged(&world)
             };
-            least += time_of(peers::clairvoyant);
+            let mut best = World::new(scenario, seed);
+            peers::clairvoyant(&mut best);
+            least += charged(&best);
             theirs[0] += time_of(peers::one_at_a_time);
             theirs[1] += time_of(peers::halving);
             theirs[2] += time_of(peers::aimd);
@@ -50,6 +55,7 @@ impl Score {
             let mut ours = Scheduler::new(World::new(scenario, seed), Batch::default());
             let stuck = ours.run()?;
             auto += charged(&ours.world);
+            lost = std::array::from_fn(|cause| lost[cause] + ours.world.lost[cause] - best.lost[cause]);
             if ours.world.left_out().next().is_some() {
                 ours.retry(stuck)?;
                 ours.run()?;
@@ -57,6 +63,7 @@ impl Score {
             }
         }
         let waste = |seconds: f64| seconds / least - 1.0;
-        Ok(Self { scenario: scenario.name, auto: waste(auto), peers: theirs.map(waste), left_stuck })
+        let causes = lost.map(|seconds| seconds / least);
+        Ok(Self { scenario: scenario.name, auto: waste(auto), causes, peers: theirs.map(waste), left_stuck })
     }
 }

@@ -27,12 +27,30 @@ pub struct Attempt {
     pub blamed: Vec<usize>,
 }
 
+/// What time was lost to, beyond the cost of the records that were finished in it.
+#[derive(Clone, Copy)]
+enum Cause {
+    /// The overhead of an attempt that finished something.
+    Starts,
+    Luck,
+    /// The first two attempts that ran out, which show where the limit is.
+    FindingLimit,
+    RunningOut,
+    BadInBatch,
+    BadAlone,
+}
+
+pub const CAUSES: usize = Cause::BadAlone as usize + 1;
+
 pub struct World {
     pub scenario: Scenario,
     pub tasks: Vec<Task>,
     pub is_finished: Vec<bool>,
     /// The worker's effective seconds so far.
     pub seconds: f64,
+    /// Those that were lost, by their cause.
+    pub lost: [f64; CAUSES],
+    run_outs: u32,
     pub jitter: f64,
     /// Every planner's nth attempt has the same luck, which takes much of the noise out of comparing them.
     luck: Rng,
@@ -73,7 +91,8 @@ impl World {
             });
         }
         let is_finished = vec![false; tasks.len()];
-        Self { scenario, tasks, is_finished, seconds: 0.0, jitter: JITTER, luck: rng.fork(), rng }
+        let (seconds, lost, run_outs) = Default::default();
+        Self { scenario, tasks, is_finished, seconds, lost, run_outs, jitter: JITTER, luck: rng.fork(), rng }
     }
 
     /// Returns the chance that a batch of good records that fits fails all the same.
@@ -114,10 +133,29 @@ impl World {
             attempt.finished.clear();
         }
         self.seconds += attempt.seconds;
+        self.note_loss(batch, &attempt);
         for place in &attempt.finished {
             self.is_finished[*place] = true;
         }
         attempt
+    }
+
+    fn note_loss(&mut self, batch: &[usize], attempt: &Attempt) {
+        let holds_bad = batch.iter().any(|place| self.tasks[*place].is_bad);
+        let cause = match attempt.outcome {
+            Outcome::Done => Cause::Starts,
+            _ if holds_bad && batch.len() == 1 => Cause::BadAlone,
+            Outcome::BudgetExceeded if !(holds_bad && self.scenario.hangs) => {
+                self.run_outs += 1;
+                if self.run_outs <= 2 { Cause::FindingLimit } else { Cause::RunningOut }
+            }
+            _ if holds_bad => Cause::BadInBatch,
+            _ => Cause::Luck,
+        };
+        let start = if attempt.finished.is_empty() { 0.0 } else { self.scenario.overhead };
+        let useful: f64 = attempt.finished.iter().map(|place| self.tasks[*place].cost).sum();
+        self.lost[Cause::Starts as usize] += start;
+        self.lost[cause as usize] += attempt.seconds - start - useful;
     }
 
     fn work(&mut self, batch: &[usize]) -> Attempt {

@@ -10,22 +10,17 @@ use super::limits::Time;
 
 /// The overhead and 16 groups. Further groups share the last term.
 const TERMS: usize = 17;
-/// The share of the first attempt that is taken for overhead.
-const FIRST_OVERHEAD: f64 = 0.2;
 /// The scatter that is expected at first, and how many attempts that belief counts as.
 const FIRST_SCATTER: (f64, f64) = (0.16, 3.0);
 /// The odds that costs jump before an attempt, and the variance of a jump as a share of their square.
 const JUMP: (f64, f64) = (0.02, 2.0);
+/// How many beliefs about when they last jumped are followed.
+const BELIEFS: usize = 3;
 
-/// How often each term occurs in an attempt.
+/// How often each term occurs in an attempt. The overhead is first.
 pub(super) type Sum = [f64; TERMS];
 
-/// Returns the sum of an attempt on no records.
-pub(super) fn overhead_alone() -> Sum {
-    std::array::from_fn(|term| (term == 0).into())
-}
-
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Costs {
     /// The seconds of each term: first the overhead, then a record of each of `groups`.
     pub means: Vec<f64>,
@@ -36,15 +31,31 @@ pub(super) struct Costs {
 }
 
 impl Costs {
-    /// Returns a wide belief, which takes only its scale from `first`.
-    pub fn around(first: &Lesson) -> Self {
-        let overhead = FIRST_OVERHEAD * first.work;
-        let each =
-            (first.work - overhead) / if first.done > 0 { first.done } else { first.parts.len() } as f64;
-        let (means, groups) = (vec![overhead, each], vec![first.parts[0].group]);
-        let mut costs = Self { means, groups, scatter: FIRST_SCATTER, ..Self::default() };
-        (costs.covariance[0][0], costs.covariance[1][1]) = (overhead * overhead, 1.5 * each * each);
-        costs
+    /// Returns costs that are in no doubt.
+    pub fn new(overhead: f64, each: f64, group: GroupKey) -> Self {
+        Self { means: vec![overhead, each], groups: vec![group], scatter: FIRST_SCATTER, ..Self::default() }
+    }
+
+    /// Returns the likeliest costs after `lessons`. At first, `share` of an attempt is taken for overhead.
+    pub fn fit(lessons: &[&Lesson], share: f64, keeps: bool) -> Option<Self> {
+        let first = lessons.iter().find(|it| it.ran_out || it.is_success).or(lessons.first())?;
+        let records = if first.done > 0 { first.done } else { first.parts.len() } as f64;
+        let (overhead, each) = (share * first.work, (1.0 - share) * first.work / records);
+        let mut wide = Self::new(overhead, each, first.parts[0].group);
+        (wide.covariance[0][0], wide.covariance[1][1]) = (overhead * overhead, 1.5 * each * each);
+        // A surprise may be scatter or a jump. Both are followed until later attempts tell which.
+        let mut beliefs = vec![(wide, 1.0)];
+        for lesson in lessons {
+            let (mut jumped, best) = beliefs[0].clone();
+            for (row, a) in jumped.covariance.iter_mut().zip(&jumped.means).skip(1) {
+                row.iter_mut().zip(&jumped.means).skip(1).for_each(|(cell, b)| *cell += JUMP.1 * a * b);
+            }
+            beliefs.push((jumped, JUMP.0 * best));
+            beliefs.iter_mut().for_each(|(costs, odds)| *odds *= (costs.learn(lesson, keeps) + 1e-9) / best);
+            beliefs.sort_by(|a, b| b.1.total_cmp(&a.1));
+            beliefs.truncate(BELIEFS);
+        }
+        Some(beliefs.swap_remove(0).0)
     }
 
     /// Returns a group's term. A new group is feared to cost more than the others, the less so the more they are.
@@ -55,7 +66,7 @@ impl Costs {
             let mean = self.means[1..].iter().sum::<f64>() / known as f64 * (1.0 + 1.0 / known as f64);
             self.groups.push(group);
             self.means.push(mean);
-            self.covariance[term][term] = 0.5 * mean * mean;
+            self.covariance[term][term] = mean * mean;
         }
         term
     }
@@ -77,9 +88,9 @@ impl Costs {
         (self.dot(sum, |term| self.means[term]), doubt.max(0.0), self.scatter.0 * squares)
     }
 
-    /// Takes in the next attempt. `keeps` says that the worker finishes the records that it has time for.
-    pub fn learn(&mut self, lesson: &Lesson, keeps: bool) {
-        let (mut sum, terms, work) = (overhead_alone(), self.means.len(), lesson.work);
+    /// Takes in an attempt, and returns how likely it was. A worker that `keeps` finishes what it has time for.
+    fn learn(&mut self, lesson: &Lesson, keeps: bool) -> f64 {
+        let mut sum: Sum = std::array::from_fn(|term| (term == 0).into());
         // Running out with nothing done gives only a lower bound. Otherwise it came midway through a record.
         let is_bound = lesson.ran_out && lesson.done == 0;
         let mut next = if is_bound { 1.0 } else { 0.5 };
@@ -87,24 +98,13 @@ impl Costs {
             let is_whole = part.is_done || part.is_blamed || lesson.parts.len() == 1 || is_bound && !keeps;
             if !is_whole && !lesson.ran_out {
                 // The failure may have come at any point.
-                return;
+                return 1.0;
             }
             sum[self.term(part.group)] += if is_whole { 1.0 } else { std::mem::take(&mut next) };
         }
-
-        // As far as a surprise is likely to mean that costs have jumped, doubt them all. A new group is no surprise.
         let (mean, doubt, noise) = self.moments(&sum);
-        let fit = |extra: f64| Time::new(mean, doubt + noise + extra).likelihood(work, is_bound);
-        let sudden = JUMP.0 * fit(JUMP.1 * (mean - self.means[0]).powi(2)) + 1e-12;
-        let jump = JUMP.1 * (sudden / (sudden + fit(0.0))).powf(1.5) * f64::from(terms == self.means.len());
-        for (row, a) in self.means.iter().enumerate().skip(1) {
-            for (column, b) in self.means.iter().enumerate().skip(1) {
-                self.covariance[row][column] += jump * a * b * if row == column { 1.0 } else { 0.7 };
-            }
-        }
-
-        let total = self.moments(&sum).1 + noise;
-        let (seen, spread) = if is_bound { Time::new(mean, total).above(work) } else { (work, 0.0) };
+        let total = doubt + noise;
+        let (likelihood, seen, spread) = Time::new(mean, total).given(lesson.work, is_bound);
         let gain = |row: usize| self.dot(&sum, |column| self.covariance[row][column]) / total;
         let gains: Vec<f64> = (0..self.means.len()).map(gain).collect();
         for (row, gain) in gains.iter().enumerate() {
@@ -118,5 +118,6 @@ impl Costs {
         let (scatter, attempts) = &mut self.scatter;
         *attempts += weight;
         *scatter = (*scatter * (1.0 + weight * (surprise.min(12.0) - 1.0) / *attempts)).clamp(0.002, 4.0);
+        likelihood
     }
 }

@@ -1,11 +1,13 @@
 //! Reads the latest attempts with hindsight: how each ended, and which of its records are still in doubt.
 
 use hashbrown::HashMap;
-use unstall_events::Outcome;
+use unstall_events::Outcome::{BudgetExceeded, Done};
 use unstall_projector::{Fate, GroupKey, Projection, RecordId, Stale};
 
-/// A run-out that a later success outlasts by this factor met no limit that time can predict.
+/// A run-out that a later success outlasts by this factor met no limit that can be predicted.
 const OUTLASTED: f64 = 1.4;
+/// If all of a run's attempts take fewer seconds, their times show little but how busy the machine was.
+const TOO_SHORT: u64 = 60;
 
 /// One record's part in an attempt.
 pub(super) struct Part {
@@ -15,6 +17,8 @@ pub(super) struct Part {
     /// It has not moved forward, then or since.
     pub is_in_doubt: bool,
     pub is_blamed: bool,
+    /// An earlier attempt did its work, well or badly.
+    pub is_repeat: bool,
 }
 
 /// A fair attempt, which did `done` of its records in `work` effective seconds.
@@ -22,19 +26,37 @@ pub(super) struct Lesson {
     pub parts: Vec<Part>,
     pub done: usize,
     pub work: f64,
+    pub is_success: bool,
     /// It met a limit, of time or of context.
     pub ran_out: bool,
-    /// Nothing shows that one record's failure cost the others their work.
-    pub keeps: bool,
+    /// What it counts for in the limits and the strain, which is less the older it is.
+    pub weight: f64,
 }
 
-impl Lesson {
-    /// Returns the projection's lessons, oldest first. `groups` stands in where the log gives no group.
-    pub fn all(projection: &Projection, groups: &HashMap<RecordId, GroupKey>) -> Result<Vec<Self>, Stale> {
-        let trials = projection.trials()?;
+pub(super) struct History {
+    /// The oldest is first.
+    pub lessons: Vec<Lesson>,
+    /// A run judges each record's change by itself, and gives one that fails an attempt of its own.
+    pub lands: bool,
+    /// Without it, a lesson's `work` counts the records that were worked on.
+    pub is_timed: bool,
+    /// Whether finished records are kept when an attempt fails, and when it runs out.
+    pub keeps: [bool; 2],
+}
+
+impl History {
+    /// Reads the projection's trials. `groups` stands in where the log gives no group.
+    pub fn of(state: &Projection, groups: &HashMap<RecordId, GroupKey>, lands: bool) -> Result<Self, Stale> {
+        let (trials, mut first_worked) = (state.trials()?, HashMap::new());
+        for (number, (_, members)) in trials.iter().enumerate().rev() {
+            let worked = members.iter().filter(|it| it.is_blamed || it.fate != Fate::Nothing);
+            first_worked.extend(worked.map(|it| (it.record, number)));
+        }
+        let is_timed = !lands || trials.iter().any(|(it, _)| it.is_fair && it.work.as_secs() >= TOO_SHORT);
         let (mut lessons, mut later, mut longest) = (Vec::new(), HashMap::new(), 0.0_f64);
-        for (trial, members) in trials.iter().rev() {
-            let ends_freely = trial.outcome == Some(Outcome::Done);
+        let mut votes = [if lands { 20 } else { 0 }; 2];
+        for (number, (trial, members)) in trials.iter().enumerate().rev() {
+            let (ends_freely, is_cut) = (trial.outcome == Some(Done), trial.outcome == Some(BudgetExceeded));
             let claims_success = ends_freely || trial.outcome.is_none();
             let (mut parts, mut is_void) = (Vec::new(), !trial.is_fair || members.is_empty());
             for member in members {
@@ -49,43 +71,41 @@ impl Lesson {
                     is_done: member.fate == Fate::Finished || member.fate == Fate::Advanced && claims_success,
                     is_in_doubt: *fate == Fate::Nothing,
                     is_blamed: member.is_blamed,
+                    is_repeat: first_worked.get(&member.record).is_some_and(|first| *first < number),
                 });
             }
             let done = parts.iter().filter(|part| part.is_done).count();
+            let reached = parts.iter().rposition(|it| it.is_done || it.is_blamed).map(|last| last + 1);
             // A worker that stops of its own accord has not failed at the records that it never reached.
-            if let Some(last) = parts.iter().rposition(|it| ends_freely && (it.is_done || it.is_blamed)) {
-                parts.truncate(last + 1);
+            parts.truncate(reached.filter(|_| ends_freely).unwrap_or(usize::MAX));
+            let is_success = done == parts.len();
+            if is_void || done == 0 && trial.wait > trial.work {
+                continue;
             }
-            let keeps = done > 0 || ends_freely || parts.iter().all(|part| part.is_blamed);
-            let (work, is_success) = (trial.work.as_secs_f64().max(0.001), done == parts.len());
+            let work = match reached.filter(|_| done > 0) {
+                _ if is_timed => trial.work.as_secs_f64().max(0.001),
+                // A limit is met midway: through the next record, or through a batch with nothing to show.
+                Some(reached) => reached as f64 + if is_cut { 0.5 } else { 0.0 },
+                None => parts.len() as f64 / 2.0,
+            };
             // With no outcome logged, a timer shows in batches of two sizes that last the same.
             let mut twins = trials.iter().filter(|it| it.0.work.abs_diff(trial.work) < trial.work / 50);
-            let ran_out = match trial.outcome {
-                _ if is_success || longest > OUTLASTED * work => false,
-                Some(outcome) => outcome == Outcome::BudgetExceeded,
-                None => work >= longest && twins.any(|(_, others)| others.len() != parts.len()),
-            };
-            if !is_void && (is_success || trial.wait <= trial.work) {
-                longest = longest.max(if is_success { work } else { 0.0 });
-                lessons.push(Self { parts, done, work, ran_out, keeps });
+            let mut is_timer = || work >= longest && twins.any(|(_, others)| others.len() != parts.len());
+            let is_cut = is_cut || trial.outcome.is_none() && is_timer();
+            let ran_out = is_cut && !is_success && longest <= OUTLASTED * work;
+            if is_success {
+                longest = longest.max(work);
+            } else if parts.len() > 1 {
+                // It tells most about attempts that end in the same way.
+                let keeps = done > 0 || ends_freely || parts.iter().all(|it| it.is_blamed);
+                let vote = if keeps { 2 } else { -1 };
+                votes[usize::from(ran_out)] += 8 * vote;
+                votes[usize::from(!ran_out)] += vote;
             }
+            let weight = 0.96_f64.powi(lessons.len() as i32);
+            lessons.push(Lesson { parts, done, work, is_success, ran_out, weight });
         }
         lessons.reverse();
-        Ok(lessons)
+        Ok(Self { lessons, lands, is_timed, keeps: votes.map(|votes| votes > 0) })
     }
-
-    pub fn is_success(&self) -> bool {
-        self.done == self.parts.len()
-    }
-
-    pub fn in_doubt(&self) -> impl Iterator<Item = &Part> {
-        self.parts.iter().filter(|part| part.is_in_doubt)
-    }
-}
-
-/// Says whether attempts that end badly still finish records. Those that ended as `ran_out` says count most.
-pub(super) fn keeps_work(lessons: &[Lesson], ran_out: bool) -> bool {
-    let telling = lessons.iter().filter(|lesson| !lesson.is_success() && lesson.parts.len() > 1);
-    let vote = |it: &Lesson| (if it.keeps { 2 } else { -1 }) * (if it.ran_out == ran_out { 8 } else { 1 });
-    telling.map(vote).sum::<i32>() > 0
 }

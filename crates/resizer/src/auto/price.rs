@@ -2,16 +2,18 @@
 
 use unstall_projector::GroupKey;
 
-use super::costs::{Costs, overhead_alone};
-use super::lessons::{Lesson, keeps_work};
+use super::costs::{Costs, Sum};
+use super::lessons::{History, Lesson};
 use super::limits::{Limit, limits};
 use super::risks::Risks;
 use crate::survey::Free;
 
 /// How many batches are priced at most, whatever the ceiling.
 const MAX_OUTLOOKS: usize = 1000;
-/// A larger first batch is preferred unless it loses this share of its cost: the queue may yet grow.
-const TIE: f64 = 0.01;
+/// The share of an attempt that is at first taken for overhead: of any, and of a run's conversation.
+const OVERHEAD: (f64, f64) = (0.2, 0.1);
+/// With no times, a limit is tested again after so many attempts for each that met it. It may have been chance.
+const RETEST_AFTER: usize = 10;
 
 /// What an attempt on a batch can be expected to bring.
 struct Outlook {
@@ -30,43 +32,50 @@ pub(super) struct Model<'a> {
     strain: Vec<f64>,
     /// Each coming record, with its term in `costs`.
     coming: Vec<(&'a Free<'a>, usize)>,
-    /// Whether finished records are kept when an attempt fails, and when it runs out.
-    keeps: [bool; 2],
+    history: &'a History,
 }
 
 impl<'a> Model<'a> {
-    /// Fits `lessons`, of which there is at least one, for batches of up to `max` of the `coming` records.
-    pub fn fit(lessons: &[Lesson], risks: &'a Risks, coming: &[&'a Free<'a>], max: usize) -> Self {
-        let keeps = [false, true].map(|ran_out| keeps_work(lessons, ran_out));
-        let mut costs =
-            Costs::around(lessons.iter().find(|it| it.ran_out || it.is_success()).unwrap_or(&lessons[0]));
-        // An attempt that a bad record ran out says nothing of costs.
-        for lesson in lessons.iter().filter(|it| !it.ran_out || risks.clean(it) > 0.4) {
-            costs.learn(lesson, keeps[1]);
-        }
+    /// Fits `history`, for batches of up to `max` of the `coming` records.
+    pub fn fit(history: &'a History, risks: &'a Risks, coming: &[&'a Free<'a>], max: usize) -> Self {
+        let History { lessons, lands, is_timed, keeps } = history;
         let strain = risks.strain(lessons, max.min(coming.len()), keeps[0]);
-        let coming =
-            coming.iter().map(|it| (*it, costs.term(GroupKey::of(it.entry.group.as_deref())))).collect();
-        Self { costs, limits: limits(lessons), risks, strain, coming, keeps }
+        // A run's retry goes on from earlier work, and a bad record may run out an attempt of any size.
+        let is_retry = |it: &Lesson| *lands && it.parts.iter().all(|part| part.is_repeat);
+        let all: Vec<_> = lessons.iter().filter(|it| !is_retry(it)).collect();
+        let clean: Vec<_> = all.iter().copied().filter(|it| !it.ran_out || risks.clean(it) > 0.3).collect();
+        let mut limits = limits(if *is_timed { &all } else { &clean });
+        let timed = Costs::fit(&clean, if *lands { OVERHEAD.1 } else { OVERHEAD.0 }, keeps[1]);
+        let mut costs = timed.filter(|_| *is_timed).unwrap_or_else(|| {
+            let since = clean.iter().rev().take_while(|it| !it.ran_out).count();
+            limits.retain(|_| since < RETEST_AFTER * clean.iter().filter(|it| it.ran_out).count());
+            // Each record counts as 1. The fewer of them fill a conversation, the less its start is beside them.
+            let overhead = limits.iter().map(|it| OVERHEAD.1 * it.work).fold(1.0, f64::min);
+            limits.iter_mut().for_each(|limit| limit.work += overhead);
+            Costs::new(overhead, 1.0, GroupKey::default())
+        });
+        let group = |free: &Free<'_>| GroupKey::of(free.entry.group.as_deref().filter(|_| *is_timed));
+        let coming = coming.iter().map(|it| (*it, costs.term(group(it)))).collect();
+        Self { costs, limits, risks, strain, coming, history }
     }
 
     /// Returns the outlook of each batch that begins with the coming record at `start`, smallest first.
     fn outlooks(&self, start: usize) -> impl Iterator<Item = Outlook> {
-        let (mut sum, mut load, mut load_in_time, mut bad) = (overhead_alone(), 0.0, 0.0, 0.0);
-        let Risks { true_blame, hangs, .. } = self.risks;
+        let (mut sum, mut load, mut load_in_time, mut bad) = (Sum::default(), 0.0, 0.0, 0.0);
+        let (Risks { true_blame, hangs, .. }, History { lands, keeps, .. }) = (self.risks, self.history);
         self.coming[start..].iter().zip(&self.strain).zip(1..).map(move |(((free, term), strain), size)| {
-            sum[*term] += 1.0;
+            (sum[0], sum[*term]) = (1.0, sum[*term] + 1.0);
             let (out, seconds) = self.costs.time(&sum).within(&self.limits);
             load += self.costs.means[*term];
             load_in_time += self.costs.means[*term] * (1.0 - out);
-            bad += if self.keeps[0] { 0.0 } else { self.risks.of(free.id) };
-            let finished = (1.0 - strain) * if self.keeps[1] { load_in_time / load } else { 1.0 - out };
+            bad += if keeps[0] { 0.0 } else { self.risks.of(free.id) };
+            let finished = (1.0 - strain) * if keeps[1] { load_in_time / load } else { 1.0 - out };
             // A bad record sinks its batch once and, unless it is named, has to be searched for by halving.
             let sunk = seconds + hangs * self.limits.last().map_or(0.0, |it| (it.work - seconds).max(0.0));
             let search = (1.0 - true_blame) * f64::from(size).log2().min(1.0 / true_blame) / 2.0;
-            // A record that fails even alone is set aside, and not tried for ever.
-            let tries = 1.0 / finished.max(if size == 1 { 0.5 } else { 1e-6 });
-            Outlook { load, price: tries * seconds + bad * sunk * (1.0 + search), risks: [out, *strain, bad] }
+            let retries = if *lands { strain * f64::from(size) * self.costs.means[0] } else { 0.0 };
+            let price = seconds / finished.max(1e-6) + retries + bad * sunk * (1.0 + search);
+            Outlook { load, price, risks: [out, *strain, bad] }
         })
     }
 
@@ -82,8 +91,7 @@ impl<'a> Model<'a> {
             let beyond = rest[start + 1] + rate * self.costs.means[self.coming[start].1];
             rest[start] = if start < horizon { totals.fold(f64::MAX, f64::min) } else { beyond };
         }
-        let totals =
-            self.outlooks(0).zip(1..=most).map(|(it, size)| (it.price - TIE * it.load + rest[size], size));
+        let totals = self.outlooks(0).zip(1..=most).map(|(it, size)| (it.price + rest[size], size));
         totals.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(1, |best| best.1)
     }
 
@@ -91,16 +99,15 @@ impl<'a> Model<'a> {
     pub fn why(&self, size: usize) -> String {
         let risks: Vec<_> = self.outlooks(0).take(size * 3 / 2 + 1).map(|outlook| outlook.risks).collect();
         let [out, strain, bad] = [0, 1, 2].map(|risk| risks[risks.len() - 1][risk] - risks[size - 1][risk]);
-        match self.limits.iter().max_by(|a, b| a.chance.total_cmp(&b.chance)) {
-            Some(Limit { work, .. }) if out >= strain.max(bad) => {
-                let (first, term) = self.coming[0];
-                let who =
-                    first.entry.group.as_ref().map_or("they cost".into(), |group| format!("{group} costs"));
-                format!(
-                    "{who} about {:.0} s each, and attempts run out at {work:.0} s",
-                    self.costs.means[term]
-                )
+        let ((first, term), means) = (self.coming[0], &self.costs.means);
+        let who = first.entry.group.as_ref().map_or("they cost".into(), |group| format!("{group} costs"));
+        let likeliest = self.limits.iter().max_by(|a, b| a.chance.total_cmp(&b.chance));
+        match likeliest.filter(|_| out >= strain.max(bad)) {
+            Some(Limit { work, .. }) if self.history.is_timed => {
+                format!("{who} about {:.0} s each, and attempts run out at {work:.0} s", means[term])
             }
+            Some(limit) => format!("attempts run out after about {:.1} records", limit.work - means[0]),
+            _ if self.history.keeps[0] => "records late in a batch fail more often".into(),
             _ if strain > bad => "larger batches fail more often".into(),
             _ => "a larger batch is likelier to hold a record that fails it".into(),
         }

@@ -3,10 +3,10 @@
 use hashbrown::HashMap;
 use unstall_projector::RecordId;
 
-use super::lessons::{Lesson, Part, keeps_work};
+use super::lessons::{History, Lesson, Part};
 
 /// Beliefs before any attempt, each with the number of cases that it counts as.
-const BAD_SHARE: (f64, f64) = (0.01, 40.0);
+const BAD_SHARE: (f64, f64) = (0.008, 40.0);
 const TRUE_BLAME: (f64, f64) = (0.75, 2.0);
 const HANGS: (f64, f64) = (0.1, 1.0);
 /// The chance that an attempt with no bad record fails or runs out, and that such a failure blames a record.
@@ -24,11 +24,11 @@ pub(super) struct Risks {
 
 impl Risks {
     /// Shares each failure among its records by Bayes' rule.
-    pub fn fit(lessons: &[Lesson]) -> Self {
+    pub fn fit(History { lessons, keeps, .. }: &History) -> Self {
         let after = |(prior, weight), hits: f64, all: usize| (prior * weight + hits) / (weight + all as f64);
         // Only a record that fails by itself, and has not succeeded since, shows how bad records behave.
-        let alone =
-            Vec::from_iter(lessons.iter().filter(|it| it.parts.len() == 1 && it.parts[0].is_in_doubt));
+        let alone: Vec<_> =
+            lessons.iter().filter(|it| it.parts.len() == 1 && it.parts[0].is_in_doubt).collect();
         let share = |prior, hits: usize| after(prior, hits as f64, alone.len());
         let true_blame = share(TRUE_BLAME, alone.iter().filter(|it| it.parts[0].is_blamed).count()).min(0.9);
         let hangs = share(HANGS, alone.iter().filter(|it| it.ran_out).count());
@@ -36,23 +36,24 @@ impl Risks {
         // The share is first guessed from the failures alone, of which a bad record has about three.
         let bad_share = after(BAD_SHARE, alone.len() as f64 / 3.0, done + alone.len());
         let mut risks = Self { true_blame, hangs, accused: HashMap::new(), bad_share };
-        let (mut bad, shows_where) = (0.0, keeps_work(lessons, true));
+        let (mut bad, shows_where) = (0.0, keeps[1]);
         // Later attempts are narrower, so they go first and explain the earlier ones away.
         for lesson in lessons.iter().rev() {
-            let (size, blamed) =
-                (lesson.parts.len() as f64, lesson.parts.iter().filter(|it| it.is_blamed).count());
-            let stop = lesson.parts.iter().find(|it| !it.is_done && !it.is_blamed).map(|it| it.id);
+            let Lesson { parts, done, ran_out, .. } = lesson;
+            let (size, blamed) = (parts.len() as f64, parts.iter().filter(|it| it.is_blamed).count());
+            let stop = parts.iter().find(|it| !it.is_done && !it.is_blamed).map(|it| it.id);
             // How much likelier this end is if the record is bad. Mere luck would have pointed to any of them.
             let evidence = |part: &Part| match blamed {
                 _ if part.is_blamed => true_blame / (LUCK * FALSE_BLAME) * size / blamed as f64,
-                _ if lesson.ran_out && shows_where && Some(part.id) != stop => 1.0,
-                _ if lesson.ran_out && shows_where && lesson.done == 0 => size / LUCK,
-                _ if lesson.ran_out => (if size == 1.0 { 1.0 } else { hangs + LUCK }) / LUCK,
-                0 => (1.0 - true_blame) / (LUCK * (1.0 - FALSE_BLAME)) * size / (size - lesson.done as f64),
+                _ if *ran_out && shows_where && Some(part.id) != stop => 1.0,
+                _ if *ran_out && shows_where && *done == 0 => size / LUCK,
+                _ if *ran_out => (if size == 1.0 { 1.0 } else { hangs + LUCK }) / LUCK,
+                0 => (1.0 - true_blame) / (LUCK * (1.0 - FALSE_BLAME)) * size / (size - *done as f64),
                 _ => 1.0,
             };
             let odds = |part: &Part| evidence(part) / (1.0 / risks.of(Some(part.id)) - 1.0);
-            let cases: Vec<_> = lesson.in_doubt().map(|part| (part.id, odds(part))).collect();
+            let cases: Vec<_> =
+                parts.iter().filter(|it| it.is_in_doubt).map(|it| (it.id, odds(it))).collect();
             let all: f64 = cases.iter().map(|case| case.1).sum();
             for (id, own) in cases {
                 // It is the cause, or else another is and it is as likely to be bad as before.
@@ -69,9 +70,10 @@ impl Risks {
         id.and_then(|id| self.accused.get(&id)).copied().unwrap_or(self.bad_share)
     }
 
-    /// Returns the chance that an attempt held no bad record.
+    /// Returns the chance that no bad record ended an attempt.
     pub fn clean(&self, lesson: &Lesson) -> f64 {
-        lesson.in_doubt().map(|part| 1.0 - self.of(Some(part.id))).product()
+        let suspects = lesson.parts.iter().filter(|it| it.is_in_doubt && !(it.is_blamed && lesson.done > 0));
+        suspects.map(|it| 1.0 - self.of(Some(it.id))).product()
     }
 
     /// Returns, for each size from 1 to `most`, the share of a batch that is lost to its size.
@@ -79,30 +81,28 @@ impl Risks {
     /// The hazard goes with the square of the size or, if the worker `keeps` its work, of a record's place.
     pub fn strain(&self, lessons: &[Lesson], most: usize, keeps: bool) -> Vec<f64> {
         // By size or place, the weight of failures and of successes.
-        let mut cases = vec![[0.0; 2]; lessons.iter().map(|it| it.parts.len()).max().unwrap_or(1)];
-        for (lesson, weight) in lessons.iter().rev().zip(super::weights_by_age()) {
-            let places = lesson.parts.iter().zip(&mut cases);
-            for (part, case) in places.filter(|(it, _)| keeps && (it.is_done || it.is_blamed)) {
-                let clean = if part.is_in_doubt { 1.0 - self.of(Some(part.id)) } else { 1.0 };
-                case[usize::from(part.is_done)] += weight * clean;
+        let largest = lessons.iter().map(|it| it.parts.len()).fold(12, usize::max);
+        let mut cases = vec![[0.0; 2]; largest];
+        for lesson in lessons {
+            let places = lesson.parts.iter().zip(&mut cases).filter(|(it, _)| keeps && !it.is_repeat);
+            for (part, case) in places.filter(|(it, _)| it.is_done || it.is_blamed) {
+                case[usize::from(part.is_done)] += lesson.weight;
             }
-            if !keeps && !lesson.ran_out {
-                cases[lesson.parts.len() - 1][usize::from(lesson.is_success())] +=
-                    weight * self.clean(lesson);
-            }
+            let weight = if keeps || lesson.ran_out { 0.0 } else { lesson.weight * self.clean(lesson) };
+            cases[lesson.parts.len() - 1][usize::from(lesson.is_success)] += weight;
         }
-        let largest = 1.0 + cases.iter().rposition(|case| *case != [0.0; 2]).unwrap_or(0) as f64;
-        // Each curve's hazard at the largest size, and its prior weight. The flat one is as likely as the rest.
-        let curves = [(0.0, 9.0)].into_iter().chain((-5..4).map(|step| (2_f64.powi(step), 1.0)));
+        // Each curve has a hazard at the largest size. Records that fail singly often do so at any place.
+        let (flat, sloppy) = if keeps { (27.0, 1.0_f64) } else { (9.0, 0.25) };
+        let curves = [(0.0, flat)].into_iter().chain((-5..4).map(|step| (2_f64.powi(step), 1.0)));
         let (mut lost, mut total) = (vec![0.0; most], 0.0);
         for (scale, prior) in curves {
-            let safe = |size: u32| (-scale * (f64::from(size) / largest).powi(2)).exp();
-            let fit = |luck: f64| {
+            let safe = |size: u32| (-scale * (f64::from(size) / largest as f64).powi(2)).exp();
+            let fit = |(luck, step): (f64, i32)| {
                 let each = cases.iter().zip(1..).map(|(case, size)| (case, (1.0 - luck) * safe(size)));
-                each.map(|([bad, good], safe)| safe.powf(*good) * (1.0 - safe).powf(*bad)).product::<f64>()
+                let each = each.map(|([bad, good], safe)| safe.powf(*good) * (1.0 - safe).powf(*bad));
+                sloppy.powi(step) * each.product::<f64>()
             };
-            // A worker may also be sloppy at any size.
-            let weight = prior * (fit(LUCK) + fit(4.0 * LUCK) * if keeps { 1.0 } else { 0.1 });
+            let weight = prior * [LUCK, 0.15, 0.3, 0.5].into_iter().zip(0..).map(fit).sum::<f64>();
             total += weight;
             let mut sum = 0.0;
             for (lost, size) in lost.iter_mut().zip(1..) {

@@ -24,7 +24,7 @@ fn it_finds_the_size_that_fits_however_attempts_are_logged() {
     for style in [Style::ProgressThenStop, Style::StopThenReceipt, Style::NoStop] {
         let mut story = Story::new(group("a", 500));
         story.style = style;
-        story.work(50, slow);
+        story.work(if style == Style::NoStop { 40 } else { 30 }, slow);
         assert_eq!(story.sizes(10, slow), [5; 10], "{style:?}");
     }
 }
@@ -32,7 +32,7 @@ fn it_finds_the_size_that_fits_however_attempts_are_logged() {
 #[test]
 fn the_reason_gives_the_cost_and_the_budget() {
     let mut story = Story::new(group("TechDraw", 500));
-    story.work(50, slow);
+    story.work(30, slow);
     let reason = story.plan().decision.reason;
     let cost = reason
         .strip_prefix("5 records: TechDraw costs about ")
@@ -86,6 +86,16 @@ fn it_finds_a_context_limit_even_after_a_long_healthy_run() {
 }
 
 #[test]
+fn it_keeps_to_a_budget_that_it_has_not_met_for_a_long_time() {
+    let mut story = Story::new(
+        [group("TechDraw", 20), group("Part", 1200), group("TechDraw", 60).split_off(20)].concat(),
+    );
+    let batches = story.work(1000, by_group);
+    let timeouts = batches[10..].iter().filter(|batch| by_group(batch).outcome != Outcome::Done);
+    assert!(timeouts.count() <= 1);
+}
+
+#[test]
 fn errors_that_are_not_the_batchs_fault_teach_nothing() {
     for outcome in [Outcome::ProviderError, Outcome::EnvironmentError, Outcome::Interrupted] {
         let mut story = Story::new(group("a", 100));
@@ -113,7 +123,7 @@ fn a_wait_that_is_logged_late_excuses_a_failure() {
 #[test]
 fn workers_on_one_log_learn_from_each_other() {
     let mut story = Story::new(group("a", 500));
-    story.work(50, slow);
+    story.work(30, slow);
     let held = story.plan().decision.selected;
     story.worker = "second".parse().unwrap();
     let plan = story.plan();

@@ -1,6 +1,7 @@
 //! What `--batch auto` does: first as stories, then on the simulator.
 
 mod learning;
+mod nights;
 mod order;
 mod simulated;
 mod story;

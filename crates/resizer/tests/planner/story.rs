@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use unstall_events::{Event, Kind, Outcome, Record, Time, Worker};
 use unstall_projector::Projection;
-use unstall_resizer::{Batch, Next, Plan, QueueEntry, Rules, closing_stop, next};
+use unstall_resizer::{Batch, Next, Plan, QueueEntry, Rules, RunRules, closing_stop, next};
 
 /// What a worker makes of a batch.
 pub struct Reply {
@@ -62,6 +62,7 @@ pub struct Story {
     pub batch: Batch,
     pub worker: Worker,
     pub style: Style,
+    pub run: Option<RunRules>,
     pub now: Time,
     projection: Projection,
 }
@@ -73,6 +74,7 @@ impl Story {
             batch: Batch::default(),
             worker: Worker::default(),
             style: Style::ProgressThenStop,
+            run: None,
             now: Time::from_micros(0),
             projection: Projection::in_memory(),
         }
@@ -87,7 +89,12 @@ impl Story {
             self.projection.apply(&stop).unwrap();
         }
         self.now = self.now + Duration::from_millis(1);
-        let rules = Rules { worker: self.worker.clone(), batch: self.batch, ..Rules::default() };
+        let rules = Rules {
+            worker: self.worker.clone(),
+            batch: self.batch,
+            run: self.run.clone(),
+            ..Rules::default()
+        };
         let turn = next(&self.projection, &self.queue, &rules, self.now).unwrap();
         turn.events.iter().for_each(|event| self.projection.apply(event).unwrap());
         turn.plan(&self.projection, &rules).unwrap()

@@ -44,7 +44,7 @@ fn a_wrongly_blamed_record_costs_one_attempt() {
     story.work(1, poisoned(true));
     assert_eq!(story.plan().reason, "1 record: a17 goes alone, since an error named it.");
     let sizes = story.sizes(4, healthy);
-    assert!(sizes[0] == 1 && sizes[1..].iter().all(|size| *size >= 10), "{sizes:?}");
+    assert!(sizes[0] == 1 && sizes[1..].iter().all(|size| *size >= 11), "{sizes:?}");
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn a_suspect_that_sinks_no_other_record_goes_last() {
     };
     let mut story = Story::new(group("a", 200));
     story.work(2, stops_at_it);
-    assert!(story.plan().reason.ends_with("a17 goes last, since an error named it."));
+    assert!(story.plan().reason.ends_with("a17 goes last, since it may fail again."));
     for batch in story.work(2, stops_at_it) {
         assert!(batch.len() > 1 && batch.ends_with(&[record("a17")]), "{batch:?}");
     }
