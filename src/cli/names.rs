@@ -75,8 +75,10 @@ impl<'a> Names<'a> {
     /// Returns a short name that means `record` alone.
     pub fn short(&self, projection: &Projection, record: &'a Record) -> Result<Record, Stale> {
         let words: Vec<_> = self.title(record).split_whitespace().take(4 * MOST_WORDS).collect();
+        // A start such as "Parse the" looks cut off.
+        let starts = |length| words.get(..length).filter(|start| start[length - 1].len() > "the".len());
         let parts = (1..=MOST_WORDS)
-            .flat_map(|length| words.windows(length).rev().take(1).chain(words.windows(length).take(1)));
+            .flat_map(|length| words.windows(length).next_back().into_iter().chain(starts(length)));
         for part in parts.map(|words| words.join(" ")) {
             let is_fit = part.len() >= SHORTEST_PART && !part.starts_with('-') && printable(&part) == part;
             if let Some(name) = Record::new(&part).ok().filter(|_| is_fit)

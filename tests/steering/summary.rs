@@ -39,6 +39,12 @@ fn its_commands_work_when_pasted() {
 }
 
 #[test]
+fn a_tasks_short_name_does_not_look_cut_off() {
+    let summary = Night::of(&["Export the log"]).out("unstall run", 3);
+    assert!(summary.contains("unstall hint 'Export the log'"), "{summary}");
+}
+
+#[test]
 fn a_cap_names_the_option_to_raise() {
     for option in ["--max-cost 0.2", "--max-attempts 1", "--max-duration 1ms"] {
         let summary = Night::of(&["Lex", "Sort"]).out(&format!("unstall run {option}"), 5);

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::mem;
 use std::path::{Path, PathBuf};
 
+use anstream::adapter::strip_str;
 use unstall_diagnose::mask_credentials;
 
 use crate::calls::push_bounded;
@@ -102,8 +103,8 @@ impl Listener {
     }
 
     fn say(&mut self, text: &str) {
-        let text =
-            mask_credentials(tail(text)).replace(|c: char| c.is_control() && c != '\n' && c != '\t', "");
+        let text = mask_credentials(&without_codes(tail(text)))
+            .replace(|c: char| c.is_control() && c != '\n' && c != '\t', "");
         if !text.trim().is_empty() {
             self.last_message = Some(text.trim().into());
             self.activity.push(Activity::Said(text.trim().into()));
@@ -154,10 +155,16 @@ fn describe(call: &Call) -> String {
     }
 }
 
+/// Goes line by line, so that a code which is never ended hides no later statement.
+fn without_codes(text: &str) -> String {
+    text.lines().map(|line| strip_str(line).to_string()).collect::<Vec<_>>().join("\n")
+}
+
 /// Returns the start of `text` as one short line.
 fn one_line(text: &str) -> String {
     // Half a credential would no longer look like one, so it is masked before it is cut.
-    let masked = mask_credentials(&text[..text.floor_char_boundary(MAX_MESSAGE_BYTES)]);
+    let start = without_codes(&text[..text.floor_char_boundary(MAX_MESSAGE_BYTES)]);
+    let masked = mask_credentials(&start);
     let words = masked.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let mut line = words.take(MAX_SUBJECT_BYTES).collect::<Vec<_>>().join(" ");
     if line.len() > MAX_SUBJECT_BYTES {

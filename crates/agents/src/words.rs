@@ -26,7 +26,7 @@ pub enum Statement {
     Reject(String),
 }
 
-/// Returns the statements in `words`: lines of their own, also in bold, a bullet or a heading.
+/// Returns the statements in `words`: lines of their own, also in bold, a bullet or a heading, or after an emoji.
 ///
 /// A line in a code fence is only quoted, and one that stands in `prompt` is an echo. `BLOCKED: none` and the
 /// like say nothing.
@@ -129,10 +129,17 @@ fn without_bullet(line: &str) -> &str {
     line.split_once(' ').filter(|(mark, _)| is_bullet(mark)).map_or(line, |(_, rest)| rest.trim_start())
 }
 
+fn without_emoji(text: &str) -> &str {
+    // Quotation marks lie outside these ranges, and so stay.
+    let is_emoji = |c| matches!(c, '\u{2100}'..='\u{2bff}' | '\u{fe0f}' | '\u{1f000}'..='\u{1faff}');
+    text.trim_start_matches(|c: char| c.is_whitespace() || is_emoji(c))
+}
+
 /// Returns a statement's label and its text, without the marks around them.
 fn labelled(line: &str) -> Option<(&'static str, &str)> {
-    let line = without_bullet(line.trim()).trim_start_matches('#').trim_start();
+    let line = without_emoji(without_bullet(line.trim()).trim_start_matches('#'));
     let (marks, rest) = line.split_at(line.len() - line.trim_start_matches(['*', '_', '`']).len());
+    let rest = without_emoji(rest);
     let label = ["BLOCKED", "NOTE", "DONE", "REJECT"].into_iter().find(|label| rest.starts_with(label))?;
     let rest = &rest[label.len()..];
     // The marks close before the colon, after it, or at the end of the line.

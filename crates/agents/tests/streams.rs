@@ -323,7 +323,7 @@ fn activity_is_bounded_and_safe_to_show() {
     let [Activity::Said(said), Activity::Did(did)] = &play(Agent::Codex, &lines).take_activity()[..] else {
         panic!("one message and one call are expected");
     };
-    assert!(said.len() <= 64 << 10 && said.ends_with("\nDONE: a") && !said.contains('\u{1b}'));
+    assert!(said.len() <= 64 << 10 && said.ends_with("\nDONE: a") && !said.contains("[2J"));
     assert!(did.len() < 130 && did.starts_with("$ curl ") && !did.contains(char::is_control));
     assert!(!said.contains(&key) && !did.contains(&key));
 }

@@ -120,6 +120,11 @@ fn colour_codes_that_would_hide_a_task_are_refused() {
 }
 
 #[test]
+fn a_title_in_json_loses_its_colour_codes() {
+    assert_eq!(ids(&parse(r#"[{"title": "\u001b[32mLex\u001b[0m\tit", "done": false}]"#)), ["Lex it"]);
+}
+
+#[test]
 fn a_repeated_task_is_a_record_of_its_own() {
     assert_eq!(pending(&parse("- [x] a\n- [ ] a\n- [ ] a (2)\n")), ["a (2)", "a (2) (2)"]);
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use anstream::adapter::strip_str;
 use hashbrown::{HashMap, HashSet};
 use unstall_events::Record;
 
@@ -217,7 +218,7 @@ impl<'a> Reader<'a> {
 
     fn title(&self, title: &str) -> Title {
         if title.contains(char::is_control) {
-            Title::Decoded(title.replace(char::is_control, " ").into())
+            Title::Decoded(strip_str(title).to_string().replace(char::is_control, " ").trim().into())
         } else if self.text.as_bytes().as_ptr_range().contains(&title.as_ptr()) {
             Title::At(Span::of(self.text, title))
         } else {
