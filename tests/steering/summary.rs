@@ -45,6 +45,16 @@ fn a_tasks_short_name_does_not_look_cut_off() {
 }
 
 #[test]
+fn a_failure_is_placed_from_the_working_directory() {
+    let night = Night::of(&["Parse"]);
+    let traceback =
+        "Traceback (most recent call last):\n  File \"$(pwd -P)/lexer.py\", line 88, in lex\nKeyError: 1";
+    night.write(".unstall/check", format!("test -e broken || exit 0\ncat <<END\n{traceback}\nEND\nexit 1\n"));
+    let summary = night.out("unstall run --check 'sh .unstall/check'", 3);
+    assert!(summary.contains(" lexer.py:88: "), "{summary}");
+}
+
+#[test]
 fn a_cap_names_the_option_to_raise() {
     for option in ["--max-cost 0.2", "--max-attempts 1", "--max-duration 1ms"] {
         let summary = Night::of(&["Lex", "Sort"]).out(&format!("unstall run {option}"), 5);

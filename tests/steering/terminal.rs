@@ -97,7 +97,7 @@ fn each_job_has_its_lines() {
 }
 
 #[test]
-fn control_codes_reach_a_terminal_as_text_and_a_patch_as_they_are() {
+fn control_codes_never_reach_a_terminal_and_stay_in_a_patch() {
     let night = Night::empty();
     let title = r#""title": "Lex \u001b]0;owned\u0007 strings", "passes": false"#;
     night.write("prd.json", format!(r#"[{{"id": "a", {title}}}]"#));
@@ -107,7 +107,7 @@ fn control_codes_reach_a_terminal_as_text_and_a_patch_as_they_are() {
     {
         let mut terminal = Terminal::start(&night, &format!("unstall {command}"), 100);
         assert_eq!(terminal.process.exit_code(), Some(code));
-        terminal.showing(&["]0;owned", if command == "skip a" { "Skipped" } else { "why?" }]);
+        terminal.showing(&["strings", if command == "skip a" { "Skipped" } else { "why?" }]);
         assert!(!terminal.received.lock().unwrap().contains(&7), "{command}");
     }
     assert!(night.out("unstall diff a", 0).contains("+BLOCKED: \x1b]0;owned\x07"));

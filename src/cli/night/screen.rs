@@ -259,7 +259,8 @@ impl<'a> Screen<'a> {
 fn failure(task: &Unfinished) -> Option<String> {
     let error = task.error.as_deref().map_or("the agent did not finish it".into(), paragraph);
     let place = task.location.as_deref().filter(|place| !error.contains(place));
-    let place = place.map(|place| format!("{}: ", brief(place))).unwrap_or_default();
+    let place =
+        place.map(|place| format!("{}: ", brief(&words::relative(Path::new(place))))).unwrap_or_default();
     Some(match task.tries {
         0 => format!("{place}{error}"),
         1 => format!("{place}{error} (1 try)"),

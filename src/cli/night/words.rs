@@ -85,10 +85,15 @@ pub fn with_tabs(line: &str) -> String {
     line.split('\t').map(printable).collect::<Vec<_>>().join("\t")
 }
 
-/// Shows a path from the working directory, if it is under that.
-pub fn path(path: &Path) -> String {
+/// Returns a path from the working directory, if it is under that.
+pub fn relative(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
-    show::command([&*path.strip_prefix(here).unwrap_or(path).to_string_lossy()])
+    path.strip_prefix(here).unwrap_or(path).to_string_lossy().into()
+}
+
+/// Shows such a path so that it can be pasted.
+pub fn path(path: &Path) -> String {
+    show::command([&*relative(path)])
 }
 
 /// Shows an `unstall` command on the log in use, so that it can be pasted.
