@@ -118,6 +118,11 @@ pub struct Explanation {
 impl Unstall {
     /// Returns what is running, waiting, stalled, stuck or ready now.
     pub fn status(&self) -> Result<Status, Error> {
+        Ok(self.status_with_worst(usize::MAX)?.0)
+    }
+
+    /// Does the same, but decides only the `most` worst stalled candidates. Also returns how many there are.
+    pub(crate) fn status_with_worst(&self, most: usize) -> Result<(Status, usize), Error> {
         self.inspect(|projection| {
             let mut status = Status {
                 events: projection.event_count(),
@@ -126,9 +131,12 @@ impl Unstall {
                 ..Status::default()
             };
             status.add_workers(projection, Time::now())?;
-            let is_in_play = status.add_records(projection, self.policy())?;
-            status.add_stalled(projection, &is_in_play, self.policy())?;
-            Ok(status)
+            let in_play = status.add_records(projection, self.policy())?;
+            let stalled = stalled_within(projection, &in_play, self.policy())?;
+            for set in stalled.iter().take(most) {
+                status.stalled.push(decide(projection, &projection.names(set)?, self.policy())?);
+            }
+            Ok((status, stalled.len()))
         })
     }
 
@@ -193,17 +201,13 @@ impl Status {
         Ok(())
     }
 
-    /// Says of each record whether it could still be handed over.
-    fn add_records(&mut self, projection: &Projection, policy: &Policy) -> Result<Vec<bool>, Stale> {
-        let mut is_in_play = vec![false; projection.record_count()];
-        for id in projection.record_ids() {
-            let record = projection.record(id)?;
-            if record.is_finished {
-                self.finished += 1;
-                continue;
-            }
-            let standing = standing(projection, id, policy)?;
-            is_in_play[usize::from(id)] = !matches!(standing, Standing::Stuck(_));
+    /// Returns the records that could still be handed over.
+    fn add_records(&mut self, projection: &Projection, policy: &Policy) -> Result<Vec<RecordId>, Stale> {
+        let (unfinished, mut in_play) = (projection.unfinished()?, Vec::new());
+        self.finished = projection.record_count() - unfinished.len();
+        for id in unfinished {
+            let (record, standing) = (projection.record(id)?, standing(projection, id, policy)?);
+            in_play.extend((!matches!(standing, Standing::Stuck(_))).then_some(id));
             let reason = match standing {
                 Standing::Ordinary => continue,
                 Standing::Ready => {
@@ -224,24 +228,21 @@ impl Status {
             let last_failure = projection.last_failure([id])?.cloned();
             self.stuck.push(StuckRecord { record: record.name.clone(), reason, last_failure });
         }
-        Ok(is_in_play)
+        Ok(in_play)
     }
+}
 
-    fn add_stalled(
-        &mut self,
-        projection: &Projection,
-        is_in_play: &[bool],
-        policy: &Policy,
-    ) -> Result<(), Stale> {
-        for set in projection.sets() {
-            let set = set?;
-            if set.iter().all(|id| is_in_play[usize::from(*id)])
-                && is_stalled(&projection.candidate(set.iter().copied().map(Some))?, policy)?
-            {
-                self.stalled.push(decide(projection, &projection.names(set)?, policy)?);
-            }
-        }
-        self.stalled.sort_by_key(|decision| Reverse(decision.effective_no_progress));
+/// Returns the stalled candidates that lie in `records`, most wasteful first.
+fn stalled_within<'a>(
+    projection: &'a Projection,
+    records: &[RecordId],
+    policy: &Policy,
+) -> Result<Vec<&'a [RecordId]>, Stale> {
+    let mut stalled = Vec::new();
+    projection.visit_candidates(records, |set, state| {
+        stalled.extend(is_stalled(state, policy)?.then(|| (state.fruitless_work(), set)));
         Ok(())
-    }
+    })?;
+    stalled.sort_by_key(|(work, _)| Reverse(*work));
+    Ok(stalled.into_iter().map(|(_, set)| set).collect())
 }

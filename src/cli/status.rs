@@ -44,7 +44,8 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
     } else if !args.scheduler && super::night::status::print(&log, context)? {
         return Ok(0);
     }
-    output::print(context.json, &log.status()?, |out, status| overview(out, status, &log.name()))
+    let (status, stalled) = log.status_with_worst(if context.json { usize::MAX } else { MAX_ROWS })?;
+    output::print(context.json, &status, |out, status| overview(out, status, stalled, &log.name()))
 }
 
 fn section<T>(
@@ -57,10 +58,14 @@ fn section<T>(
         writeln!(out, "\n{title}")?;
     }
     rows.iter().take(MAX_ROWS).try_for_each(|item| row(out, item))?;
-    if rows.len() > MAX_ROWS { writeln!(out, "  and {} more", rows.len() - MAX_ROWS) } else { Ok(()) }
+    count_the_rest(out, rows.len())
 }
 
-fn overview(out: &mut Output, status: &Status, log: &str) -> io::Result<()> {
+fn count_the_rest(out: &mut Output, rows: usize) -> io::Result<()> {
+    if rows > MAX_ROWS { writeln!(out, "  and {} more", rows - MAX_ROWS) } else { Ok(()) }
+}
+
+fn overview(out: &mut Output, status: &Status, stalled: usize, log: &str) -> io::Result<()> {
     let Some(last_event_at) = status.last_event_at else {
         return writeln!(out, "Nothing has been logged in {} yet.", printable(log));
     };
@@ -93,6 +98,7 @@ fn overview(out: &mut Output, status: &Status, log: &str) -> io::Result<()> {
         writeln!(out, "  {} {}", out.paint(DIM, decision.candidate_id), show::some_names(&records, 4))?;
         writeln!(out, "    {}", decision.reason)
     })?;
+    count_the_rest(out, stalled)?;
     let title = format!("{} (`unstall retry --stuck` starts them afresh)", out.paint(BAD, "Stuck"));
     section(out, title, &status.stuck, |out, stuck| {
         writeln!(out, "  {}: {}", printable(&stuck.record), stuck.reason)?;

@@ -53,6 +53,18 @@ fn a_state_of_many_pages_survives_the_cache() {
     }
     assert_eq!(open().verify().unwrap().cache, CacheCheck::Same);
     assert_eq!(open().status().unwrap().stalled.len(), 4500);
+
+    // Each is asked twice: with the change in memory, and with it in the cache.
+    let all = numbered(9000);
+    for (kind, finished, stalled) in [
+        (Kind::finished(&all[..8000]), 8000, 500),
+        (Kind::Retry { records: all[300..301].into() }, 7999, 500),
+    ] {
+        open().append([Event::now(kind)]).unwrap();
+        for status in [(); 2].map(|()| open().status().unwrap()) {
+            assert_eq!((status.finished, status.stalled.len()), (finished, stalled));
+        }
+    }
 }
 
 #[test]

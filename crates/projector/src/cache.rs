@@ -212,6 +212,7 @@ fn write(
     projection: &mut Projection,
     progress: Progress,
 ) -> rusqlite::Result<Base> {
+    projection.note_pages();
     for (table, pages) in projection.tables() {
         let writer = &mut connection;
         pages.save(&mut move |page, bytes| write_row(writer, row_key(PageKey { table, page }), bytes))?;

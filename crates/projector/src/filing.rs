@@ -3,19 +3,21 @@
 //! A batch with attempts is filed under just one of its records. It can only lie in a candidate that holds
 //! that record, so looking under each of the candidate's records finds it once. Where many batches share a
 //! record they form a tree, in which each branch stands for one more record that its batches hold. A
-//! candidate follows only the branches of its own records.
+//! candidate follows only the branches of its own records. The tree keeps a summary of each of its batches, so
+//! that a candidate can add up hundreds without loading any.
 
-use std::mem;
+use std::{iter, mem};
 
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 use unstall_events::Time;
 
-use crate::set::{RecordSet, SetId};
+use crate::set::{SetId, Summary};
 use crate::table::{Id, List, id};
 use crate::{Projection, RecordId, Stale};
 
-const BATCHES_PER_NODE: usize = 32;
+/// With the one batch that has no record left to branch on, they fill what [`passing`] takes.
+const BATCHES_PER_NODE: usize = 63;
 
 id! {
     pub(crate) NodeId, 32
@@ -34,21 +36,50 @@ pub(crate) struct Filed {
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Node {
-    /// Each with its [`signature`].
-    batches: Vec<(u64, SetId)>,
-    /// Sorted.
-    branches: Vec<(RecordId, NodeId)>,
+    /// The [`signature`] of each entry. They lie together, since they rule out most entries.
+    signatures: Vec<u64>,
+    entries: Vec<Entry>,
+    /// Sorted by record.
+    branches: Vec<Branch>,
     /// At a root, how many batches the last sweep kept.
     kept: u32,
 }
 
-/// A set lies in another only if its signature has no bit that the other's lacks.
-fn signature(members: &[RecordId]) -> u64 {
-    members.iter().fold(0, |bits, id| bits | bit(*id))
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Entry {
+    batch: SetId,
+    /// Its least and its greatest record.
+    ends: [RecordId; 2],
+    summary: Summary,
 }
 
-fn bit(id: RecordId) -> u64 {
-    1 << (id.index() % 64)
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Branch {
+    record: RecordId,
+    node: NodeId,
+    /// The bits that are in the signature of every batch on this branch.
+    shared: u64,
+}
+
+/// A set lies in another only if its signature has no bit that the other's lacks.
+fn signature(members: &[RecordId]) -> u64 {
+    members.iter().fold(0, |bits, id| bits | 1 << (id.index() % 64))
+}
+
+/// Yields the places of the `items`, at most 64, that pass `test`.
+///
+/// It tests them without branching, as the processor could not foresee the answers.
+#[inline]
+fn passing<T>(items: &[T], test: impl Fn(&T) -> bool) -> impl Iterator<Item = usize> {
+    let mut places = 0_u64;
+    for item in items.iter().rev() {
+        places = places << 1 | u64::from(test(item));
+    }
+    iter::from_fn(move || {
+        let place = (places != 0).then_some(places.trailing_zeros() as usize);
+        places &= places.wrapping_sub(1);
+        place
+    })
 }
 
 impl Projection {
@@ -68,60 +99,84 @@ impl Projection {
             (_, Some(root)) => root,
             (_, None) => *filed.others.insert(self.nodes.push(Node::default())?),
         };
+        let bits = signature(&set.members);
         for member in set.members.iter().filter(|member| **member != record) {
-            let node = self.nodes.get(at)?;
-            at = match node.branches.binary_search_by_key(member, |branch| branch.0) {
-                _ if node.batches.len() < BATCHES_PER_NODE => break,
-                Ok(place) => node.branches[place].1,
+            let node = self.nodes.get_mut(at)?;
+            at = match node.branches.binary_search_by_key(member, |branch| branch.record) {
+                _ if node.entries.len() < BATCHES_PER_NODE => break,
+                Ok(place) => {
+                    node.branches[place].shared &= bits;
+                    node.branches[place].node
+                }
                 Err(place) => {
-                    let branch = self.nodes.push(Node::default())?;
-                    self.nodes.get_mut(at)?.branches.insert(place, (*member, branch));
-                    branch
+                    let node = self.nodes.push(Node::default())?;
+                    let branch = Branch { record: *member, node, shared: bits };
+                    self.nodes.get_mut(at)?.branches.insert(place, branch);
+                    node
                 }
             };
         }
-        self.nodes.get_mut(at)?.batches.push((signature(&set.members), batch));
+        set.node = Some(at);
+        let (node, ends) = (self.nodes.get_mut(at)?, [set.members[0], set.members[set.members.len() - 1]]);
+        node.signatures.push(bits);
+        node.entries.push(Entry { batch, ends, summary: set.summary(&self.chunks)? });
+        Ok(())
+    }
+
+    /// Brings the tree's summary of a batch up to date. It must follow each change to the batch's attempts.
+    pub(crate) fn summarize(&mut self, batch: SetId) -> Result<(), Stale> {
+        let set = self.sets.get(batch)?;
+        if let Some(node) = set.node {
+            let entry = self.nodes.get_mut(node)?.entries.iter_mut().find(|entry| entry.batch == batch);
+            entry.expect("a batch is in its node").summary = set.summary(&self.chunks)?;
+        }
         Ok(())
     }
 
     /// Gives `visit` each batch that lies in the sorted `members`, which have `under` filed under them.
-    pub(crate) fn visit_filed<'a>(
-        &'a self,
+    pub(crate) fn visit_filed<E: From<Stale>>(
+        &self,
         members: &[RecordId],
         under: &[Filed],
-        mut visit: impl FnMut(&'a RecordSet) -> Result<(), Stale>,
-    ) -> Result<(), Stale> {
+        mut visit: impl FnMut(SetId, Option<&Summary>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (Some(least), Some(greatest)) = (members.first(), members.last()) else { return Ok(()) };
         let is_member = |id: &RecordId| members.binary_search(id).is_ok();
-        let mut offer = |batch, is_known_to_lie_within: bool| {
-            let set = self.sets.get(batch)?;
-            let lies_within = is_known_to_lie_within
-                || set.members.len() <= members.len()
-                    && (set.members[..] == *members || set.members.iter().all(is_member));
-            if lies_within { visit(set) } else { Ok(()) }
+        let lies_within = |batch| {
+            let own = &self.sets.get(batch)?.members[..];
+            Ok::<_, Stale>(own.len() <= members.len() && (own == members || own.iter().all(is_member)))
         };
-        under.iter().filter_map(|filed| filed.first).try_for_each(|batch| offer(batch, false))?;
+        for batch in under.iter().filter_map(|filed| filed.first) {
+            if lies_within(batch)? {
+                visit(batch, None)?;
+            }
+        }
 
-        let mut nodes: Vec<NodeId> = under.iter().filter_map(|filed| filed.others).collect();
+        let mut nodes: SmallVec<[NodeId; 64]> = under.iter().filter_map(|filed| filed.others).collect();
         let outside = if nodes.is_empty() { 0 } else { !signature(members) };
-        let bits_are_unique = self.record_count() <= 64;
-        while let Some(node) = nodes.pop() {
-            let Node { batches, branches, .. } = self.nodes.get(node)?;
-            for (bits, batch) in batches {
-                if bits & outside == 0 {
-                    offer(*batch, bits_are_unique)?;
+        let bits_are_unique = greatest.index() - least.index() < 64;
+        // Going level by level lets the processor fetch many nodes at once.
+        let mut next = 0;
+        while let Some(node) = nodes.get(next) {
+            let Node { signatures, entries, branches, .. } = self.nodes.get(*node)?;
+            next += 1;
+            for place in passing(signatures, |bits| bits & outside == 0) {
+                let Entry { batch, ends, summary } = &entries[place];
+                if *least <= ends[0] && ends[1] <= *greatest && (bits_are_unique || lies_within(*batch)?) {
+                    visit(*batch, Some(summary))?;
                 }
             }
             // Walking the smaller side keeps a huge candidate or node from slowing the other.
-            if branches.len() <= 64 * members.len() {
-                for (id, branch) in branches {
-                    if bit(*id) & outside == 0 && (bits_are_unique || is_member(id)) {
-                        nodes.push(*branch);
-                    }
+            if branches.len() <= 16 * members.len() {
+                for some in branches.chunks(64) {
+                    let open = passing(some, |branch| branch.shared & outside == 0).map(|at| &some[at]);
+                    let own = open.filter(|branch| bits_are_unique || is_member(&branch.record));
+                    own.for_each(|branch| nodes.push(branch.node));
                 }
             } else {
                 let places =
-                    members.iter().flat_map(|id| branches.binary_search_by_key(id, |branch| branch.0));
-                nodes.extend(places.map(|place| branches[place].1));
+                    members.iter().flat_map(|id| branches.binary_search_by_key(id, |branch| branch.record));
+                nodes.extend(places.map(|place| branches[place].node));
             }
         }
         Ok(())
@@ -141,12 +196,12 @@ impl Projection {
         let mut nodes: SmallVec<[NodeId; 16]> = others.map_or(smallvec![], |root| smallvec![root]);
         while let Some(node) = nodes.pop() {
             let node = mem::take(self.nodes.get_mut(node)?);
-            batches.extend(node.batches.iter().map(|(_, batch)| *batch));
-            nodes.extend(node.branches.iter().map(|(_, branch)| *branch));
+            batches.extend(node.entries.iter().map(|entry| entry.batch));
+            nodes.extend(node.branches.iter().map(|branch| branch.node));
         }
         for batch in batches {
             let set = self.sets.get_mut(batch)?;
-            set.is_filed = false;
+            (set.is_filed, set.node) = (false, None);
             set.ended.drop_until(reset, &mut self.chunks)?;
             if !set.ended.is_empty() || !set.open.is_empty() {
                 self.file(batch, record)?;

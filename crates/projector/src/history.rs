@@ -5,7 +5,6 @@
 
 use std::mem;
 use std::ops::AddAssign;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use thin_vec::ThinVec;
@@ -26,27 +25,29 @@ pub(crate) type Chunks = List<ChunkId, History>;
 /// What some attempts add up to, after a reset.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Tally {
-    pub work: Duration,
-    pub wait: Duration,
+    pub work_micros: u64,
+    pub wait_micros: u64,
     pub empty_handed: u64,
 }
 
 impl Tally {
     pub fn of(attempt: &Attempt, reset: Time) -> Self {
         let (work, wait) = attempt.work_and_wait_after(reset);
-        Self { work, wait, empty_handed: attempt.is_empty_handed(reset).into() }
+        let [work_micros, wait_micros] = [work, wait].map(|it| it.as_micros().try_into().unwrap_or(u64::MAX));
+        Self { work_micros, wait_micros, empty_handed: attempt.is_empty_handed(reset).into() }
     }
 
     /// Says whether any of the attempts is empty-handed or has work, and so covers records.
     pub fn covers(&self) -> bool {
-        self.empty_handed > 0 || !self.work.is_zero()
+        self.empty_handed > 0 || self.work_micros > 0
     }
 }
 
 impl AddAssign for Tally {
+    #[inline]
     fn add_assign(&mut self, other: Self) {
-        self.work += other.work;
-        self.wait += other.wait;
+        self.work_micros = self.work_micros.saturating_add(other.work_micros);
+        self.wait_micros = self.wait_micros.saturating_add(other.wait_micros);
         self.empty_handed += other.empty_handed;
     }
 }
@@ -99,6 +100,12 @@ pub(crate) struct History(ThinVec<Entry>);
 impl History {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Returns the first start and the last end.
+    pub fn span(&self) -> (Time, Time) {
+        let spans = self.0.iter().map(Entry::span);
+        spans.fold((Time::MAX, Time::MIN), |all, one| (all.0.min(one.0), all.1.max(one.1)))
     }
 
     pub fn push(&mut self, attempt: Attempt, chunks: &mut Chunks) -> Result<(), Stale> {
@@ -223,9 +230,7 @@ impl Sum {
     fn of(chunk: ChunkId, chunks: &Chunks) -> Result<Self, Stale> {
         let history = chunks.get(chunk)?;
         let last = history.0.last().expect("a chunk that a sum names is full");
-        let spans = history.0.iter().map(Entry::span);
-        let (first_start, last_end) =
-            spans.fold(last.span(), |all, one| (all.0.min(one.0), all.1.max(one.1)));
+        let (first_start, last_end) = history.span();
         let mut plans = Vec::new();
         let is_crowded =
             history.0.iter().any(|entry| matches!(entry, Entry::Many(sum) if sum.plans.is_none()));

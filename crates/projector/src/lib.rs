@@ -20,6 +20,7 @@ mod projection;
 mod projector;
 mod record;
 mod set;
+mod supersets;
 mod table;
 mod task;
 mod waits;

@@ -27,6 +27,8 @@ pub struct Projection {
     pub(crate) event_ids: DigestSet,
     pub(crate) evidence: DigestSet,
     pub(crate) records: Interner<RecordId, RecordState>,
+    /// For each page of records, whether all were finished when it was saved.
+    finished_pages: Vec<bool>,
     pub(crate) sets: Interner<SetId, RecordSet>,
     pub(crate) chunks: Chunks,
     pub(crate) nodes: Nodes,
@@ -114,9 +116,27 @@ impl Projection {
         self.records.len()
     }
 
-    /// Returns every set of records that was ever planned or handed over.
-    pub fn sets(&self) -> impl Iterator<Item = Result<&[RecordId], Stale>> {
-        self.sets.ids().map(|id| Ok(&self.sets.get(id)?.members[..]))
+    /// Returns the records that are not finished, in the order of first mention.
+    pub fn unfinished(&self) -> Result<Vec<RecordId>, Stale> {
+        let mut unfinished = Vec::new();
+        for page in 0..self.records.len().div_ceil(RecordId::PER_PAGE) {
+            if self.records.changed_page(page).is_some() || !self.finished_pages[page] {
+                for id in self.records.ids_in(page) {
+                    unfinished.extend((!self.record(id)?.is_finished).then_some(id));
+                }
+            }
+        }
+        Ok(unfinished)
+    }
+
+    /// Notes what lets a reader pass over pages. It must precede each save.
+    pub(crate) fn note_pages(&mut self) {
+        self.finished_pages.resize(self.records.len().div_ceil(RecordId::PER_PAGE), false);
+        for (page, is_finished) in self.finished_pages.iter_mut().enumerate() {
+            if let Some(records) = self.records.changed_page(page) {
+                *is_finished = records.iter().all(|record| record.is_finished);
+            }
+        }
     }
 
     /// Returns a worker's state.
@@ -132,9 +152,7 @@ impl Projection {
     /// Returns every worker that may be alive at `at`, and perhaps others. [`Time::MIN`] gives them all.
     pub fn workers_around(&self, at: Time) -> impl Iterator<Item = Result<&WorkerState, Stale>> {
         let pages = self.workers_alive_until.iter().enumerate().filter(move |(_, until)| at <= **until);
-        pages
-            .flat_map(|(page, _)| (page * WorkerId::PER_PAGE..self.workers.len()).take(WorkerId::PER_PAGE))
-            .map(|index| self.worker(WorkerId::at(index)))
+        pages.flat_map(|(page, _)| self.workers.ids_in(page)).map(|id| self.worker(id))
     }
 
     /// Returns the records of a worker's latest attempt.
@@ -173,6 +191,7 @@ impl Projection {
             event_ids,
             evidence,
             records,
+            finished_pages: _,
             sets,
             chunks,
             nodes,

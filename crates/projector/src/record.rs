@@ -49,6 +49,8 @@ pub struct RecordState {
     pub(crate) last_planned_in: Option<SetId>,
     /// The batch that holds its latest diagnosis.
     pub(crate) last_failed_in: Option<SetId>,
+    /// The latest set whose first member it is.
+    pub(crate) first_in: Option<SetId>,
     pub(crate) filed: Filed,
 }
 
@@ -79,6 +81,7 @@ impl RecordState {
             last_noted: 0,
             last_planned_in: None,
             last_failed_in: None,
+            first_in: None,
             filed: Filed::default(),
         }
     }
@@ -135,7 +138,7 @@ impl RecordState {
     }
 
     pub(crate) fn retry(&mut self, event_number: u64) {
-        let Self { group, last_planned_in, filed, .. } = *self;
+        let Self { group, last_planned_in, first_in, filed, .. } = *self;
         let afresh = Self::new(self.name.clone());
         let mut task = self.task.take();
         if let Some(task) = &mut task {
@@ -143,6 +146,6 @@ impl RecordState {
             task.finished_versions.clear();
         }
         let (retried_by, doubts_tick) = (event_number, true);
-        *self = Self { retried_by, doubts_tick, task, group, last_planned_in, filed, ..afresh };
+        *self = Self { retried_by, doubts_tick, task, group, last_planned_in, first_in, filed, ..afresh };
     }
 }

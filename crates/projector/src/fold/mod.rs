@@ -275,6 +275,7 @@ impl<O: Observer> Folding<'_, O> {
         let batch = self.state.intern_set(&members)?;
         let attempt = Attempt::begin(self.worker, at, self.open_batch(batch, &members)?);
         let seat = self.state.sets.get_mut(batch)?.open.add(&attempt, &mut self.state.chunks)?;
+        self.state.summarize(batch)?;
         self.observer.attempt_began(&attempt, &members, self.event);
         let worker = self.state.workers.get_mut(self.worker)?;
         worker.waits_until = Time::MIN;
@@ -340,7 +341,9 @@ impl<O: Observer> Folding<'_, O> {
             let added = attempt.work_and_wait_after(Time::MIN).1.saturating_sub(before);
             self.observer.attempt_amended(attempt);
             self.state.experience.note_end(*begun_by, attempt, false)?;
-            self.state.sets.get_mut(*batch)?.ended.amend(attempt, &mut self.state.chunks)?;
+            let batch = *batch;
+            self.state.sets.get_mut(batch)?.ended.amend(attempt, &mut self.state.chunks)?;
+            self.state.summarize(batch)?;
             self.count_late_wait(added)?;
         }
         Ok(())
@@ -423,7 +426,8 @@ impl<O: Observer> Folding<'_, O> {
         if attempt.end > reset && attempt.outcome != Some(Outcome::EnvironmentError) {
             set.ended.push(attempt.clone(), chunks)?;
         }
-        Ok(())
+        let batch = *batch;
+        self.state.summarize(batch)
     }
 }
 

@@ -83,8 +83,13 @@ impl<I: Id, T: AsRef<[u8]> + Serialize + DeserializeOwned + PartialEq + Sync> In
             return Ok(id);
         }
         let id = self.items.push(make())?;
-        self.pointers.add(Pointer { tag: tag_of(key), index: id.index() as u32 })?;
-        Ok(id)
+        self.index(id).map(|()| id)
+    }
+
+    /// Lets an item that was only pushed be found by its key.
+    #[inline]
+    pub fn index(&mut self, id: I) -> Result<(), Stale> {
+        self.pointers.add(Pointer { tag: tag_of(self.items.get(id)?.as_ref()), index: id.index() as u32 })
     }
 
     pub fn tables(&mut self) -> [&mut dyn Table; 2] {

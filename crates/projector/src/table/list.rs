@@ -102,6 +102,15 @@ impl<I: Id, T: Serialize + DeserializeOwned + PartialEq + Sync> List<I, T> {
         (0..self.len).map(I::at)
     }
 
+    pub fn ids_in(&self, page: usize) -> impl Iterator<Item = I> + use<I, T> {
+        (page * I::PER_PAGE..self.len).take(I::PER_PAGE).map(I::at)
+    }
+
+    /// Returns the items of a page that has changed since it was saved.
+    pub fn changed_page(&self, page: usize) -> Option<&[T]> {
+        self.pages.changed(page).map(Vec::as_slice)
+    }
+
     pub fn table(&mut self) -> &mut dyn Table {
         &mut self.pages
     }

@@ -100,6 +100,10 @@ impl<P: Page> Pages<P> {
         Ok(&mut loaded.page)
     }
 
+    pub fn changed(&self, index: usize) -> Option<&P> {
+        self.loaded[index].get().filter(|loaded| loaded.changed).map(|loaded| &loaded.page)
+    }
+
     #[cold]
     fn load(&self, index: usize) -> Result<&P, Stale> {
         let (table, source) = self.source.as_ref().expect("only an attached table has pages left to load");
