@@ -13,7 +13,8 @@
 //! | Module | Does |
 //! | --- | --- |
 //! | `name`, `value` | Judge whether a name is a secret's, and whether a value looks like one |
-//! | `named` | Finds the value that follows such a name |
+//! | `named`, `pair` | Find the value that follows such a name, or is in a field beside it |
+//! | `command` | Finds the password that a program's flag takes |
 //! | `shapes`, `private_key` | Find what gives itself away: known keys, URLs with a password, private keys |
 //! | `search` | Finds the clues for all of those in one pass |
 //! | `secrets` | Adds the values of the environment |
@@ -22,11 +23,13 @@
 #![warn(missing_docs)]
 
 mod bytes;
+mod command;
 mod json;
 mod lines;
 mod masker;
 mod name;
 mod named;
+mod pair;
 mod private_key;
 mod search;
 mod secrets;

@@ -1,10 +1,11 @@
 //! Masks one line after another, where a line may hold the secret that an earlier one announced.
 
 use std::borrow::Cow;
+use std::mem;
 
 use crate::search::search;
 use crate::secrets::replaced;
-use crate::{Secret, Secrets, named, private_key};
+use crate::{Secret, Secrets, named, pair, private_key};
 
 /// How many lines without a full row a private key may have in a row, as its headers are.
 const KEY_PATIENCE: u8 = 4;
@@ -17,6 +18,8 @@ pub struct LineMasker {
     key_lines: u8,
     /// The end of the last line, if that has a name whose value may be on the next.
     open_name: Vec<u8>,
+    /// The start of the line that was foreseen, after a line end.
+    next: Vec<u8>,
 }
 
 impl Secrets {
@@ -32,6 +35,16 @@ impl LineMasker {
         replaced(line, &self.find(line.as_bytes()))
     }
 
+    /// Tells whether the line after `line` may name its secret, and so should be [foreseen](Self::foresee).
+    pub fn needs_next(line: &[u8]) -> bool {
+        pair::opens_with_value(line)
+    }
+
+    /// Shows the line that follows the one to be masked next.
+    pub fn foresee(&mut self, next: &[u8]) {
+        self.next = [b"\n", &next[..next.len().min(pair::REACH)]].concat();
+    }
+
     /// Tells whether the next line may be a row of a private key.
     pub fn is_in_private_key(&self) -> bool {
         self.key_lines > 0
@@ -43,6 +56,12 @@ impl LineMasker {
 
     pub(crate) fn find(&mut self, line: &[u8]) -> Vec<Secret> {
         let mut search = search(line);
+        if !self.next.is_empty() {
+            let both = [line, &mem::take(&mut self.next)].concat();
+            search
+                .found
+                .extend(self::search(&both).found.into_iter().filter(|it| it.value.end <= line.len()));
+        }
         if self.key_lines > 0 {
             let (end, is_open) = private_key::rows(line, 0, 0, &mut search.found);
             self.key_lines = match is_open {

@@ -1,5 +1,7 @@
 //! Masks a stream of any length, in bounded memory.
 
+use std::mem;
+
 use crate::secrets::write_masked;
 use crate::{LineMasker, Secrets};
 
@@ -10,18 +12,21 @@ const OVERLAP: usize = 16 << 10;
 
 /// Masks a stream, chunk by chunk. Chunks may be cut anywhere, and need not be UTF-8.
 ///
-/// A line is written once it has ended, with `\n` or `\r`. A line of JSON of up to 16 MiB stays valid JSON.
+/// A line is written once it has ended, with `\n` or `\r`, or with the next if that may name its value. A line of
+/// JSON of up to 16 MiB stays valid JSON.
 #[derive(Debug, Default)]
 pub struct Masker {
     lines: LineMasker,
     /// The line that has not ended yet.
     pending: Vec<u8>,
+    /// A line, with its end, that waits for the next to say whether it holds a secret.
+    held: Vec<u8>,
 }
 
 impl Secrets {
     /// Returns a masker for a stream of output.
     pub fn masker(&self) -> Masker {
-        Masker { lines: self.line_masker(), pending: Vec::new() }
+        Masker { lines: self.line_masker(), ..Masker::default() }
     }
 }
 
@@ -39,23 +44,48 @@ impl Masker {
                 continue;
             };
             if self.pending.is_empty() {
-                write_line(&mut self.lines, &bytes[..end], out);
+                self.take_line(&bytes[..end], Some(bytes[end]), out);
             } else {
                 self.pending.extend_from_slice(&bytes[..end]);
-                self.finish(out);
+                self.take_pending(Some(bytes[end]), out);
             }
-            out.push(bytes[end]);
             bytes = &bytes[end + 1..];
         }
     }
 
     /// Adds the last line to `out`, if the stream ended without a line end.
     pub fn finish(&mut self, out: &mut Vec<u8>) {
-        write_line(&mut self.lines, &self.pending, out);
-        self.pending.clear();
+        self.take_pending(None, out);
+    }
+
+    fn take_pending(&mut self, end: Option<u8>, out: &mut Vec<u8>) {
+        let mut line = mem::take(&mut self.pending);
+        self.take_line(&line, end, out);
+        line.clear();
+        self.pending = line;
+    }
+
+    fn take_line(&mut self, line: &[u8], end: Option<u8>, out: &mut Vec<u8>) {
+        if self.held.ends_with(b"\r") && line.is_empty() && end == Some(b'\n') {
+            return self.held.push(b'\n');
+        }
+        if !self.held.is_empty() {
+            let (held, ends) = self.held.split_at(self.held.trim_ascii_end().len());
+            self.lines.foresee(line);
+            write_masked(held, &self.lines.find(held), out);
+            out.extend_from_slice(ends);
+            self.held.clear();
+        }
+        if end.is_some() && LineMasker::needs_next(line) && !is_bracketed(line) {
+            self.held.extend(line.iter().chain(&end));
+        } else {
+            write_line(&mut self.lines, line, out);
+            out.extend(end);
+        }
     }
 
     fn write_part(&mut self, out: &mut Vec<u8>) {
+        self.take_line(b"", None, out);
         let mut found = self.lines.secrets().find(&self.pending);
         let mut cut = self.pending.len() - OVERLAP;
         if let Some(open) = found.iter().find(|secret| secret.value.end >= cut) {
@@ -72,10 +102,14 @@ fn write_line(lines: &mut LineMasker, line: &[u8], out: &mut Vec<u8>) {
     if line.is_empty() {
         return;
     }
-    let is_bracketed = matches!(line.trim_ascii(), [b'{', .., b'}'] | [b'[', .., b']']);
-    let json = is_bracketed.then(|| lines.secrets().mask_document(str::from_utf8(line).ok()?)).flatten();
+    let json =
+        is_bracketed(line).then(|| lines.secrets().mask_document(str::from_utf8(line).ok()?)).flatten();
     match json {
         Some(json) => out.extend_from_slice(json.as_bytes()),
         None => write_masked(line, &lines.find(line), out),
     }
+}
+
+fn is_bracketed(line: &[u8]) -> bool {
+    matches!(line.trim_ascii(), [b'{', .., b'}'] | [b'[', .., b']'])
 }

@@ -36,13 +36,22 @@ struct Name<'a> {
 
 /// Finds the value of the name at `span`.
 pub fn find(text: &[u8], span: Range<usize>) -> Option<Secret> {
+    let value = follow(text, span.clone(), span.end, Link::None)?;
+    Some(Secret { clue_start: span.start, value })
+}
+
+/// Finds the value of the name at `span`, given that it follows a label which ends at `from`.
+pub fn value_from(text: &[u8], span: Range<usize>, from: usize) -> Option<Range<usize>> {
+    follow(text, span, from, Link::Tight)
+}
+
+fn follow(text: &[u8], span: Range<usize>, from: usize, mut link: Link) -> Option<Range<usize>> {
     let (word, before) = (&text[span.clone()], &text[..span.start]);
     let name = Name { word, before, sureness: name::sureness(word)? };
-    let found = |value| Secret { clue_start: span.start, value };
-    let (mut at, mut link) = (span.end, Link::None);
+    let mut at = from;
     // A value on the next line must be quoted or labelled, as any line may end in such a name.
     let mut is_next_line = false;
-    while at < text.len().min(span.end + REACH) {
+    while at < text.len().min(from + REACH) {
         let rest = ahead(text, at, REACH);
         let (length, joins) = match rest {
             _ if markup_length(rest) > 0 => (markup_length(rest), Link::None),
@@ -60,7 +69,7 @@ pub fn find(text: &[u8], span: Range<usize>) -> Option<Secret> {
                 } else if is_next_line && link != Link::Comma && link != Link::Tight {
                     return None;
                 } else {
-                    return name.quoted(text, at + 1, *quote, link).map(found);
+                    return name.quoted(text, at + 1, *quote, link);
                 }
             }
             [b':', b':', ..] => return None,
@@ -71,7 +80,7 @@ pub fn find(text: &[u8], span: Range<usize>) -> Option<Secret> {
             [b'=', ..] => (1, if link == Link::None { Link::Tight } else { Link::Colon }),
             [b'%', b'3', b'D' | b'd', ..] if link == Link::None => (3, Link::Tight),
             [b'>', ..] if link == Link::None => {
-                return name.element(text, at + 1).map(found);
+                return name.element(text, at + 1);
             }
             [b',', ..] if link < Link::Comma => (1, Link::Comma),
             [b'(' | b'[' | b'{', b'"' | b'\'' | b'\\', ..] if link >= Link::Colon => (1, Link::None),
@@ -82,12 +91,15 @@ pub fn find(text: &[u8], span: Range<usize>) -> Option<Secret> {
                 None if is_next_line && link != Link::Tight => return None,
                 None => match wrapper(rest, link) {
                     Some(length) => (length, Link::None),
-                    None => return name.bare(text, at, link).map(found),
+                    None => return name.bare(text, at, link),
                 },
             },
         };
         // After `name=`, a space ends an empty value.
-        if link == Link::Tight && joins == Link::Space && text[at - 1] == b'=' {
+        if link == Link::Tight
+            && joins == Link::Space
+            && matches!(text[..at], [.., last, b'='] if last != b' ')
+        {
             return None;
         }
         at += length;
@@ -110,7 +122,7 @@ fn markup_length(text: &[u8]) -> usize {
 }
 
 /// Measures the `value:` of a pair such as `name: DB_PASSWORD, value: …`.
-fn value_label(text: &[u8]) -> Option<usize> {
+pub fn value_label(text: &[u8]) -> Option<usize> {
     let rest = text.get("value".len()..).filter(|_| starts_with_any_case(text, "value"))?;
     let padding = run_length(rest, |byte| matches!(byte, b'"' | b'\'' | b'\\' | b' '));
     matches!(rest.get(padding), Some(b':' | b'=')).then_some("value".len() + padding + 1)

@@ -4,7 +4,7 @@
 //! costs one look-up a byte and nothing has to be set up.
 
 use crate::shapes::{self, KEY_PREFIXES, LEADS, USER_FLAGS};
-use crate::{Secret, name, named, private_key};
+use crate::{Secret, command, name, named, pair, private_key};
 
 const NAME: u8 = 1;
 const KEY: u8 = 2;
@@ -12,6 +12,8 @@ const LEAD: u8 = 4;
 const USER: u8 = 8;
 const URL: u8 = 16;
 const PRIVATE_KEY: u8 = 32;
+/// The byte before a flag.
+const FLAG: u8 = 64;
 const SLOT_BITS: u32 = 15;
 /// How many positions are tried before one branch is taken.
 const BLOCK: usize = 8;
@@ -27,6 +29,13 @@ static CLUES: [u8; 1 << SLOT_BITS] = {
     add_all(&mut table, &LEADS, LEAD);
     add_all(&mut table, &[USER_FLAGS[1], ("-u ", 0), ("-u'", 0), ("-u\"", 0), ("-u\\", 0)], USER);
     add_all(&mut table, &[("://", 0), (":\\/\\", 0), (":\\\\/", 0), (":\\\\\\", 0)], URL);
+    index = 0;
+    while index < command::FLAGS.len() * 3 {
+        let (before, flag) = (b" '\""[index % 3], command::FLAGS[index / 3].0.as_bytes());
+        let clue = [before, flag[0], flag[1], if flag.len() > 2 { flag[2] } else { 0 }];
+        add_bytes(&mut table, clue.split_at(if flag.len() > 2 { 4 } else { 3 }).0, FLAG);
+        index += 1;
+    }
     // Rules of dashes are common, so the clue is where they end.
     add(&mut table, "-BEG", PRIVATE_KEY);
     table
@@ -40,9 +49,13 @@ const fn add_all(table: &mut [u8], clues: &[(&str, usize)], kind: u8) {
     }
 }
 
-/// A clue of three bytes is entered with each byte that may follow it.
 const fn add(table: &mut [u8], clue: &str, kind: u8) {
-    let (clue, mut next) = (clue.as_bytes(), 0);
+    add_bytes(table, clue.as_bytes(), kind);
+}
+
+/// A clue of three bytes is entered with each byte that may follow it.
+const fn add_bytes(table: &mut [u8], clue: &[u8], kind: u8) {
+    let mut next = 0;
     while next < 32 {
         table[slot([clue[0], clue[1], clue[2], if clue.len() > 3 { clue[3] } else { next }])] |= kind;
         next += 1;
@@ -57,7 +70,7 @@ const fn slot(bytes: [u8; 4]) -> usize {
 /// The credentials of a text, and what the text after it has to know.
 #[derive(Default)]
 pub struct Search {
-    /// In the order of their clues.
+    /// In the order of their values.
     pub found: Vec<Secret>,
     /// The text ends inside a private key.
     pub is_in_key: bool,
@@ -70,6 +83,7 @@ pub fn search(text: &[u8]) -> Search {
     while let Some((at, kinds)) = next_clue(text, from) {
         from = search.follow(text, at, kinds).max(at + 1);
     }
+    search.found.sort_by_key(|secret| secret.value.start);
     search
 }
 
@@ -92,7 +106,8 @@ impl Search {
     /// Follows the clue at `at`, and returns where to go on.
     fn follow(&mut self, text: &[u8], at: usize, kinds: u8) -> usize {
         type Finder = fn(&[u8], usize) -> Option<Secret>;
-        const FINDERS: [(u8, Finder); 4] = [
+        const FINDERS: [(u8, Finder); 5] = [
+            (FLAG, |text, at| b" '\"".contains(&text[at]).then(|| command::password(text, at + 1))?),
             (KEY, shapes::known_key),
             (LEAD, shapes::after_lead),
             (USER, shapes::user_password),
@@ -112,7 +127,14 @@ impl Search {
             let name = named::name_around(text, at);
             if name::sureness(&text[name.clone()]).is_some() {
                 self.open_name = Some(name.start);
-                secret = named::find(text, name);
+                secret = named::find(text, name.clone());
+                if secret.is_none()
+                    && let Some(paired) = pair::find(text, name.clone())
+                {
+                    // Other secrets may lie between the two fields.
+                    self.found.push(paired);
+                    return name.end;
+                }
             }
         }
         let Some(secret) = secret else { return at };

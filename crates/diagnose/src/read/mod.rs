@@ -74,6 +74,11 @@ impl Reader {
                 }
                 gather_from = ahead.bytes_left();
             }
+            if LineMasker::needs_next(row.text.as_bytes())
+                && let Some(next) = rows.clone().next()
+            {
+                self.masker.foresee(next.text.as_bytes());
+            }
             self.read_row(&row);
         }
     }
