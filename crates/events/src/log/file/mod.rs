@@ -1,6 +1,6 @@
 //! The log as a JSON Lines file.
 //!
-//! No handle outlives a call, except while locked. So a forked process never shares its parent's lock,
+//! No handle of the log outlives a call, except while locked. So a forked process never shares its parent's lock,
 //! and a file that was replaced is noticed at once.
 //!
 //! A position's mark holds a checksum of all that lies before it, and the file's stamp and origin when that
@@ -18,7 +18,10 @@ use std::thread;
 
 use super::{Log, LogError, Patience, Position, Read, ReadEnd};
 use content::{byte_before, checksum, whole_lines, why_no_log};
-use seal::{Seal, stamp};
+use seal::{Seal, SealFile, stamp};
+
+/// How often to ask for a lock before waiting for it.
+const QUICK_TRIES: usize = 8;
 
 /// A log in a local file. Locks and appends are not safe on NFS.
 #[derive(Debug)]
@@ -33,6 +36,8 @@ pub struct FileLog {
     checked: Option<Position>,
     /// The seal of our last append. While it fits the file, the next append has nothing to read.
     own_seal: Option<Seal>,
+    /// Where that seal was saved.
+    seal_file: Option<SealFile>,
 }
 
 impl FileLog {
@@ -51,6 +56,7 @@ impl FileLog {
             patience: Patience::default(),
             checked: None,
             own_seal: None,
+            seal_file: None,
         }
     }
 
@@ -88,9 +94,12 @@ impl FileLog {
         try_lock: fn(&File) -> Result<(), TryLockError>,
         lock: fn(&File) -> io::Result<()>,
     ) -> io::Result<()> {
-        match try_lock(file) {
-            Err(TryLockError::WouldBlock) => {}
-            done => return Ok(done?),
+        // An append holds the lock for microseconds, which is less than it takes to start a thread.
+        for _ in 0..QUICK_TRIES {
+            match try_lock(file) {
+                Err(TryLockError::WouldBlock) => thread::yield_now(),
+                done => return Ok(done?),
+            }
         }
         // The system's wait has no timeout, so a thread does it. If we give up, its lock closes with its file.
         let (same_file, (sender, receiver)) = (file.try_clone()?, mpsc::channel());
@@ -155,8 +164,12 @@ impl FileLog {
 
     fn write_and_seal(&mut self, mut file: &File, lines: &[u8]) -> io::Result<()> {
         let stat = file.metadata()?;
-        let own_seal = self.own_seal.filter(|seal| seal.stamp == stamp(&stat));
-        let origin = self.origin(file, &stat, own_seal.or_else(|| Seal::load(&self.seal_path)))?;
+        let fits = |seal: &Seal| seal.stamp == stamp(&stat);
+        let (own_seal, kept) = (self.own_seal.filter(fits), self.seal_file.take());
+        // A file whose seal does not fit may be that of a log which was moved away.
+        let known = own_seal.or_else(|| kept.as_ref()?.read().filter(fits));
+        let kept = kept.filter(|file| known.is_some() && !file.is_deleted());
+        let origin = self.origin(file, &stat, known.or_else(|| Seal::load(&self.seal_path)))?;
         if own_seal.is_some() || matches!(byte_before(file, stat.len())?, None | Some(b'\n')) {
             file.write_all(lines)?;
         } else {
@@ -166,7 +179,8 @@ impl FileLog {
         let seal = Seal::after(lines, &file.metadata()?, origin);
         self.own_seal = lines.ends_with(b"\n").then_some(seal);
         // A log works without its seal, as in a folder that we may not write to.
-        let _ = seal.save(&self.seal_path);
+        let seal_file = kept.or_else(|| SealFile::create(&self.seal_path).ok());
+        self.seal_file = seal_file.filter(|file| file.write(&seal).is_ok());
         Ok(())
     }
 

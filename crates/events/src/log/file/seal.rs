@@ -40,13 +40,12 @@ impl Seal {
     /// Describes a file to which `lines` have just been appended.
     pub fn after(lines: &[u8], stat: &Metadata, origin: u64) -> Self {
         let start = memchr::memrchr(b'\n', lines.trim_ascii_end()).map_or(0, |newline| newline + 1);
-        let event = str::from_utf8(&lines[start..]).ok().and_then(|line| Event::parse(line, None).ok());
         let seal = Self {
             checksum: 0,
             stamp: stamp(stat),
             origin,
             last_start: stat.len().saturating_sub((lines.len() - start) as u64),
-            last_id: event.and_then(|event| event.id).unwrap_or_default().into_bytes(),
+            last_id: id_of(&lines[start..]).unwrap_or_default().into_bytes(),
         };
         Self { checksum: seal.checksum(), ..seal }
     }
@@ -56,18 +55,7 @@ impl Seal {
     }
 
     pub fn load(path: &Path) -> Option<Self> {
-        let mut seal = Self::zeroed();
-        File::open(path).ok()?.read_exact_at(bytemuck::bytes_of_mut(&mut seal), 0).ok()?;
-        (seal.checksum == seal.checksum()).then_some(seal)
-    }
-
-    pub fn save(&self, path: &Path) -> io::Result<()> {
-        File::options()
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .open(path)?
-            .write_all_at(bytemuck::bytes_of(self), 0)
+        SealFile(File::open(path).ok()?).read()
     }
 
     /// Says whether `log` still holds the last event that was appended, where it was or anywhere else.
@@ -75,5 +63,38 @@ impl Seal {
         let id = Uuid::from_bytes(self.last_id);
         let text = id.to_string();
         Ok(id.is_nil() || contains(log, self.last_start..length, &text)? || contains(log, 0..length, &text)?)
+    }
+}
+
+fn id_of(line: &[u8]) -> Option<Uuid> {
+    // Most lines end with their ID, and need no parsing while others wait for the lock.
+    let last = line.strip_suffix(b"\"}\n").and_then(<[u8]>::split_last_chunk::<36>);
+    match last {
+        Some((before, id)) if before.ends_with(b",\"id\":\"") => Uuid::try_parse_ascii(id).ok(),
+        _ => Event::parse(str::from_utf8(line).ok()?, None).ok()?.id,
+    }
+}
+
+/// The open file of a seal.
+#[derive(Debug)]
+pub struct SealFile(File);
+
+impl SealFile {
+    pub fn create(path: &Path) -> io::Result<Self> {
+        File::options().read(true).write(true).create(true).truncate(false).open(path).map(Self)
+    }
+
+    pub fn is_deleted(&self) -> bool {
+        !self.0.metadata().is_ok_and(|stat| stat.nlink() > 0)
+    }
+
+    pub fn read(&self) -> Option<Seal> {
+        let mut seal = Seal::zeroed();
+        self.0.read_exact_at(bytemuck::bytes_of_mut(&mut seal), 0).ok()?;
+        (seal.checksum == seal.checksum()).then_some(seal)
+    }
+
+    pub fn write(&self, seal: &Seal) -> io::Result<()> {
+        self.0.write_all_at(bytemuck::bytes_of(seal), 0)
     }
 }
