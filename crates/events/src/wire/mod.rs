@@ -1,0 +1,462 @@
+//! Reads one event from its JSON text.
+//!
+//! The object is read once, field by field, so `type` may stand anywhere and an error names its field.
+
+mod compact;
+
+use std::fmt;
+
+use compact_str::CompactString;
+use serde::de::{self, MapAccess, SeqAccess};
+use serde::{Deserialize, Deserializer};
+use serde_json::error::Category;
+use uuid::Uuid;
+
+use crate::derived::{NIGHT_TYPES, Reading};
+use crate::time::WrittenTime;
+use crate::{
+    Event, EventError, FORMAT_VERSION, Json, Kind, MAX_RECORDS, Outcome, Record, Time, Wait, Worker, format1,
+};
+
+macro_rules! fields {
+    ($($variant:ident $name:literal $hint:literal,)*) => {
+        #[derive(Clone, Copy, PartialEq)]
+        enum Field { $($variant),* }
+
+        impl Field {
+            const ALL: &[Self] = &[$(Self::$variant),*];
+
+            #[inline]
+            fn named(name: &str) -> Option<Self> {
+                match name { $($name => Some(Self::$variant),)* _ => None }
+            }
+
+            fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name),* }
+            }
+
+            fn hint(self) -> &'static str {
+                match self { $(Self::$variant => concat!("`", $name, "` is ", $hint)),* }
+            }
+        }
+    };
+}
+
+fields! {
+    Type "type" "a string such as \"handoff\"",
+    At "at" "a time such as \"2026-01-31T22:15:00Z\", or epoch seconds",
+    Worker "worker" "one non-empty line of text",
+    Id "id" "a UUID; leave it out to get one, and keep other IDs in `meta`",
+    Meta "meta" "any JSON",
+    Version "v" "1 or 2, or left out",
+    Records "records" "a list of at most 100000 names, each one non-empty line of text",
+    Sizing "sizing" "a decision",
+    From "from" "a worker's name",
+    Module "module" "a string",
+    Seconds "seconds" "a number",
+    Since "since" "a time such as \"2026-01-31T22:15:00Z\", or epoch seconds",
+    Reason "reason" "a string",
+    Done "done" "true or false",
+    Evidence "evidence" "a string",
+    Name "name" "a string",
+    Ok "ok" "true or false",
+    Outcome "outcome" "a string such as \"failed\"",
+    Blamed "blamed" "a list of at most 100000 names, each one non-empty line of text",
+    Diagnosis "diagnosis" "any JSON",
+    CostUsd "costUsd" "a number",
+}
+
+impl Field {
+    const fn bit(self) -> u32 {
+        1 << self as u32
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Type {
+    Replan,
+    Handoff,
+    ProviderWait,
+    Progress,
+    Phase,
+    Heartbeat,
+    Ready,
+    Receipt,
+    Stop,
+    Retry,
+    /// A place in `NIGHT_TYPES`.
+    Night(usize),
+}
+
+impl Type {
+    const NAMES: [(&str, Self); 10] = [
+        ("replan", Self::Replan),
+        ("handoff", Self::Handoff),
+        ("providerWait", Self::ProviderWait),
+        ("progress", Self::Progress),
+        ("phase", Self::Phase),
+        ("heartbeat", Self::Heartbeat),
+        ("ready", Self::Ready),
+        ("receipt", Self::Receipt),
+        ("stop", Self::Stop),
+        ("retry", Self::Retry),
+    ];
+
+    #[inline]
+    fn named(text: &str) -> Result<Self, EventError> {
+        if let Some((_, plain)) = Self::NAMES.iter().find(|(name, _)| *name == text) {
+            return Ok(*plain);
+        }
+        let night = NIGHT_TYPES.iter().enumerate().map(|(place, (name, _))| (*name, Self::Night(place)));
+        lookup("type", &Self::NAMES.into_iter().chain(night).collect::<Vec<_>>(), text)
+    }
+
+    fn name(self) -> &'static str {
+        Self::NAMES.iter().find(|(_, kind)| *kind == self).map_or("", |(name, _)| name)
+    }
+
+    /// Returns the bits of the fields that this type may have.
+    fn fields(self) -> u32 {
+        use Field as F;
+        let own = match self {
+            Self::Replan => F::Records.bit() | F::Sizing.bit(),
+            Self::Handoff => F::Records.bit() | F::From.bit() | F::Module.bit(),
+            Self::ProviderWait => F::Seconds.bit() | F::Since.bit() | F::Reason.bit(),
+            Self::Progress => F::Records.bit() | F::Done.bit() | F::Evidence.bit(),
+            Self::Phase => F::Name.bit(),
+            Self::Heartbeat | Self::Night(_) => 0,
+            Self::Ready | Self::Retry => F::Records.bit(),
+            Self::Receipt => F::Records.bit() | F::Ok.bit(),
+            Self::Stop => F::Outcome.bit() | F::Blamed.bit() | F::Diagnosis.bit() | F::CostUsd.bit(),
+        };
+        own | F::Type.bit() | F::At.bit() | F::Worker.bit() | F::Id.bit() | F::Meta.bit() | F::Version.bit()
+    }
+}
+
+/// Lowercases `name` and drops its separators, so that `provider_wait` meets `providerWait`.
+pub(crate) fn squash(name: &str) -> String {
+    name.chars().filter(|c| !matches!(c, '_' | '-' | ' ')).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+/// Finds `text` among `names`, in any of the usual spellings.
+#[inline]
+pub(crate) fn lookup<T: Copy>(what: &'static str, names: &[(&str, T)], text: &str) -> Result<T, EventError> {
+    let exact = names.iter().find(|(name, _)| *name == text);
+    let found = exact.or_else(|| {
+        let squashed = squash(text);
+        names.iter().find(|(name, _)| name.eq_ignore_ascii_case(&squashed))
+    });
+    found
+        .map(|(_, value)| *value)
+        .ok_or_else(|| unknown(what, text, names.iter().map(|(name, _)| *name).collect()))
+}
+
+#[cold]
+fn unknown(what: &'static str, found: &str, known: Vec<&str>) -> EventError {
+    /// Below this likeness, a guess misleads more than it helps.
+    const ALIKE: f64 = 0.7;
+    let start = squash(&found[..found.floor_char_boundary(64)]);
+    let likeness = |name: &str| strsim::jaro_winkler(&start, &squash(name));
+    let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    let hint = match nearest.filter(|name| likeness(name) >= ALIKE) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None => format!("use one of: {}", known.join(", ")),
+    };
+    EventError::Unknown { what, found: found.into(), hint: hint.into() }
+}
+
+/// A string handed straight to a function, without a copy.
+struct WithStr<F>(F);
+
+impl<'de, T, F: FnOnce(&str) -> T> de::DeserializeSeed<'de> for WithStr<F> {
+    type Value = T;
+
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<T, D::Error> {
+        deserializer.deserialize_str(self)
+    }
+}
+
+impl<T, F: FnOnce(&str) -> T> de::Visitor<'_> for WithStr<F> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    #[inline]
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+        Ok((self.0)(text))
+    }
+}
+
+/// A list of records that is refused as soon as it is too long.
+struct List(Vec<Record>);
+
+impl<'de> Deserialize<'de> for List {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self(Vec::new()))
+    }
+}
+
+impl<'de> de::Visitor<'de> for List {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list of records")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut seq: A) -> Result<Self, A::Error> {
+        while let Some(record) = seq.next_element()? {
+            if self.0.len() == MAX_RECORDS {
+                return Err(de::Error::custom(EventError::TooManyRecords));
+            }
+            self.0.push(record);
+        }
+        Ok(self)
+    }
+}
+
+/// An object's fields, before its type is known. `null` stands for a field left out.
+#[derive(Default)]
+struct Fields {
+    given: u32,
+    /// The field being read, for an error to name.
+    current: Option<Field>,
+    /// It has a field that its type does not have here.
+    has_others: bool,
+    /// The fields that the type may have, if that is known before they are read.
+    wanted: Option<u32>,
+    refusal: Option<Box<EventError>>,
+    kind: Option<Type>,
+    at: Option<Time>,
+    worker: Option<Worker>,
+    id: Option<Uuid>,
+    meta: Option<Json>,
+    version: Option<u64>,
+    list: Option<List>,
+    json: Option<Json>,
+    text: Option<CompactString>,
+    flag: Option<bool>,
+    number: Option<f64>,
+    from: Option<Worker>,
+    since: Option<Time>,
+}
+
+impl Fields {
+    #[inline]
+    fn read(&mut self, text: &str) -> Result<(), EventError> {
+        let mut json = serde_json::Deserializer::from_str(text);
+        let result = json.deserialize_map(&mut *self).and_then(|()| json.end());
+        result.map_err(|error| explain(&error, self.current, text))
+    }
+
+    /// Keeps the first refusal for later: a newer `v` further on overrules it.
+    #[inline]
+    fn keep<T>(&mut self, result: Result<T, EventError>) -> Option<T> {
+        result.map_err(|error| self.refusal.get_or_insert(error.into())).ok()
+    }
+
+    #[inline]
+    fn read_time<'de, A: MapAccess<'de>>(&mut self, map: &mut A) -> Result<Option<Time>, A::Error> {
+        Ok(map.next_value::<Option<WrittenTime>>()?.and_then(|time| self.keep(time.0)))
+    }
+
+    #[inline]
+    fn take_event(&mut self, text: &str, now: Option<Time>) -> Result<Event, EventError> {
+        match self.version {
+            Some(version) if version > FORMAT_VERSION => return Err(EventError::Newer(version)),
+            Some(0) => return Err(bad_field(Field::Version, "there is no version 0")),
+            _ => {}
+        }
+        if let Some(refusal) = self.refusal.take() {
+            return Err(*refusal);
+        }
+        let Some(kind) = self.kind else {
+            self.read_rest(text, now, |reading| reading.details(""))?;
+            return Err(EventError::Missing("type"));
+        };
+        let list = self.list.take().map(|list| list.0);
+        let need = |list: Option<Vec<Record>>| required(list, "records");
+        // A misspelt field is a better message than the missing one that it causes.
+        let details = match kind {
+            Type::Night(_) => None,
+            _ if self.has_others => self.read_rest(text, now, |reading| reading.details(kind.name()))?,
+            _ => None,
+        };
+        let kind = match kind {
+            Type::Replan => Kind::Replan { records: need(list)?, sizing: self.json.take() },
+            Type::Handoff => {
+                Kind::Handoff { records: need(list)?, from: self.from.take(), module: self.text.take() }
+            }
+            Type::ProviderWait => {
+                let wait = match (self.number, self.since) {
+                    (Some(seconds), None) => Wait::of_seconds(seconds)?,
+                    (None, Some(since)) => Wait::Since(since),
+                    _ => return Err(EventError::AmbiguousWait),
+                };
+                Kind::ProviderWait { wait, reason: self.text.take() }
+            }
+            Type::Progress => Kind::Progress {
+                records: need(list)?,
+                done: self.flag == Some(true),
+                evidence: self.text.take(),
+            },
+            Type::Phase => Kind::Phase { name: required(self.text.take(), "name")? },
+            Type::Heartbeat => Kind::Heartbeat,
+            Type::Ready => Kind::Ready { records: need(list)? },
+            Type::Receipt => Kind::Receipt { records: need(list)?, ok: required(self.flag, "ok")? },
+            Type::Stop => Kind::Stop {
+                outcome: self.text.take().map(|text| text.parse::<Outcome>()).transpose()?,
+                blamed: list.unwrap_or_default(),
+                diagnosis: self.json.take(),
+                cost_usd: self.number,
+            },
+            Type::Retry => Kind::Retry { records: need(list)? },
+            Type::Night(place) => Kind::Night(self.read_rest(text, now, NIGHT_TYPES[place].1)?.into()),
+        };
+        let at = required(self.at.or(now), "at")?;
+        let mut event = Event {
+            kind,
+            details: details.map(Box::new),
+            at,
+            worker: self.worker.take().unwrap_or_default(),
+            id: self.id,
+            meta: self.meta.take(),
+        };
+        // Input is of the newest format unless it says otherwise, and a stored line of the first.
+        if self.version.map_or(now.is_none(), |version| version == 1) && event.details.is_none() {
+            event.details = format1::details_of(&event);
+        }
+        event.check()?;
+        Ok(event)
+    }
+
+    /// Reads the fields that were passed over. Only input, which comes with `now`, is refused for a stray one.
+    #[cold]
+    fn read_rest<T>(
+        &self,
+        text: &str,
+        now: Option<Time>,
+        read: impl FnOnce(&mut Reading<'_>) -> serde_json::Result<T>,
+    ) -> Result<T, EventError> {
+        let allowed = self.kind.map_or(u32::MAX, Type::fields);
+        let is_taken = |name: &str| Field::named(name).is_some_and(|field| field.bit() & allowed != 0);
+        let mut reading = Reading { text, is_taken: &is_taken, stray: None };
+        let result = read(&mut reading);
+        if let Some(stray) = reading.stray.filter(|_| now.is_some()) {
+            let known = Field::ALL.iter().map(|field| field.name()).filter(|name| is_taken(name));
+            return Err(unknown("field", &stray, known.collect()));
+        }
+        result.map_err(|error| EventError::BadShape(cause_of(&error).into()))
+    }
+}
+
+#[inline]
+fn required<T>(value: Option<T>, field: &'static str) -> Result<T, EventError> {
+    match value {
+        Some(value) => Ok(value),
+        None => Err(EventError::Missing(field)),
+    }
+}
+
+impl<'de> de::Visitor<'de> for &mut Fields {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an event")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        while let Some(key) = map.next_key_seed(WithStr(Field::named))? {
+            let wanted = self.wanted.unwrap_or(u32::MAX);
+            let Some(field) = key.filter(|field| field.bit() & wanted != 0) else {
+                self.has_others = true;
+                map.next_value::<de::IgnoredAny>()?;
+                continue;
+            };
+            if self.given & field.bit() != 0 {
+                self.refusal.get_or_insert(EventError::Repeated(field.name()).into());
+            }
+            self.given |= field.bit();
+            self.current = Some(field);
+            // No type has two fields of one shape, so those share a slot.
+            match field {
+                Field::Type => {
+                    let kind = map.next_value_seed(WithStr(Type::named))?;
+                    self.kind = self.keep(kind);
+                    self.wanted = self.kind.map(Type::fields);
+                }
+                Field::At => self.at = self.read_time(&mut map)?,
+                Field::Since => self.since = self.read_time(&mut map)?,
+                Field::Worker => self.worker = map.next_value()?,
+                Field::From => self.from = map.next_value()?,
+                Field::Id => self.id = map.next_value()?,
+                Field::Meta => self.meta = map.next_value()?,
+                Field::Version => self.version = map.next_value()?,
+                Field::Records | Field::Blamed => self.list = map.next_value()?,
+                Field::Sizing | Field::Diagnosis => self.json = map.next_value()?,
+                Field::Module | Field::Reason | Field::Evidence | Field::Name | Field::Outcome => {
+                    self.text = map.next_value()?;
+                }
+                Field::Done | Field::Ok => self.flag = map.next_value()?,
+                Field::Seconds | Field::CostUsd => self.number = map.next_value()?,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn bad_field(field: Field, cause: &str) -> EventError {
+    EventError::BadField { field: field.name(), cause: cause.into(), hint: field.hint() }
+}
+
+/// Returns a JSON error's message without its line, which counts from the event and not the file.
+pub(crate) fn cause_of(error: &serde_json::Error) -> String {
+    let mut message = error.to_string();
+    message.truncate(message.rfind(" at line ").unwrap_or(message.len()));
+    message
+}
+
+#[cold]
+fn explain(error: &serde_json::Error, field: Option<Field>, text: &str) -> EventError {
+    #[derive(Deserialize)]
+    struct Versioned {
+        v: u64,
+    }
+    match (error.classify(), field) {
+        (Category::Data, None) => EventError::NotAnObject,
+        // A newer format may have changed any field's shape.
+        (Category::Data, Some(field)) => match serde_json::from_str(text) {
+            Ok(Versioned { v }) if v > FORMAT_VERSION => EventError::Newer(v),
+            _ => bad_field(field, &cause_of(error)),
+        },
+        _ => EventError::Json(format!("{} at column {}", cause_of(error), error.column()).into()),
+    }
+}
+
+impl Event {
+    /// Reads an event from its JSON text.
+    ///
+    /// With `now` it is input: that is its time if it has none, and an unknown field is refused. Without, it is
+    /// a stored line, whose unknown fields are passed over so that adding one needs no new format.
+    #[inline]
+    pub fn parse(text: &str, now: Option<Time>) -> Result<Self, EventError> {
+        let mut fields = Fields::default();
+        match fields.read_compact(text) {
+            Some(()) => fields.take_event(text, now),
+            None => Self::parse_any(text, now),
+        }
+    }
+
+    fn parse_any(text: &str, now: Option<Time>) -> Result<Self, EventError> {
+        let mut fields = Fields::default();
+        fields.read(text)?;
+        // A field of another type that stood before `type` may have taken a slot.
+        if fields.wanted.is_some_and(|wanted| fields.given & !wanted != 0) {
+            fields = Fields { wanted: fields.wanted, ..Fields::default() };
+            fields.read(text)?;
+        }
+        fields.take_event(text, now)
+    }
+}
