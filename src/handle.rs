@@ -116,9 +116,11 @@ impl Unstall {
 
     /// Appends all of `events`, or none if one is bad, and returns their IDs once they are on disk.
     ///
-    /// After an I/O error some may be there. Sending events again under the same IDs is always safe.
+    /// After an I/O error some may be there. Sending events again under the same IDs is always safe, and an
+    /// event that gives another's ID to other content is refused.
     pub fn append(&self, events: impl IntoIterator<Item = Event>) -> Result<Vec<Uuid>, Error> {
-        self.store.append(events)
+        let lines = Lines::of(events)?;
+        self.append_lines(&lines).map(|()| lines.ids().to_vec())
     }
 
     /// Appends events that were read from their wire format by [`read_input`](crate::read_input).
@@ -165,12 +167,9 @@ impl Unstall {
     pub fn retry_stuck(&self) -> Result<Vec<Record>, Error> {
         let stuck = self.inspect(|projection| {
             let mut stuck = Vec::new();
-            for id in projection.record_ids() {
-                let record = projection.record(id)?;
-                if !record.is_finished
-                    && matches!(resizer::standing(projection, id, &self.policy)?, Standing::Stuck(_))
-                {
-                    stuck.push(record.name.clone());
+            for id in projection.unfinished()? {
+                if matches!(resizer::standing(projection, id, &self.policy)?, Standing::Stuck(_)) {
+                    stuck.push(projection.record(id)?.name.clone());
                 }
             }
             Ok(stuck)

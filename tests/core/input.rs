@@ -143,3 +143,23 @@ fn names_cannot_steer_the_terminal() {
         assert!(shown.contains(r"a\u{202e}b") && shown.is_ascii() && !shown.contains('\u{1b}'), "{shown}");
     }
 }
+
+#[test]
+fn a_long_array_is_read_in_pieces_however_it_is_laid_out() {
+    let event =
+        |number| json!({"type": "heartbeat", "at": number, "meta": ["\"}],{\\", "x".repeat(9000), {}]});
+    let events: Vec<Value> = (0..2000).map(event).collect();
+    let read = |text: &str| unstall::read_input(text.as_bytes(), unstall::Time::now());
+    let indented = serde_json::to_string_pretty(&events).unwrap();
+    // The compact one is longer than a line may be.
+    for text in [&serde_json::to_string(&events).unwrap(), &indented] {
+        let lines = read(text).unwrap();
+        let stored = serde_json::Deserializer::from_slice(lines.as_bytes()).into_iter::<Value>();
+        assert!(stored.map(|it| it.unwrap()["meta"].take()).eq(events.iter().map(|it| it["meta"].clone())));
+    }
+    let at = indented.find(r#""at": 1500"#).unwrap();
+    let refusal = read(&indented.replace(r#""at": 1500"#, r#""at": 1500 1"#)).unwrap_err();
+    let line = indented[..at].lines().count() as u64;
+    assert!(matches!(refusal, unstall::InputError::Event { line: it, .. } if it == line), "{refusal:?}");
+    assert!(read(indented.trim_end_matches(']')).is_err());
+}

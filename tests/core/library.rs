@@ -56,3 +56,18 @@ fn a_panic_in_a_question_leaves_the_log_usable() {
     assert!(thread::spawn(move || panicking.inspect::<()>(|_| panic!("a caller's bug"))).join().is_err());
     assert_eq!(log.status().unwrap().finished, 1);
 }
+
+#[test]
+fn an_id_is_not_given_to_other_content() {
+    let project = Project::new();
+    let open = || Unstall::open(project.log_path()).unwrap();
+    let (first, unsent) = (Event::now(Kind::Heartbeat), Event::now(Kind::Heartbeat));
+    let other = |event: &Event| Event { kind: Kind::stop(Outcome::Done), ..event.clone() };
+    open().append([first.clone()]).unwrap();
+    for events in [vec![other(&first)], vec![unsent.clone(), other(&unsent)]] {
+        let refusal = open().append(events).unwrap_err();
+        assert!(matches!(refusal, Error::Event(EventError::ReusedId(_))), "{refusal}");
+    }
+    open().append([first]).unwrap();
+    assert_eq!(open().status().unwrap().events, 1);
+}

@@ -14,7 +14,7 @@ use uuid::Uuid;
 use crate::wire::lookup;
 use crate::{
     Details, EventError, FORMAT_VERSION, Json, MAX_RECORDS, NightEvent, Record, Time, Usage, WaitCause,
-    Worker,
+    Worker, fresh,
 };
 
 const MAX_WAIT: Duration = Duration::from_hours(30 * 24);
@@ -367,7 +367,7 @@ impl Event {
 
     /// Returns the default worker's event at this moment. It has its ID, so it is safe to send twice.
     pub fn now(kind: Kind) -> Self {
-        Self { id: Some(Uuid::new_v4()), ..Self::at(Time::now(), kind) }
+        Self { id: Some(fresh::new_id()), ..Self::at(Time::now(), kind) }
     }
 
     /// Makes this `worker`'s event.

@@ -9,14 +9,13 @@ use encoding_rs_io::DecodeReaderBytes;
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
+use crate::pieces::{Piece, Pieces, lines_in};
 use crate::pipeline::in_order;
 use crate::wire::{cause_of, squash};
-use crate::{Event, EventError, InputError, Kind, MAX_LINE_BYTES, Time, distinct};
+use crate::{Event, EventError, InputError, Kind, MAX_LINE_BYTES, Time, distinct, fresh};
 
 /// Clocks differ a little between machines, but an event further ahead would hide later stalls.
 const MAX_AHEAD: Duration = Duration::from_hours(1);
-/// How much input one thread checks at a time.
-const PIECE_BYTES: usize = 256 << 10;
 /// How much of a long input is held in memory, and is appended at a time.
 const PART_BYTES: usize = 8 << 20;
 
@@ -31,6 +30,12 @@ pub struct Lines {
 }
 
 impl Lines {
+    /// Returns the lines of `events`, each [pushed](Self::push) at this moment.
+    pub fn of(events: impl IntoIterator<Item = Event>) -> Result<Self, EventError> {
+        let (mut lines, now) = (Self::default(), Time::now());
+        events.into_iter().try_for_each(|event| lines.push(event, now)).map(|()| lines)
+    }
+
     /// Checks `event` against the clock `now`, gives it an ID if it has none, and adds it.
     pub fn push(&mut self, mut event: Event, now: Time) -> Result<(), EventError> {
         event.check()?;
@@ -48,6 +53,7 @@ impl Lines {
         {
             *list = once_each;
         }
+        self.has_chosen_ids |= event.id.is_some_and(|id| !fresh::is_first_use(id));
         let id = *event.id.get_or_insert_with(Uuid::new_v4);
         let start = self.bytes.len();
         serde_json::to_writer(&mut self.bytes, &event).expect("a checked event is valid JSON");
@@ -60,13 +66,12 @@ impl Lines {
         Ok(())
     }
 
-    /// Does the same for an event whose ID, if it has one, was chosen by hand and may be in use.
-    pub fn push_given(&mut self, event: Event, now: Time) -> Result<(), EventError> {
-        self.has_chosen_ids |= event.id.is_some();
-        self.push(event, now)
+    /// Says that the IDs are the caller's own making, and that it never gives one to two events.
+    pub fn vouch_for_ids(&mut self) {
+        self.has_chosen_ids = false;
     }
 
-    /// Says whether any ID was chosen by hand.
+    /// Says whether any ID may be in use already.
     pub fn has_chosen_ids(&self) -> bool {
         self.has_chosen_ids
     }
@@ -138,26 +143,11 @@ pub fn spool_input(input: impl Read + Send, now: Time) -> Result<Lines, InputErr
 }
 
 fn read_in_parts(input: impl Read + Send, now: Time, part_bytes: usize) -> Result<Lines, InputError> {
-    let mut input = BufReader::new(DecodeReaderBytes::new(input));
-    let mut next_line = 1;
-    let next_piece = || {
-        let (first_line, mut piece) = (next_line, Vec::new());
-        while read_line(&mut input, &mut piece, next_line)? {
-            next_line += 1;
-            // `}` is followed by `{` only between two top-level values, so a piece may end there.
-            if piece.len() >= PIECE_BYTES
-                && piece.trim_ascii_end().ends_with(b"}")
-                && input.fill_buf()?.starts_with(b"{")
-            {
-                break;
-            }
-        }
-        Ok((!piece.is_empty()).then_some((first_line, piece)))
-    };
+    let mut pieces = Pieces::new(BufReader::new(DecodeReaderBytes::new(input)));
     let mut all = Lines::default();
     in_order(
-        next_piece,
-        |(first_line, piece): (u64, Vec<u8>)| read_piece(&piece, first_line, now),
+        || pieces.next(),
+        |Piece { first_line, bytes }| read_piece(&bytes, first_line, now),
         |lines| {
             let lines = std::mem::replace(lines, Ok(Lines::default()))?;
             if all.bytes.len() >= part_bytes {
@@ -197,7 +187,7 @@ pub fn follow_input(input: impl Read) -> impl Iterator<Item = Result<(u64, Lines
 /// Reads the JSON values in `piece`, which starts at `first_line` of the input.
 fn read_piece(piece: &[u8], first_line: u64, now: Time) -> Result<Lines, InputError> {
     let refuse_at = |offset: usize, cause: EventError| InputError::Event {
-        line: first_line + memchr::memchr_iter(b'\n', &piece[..offset]).count() as u64,
+        line: first_line + lines_in(&piece[..offset]),
         cause,
     };
     let text = str::from_utf8(piece).map_err(|error| refuse_at(error.valid_up_to(), EventError::NotText))?;
@@ -214,7 +204,7 @@ fn read_piece(piece: &[u8], first_line: u64, now: Time) -> Result<Lines, InputEr
             let line = rest.lines().next().unwrap_or(rest);
             line_end = offset_of(rest) + line.len();
             if let Ok(event) = Event::parse(line, Some(now)) {
-                lines.push_given(event, now).map_err(|cause| refuse_at(offset_of(line), cause))?;
+                lines.push(event, now).map_err(|cause| refuse_at(offset_of(line), cause))?;
                 rest = &text[line_end..];
                 continue;
             }
@@ -237,7 +227,7 @@ fn read_piece(piece: &[u8], first_line: u64, now: Time) -> Result<Lines, InputEr
         for item in serde_json::from_str(value.get()).unwrap_or_else(|_| vec![value]) {
             let event = Event::parse(item.get(), Some(now));
             event
-                .and_then(|event| lines.push_given(event, now))
+                .and_then(|event| lines.push(event, now))
                 .map_err(|cause| refuse_at(offset_of(item.get()), cause))?;
         }
         rest = &rest[values.byte_offset()..];

@@ -33,12 +33,13 @@ impl Store {
         self.projector().cache_path().with_extension("").with_extension("run")
     }
 
-    /// Appends all of `events`, or none if one is bad, and returns their IDs once they are on disk.
+    /// Appends all of a run's `events`, or none if one is bad, and returns their IDs once they are on disk.
+    ///
+    /// It does not look for IDs that other events have, as [`append_lines`](Self::append_lines) does.
     pub fn append(&self, events: impl IntoIterator<Item = Event>) -> Result<Vec<Uuid>, Error> {
-        let (mut lines, now) = (Lines::default(), Time::now());
-        events.into_iter().try_for_each(|event| lines.push(event, now))?;
-        self.append_lines(&lines)?;
-        Ok(lines.ids().to_vec())
+        let mut lines = Lines::of(events)?;
+        lines.vouch_for_ids();
+        self.append_lines(&lines).map(|()| lines.ids().to_vec())
     }
 
     /// Appends events that are in their wire format.

@@ -60,7 +60,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
     let lines = match args.event.event(&log)? {
         Some(event) => {
             let mut lines = Lines::default();
-            lines.push_given(event, Time::now()).map_err(Error::from)?;
+            lines.push(event, Time::now()).map_err(Error::from)?;
             lines
         }
         None if io::stdin().is_terminal() => {
