@@ -8,7 +8,7 @@ use crate::name::{Sureness, is_name_byte};
 use crate::value::{self, is_harmless};
 
 /// How far before a flag its program may stand.
-const REACH: usize = 512;
+pub const REACH: usize = 512;
 
 /// How a flag takes its password.
 #[derive(Clone, Copy, PartialEq)]

@@ -5,7 +5,7 @@ use std::mem;
 
 use crate::search::search;
 use crate::secrets::replaced;
-use crate::{Secret, Secrets, named, pair, private_key};
+use crate::{Secret, Secrets, command, named, pair, private_key};
 
 /// How many lines without a full row a private key may have in a row, as its headers are.
 const KEY_PATIENCE: u8 = 4;
@@ -20,6 +20,8 @@ pub struct LineMasker {
     open_name: Vec<u8>,
     /// The start of the line that was foreseen, after a line end.
     next: Vec<u8>,
+    /// The end of the lines before, if they leave a command or a list unfinished.
+    unfinished: Vec<u8>,
 }
 
 impl Secrets {
@@ -57,10 +59,7 @@ impl LineMasker {
     pub(crate) fn find(&mut self, line: &[u8]) -> Vec<Secret> {
         let mut search = search(line);
         if !self.next.is_empty() {
-            let both = [line, &mem::take(&mut self.next)].concat();
-            search
-                .found
-                .extend(self::search(&both).found.into_iter().filter(|it| it.value.end <= line.len()));
+            search.found.extend(secrets_between(b"", line, &mem::take(&mut self.next)));
         }
         if self.key_lines > 0 {
             let (end, is_open) = private_key::rows(line, 0, 0, &mut search.found);
@@ -87,6 +86,32 @@ impl LineMasker {
         if let Some(start) = search.open_name.filter(|start| line.len() - start < named::REACH) {
             self.open_name.extend_from_slice(&line[start..]);
         }
+        self.go_on(line, &mut search.found);
         self.secrets.with_values(line, search.found)
     }
+
+    /// Adds what is `found` in `line` as the rest of a command or a list.
+    fn go_on(&mut self, line: &[u8], found: &mut Vec<Secret>) {
+        let is_flag = || matches!(line.trim_ascii_start(), [b'-', ..] | [b'"' | b'\'', b'-', ..]);
+        if !self.unfinished.is_empty()
+            && (self.unfinished.ends_with(b"\\\n ") || is_flag() || Self::needs_next(line))
+        {
+            found.extend(secrets_between(&self.unfinished, line, b""));
+        }
+        if matches!(line.last(), Some(b'\\' | b',')) {
+            self.unfinished.extend_from_slice(&line[line.len().saturating_sub(command::REACH)..]);
+            self.unfinished.extend_from_slice(b"\n ");
+            self.unfinished.drain(..self.unfinished.len().saturating_sub(command::REACH));
+        } else {
+            self.unfinished.clear();
+        }
+    }
+}
+
+/// Returns the secrets in `line`, as it reads between `before` and `after`.
+fn secrets_between(before: &[u8], line: &[u8], after: &[u8]) -> impl Iterator<Item = Secret> + use<> {
+    let (start, end) = (before.len(), before.len() + line.len());
+    let values = search(&[before, line, after].concat()).found.into_iter().map(|secret| secret.value);
+    let within = values.filter(move |value| start <= value.start && value.end <= end);
+    within.map(move |value| Secret { clue_start: 0, value: value.start - start..value.end - start })
 }
