@@ -15,6 +15,7 @@ from pathlib import Path
 import duckdb
 from harness import ROOT, Bench, Command, Row, peak_megabytes, run, side_by_side
 from logs import (
+    Story,
     batches,
     one_batch,
     open_workers,
@@ -79,13 +80,22 @@ def folds(bench: Bench) -> Iterator[Row]:
 
 def growth(bench: Bench) -> Iterator[Row]:
     """Shapes of history on which a plain fold would take quadratic time."""
-    folder = bench.empty_folder("growth")
-    for story, count, what, commands in (
-        (random_batches, 50_000, "failed batches drawn from 30 records", ["status", "replay"]),
+    stories: list[tuple[Story, int, str, list[str]]] = [
+        (
+            partial(random_batches, records, largest),
+            50_000,
+            f"failed batches of 2 to {largest} drawn from {records} records",
+            ["status", "replay"],
+        )
+        for records, largest in ((15, 12), (30, 12), (200, 12), (60, 24))
+    ]
+    stories += [
         (open_workers, 50_000, "open workers that share records", ["replay"]),
         (reversed_waits, 500_000, "waits in reverse order", ["rebuild"]),
-    ):
-        logs = [write_story(folder, story, size) for size in (count, count // 10)]
+    ]
+    for story, count, what, commands in stories:
+        folder = bench.empty_folder("growth")
+        logs = [write_story(folder / f"{size}.jsonl", story, size) for size in (count, count // 10)]
         for command in commands:
             ours, theirs = side_by_side(*(job(bench, log, command) for log in logs))
             yield Row(f"`{command}`, {count:,} {what}", ours, "a tenth of them", theirs, 15)

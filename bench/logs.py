@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 Shape = Callable[[random.Random, Iterator[str]], Iterator[str]]
+Story = Callable[[random.Random, int], Iterator[str]]
 WORKERS: int = 8
 START_SECONDS: int = 1_700_000_000
 
@@ -76,10 +77,10 @@ def write_log(folder: Path, shape: Shape, events: int) -> Path:
     return path.with_suffix(".part").rename(path)
 
 
-def random_batches(rng: random.Random, count: int) -> Iterator[str]:
-    """Failed attempts at batches of 2 to 12, drawn from the same 30 records."""
+def random_batches(records: int, largest: int, rng: random.Random, count: int) -> Iterator[str]:
+    """Failed attempts at batches of two or more, all drawn from the same few records."""
     for number in range(count):
-        batch = listed([record_name(it) for it in rng.sample(range(30), rng.randint(2, 12))])
+        batch = listed([record_name(it) for it in rng.sample(range(records), rng.randint(2, largest))])
         at = START_SECONDS + 100 * number
         yield f'"type":"replan",{batch},"at":{at}'
         yield f'"type":"handoff",{batch},"at":{at}'
@@ -103,8 +104,7 @@ def reversed_waits(_rng: random.Random, count: int) -> Iterator[str]:
         yield f'"type":"providerWait","seconds":1,"at":{START_SECONDS + 2 * number}'
 
 
-def write_story(folder: Path, story: Callable[[random.Random, int], Iterator[str]], count: int) -> Path:
+def write_story(path: Path, story: Story, count: int) -> Path:
     """Writes a log whose events bring their own times and workers, and returns it."""
-    path = folder / f"{story.__name__}-{count}.jsonl"
     path.write_text("".join(f"{{{event}}}\n" for event in story(random.Random(count), count)))
     return path

@@ -178,6 +178,33 @@ fn losing_events_that_nobody_has_read_yet_is_noticed_and_restoring_them_is_enoug
 }
 
 #[test]
+fn a_writer_that_lives_long_seals_the_log_that_is_there_now() {
+    let project = Project::new();
+    let (path, seal) = (project.log_path(), project.log_path().with_added_extension("seal"));
+    let log = Unstall::open(&path).unwrap();
+    let append = || log.append([Event::now(Kind::Heartbeat)]).unwrap();
+    append();
+    for is_moved in [false, true] {
+        if is_moved {
+            let copy = fs::read(&path).unwrap();
+            [&path, &seal]
+                .iter()
+                .for_each(|file| fs::rename(file, file.with_added_extension("old")).unwrap());
+            fs::write(&path, copy).unwrap();
+        } else {
+            fs::remove_file(&seal).unwrap();
+        }
+        let length = path.metadata().unwrap().len() as usize;
+        append();
+        let whole = fs::read(&path).unwrap();
+        fs::write(&path, &whole[..length]).unwrap();
+        assert!(project.run(&["verify"]).stderr.contains("history was lost"), "moved: {is_moved}");
+        fs::write(&path, whole).unwrap();
+        append();
+    }
+}
+
+#[test]
 fn deleting_the_whole_folder_is_a_fresh_start() {
     let project = stalled();
     fs::remove_dir_all(project.path(".unstall")).unwrap();
