@@ -141,6 +141,25 @@ fn a_shared_change_that_cannot_be_mended_costs_only_its_bad_task() {
         let stage = botching_a_shared_change("if test $task = r3; then botch r3; else work $task; fi");
         assert_eq!(stage.run(&format!("--agent claude {flags}"), 3).records("stuck"), "r3");
         stage.assert_landed("r1 r2 r4");
+        assert_eq!(stage.tries("r3"), 5, "the batch, three mendings and a clean start");
+    }
+}
+
+#[test]
+fn changes_that_waited_for_a_parked_one_land_after_it_with_no_worker() {
+    for flags in ["", "--worktree", "--commit"] {
+        let script = "for task in $batch; do
+            grep -qs $task list || echo $task >> list
+            if first try; then botch $task; else work $task; fi; tick $task
+        done";
+        let stage = Stage::repository(4, script);
+        stage.sh("git config user.name User; git config user.email user@example.com");
+
+        stage.run(flags, 0);
+
+        stage.assert_landed("r1 r2 r3 r4");
+        assert_eq!(stage.batches(), ["r1 r2 r3 r4", "r1"]);
+        assert_eq!(stage.read("list"), "r1\nr2\nr3\nr4\n");
     }
 }
 

@@ -70,6 +70,8 @@ pub struct Tries {
     pub charges: u8,
     /// Why its last work did not land, and whether it was charged for that.
     pub verdict: Option<(ParkCause, bool)>,
+    /// The number of the event that said so.
+    pub parked_by: u64,
     /// The diagnosis of that.
     pub failure: Option<Json>,
     /// Its last two charges were for the same failure.
@@ -104,8 +106,6 @@ pub struct Tries {
 /// One record's part in a failed change that it shares with others.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SharedFailure {
-    /// The number of the event that parked the change.
-    pub parked_by: u64,
     /// How many records share it.
     pub size: u32,
     /// How often it has been given back to be mended.

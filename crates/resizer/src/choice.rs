@@ -19,7 +19,7 @@ const ERRORS_BEFORE_LAST_BATCH_IS_CUT: u32 = 10;
 /// A record that the provider has refused this often, while it served others, goes last.
 const REFUSALS_BEFORE_LAST: u8 = 2;
 /// Mending a shared change costs far less than doing all its records again, so it gets this many tries.
-const MOST_REWORKS: u8 = 3;
+const MOST_REWORKS: u32 = 3;
 
 /// The records of an attempt.
 pub(crate) struct Choice {
@@ -27,8 +27,8 @@ pub(crate) struct Choice {
     pub purpose: Purpose,
     /// The first of the run's workers that may make it.
     pub fallback: u8,
-    /// The parked change that it is to mend, with the claims of all who share it.
-    pub reopened: Option<Change>,
+    /// Parked changes whose claims are open again first. With [`Purpose::Verify`], judging them is all there is to do.
+    pub reopened: Vec<Change>,
 }
 
 /// What the records of an attempt are chosen from.
@@ -43,7 +43,7 @@ fn choice(purpose: Purpose, records: Vec<Record>, reason: impl Into<String>) -> 
         proposal: Proposal { records, reason: Some(reason.into()) },
         purpose,
         fallback: 0,
-        reopened: None,
+        reopened: Vec::new(),
     }
 }
 
@@ -110,14 +110,12 @@ impl<'a> Chooser<'a> {
             // What other jobs hold is half done, on average.
             most = most.min((survey.free.len() + survey.held / 2).div_ceil(self.team.width()));
         }
-        let (special, mut most_for_head) = (self.take_special(survey, most)?, most);
+        let special = self.take_special(survey, most)?;
         if special.is_some() || survey.free.is_empty() {
             return Ok(special);
         }
-        for (place, free) in survey.free.iter().enumerate().take(most) {
-            let limit = self.tries(free)?.and_then(|tries| tries.limit).map_or(most, |limit| limit as usize);
-            most_for_head = most_for_head.min(limit.max(place));
-        }
+        let limits = survey.free.iter().take(most).map(|free| Ok(self.tries(free)?.and_then(|it| it.limit)));
+        let most_for_head = batch_size(limits.collect::<Result<Vec<_>, Stale>>()?.into_iter(), most);
         let situation = Situation { projection: self.projection, worker: self.team.own, survey };
         let proposal = match self.rules.batch {
             Batch::Fixed(_) => situation.propose_first(most_for_head)?,
@@ -129,7 +127,7 @@ impl<'a> Chooser<'a> {
                 purpose = Purpose::Confirm;
             }
         }
-        Ok(Some(Choice { proposal, purpose, fallback: 0, reopened: None }))
+        Ok(Some(Choice { proposal, purpose, fallback: 0, reopened: Vec::new() }))
     }
 
     /// Takes out of the free records those that no ordinary batch may hold, and chooses among them if one is due.
@@ -140,8 +138,8 @@ impl<'a> Chooser<'a> {
         if let Some(rework) = self.take_rework(survey)? {
             return Ok(Some(rework));
         }
-        let (mut unconfirmed, mut refused, mut afresh, mut retry) =
-            (Vec::new(), Vec::new(), Vec::new(), None);
+        let (mut unconfirmed, mut refused, mut afresh, mut retries) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for free in std::mem::take(&mut survey.free) {
             match self.tries(&free)? {
                 Some(tries) if tries.refusals > 0 => refused.push((free, tries)),
@@ -149,33 +147,27 @@ impl<'a> Chooser<'a> {
                 Some(tries) if is_to_confirm(tries) && (tries.has_share || tries.limit.is_some()) => {
                     unconfirmed.push((free, tries))
                 }
-                Some(tries) if goes_alone(tries) && tries.repeats_failure => {
-                    afresh.push(free.entry.id.clone())
-                }
+                Some(tries) if goes_alone(tries) && tries.repeats_failure => afresh.push((free, tries)),
                 Some(tries) if goes_alone(tries) => {
-                    if retry.is_none() && !self.is_for_other_job(tries)? {
-                        retry = Some(free);
-                    }
+                    retries.extend((!self.is_for_other_job(tries)?).then_some(free))
                 }
                 _ => survey.free.push(free),
             }
         }
-        if let Some(free) = retry {
-            return Ok(Some(alone(&free, "to mend its last attempt")));
+        if let Some(retry) = self.retry(&retries)? {
+            return Ok(Some(retry));
         }
         if !unconfirmed.is_empty() {
             // A worker that does only its first record and ticks them all must get another first each time.
             unconfirmed.sort_by_key(|(_, tries)| tries.times_first);
-            let limit = unconfirmed[0].1.limit.map_or(most, |limit| most.min(limit as usize));
-            let records: Vec<_> =
-                unconfirmed.iter().take(limit).map(|(free, _)| free.entry.id.clone()).collect();
+            let records = head_of(&unconfirmed, most);
             let reason = format!("{} with no change of their own", count(records.len(), "claim"));
             return Ok(Some(choice(Purpose::Confirm, records, reason)));
         }
         // These have no change to get back, so they can share a start.
         // It is their third and last try, so it waits for the rest.
         if survey.free.is_empty() && !afresh.is_empty() {
-            afresh.truncate(most);
+            let afresh = head_of(&afresh, most);
             let reason =
                 format!("{}: the same failure twice calls for a clean start", count(afresh.len(), "record"));
             return Ok(Some(choice(Purpose::LastTry, afresh, reason)));
@@ -188,28 +180,34 @@ impl<'a> Chooser<'a> {
         Ok(due.map(|(free, _)| alone(free, "since the provider has refused it")))
     }
 
+    /// Returns `task`'s parked change as the open claim of `records`, if this job can take that on.
+    fn reopen(&self, task: &Task, records: Vec<Record>) -> Option<Change> {
+        // An earlier run's change may be gone from the repository.
+        let is_at_hand = task.tries.parked_by > self.team.night.started_by;
+        let is_free = self.team.job().is_none_or(|job| job.open.is_empty());
+        let Diff { before, after } = task.parked.clone().filter(|_| is_at_hand && is_free)?;
+        Some(Change { records, before: Some(before), after: Some(after), ..Change::default() })
+    }
+
     /// Takes out of the free records those whose shared change is to go back to its conversation, and chooses
     /// some of them if that is this job's.
     fn take_rework(&self, survey: &mut Survey<'_>) -> Result<Option<Choice>, Stale> {
         let mut groups = BTreeMap::<u64, Vec<_>>::new();
         for free in &survey.free {
             let Some(task) = self.task(free.id)? else { continue };
-            // Another night's change may be gone from the repository.
-            let is_due =
-                |it: &SharedFailure| it.reworks < MOST_REWORKS && it.parked_by > self.team.night.started_by;
-            if let Some(shared) = task.tries.shared.filter(is_due) {
-                groups.entry(shared.parked_by).or_default().push((free.entry.id.clone(), task, shared));
+            let is_due = |it: &SharedFailure| u32::from(it.reworks) < MOST_REWORKS.min(it.size - 1);
+            if let Some(shared) =
+                task.tries.shared.filter(is_due).filter(|_| self.conversation(&task.tries).is_some())
+            {
+                groups.entry(task.tries.parked_by).or_default().push((free.entry.id.clone(), task, shared));
             }
         }
-        for group in groups.into_values() {
-            let (_, task, shared) = group[0];
-            let is_whole = group.len() == shared.size as usize
-                && group.iter().all(|(_, task, _)| self.conversation(&task.tries).is_some());
-            let Some(Diff { before, after }) = task.parked.clone().filter(|_| is_whole) else { continue };
-            let records: Vec<_> = group.iter().map(|(record, ..)| record.clone()).collect();
+        for group in groups.into_values().filter(|group| group.len() == group[0].2.size as usize) {
+            let (task, records) =
+                (group[0].1, Vec::from_iter(group.iter().map(|(record, ..)| record.clone())));
             if self.is_for_other_job(&task.tries)? {
                 survey.free.retain(|free| !records.contains(&free.entry.id));
-            } else if self.team.job().is_none_or(|job| job.open.is_empty()) {
+            } else if let Some(change) = self.reopen(task, records.clone()) {
                 let suspects =
                     group.iter().filter(|(.., it)| it.is_suspect).map(|(record, ..)| record.clone());
                 let batch = Some(suspects.collect::<Vec<_>>()).filter(|batch| !batch.is_empty());
@@ -219,12 +217,27 @@ impl<'a> Chooser<'a> {
                     count(batch.len(), "record"),
                     records.len()
                 );
-                let change =
-                    Change { records, before: Some(before), after: Some(after), ..Change::default() };
-                return Ok(Some(Choice { reopened: Some(change), ..choice(Purpose::Rework, batch, reason) }));
+                return Ok(Some(Choice { reopened: vec![change], ..choice(Purpose::Rework, batch, reason) }));
             }
         }
         Ok(None)
+    }
+
+    /// Chooses among records that have a change to get back. One that only waited for another needs no worker.
+    fn retry(&self, due: &[Free<'_>]) -> Result<Option<Choice>, Stale> {
+        let mut reopened = Vec::new();
+        for free in due {
+            let follows =
+                self.task(free.id)?.filter(|it| it.tries.verdict == Some((ParkCause::Follows, false)));
+            let Some(change) = follows.and_then(|it| self.reopen(it, vec![free.entry.id.clone()])) else {
+                break;
+            };
+            reopened.push(change);
+        }
+        Ok(match reopened.is_empty() {
+            true => due.first().map(|free| alone(free, "to mend its last attempt")),
+            false => Some(Choice { reopened, ..choice(Purpose::Verify, Vec::new(), "") }),
+        })
     }
 
     /// Says whether the conversation that should mend a record belongs to another job that is in use.
@@ -309,12 +322,24 @@ impl<'a> Chooser<'a> {
     }
 }
 
+/// Returns as many of `records`, from the first, as can share a batch.
+fn head_of(records: &[(Free<'_>, &Tries)], most: usize) -> Vec<Record> {
+    let size = batch_size(records.iter().map(|(_, tries)| tries.limit), most);
+    records.iter().take(size).map(|(free, _)| free.entry.id.clone()).collect()
+}
+
+/// Returns the size of the largest batch, up to `most`, that keeps to the `limits` of its records.
+fn batch_size(limits: impl Iterator<Item = Option<u32>>, most: usize) -> usize {
+    let limits = limits.take(most).enumerate().filter_map(|(place, limit)| Some(place.max(limit? as usize)));
+    limits.fold(most, usize::min)
+}
+
 fn is_to_confirm(tries: &Tries) -> bool {
     tries.is_unconfirmed && tries.verdict.is_none()
 }
 
 /// A change that comes back into the tree would count as that of whichever record is claimed first.
 fn goes_alone(tries: &Tries) -> bool {
-    let is_to_restore = |cause| cause == ParkCause::Follows && tries.owns_parked;
+    let is_to_restore = |cause| matches!(cause, ParkCause::Follows | ParkCause::Broke) && tries.owns_parked;
     tries.is_judged && tries.verdict.is_some_and(|(cause, is_charged)| is_charged || is_to_restore(cause))
 }

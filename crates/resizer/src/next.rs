@@ -176,7 +176,7 @@ impl Asking<'_> {
                 proposal,
                 purpose: Purpose::Work,
                 fallback: 0,
-                reopened: None,
+                reopened: Vec::new(),
             }));
         }
         let (chooser, team) = (self.chooser(), self.team);
@@ -206,6 +206,10 @@ impl Asking<'_> {
 
     /// Finds a worker for `choice`, or else waits for one.
     fn serve(&mut self, choice: Choice, survey: &Survey<'_>) -> Result<Step, Stale> {
+        if choice.purpose == Purpose::Verify {
+            choice.reopened.into_iter().for_each(|change| self.log(change, None));
+            return Ok(Step::Again);
+        }
         let fallback = match self.team.service(choice.fallback, self.now) {
             Service::Now(fallback) => fallback,
             Service::Later { until, provider } => return Ok(self.wait(until, provider)),

@@ -1,6 +1,7 @@
 //! Tells from their words which tasks a change or a failure is about.
 //!
-//! This is only ever a hint. It finishes nothing that a second conversation has not confirmed, and charges nothing.
+//! This is only ever a hint. It finishes nothing that a second conversation has not confirmed, and makes nothing stuck
+//! that has not failed alone.
 
 use std::collections::{HashMap, HashSet};
 

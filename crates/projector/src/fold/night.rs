@@ -281,17 +281,24 @@ impl<O: Observer> Folding<'_, O> {
             task.parked = diff.clone().or(task.parked.take());
             let tries = &mut task.tries;
             tries.is_judged |= has_ticks && park.diff.is_some();
-            tries.verdict = Some((park.cause, park.charged));
+            (tries.verdict, tries.parked_by) = (Some((park.cause, park.charged)), parked_by);
             tries.failure = park.diagnosis.clone().or(tries.failure.take());
             tries.owns_parked = diff.is_some() && size == 1 && park.cause != ParkCause::Forbidden;
             tries.conflicts = tries.conflicts.saturating_add((park.cause == ParkCause::Conflict).into());
             tries.regressions = tries.regressions.saturating_add((park.cause == ParkCause::Regressed).into());
-            let (earlier, is_suspect) = (tries.shared.take(), suspects.contains(&id));
+            let earlier = tries.shared.take().filter(|_| is_rework);
             if size > 1 && park.diff.is_some() {
-                tries.limit = Some(if is_suspect { 1 } else { size.div_ceil(2) });
-                let reworks = earlier.filter(|_| is_rework).map_or(0, |it| it.reworks.saturating_add(1));
-                let shared = SharedFailure { parked_by, size, reworks, is_suspect };
-                tries.shared = (has_failed && diff.is_some()).then_some(shared);
+                let reworks = earlier.map_or(0, |it| it.reworks.saturating_add(1));
+                let shared = SharedFailure { size, reworks, is_suspect: suspects.contains(&id) };
+                tries.limit = Some(if shared.is_suspect { 1 } else { size.div_ceil(2) });
+                // One that has had its tries would only sink the change again.
+                tries.shared =
+                    (has_failed && diff.is_some() && (is_rework || tries.charges < 2)).then_some(shared);
+                // It was asked to mend this and has not, so it is left one try, from a clean start.
+                if shared.is_suspect && earlier.is_some_and(|it| it.is_suspect) {
+                    (tries.charges, tries.repeats_failure) = (tries.charges.max(2), true);
+                    tries.verdict = Some((park.cause, true));
+                }
             }
             if park.charged {
                 tries.charges = tries.charges.saturating_add(1);
