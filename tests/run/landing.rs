@@ -165,10 +165,43 @@ fn changes_that_waited_for_a_parked_one_land_after_it_with_no_worker() {
 
 #[test]
 fn a_kill_while_a_shared_change_is_mended_leaves_nothing_red_or_falsely_ticked() {
-    let stage = botching_a_shared_change("first mend && hang; work $task");
-    stage.kill_when_hanging("--agent claude");
-    stage.run("--agent claude", 0);
-    stage.assert_landed("r1 r2 r3 r4");
+    for flags in ["--agent claude", "--agent claude --commit"] {
+        let stage = botching_a_shared_change("first mend && { botch r3; hang; }; work $task");
+        stage.sh("git config user.name User; git config user.email user@example.com");
+        stage.kill_when_hanging(flags);
+
+        stage.run(flags, 0);
+
+        stage.assert_landed("r1 r2 r3 r4");
+        stage.assert_parked("BAD r3 of call 2");
+    }
+}
+
+#[test]
+fn a_task_that_is_taken_out_of_a_shared_change_is_not_finished_with_it() {
+    let stage = botching_a_shared_change("test $task = r3 && { rm -f src/r3; continue; }");
+    assert_eq!(stage.run("--agent claude", 3).records("stuck"), "r3");
+    stage.assert_landed("r1 r2 r4");
+    assert_eq!(stage.read("src/r4"), "good r4 of call 1\n");
+}
+
+#[test]
+fn a_question_while_a_shared_change_is_mended_sets_aside_the_task_at_hand() {
+    for mending in ["rm src/r3", "true"] {
+        let later = format!(
+            "test $task = r3 && {{ {mending}; say 'BLOCKED: which format?'; continue; }}; work $task"
+        );
+        let stage = botching_a_shared_change(&later);
+        assert_eq!(stage.run("--agent claude", 3).records("asks"), "r3");
+        stage.assert_landed("r1 r2 r4");
+        assert_eq!(stage.tries("r3"), 2);
+    }
+}
+
+#[test]
+fn a_shared_change_with_a_file_of_no_task_leaves_no_task_out() {
+    let stage = Stage::repository(4, "first try && { work r1 r2 r4; echo fixed > login; }; tick $batch");
+    stage.run("--batch 4", 0);
 }
 
 #[test]

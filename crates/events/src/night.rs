@@ -162,6 +162,9 @@ pub struct Change {
     /// Work that it undid, and that could not be put back beside it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undoes: Option<String>,
+    /// It is a parked change that several records share, and all that the worker now does to mend it is part of it.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub is_reworked: bool,
 }
 
 /// The checkout's state, from which a later run can tell the worker's files from the user's.
@@ -228,6 +231,9 @@ pub struct Land {
     /// What it shows of them.
     #[serde(skip_serializing_if = "is_default")]
     pub proof: Proof,
+    /// Those of them that have no share in it, as it plainly does nothing for them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<Record>,
     /// Why a person must confirm them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,

@@ -58,6 +58,8 @@ pub struct OpenChange {
     pub diff: Option<Diff>,
     /// Work that it undid.
     pub undoes: Option<String>,
+    /// Several records share it, and it has been given back to be mended.
+    pub is_reworked: bool,
 }
 
 impl OpenWork {

@@ -207,16 +207,20 @@ impl<'a> Chooser<'a> {
                 (group[0].1, Vec::from_iter(group.iter().map(|(record, ..)| record.clone())));
             if self.is_for_other_job(&task.tries)? {
                 survey.free.retain(|free| !records.contains(&free.entry.id));
-            } else if let Some(change) = self.reopen(task, records.clone()) {
+            } else if let Some(mut change) = self.reopen(task, records.clone()) {
                 let suspects =
                     group.iter().filter(|(.., it)| it.is_suspect).map(|(record, ..)| record.clone());
-                let batch = Some(suspects.collect::<Vec<_>>()).filter(|batch| !batch.is_empty());
+                let batch =
+                    Some(suspects.collect::<Vec<_>>()).filter(|it| (1..records.len()).contains(&it.len()));
                 let batch = batch.unwrap_or_else(|| records[..records.len().div_ceil(2)].into());
                 let reason = format!(
                     "{} of {} whose shared change failed",
                     count(batch.len(), "record"),
                     records.len()
                 );
+                // The worker may give these up, so they count as claimed only once it claims them again.
+                change.records.retain(|record| !batch.contains(record));
+                change.is_reworked = true;
                 return Ok(Some(Choice { reopened: vec![change], ..choice(Purpose::Rework, batch, reason) }));
             }
         }

@@ -79,12 +79,12 @@ impl Attempt {
         let site = context.site(self.job, link, &mut output)?;
         let mut snapshots = site.map(|site| self.prepare(context, site)).transpose()?;
         let directory = site.map_or(&options.directory, |site| &site.directory);
-        let is_rework = self.work.purpose == Purpose::Rework;
-        let claimed = self.open.claims().filter(|record| !(is_rework && batch.contains(record))).cloned();
-        let mut claims = Claims::begin(context, link, batch, claimed.collect(), site, self.job)?;
+        let mut claims =
+            Claims::begin(context, link, batch, self.open.claims().cloned().collect(), site, self.job)?;
         let open_claims = claims.claimed.len();
 
-        let is_restored = is_rework || snapshots.as_ref().is_some_and(|it| it.found != it.before);
+        let is_restored = self.work.purpose == Purpose::Rework
+            || snapshots.as_ref().is_some_and(|it| it.found != it.before);
         let (prompt, json) = {
             let backlog = context.backlog();
             let prompt = self.briefing.prompt(

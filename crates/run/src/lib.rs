@@ -37,6 +37,7 @@ mod reverted;
 mod review;
 mod search;
 mod setup;
+mod shares;
 mod shell;
 mod site;
 mod sites;

@@ -10,6 +10,7 @@ use crate::attempt::Attempted;
 use crate::context::Context;
 use crate::error::Result;
 use crate::link::Link;
+use crate::shares::with_new_file;
 use crate::site::{change, change_of};
 use crate::topics::Topics;
 
@@ -53,10 +54,7 @@ impl Known {
                 projection.record_named(record)?.map(|state| (record.clone(), state.task().tries.clone())),
             );
         }
-        let is_rework = job.assignment.purpose == Purpose::Rework;
-        let assigned: Vec<_> =
-            if is_rework { job.open.claims().collect() } else { job.assignment.records.iter().collect() };
-        for record in assigned {
+        for record in &job.assignment.records {
             let Some(state) = projection.record_named(record)? else { continue };
             if known.tries.contains_key(record) || !state.is_finished && state.task().tries.aside.is_none() {
                 known.batch.push(record.clone());
@@ -86,6 +84,8 @@ pub struct Piece {
     pub records: Vec<Record>,
     /// Its records are claimed. If not, it is the rest of an attempt, and has at most the first unclaimed one.
     pub is_claimed: bool,
+    /// It was made for several records, failed, and has been given back to be mended.
+    pub is_reworked: bool,
     /// There is none without snapshots.
     pub change: Option<Change>,
     /// Work that it undid, and that could not be put back beside it.
@@ -105,15 +105,28 @@ impl Submission {
         let (has_ticks, mut pieces) = (context.has_ticks, Vec::<Piece>::new());
         for open in &self.known.open.changes {
             let change = open.diff.as_ref().filter(|_| repo.is_some()).map(change_of).transpose()?;
-            let piece = Piece {
+            let mut piece = Piece {
                 owner,
                 records: open.records.clone(),
                 is_claimed: !open.records.is_empty(),
                 change,
+                is_reworked: open.is_reworked,
                 undoes: open.undoes.clone(),
             };
+            // A worker may do several tasks, and then tick them one by one.
+            if let Some(repo) =
+                repo.filter(|_| piece.is_claimed && piece.edits().is_none() && piece.undoes.is_none())
+                && let Some(earlier) = pieces.iter_mut().rfind(|it| it.is_claimed && it.edits().is_some())
+            {
+                let topics = self.topics(context);
+                let sharers = with_new_file(repo, earlier.edits().expect("it has some"), &topics)?;
+                earlier.records.extend(piece.records.extract_if(.., |record| sharers.contains(record)));
+                if piece.records.is_empty() {
+                    continue;
+                }
+            }
             // Work with no claim yet belongs to the next one. Without ticks, an attempt is one change.
-            match pieces.last_mut().filter(|last| !last.is_claimed || !has_ticks) {
+            match pieces.last_mut().filter(|last| !last.is_claimed || last.is_reworked || !has_ticks) {
                 Some(last) => last.join(piece, repo)?,
                 None => pieces.push(piece),
             }
@@ -125,13 +138,10 @@ impl Submission {
                 None => pieces.push(rest),
             }
         }
-        if !has_ticks {
-            return Ok(pieces);
-        }
-        share_out(pieces, &self.known.batch, &self.topics(context), repo)
+        Ok(pieces.into_iter().flat_map(|piece| piece.divide(&self.known.batch, has_ticks)).collect())
     }
 
-    /// Returns the own words of its tasks.
+    /// Returns the words of its tasks.
     pub fn topics(&self, context: &Context<'_>) -> Topics {
         let backlog = context.backlog();
         let records = self.known.batch.iter().chain(self.known.open.claims());
@@ -139,56 +149,24 @@ impl Submission {
     }
 }
 
-/// Leaves each change with the claims that have a share in it, and gives each other claim a piece of its own.
-fn share_out(
-    pieces: Vec<Piece>,
-    batch: &[Record],
-    topics: &Topics,
-    repo: Option<&Repo>,
-) -> Result<Vec<Piece>> {
-    let mut shared = Vec::<Piece>::new();
-    for mut piece in pieces {
-        let mut apart = Vec::new();
-        if let Some((repo, edits)) = repo.zip(piece.edits()) {
-            apart = match batch {
-                _ if piece.records.len() < 2 => apart,
-                [asked] if piece.records.contains(asked) => {
-                    piece.records.iter().filter(|record| *record != asked).cloned().collect()
-                }
-                _ => topics.left_out(&piece.records, &(paths(repo, edits)? + &edited_lines(repo, edits)?)),
-            };
-        } else if piece.is_claimed {
-            // A worker may do several tasks, and then tick them one by one.
-            let earlier = shared.iter_mut().rfind(|earlier| earlier.edits().is_some());
-            if let Some((repo, earlier)) = repo.zip(earlier).filter(|_| piece.undoes.is_none()) {
-                let named =
-                    topics.named(&piece.records, &paths(repo, earlier.edits().expect("it has some"))?);
-                piece.records.retain(|record| !named.contains(record));
-                earlier.records.extend(named);
-            }
-            apart.extend(piece.records.iter().skip(1).cloned());
-        }
-        piece.records.retain(|record| !apart.contains(record));
-        let alone = |record| Piece { records: vec![record], change: None, undoes: None, ..piece };
-        let apart: Vec<_> = apart.into_iter().map(alone).collect();
-        shared.extend(
-            (!piece.is_claimed || !piece.records.is_empty()).then_some(piece).into_iter().chain(apart),
-        );
-    }
-    Ok(shared)
-}
-
-fn paths(repo: &Repo, change: &Change) -> Result<String> {
-    Ok(repo.paths(change)?.iter().map(|it| it.path.to_string_lossy() + "\n").collect())
-}
-
-fn edited_lines(repo: &Repo, change: &Change) -> Result<String> {
-    let patch = repo.patch(change)?;
-    let lines = patch.split_inclusive(|byte| *byte == b'\n').filter(|line| matches!(line, [b'+' | b'-', ..]));
-    Ok(lines.map(String::from_utf8_lossy).collect())
-}
-
 impl Piece {
+    /// Gives each claim a piece of its own if there is no change to share, or only one was asked for.
+    fn divide(self, batch: &[Record], has_ticks: bool) -> Vec<Self> {
+        let owner = self.records.iter().find(|record| batch == std::slice::from_ref(*record));
+        let is_shared = self.edits().is_some() && (owner.is_none() || self.is_reworked);
+        if is_shared || !has_ticks || self.records.len() < 2 {
+            return vec![self];
+        }
+        let others = self.records.iter().filter(|record| Some(*record) != owner);
+        let others =
+            others.map(|record| Self { records: vec![record.clone()], change: None, undoes: None, ..self });
+        owner
+            .map(|owner| Self { records: vec![owner.clone()], ..self.clone() })
+            .into_iter()
+            .chain(others)
+            .collect()
+    }
+
     /// Returns its change, unless that is empty.
     pub fn edits(&self) -> Option<&Change> {
         self.change.as_ref().filter(|change| !change.is_empty())

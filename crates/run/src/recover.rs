@@ -4,15 +4,19 @@ use std::collections::HashSet;
 use std::time::{Duration, SystemTime};
 
 use unstall_events::{
-    Adopt, Change, Details, Event, Judged, Kind, Outcome, Record, StopDetails, Time, Usage, Worker,
+    Adopt, Change, Details, Diff, Event, Judged, Kind, Outcome, Record, StopDetails, Switch, Time, Usage,
+    Worker,
 };
 use unstall_process::end_leftovers;
-use unstall_projector::{Projection, Stale, WorkerState};
+use unstall_projector::{OpenWork, Projection, Stale, WorkerState};
+use unstall_tree::Snapshot;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::context::Context;
 use crate::error::{Result, RunError};
 use crate::folder::Folder;
+use crate::site::{change, diff_of};
+use crate::sites::Sites;
 
 /// After a crash, an attempt ends at its last event, so this is the most work that goes uncounted.
 pub const HEARTBEAT: Duration = Duration::from_mins(1);
@@ -176,25 +180,46 @@ fn close(context: &Context<'_>, lead: &WorkerState, job: &WorkerState) -> Result
         })?;
         records.retain(|record| state.open.claims().all(|claimed| claimed != record));
         let mut change = Change { records, ..Change::default() };
-        // An attempt's first change includes the parked one that it was given back.
-        let is_first = state.open.changes.is_empty();
-        // `--commit` starts on a clean tree, so all that is uncommitted now is this attempt's.
-        if let Some((sites, logged)) =
-            context.sites.as_ref().zip(state.open.checkout.as_ref()).filter(|(_, it)| {
-                context.options.commit && !context.options.uses_worktrees() && (it.from == it.to || is_first)
-            })
-        {
-            // If any of it has been committed, a person has been here since, and it is theirs.
-            if sites.checkout.is_uncommitted(&crate::site::change(&logged.base.parse()?, &sites.users))? {
-                sites.checkout.keep_snapshot(&sites.users)?;
-                let before = if is_first { &logged.base } else { &logged.to };
-                (change.before, change.after) = (Some(before.clone()), Some(sites.users.to_string()));
-            }
+        let unseen = unseen_work(context, &state.open)?;
+        if let Some((Diff { before, after }, _)) = unseen.clone() {
+            (change.before, change.after) = (Some(before), Some(after));
         }
         events.extend((change != Change::default()).then(|| by_job(change.into())));
+        events.extend(unseen.map(|(Diff { after, .. }, base)| {
+            by_job(Switch { base, from: after.clone(), to: after }.into())
+        }));
     }
     if job.name != *own {
         events.push(Event::now(Adopt { from: job.name.clone() }.into()).by(own.clone()));
     }
     Ok(events)
+}
+
+/// Returns what a killed worker did to the checkout after its last snapshot, where that can be told from the user's
+/// work, and the checkout without any of the attempt.
+fn unseen_work(context: &Context<'_>, open: &OpenWork) -> Result<Option<(Diff, String)>> {
+    let in_checkout = context.sites.as_ref().filter(|_| !context.options.uses_worktrees());
+    let Some((Sites { checkout, users: now, .. }, logged)) = in_checkout.zip(open.checkout.as_ref()) else {
+        return Ok(None);
+    };
+    // An attempt's first change includes the parked one that it was given back.
+    let is_first = open.changes.iter().all(|change| change.is_reworked);
+    let (base, last): (Snapshot, Snapshot) = (logged.base.parse()?, logged.to.parse()?);
+    let (base, before) = if context.options.commit && (is_first || logged.from == logged.to) {
+        // `--commit` starts on a clean tree, so all that is uncommitted now is this attempt's.
+        (base.clone(), if is_first { base } else { last })
+    } else if is_first && checkout.without_open_work(logged, now)?.is_none() {
+        // The worker was told to mend these very lines.
+        let without = checkout.repo.overlay(&change(&last, &base), now)?;
+        (without.clone(), without)
+    } else {
+        return Ok(None);
+    };
+    // If any of it has been committed, a person has been here since, and it is theirs.
+    if !checkout.is_uncommitted(&change(&base, now))? {
+        return Ok(None);
+    }
+    checkout.keep_snapshot(&before)?;
+    checkout.keep_snapshot(now)?;
+    Ok(Some((diff_of(&change(&before, now)), base.to_string())))
 }

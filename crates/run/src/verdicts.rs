@@ -12,7 +12,7 @@ use unstall_events::{
 use crate::context::Context;
 use crate::error::Result;
 use crate::failure::{self, Command, Failure, Fault};
-use crate::landing::Sorted;
+use crate::landing::{Parked, Sorted};
 use crate::link::Link;
 use crate::pieces::Submission;
 use crate::site::{change, diff_of};
@@ -92,7 +92,7 @@ impl Verdicts<'_> {
                 ([record], ParkCause::Conflict) => {
                     known.tries.get(record).is_some_and(|it| it.conflicts >= FREE_CONFLICTS)
                 }
-                (records, _) => records.len() == 1,
+                (records, _) => records.len() == 1 && !parked.piece.is_reworked,
             };
             let made =
                 parked.piece.change.clone().or_else(|| trees.map(|trees| change(&trees.base, &trees.base)));
@@ -106,7 +106,7 @@ impl Verdicts<'_> {
             }
             let charged = may_charge && is_own_fault && !records.iter().any(is_asked);
             let diagnosis = parked.fault.as_ref().and_then(|fault| fault.stored(self.output));
-            let suspects = parked.fault.iter().flat_map(|fault| self.suspects(&records, fault)).collect();
+            let suspects = self.suspects(parked);
             parks.push(Park {
                 records,
                 diff: made.as_ref().map(diff_of),
@@ -164,16 +164,17 @@ impl Verdicts<'_> {
         Ok(events)
     }
 
-    /// Returns the few of `records` that `fault` is about. Output that names most of them lists passing tests too.
-    fn suspects(&self, records: &[Record], fault: &Fault) -> Vec<Record> {
-        if records.len() < 2 {
-            return Vec::new();
+    /// Returns the few of a shared change's records that its failure is about.
+    fn suspects(&self, Parked { piece, fault, suspects, .. }: &Parked) -> Vec<Record> {
+        let Some(fault) = fault.as_ref().filter(|_| piece.records.len() > 1) else { return Vec::new() };
+        if !suspects.is_empty() {
+            return suspects.clone();
         }
-        let named = match fault.step.record().filter(|record| records.contains(record)) {
-            Some(own) => vec![own.clone()],
-            None => self.submission.topics(self.context).named(records, &fault.diagnosis.to_string()),
-        };
-        if named.len() <= records.len().div_ceil(2) { named } else { Vec::new() }
+        let topics = self.submission.topics(self.context);
+        let named = topics.named_in(&fault.diagnosis.to_string());
+        // Output that names most of them lists passing tests too.
+        let is_telling = named.len() <= piece.records.len().div_ceil(2);
+        piece.records.iter().filter(|record| is_telling && named.contains(record)).cloned().collect()
     }
 
     /// Returns the events that open again what waits for the check.
@@ -184,7 +185,13 @@ impl Verdicts<'_> {
             let (before, after) =
                 piece.change.as_ref().map(|it| (it.before.to_string(), it.after.to_string())).unzip();
             let records = if piece.is_claimed { piece.records.clone() } else { Vec::new() };
-            events.push(link.event(Change { records, before, after, ..Change::default() }));
+            events.push(link.event(Change {
+                records,
+                before,
+                after,
+                is_reworked: piece.is_reworked,
+                ..Change::default()
+            }));
         }
         if let Some(Trees { base, shown, .. }) =
             self.trees.filter(|trees| trees.site.is_checkout && !events.is_empty())

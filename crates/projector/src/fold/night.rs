@@ -1,11 +1,10 @@
 //! What each event of a night does to a projection.
 
-use std::collections::HashSet;
 use std::mem;
 
 use unstall_events::{
     AsideCause, Change, Check, Describe, Diff, Ending, Halt, Land, NightEvent, Occasion, Park, ParkCause,
-    Proof, Purpose, Record, Start, Worker,
+    Proof, Record, Start, Worker,
 };
 
 use super::Folding;
@@ -167,10 +166,8 @@ impl<O: Observer> Folding<'_, O> {
             checkout.from.clone_from(&diff.after);
             checkout.to.clone_from(&diff.after);
         }
-        // A shared change that is given back has its claims open already, and its worker makes some again.
-        let claimed: HashSet<_> = open.claims().collect();
-        let records = change.records.iter().filter(|record| !claimed.contains(record)).cloned().collect();
-        open.changes.push(OpenChange { records, diff, undoes: change.undoes.clone() });
+        let (records, undoes) = (change.records.clone(), change.undoes.clone());
+        open.changes.push(OpenChange { records, diff, undoes, is_reworked: change.is_reworked });
         Ok(())
     }
 
@@ -218,6 +215,7 @@ impl<O: Observer> Folding<'_, O> {
         self.open_work()?.settle(&land.records);
         let diff = land.diff.clone().filter(|diff| diff.before != diff.after);
         let (number, size) = (self.number, land.records.len() as u32);
+        let left_out = self.ids(&land.left_out)?;
         for (place, id) in self.judged(&land.records)?.into_iter().enumerate() {
             if land.proof == Proof::Done {
                 self.finish(id)?;
@@ -240,7 +238,7 @@ impl<O: Observer> Folding<'_, O> {
                 Proof::Unconfirmed => {
                     tries.limit = tries.is_unconfirmed.then_some(size.div_ceil(2));
                     (tries.is_unconfirmed, tries.is_judged) = (true, true);
-                    tries.has_share |= diff.is_some();
+                    tries.has_share |= diff.is_some() && !left_out.contains(&id);
                     tries.times_first = tries.times_first.saturating_add((place == 0).into());
                 }
             }
@@ -256,15 +254,16 @@ impl<O: Observer> Folding<'_, O> {
 
     fn park(&mut self, park: &Park) -> Result<(), Stale> {
         self.note_activity()?;
-        self.open_work()?.settle(&park.records);
+        let open = self.open_work()?;
+        let is_reworked =
+            open.changes.iter().any(|it| it.is_reworked && it.records.first() == park.records.first());
+        open.settle(&park.records);
         let fingerprint = park.diagnosis.as_ref().and_then(|diagnosis| Headline::of(diagnosis).fingerprint());
         let begun_by =
             self.state.workers.get(self.worker)?.latest.as_ref().map_or(0, |latest| latest.begun_by);
         // Without ticks no change is one record's, so the attempts as a whole go on counting against them.
         let has_ticks = self.night()?.start.as_ref().is_none_or(|start| start.has_ticks);
         let (size, diff) = (park.records.len() as u32, park.diff.clone().filter(|it| it.before != it.after));
-        let job = self.state.workers.get(self.worker)?.job.as_ref();
-        let is_rework = job.is_some_and(|job| job.assignment.purpose == Purpose::Rework);
         let has_failed = matches!(park.cause, ParkCause::Broke | ParkCause::Failed | ParkCause::Rejected);
         let (parked_by, suspects) = (self.number, self.ids(&park.suspects)?);
         for id in self.judged(&park.records)? {
@@ -277,25 +276,33 @@ impl<O: Observer> Folding<'_, O> {
             }
             let task = record.task.get_or_insert_default();
             task.owes_tick = false;
+            let is_new = task.parked != diff;
             task.all_parked.extend(diff.clone());
             task.parked = diff.clone().or(task.parked.take());
             let tries = &mut task.tries;
             tries.is_judged |= has_ticks && park.diff.is_some();
             (tries.verdict, tries.parked_by) = (Some((park.cause, park.charged)), parked_by);
             tries.failure = park.diagnosis.clone().or(tries.failure.take());
-            tries.owns_parked = diff.is_some() && size == 1 && park.cause != ParkCause::Forbidden;
+            tries.owns_parked =
+                diff.is_some() && size == 1 && !is_reworked && park.cause != ParkCause::Forbidden;
             tries.conflicts = tries.conflicts.saturating_add((park.cause == ParkCause::Conflict).into());
             tries.regressions = tries.regressions.saturating_add((park.cause == ParkCause::Regressed).into());
-            let earlier = tries.shared.take().filter(|_| is_rework);
+            let (earlier, is_suspect) = (tries.shared.take().filter(|_| is_reworked), suspects.contains(&id));
+            // Whoever found more to do for it has shown that its share was not enough.
+            tries.has_share &= diff.is_none() || size > 1 && !is_suspect;
             if size > 1 && park.diff.is_some() {
+                tries.limit = Some(if is_suspect { 1 } else { size.div_ceil(2) });
+                // A worker that has changed nothing, or given a record up, would do so again.
+                let may_mend =
+                    earlier.map_or(!is_reworked && tries.charges < 2, |it| is_new && it.size == size);
                 let reworks = earlier.map_or(0, |it| it.reworks.saturating_add(1));
-                let shared = SharedFailure { size, reworks, is_suspect: suspects.contains(&id) };
-                tries.limit = Some(if shared.is_suspect { 1 } else { size.div_ceil(2) });
-                // One that has had its tries would only sink the change again.
-                tries.shared =
-                    (has_failed && diff.is_some() && (is_rework || tries.charges < 2)).then_some(shared);
+                tries.shared = (has_failed && diff.is_some() && may_mend).then_some(SharedFailure {
+                    size,
+                    reworks,
+                    is_suspect,
+                });
                 // It was asked to mend this and has not, so it is left one try, from a clean start.
-                if shared.is_suspect && earlier.is_some_and(|it| it.is_suspect) {
+                if is_suspect && earlier.is_some_and(|it| it.is_suspect) {
                     (tries.charges, tries.repeats_failure) = (tries.charges.max(2), true);
                     tries.verdict = Some((park.cause, true));
                 }

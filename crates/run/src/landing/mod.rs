@@ -4,7 +4,7 @@ mod proof;
 mod publish;
 mod sorting;
 
-pub use sorting::{Landing, Sorted};
+pub use sorting::{Landing, Parked, Sorted};
 
 use unstall_events::{Land, Proof};
 
@@ -107,7 +107,7 @@ impl Landing<'_, '_> {
         let reason = Some("the reviewer gave no verdict".into());
         let lands = [
             Land { records: done, ..Land::default() },
-            Land { records: unreviewed, diff: None, proof: Proof::Doubtful, reason },
+            Land { records: unreviewed, proof: Proof::Doubtful, reason, ..Land::default() },
         ];
         self.sorted
             .landed

@@ -7,6 +7,7 @@ use unstall_tree::{Change, Snapshot};
 use crate::checks::Scope;
 use crate::error::Result;
 use crate::pieces::Piece;
+use crate::shares::left_out;
 use crate::site::{change, diff_of};
 
 impl Landing<'_, '_> {
@@ -47,9 +48,15 @@ impl Landing<'_, '_> {
             (land.proof, land.reason) = (Proof::Doubtful, Some(format!("its change {weakening}")));
         } else if !land.records.iter().all(is_reviewed) {
             (land.proof, land.reason) = (Proof::Doubtful, Some("the reviewer gave no verdict".into()));
-        } else if needs_change && !(has_change && piece.records.len() == 1) {
+        } else if piece.is_reworked || needs_change && !(has_change && piece.records.len() == 1) {
             // After a crash, a change that no snapshot had seen is the user's, so its lack shows nothing.
-            if has_change || submission.attempt.is_none() || tries.iter().any(|tries| !tries.is_unconfirmed) {
+            if has_change {
+                land.left_out = left_out(repo, step, &submission.topics(context), &land.records)?;
+                land.proof = Proof::Unconfirmed;
+            } else if piece.is_reworked
+                || submission.attempt.is_none()
+                || tries.iter().any(|tries| !tries.is_unconfirmed)
+            {
                 land.proof = Proof::Unconfirmed;
             } else if tries.iter().any(|tries| !tries.has_share) {
                 let said =
@@ -69,7 +76,12 @@ impl Landing<'_, '_> {
             if let Some(fault) = self.trial.fault(None, std::slice::from_ref(record), false)? {
                 land.records.retain(|landed| landed != record);
                 let piece = Piece { records: vec![record.clone()], change: None, ..piece.clone() };
-                failed.push(Parked { piece, cause: ParkCause::Failed, fault: Some(fault) });
+                failed.push(Parked {
+                    piece,
+                    cause: ParkCause::Failed,
+                    fault: Some(fault),
+                    suspects: Vec::new(),
+                });
             }
         }
         Ok(failed)

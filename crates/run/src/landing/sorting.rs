@@ -32,6 +32,8 @@ pub struct Parked {
     pub piece: Piece,
     pub cause: ParkCause,
     pub fault: Option<Fault>,
+    /// Those of its records that the reviewer rejected, or whose own check failed.
+    pub suspects: Vec<Record>,
 }
 
 pub struct Landing<'a, 'b> {
@@ -83,7 +85,13 @@ impl<'b> Landing<'_, 'b> {
     }
 
     pub(super) fn park(&mut self, piece: usize, cause: ParkCause, fault: Option<Fault>) {
-        self.sorted.parked.push(Parked { piece: self.pieces[piece].clone(), cause, fault });
+        let piece = self.pieces[piece].clone();
+        let is_suspect = |record: &&Record| {
+            fault.as_ref().is_some_and(|fault| fault.step.record() == Some(record))
+                || self.reviews.as_ref().is_some_and(|it| it.get(*record).is_some_and(Result::is_err))
+        };
+        let suspects = piece.records.iter().filter(is_suspect).cloned().collect();
+        self.sorted.parked.push(Parked { piece, cause, fault, suspects });
     }
 
     /// A worker that ticks first and works afterwards has each change filed under its next task. So if the whole
@@ -268,6 +276,7 @@ impl<'b> Landing<'_, 'b> {
             return Ok(false);
         };
         let (verdicts, before) = (review(self.trial, reviewer, &claimed)?, pieces.len());
+        self.reviews = Some(verdicts.clone());
         for place in std::mem::take(pieces) {
             match self.pieces[place].records.iter().find_map(|record| verdicts.get(record)?.clone().err()) {
                 Some(words) => {
@@ -276,7 +285,6 @@ impl<'b> Landing<'_, 'b> {
                 None => pieces.push(place),
             }
         }
-        self.reviews = Some(verdicts);
         Ok(pieces.len() < before)
     }
 }
