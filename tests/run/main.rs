@@ -19,6 +19,7 @@ mod queues;
 mod repositories;
 mod scenarios;
 mod scheduler;
+mod shares;
 mod sharing;
 mod simulation;
 mod stage;

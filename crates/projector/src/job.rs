@@ -54,6 +54,8 @@ pub struct OpenWork {
 pub struct OpenChange {
     /// None for work that nothing claims.
     pub records: Vec<Record>,
+    /// The record whose claim it had, until that was taken back.
+    pub withdrawn: Option<Record>,
     /// None outside git.
     pub diff: Option<Diff>,
     /// Work that it undid.

@@ -87,7 +87,7 @@ pub struct Tries {
     pub is_unconfirmed: bool,
     /// It had a share in a landed change.
     pub has_share: bool,
-    /// How often it was the first of those that shared a change.
+    /// How often it was the first of a batch, and was left unconfirmed.
     pub times_first: u8,
     /// How often its change did not apply to what had landed meanwhile.
     pub conflicts: u8,

@@ -7,6 +7,7 @@
 mod auto;
 mod candidate_id;
 mod choice;
+mod chooser;
 mod decide;
 mod decision;
 mod environment;
@@ -15,6 +16,7 @@ mod plan;
 mod policy;
 mod queue;
 mod reason;
+mod retries;
 mod rules;
 mod situation;
 mod standing;

@@ -9,7 +9,7 @@ use unstall_events::{
 };
 use unstall_projector::{Projection, Provider, Stale};
 
-use crate::choice::{Choice, Chooser};
+use crate::chooser::{Choice, Chooser};
 use crate::environment::{self, Environment};
 use crate::situation::Proposal;
 use crate::team::{Service, Team};

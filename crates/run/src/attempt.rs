@@ -83,8 +83,9 @@ impl Attempt {
             Claims::begin(context, link, batch, self.open.claims().cloned().collect(), site, self.job)?;
         let open_claims = claims.claimed.len();
 
-        let is_restored = self.work.purpose == Purpose::Rework
-            || snapshots.as_ref().is_some_and(|it| it.found != it.before);
+        let is_rework = self.work.purpose == Purpose::Rework;
+        let is_restored =
+            snapshots.as_ref().is_some_and(|it| it.found != *if is_rework { &it.base } else { &it.before });
         let (prompt, json) = {
             let backlog = context.backlog();
             let prompt = self.briefing.prompt(
@@ -303,8 +304,9 @@ impl Snapshots<'_> {
             context.warn("the worker undid work that was not its own, and that has been put back");
             site.switch(self.link, &self.base, &change(unmended, &self.last))?;
         }
+        // A worktree shares the user's stash.
+        site.lock().tree.go_back(&self.mark, true)?;
         if site.is_checkout {
-            site.lock().tree.go_back(&self.mark, true)?;
             let gone = self.kept_files.iter().filter(|(file, _)| !site.root.join(file).exists());
             gone.into_iter().try_for_each(|(file, bytes)| write_file(&site.root.join(file), bytes))?;
             return Ok(self.mark);

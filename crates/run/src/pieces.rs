@@ -82,7 +82,7 @@ pub struct Piece {
     /// The place of its submission.
     pub owner: usize,
     pub records: Vec<Record>,
-    /// Its records are claimed. If not, it is the rest of an attempt, and has at most the first unclaimed one.
+    /// Its records are claimed. If not, it has at most one: a claim that was taken back, or the first unclaimed.
     pub is_claimed: bool,
     /// It was made for several records, failed, and has been given back to be mended.
     pub is_reworked: bool,
@@ -104,15 +104,20 @@ impl Submission {
     pub fn pieces(&self, context: &Context<'_>, owner: usize, repo: Option<&Repo>) -> Result<Vec<Piece>> {
         let (has_ticks, mut pieces) = (context.has_ticks, Vec::<Piece>::new());
         for open in &self.known.open.changes {
-            let change = open.diff.as_ref().filter(|_| repo.is_some()).map(change_of).transpose()?;
             let mut piece = Piece {
                 owner,
-                records: open.records.clone(),
+                records: open.records.iter().chain(&open.withdrawn).cloned().collect(),
                 is_claimed: !open.records.is_empty(),
-                change,
+                change: open.diff.as_ref().filter(|_| repo.is_some()).map(change_of).transpose()?,
                 is_reworked: open.is_reworked,
                 undoes: open.undoes.clone(),
             };
+            // Work with no claim yet belongs to the next one. Without ticks, an attempt is one change.
+            if let Some(mut last) = pieces.pop_if(|it| it.records.is_empty() || it.is_reworked || !has_ticks)
+            {
+                last.join(piece, repo)?;
+                piece = last;
+            }
             // A worker may do several tasks, and then tick them one by one.
             if let Some(repo) =
                 repo.filter(|_| piece.is_claimed && piece.edits().is_none() && piece.undoes.is_none())
@@ -125,17 +130,13 @@ impl Submission {
                     continue;
                 }
             }
-            // Work with no claim yet belongs to the next one. Without ticks, an attempt is one change.
-            match pieces.last_mut().filter(|last| !last.is_claimed || last.is_reworked || !has_ticks) {
-                Some(last) => last.join(piece, repo)?,
-                None => pieces.push(piece),
-            }
+            piece.add_to(&mut pieces, repo)?;
         }
-        if let Some(mut rest) = pieces.pop_if(|last| !last.is_claimed) {
+        if let Some(mut rest) = pieces.pop_if(|last| last.records.is_empty()) {
             rest.records.extend(self.known.unclaimed().next().cloned());
             match pieces.last_mut().filter(|_| rest.records.is_empty()) {
                 Some(last) => last.join(rest, repo)?,
-                None => pieces.push(rest),
+                None => rest.add_to(&mut pieces, repo)?,
             }
         }
         Ok(pieces.into_iter().flat_map(|piece| piece.divide(&self.known.batch, has_ticks)).collect())
@@ -172,10 +173,27 @@ impl Piece {
         self.change.as_ref().filter(|change| !change.is_empty())
     }
 
+    /// Puts it after `pieces`, or joins it to the one whose claim to one of its records was taken back.
+    fn add_to(self, pieces: &mut Vec<Self>, repo: Option<&Repo>) -> Result<()> {
+        match pieces
+            .iter_mut()
+            .find(|it| !it.is_claimed && it.records.iter().any(|it| self.records.contains(it)))
+        {
+            Some(withdrawn) => withdrawn.join(self, repo)?,
+            None => pieces.push(self),
+        }
+        Ok(())
+    }
+
     /// Adds the piece that follows it.
     pub fn join(&mut self, later: Self, repo: Option<&Repo>) -> Result<()> {
+        // A record that is not claimed must not become so with another.
+        match (self.is_claimed, later.is_claimed) {
+            (true, true) => self.records.extend(later.records),
+            (false, _) if !later.records.is_empty() => self.records = later.records,
+            _ => {}
+        }
         self.is_claimed |= later.is_claimed;
-        self.records.extend(later.records);
         self.undoes = later.undoes.or(self.undoes.take());
         self.change = match (self.change.take(), later.change, repo) {
             (Some(first), Some(second), Some(repo)) => {

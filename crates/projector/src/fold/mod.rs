@@ -2,6 +2,7 @@
 
 mod night;
 mod outcomes;
+mod verdicts;
 
 use std::num::NonZeroU64;
 

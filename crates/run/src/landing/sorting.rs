@@ -94,8 +94,9 @@ impl<'b> Landing<'_, 'b> {
         self.sorted.parked.push(Parked { piece, cause, fault, suspects });
     }
 
-    /// A worker that ticks first and works afterwards has each change filed under its next task. So if the whole
-    /// fails, such a worker's claims share one change.
+    /// A worker that ticks first and works afterwards has each change filed under its next task. So such a
+    /// worker's claims share one change. If it left a task unclaimed, the last edits may be that task's, and then
+    /// they do so only if the whole fails.
     pub(super) fn join_early_ticks(&mut self, all: &[usize]) -> Result<()> {
         let is_early = |owner: &usize| self.submissions[*owner].known.ticks_early();
         let owners: Vec<_> = (0..self.submissions.len()).filter(is_early).collect();
@@ -103,7 +104,8 @@ impl<'b> Landing<'_, 'b> {
             return Ok(());
         }
         let whole = self.stacked(all)?;
-        if self.fault(&whole, all, false)?.is_some() {
+        let is_plain = owners.iter().all(|owner| self.submissions[*owner].known.unclaimed().next().is_none());
+        if is_plain || self.fault(&whole, all, false)?.is_some() {
             for piece in std::mem::take(&mut self.pieces) {
                 let repo = &self.site().repo;
                 match self

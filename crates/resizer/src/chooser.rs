@@ -1,0 +1,70 @@
+//! What the records of an attempt are chosen from, and what is chosen.
+
+use unstall_events::{Change, Purpose, Record};
+use unstall_projector::{Conversation, Projection, RecordId, Stale, Task, Tries};
+
+use crate::Rules;
+use crate::situation::Proposal;
+use crate::survey::Free;
+use crate::team::Team;
+
+/// The records of an attempt.
+pub(crate) struct Choice {
+    pub proposal: Proposal,
+    pub purpose: Purpose,
+    /// The first of the run's workers that may make it.
+    pub fallback: u8,
+    /// Parked changes whose claims are open again first. With [`Purpose::Verify`], judging them is all there is to do.
+    pub reopened: Vec<Change>,
+}
+
+/// What the records of an attempt are chosen from.
+pub(crate) struct Chooser<'a> {
+    pub projection: &'a Projection,
+    pub rules: &'a Rules,
+    pub team: &'a Team<'a>,
+}
+
+pub fn choice(purpose: Purpose, records: Vec<Record>, reason: impl Into<String>) -> Choice {
+    Choice {
+        proposal: Proposal { records, reason: Some(reason.into()) },
+        purpose,
+        fallback: 0,
+        reopened: Vec::new(),
+    }
+}
+
+pub fn alone(free: &Free<'_>, why: &str) -> Choice {
+    choice(
+        Purpose::Work,
+        vec![free.entry.id.clone()],
+        format!("1 record: {} goes alone, {why}", free.entry.id),
+    )
+}
+
+impl<'a> Chooser<'a> {
+    pub fn task(&self, id: Option<RecordId>) -> Result<Option<&'a Task>, Stale> {
+        id.map(|id| Ok(self.projection.record(id)?.task())).transpose()
+    }
+
+    pub fn tries(&self, free: &Free<'_>) -> Result<Option<&'a Tries>, Stale> {
+        Ok(self.task(free.id)?.map(|task| &task.tries))
+    }
+
+    /// Says whether the conversation that should mend a record belongs to another job that is in use.
+    pub fn is_for_other_job(&self, tries: &Tries) -> Result<bool, Stale> {
+        let Some(conversation) = self.conversation(tries) else {
+            return Ok(false);
+        };
+        let owner = &self.projection.worker(conversation.job)?.name;
+        let in_use = self.team.jobs.iter().take(self.team.width()).flatten();
+        Ok(*owner != self.rules.worker && in_use.into_iter().any(|job| job.name == *owner))
+    }
+
+    pub fn conversation(&self, tries: &Tries) -> Option<&'a Conversation> {
+        let (id, run) = (tries.conversation.as_ref()?, self.rules.run.as_ref()?);
+        let found = self.team.night.conversations.iter().find(|conversation| conversation.id == *id)?;
+        let agent = run.resumable.get(usize::from(found.fallback))?;
+        (agent.is_some() && *agent == found.agent).then_some(found)
+    }
+}

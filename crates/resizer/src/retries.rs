@@ -1,0 +1,208 @@
+//! Chooses among the records that have been tried, and says what such an attempt starts from.
+
+use std::collections::BTreeMap;
+
+use unstall_events::{Change, Diff, ParkCause, Purpose, Record, Time, Totals, Usage, count};
+use unstall_projector::{SharedFailure, Stale, Task, Tries};
+
+use crate::chooser::{Choice, Chooser, alone, choice};
+use crate::standing::is_worn_out;
+use crate::survey::{Free, Survey};
+use crate::team::Service;
+
+/// A record that the provider has refused this often, while it served others, goes last.
+const REFUSALS_BEFORE_LAST: u8 = 2;
+/// Mending a shared change costs far less than doing all its records again, so it gets this many tries.
+const MOST_REWORKS: u32 = 3;
+
+impl Chooser<'_> {
+    /// Takes out of the free records those that no ordinary batch may hold, and chooses among them if one is due.
+    pub fn take_special(&self, survey: &mut Survey<'_>, most: usize) -> Result<Option<Choice>, Stale> {
+        if self.rules.run.is_none() && self.team.night.providers.is_empty() {
+            return Ok(None);
+        }
+        if let Some(rework) = self.take_rework(survey)? {
+            return Ok(Some(rework));
+        }
+        let (mut unconfirmed, mut refused, mut afresh, mut retries) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for free in std::mem::take(&mut survey.free) {
+            match self.tries(&free)? {
+                Some(tries) if tries.refusals > 0 => refused.push((free, tries)),
+                // A claim with no share in any change is most likely undone, and saves a start by joining a batch.
+                Some(tries) if is_to_confirm(tries) && (tries.has_share || tries.limit.is_some()) => {
+                    unconfirmed.push((free, tries))
+                }
+                Some(tries) if goes_alone(tries) && tries.repeats_failure => afresh.push((free, tries)),
+                Some(tries) if goes_alone(tries) => {
+                    retries.extend((!self.is_for_other_job(tries)?).then_some(free))
+                }
+                _ => survey.free.push(free),
+            }
+        }
+        if let Some(retry) = self.retry(&retries)? {
+            return Ok(Some(retry));
+        }
+        if !unconfirmed.is_empty() {
+            // A worker that does only its first record and ticks them all must get another first each time.
+            unconfirmed.sort_by_key(|(_, tries)| tries.times_first);
+            let records = head_of(&unconfirmed, most);
+            let reason = format!("{} with no change of their own", count(records.len(), "claim"));
+            return Ok(Some(choice(Purpose::Confirm, records, reason)));
+        }
+        // These have no change to get back, so they can share a start.
+        // It is their third and last try, so it waits for the rest.
+        if survey.free.is_empty() && !afresh.is_empty() {
+            let afresh = head_of(&afresh, most);
+            let reason =
+                format!("{}: the same failure twice calls for a clean start", count(afresh.len(), "record"));
+            return Ok(Some(choice(Purpose::LastTry, afresh, reason)));
+        }
+        let is_due = |(free, tries): &&(Free<'_>, &Tries)| {
+            survey.free.is_empty()
+                || tries.refusals < REFUSALS_BEFORE_LAST && self.team.night.refused != free.id
+        };
+        let due = refused.iter().filter(is_due).min_by_key(|(free, _)| self.team.night.refused == free.id);
+        Ok(due.map(|(free, _)| alone(free, "since the provider has refused it")))
+    }
+
+    /// Returns `task`'s parked change as the open claim of `records`, if this job can take that on.
+    fn reopen(&self, task: &Task, records: Vec<Record>) -> Option<Change> {
+        // An earlier run's change may be gone from the repository.
+        let is_at_hand = task.tries.parked_by > self.team.night.started_by;
+        let is_free = self.team.job().is_none_or(|job| job.open.is_empty());
+        let Diff { before, after } = task.parked.clone().filter(|_| is_at_hand && is_free)?;
+        Some(Change { records, before: Some(before), after: Some(after), ..Change::default() })
+    }
+
+    /// Takes out of the free records those whose shared change is to go back to its conversation, and chooses
+    /// some of them if that is this job's.
+    fn take_rework(&self, survey: &mut Survey<'_>) -> Result<Option<Choice>, Stale> {
+        let mut groups = BTreeMap::<u64, Vec<_>>::new();
+        for free in &survey.free {
+            let Some(task) = self.task(free.id)? else { continue };
+            let is_due = |it: &SharedFailure| u32::from(it.reworks) < MOST_REWORKS.min(it.size - 1);
+            if let Some(shared) =
+                task.tries.shared.filter(is_due).filter(|_| self.conversation(&task.tries).is_some())
+            {
+                groups.entry(task.tries.parked_by).or_default().push((free.entry.id.clone(), task, shared));
+            }
+        }
+        for group in groups.into_values().filter(|group| group.len() == group[0].2.size as usize) {
+            let (task, records) =
+                (group[0].1, Vec::from_iter(group.iter().map(|(record, ..)| record.clone())));
+            if self.is_for_other_job(&task.tries)? {
+                survey.free.retain(|free| !records.contains(&free.entry.id));
+            } else if let Some(mut change) = self.reopen(task, records.clone()) {
+                let suspects =
+                    group.iter().filter(|(.., it)| it.is_suspect).map(|(record, ..)| record.clone());
+                let batch =
+                    Some(suspects.collect::<Vec<_>>()).filter(|it| (1..records.len()).contains(&it.len()));
+                let batch = batch.unwrap_or_else(|| records[..records.len().div_ceil(2)].into());
+                let reason = format!(
+                    "{} of {} whose shared change failed",
+                    count(batch.len(), "record"),
+                    records.len()
+                );
+                // The worker may give these up, so they count as claimed only once it claims them again.
+                change.records.retain(|record| !batch.contains(record));
+                change.is_reworked = true;
+                return Ok(Some(Choice { reopened: vec![change], ..choice(Purpose::Rework, batch, reason) }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Chooses among records that have a change to get back. One that only waited for another needs no worker.
+    fn retry(&self, due: &[Free<'_>]) -> Result<Option<Choice>, Stale> {
+        let mut reopened = Vec::new();
+        for free in due {
+            let follows =
+                self.task(free.id)?.filter(|it| it.tries.verdict == Some((ParkCause::Follows, false)));
+            let Some(change) = follows.and_then(|it| self.reopen(it, vec![free.entry.id.clone()])) else {
+                break;
+            };
+            reopened.push(change);
+        }
+        Ok(match reopened.is_empty() {
+            true => due.first().map(|free| alone(free, "to mend its last attempt")),
+            false => Some(Choice { reopened, ..choice(Purpose::Verify, Vec::new(), "") }),
+        })
+    }
+
+    /// Chooses a stuck record that has a chance which it has not had: another worker, another tree or another night.
+    pub fn last_try(&self, survey: &Survey<'_>, is_at_end: bool, now: Time) -> Result<Option<Choice>, Stale> {
+        let workers = self.rules.run.as_ref().map_or(1, |run| run.resumable.len());
+        let changed_by = self.projection.last_finish_by().max(self.team.night.started_by);
+        for free in &survey.stuck_and_free {
+            let record = self.projection.record(free.id.expect("a stuck record has been named"))?;
+            let tries = &record.task().tries;
+            // Other work does not wait for a fallback that is held up.
+            let fallback =
+                (tries.fallback + 1..workers as u8).find(|next| !self.team.provider(*next).is_broken);
+            let fallback =
+                fallback.filter(|next| is_at_end || matches!(self.team.service(*next, now), Service::Now(_)));
+            if !is_worn_out(tries) && (fallback.is_some() || is_at_end && changed_by > record.tried_by) {
+                let reason = "This record is stuck, and gets one more try alone";
+                let last = choice(Purpose::LastTry, vec![record.name.clone()], reason);
+                return Ok(Some(Choice { fallback: fallback.unwrap_or(0), ..last }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Returns the conversation and the parked change that an attempt on `first` and others starts from.
+    pub fn start_of(
+        &self,
+        first: &Record,
+        purpose: Purpose,
+        fallback: u8,
+    ) -> Result<(Option<Usage>, Option<Diff>), Stale> {
+        let Some(task) = self.task(self.projection.find(first)?)? else { return Ok((None, None)) };
+        let (tries, is_paused) = (&task.tries, self.team.job().is_some_and(|job| job.open.is_paused));
+        let starts_clean = tries.repeats_failure && !is_paused;
+        let is_retry = tries.verdict.is_some_and(|(cause, _)| cause != ParkCause::Follows)
+            && tries.limit.is_none()
+            || goes_alone(tries);
+        let goes_on = is_paused
+            || purpose == Purpose::Rework
+            || is_retry && !starts_clean && purpose != Purpose::Confirm;
+        let mut resume = None;
+        if let Some(found) = self.conversation(tries).filter(|found| goes_on && found.fallback == fallback)
+            && self.projection.worker(found.job)?.name == self.rules.worker
+        {
+            let totals = Totals { cost_usd: found.cost_usd, tokens: found.tokens };
+            resume = Some(Usage {
+                agent: found.agent.clone(),
+                conversation: Some(found.id.clone()),
+                totals,
+                ..Usage::default()
+            });
+        }
+        let is_in_tree = is_paused && self.team.job().is_some_and(|job| !job.open.changes.is_empty());
+        let restores = tries.owns_parked && !tries.repeats_failure && !is_in_tree && purpose != Purpose::Mend;
+        Ok((resume, task.parked.clone().filter(|_| restores)))
+    }
+}
+
+/// Returns as many of `records`, from the first, as can share a batch.
+fn head_of(records: &[(Free<'_>, &Tries)], most: usize) -> Vec<Record> {
+    let size = batch_size(records.iter().map(|(_, tries)| tries.limit), most);
+    records.iter().take(size).map(|(free, _)| free.entry.id.clone()).collect()
+}
+
+/// Returns the size of the largest batch, up to `most`, that keeps to the `limits` of its records.
+pub fn batch_size(limits: impl Iterator<Item = Option<u32>>, most: usize) -> usize {
+    let limits = limits.take(most).enumerate().filter_map(|(place, limit)| Some(place.max(limit? as usize)));
+    limits.fold(most, usize::min)
+}
+
+pub fn is_to_confirm(tries: &Tries) -> bool {
+    tries.is_unconfirmed && tries.verdict.is_none()
+}
+
+/// A change that comes back into the tree would count as that of whichever record is claimed first.
+fn goes_alone(tries: &Tries) -> bool {
+    let is_to_restore = |cause| matches!(cause, ParkCause::Follows | ParkCause::Broke) && tries.owns_parked;
+    tries.is_judged && tries.verdict.is_some_and(|(cause, is_charged)| is_charged || is_to_restore(cause))
+}
