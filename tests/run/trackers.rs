@@ -56,9 +56,17 @@ fn an_issue_is_closed_once_it_has_landed_and_a_botched_one_stays_open() {
         ("12", &2.into(), &3.into())
     );
     assert_eq!([open_issues(&stage), stage.written(), stage.noted("closings")], ["12", "11 13", "11\n13\n"]);
-    for words in ["Issue 11", "Details of 11.", "DONE:"] {
+    for words in ["Issue 11", "Details of 11.", "DONE:", "11, 12, 13"] {
         stage.assert_told(1, words);
     }
+}
+
+#[test]
+fn a_task_is_claimed_by_its_title_or_as_an_issue() {
+    let stage = github("work 11; claim 11 echo 'DONE: issue #11'; work 12; claim 12 echo 'DONE: `Draw it`'");
+    stage
+        .install("gh", r#"echo '[{"number": 11, "title": "Store it"}, {"number": 12, "title": "Draw it"}]'"#);
+    assert_eq!(stage.run("", 0)["finished"], 2);
 }
 
 #[test]

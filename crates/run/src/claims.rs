@@ -12,6 +12,7 @@ use unstall_resizer::{Rules, held_by_others};
 use crate::context::Context;
 use crate::error::{Result, RunError};
 use crate::link::Link;
+use crate::naming::named_first;
 use crate::reverted;
 use crate::site::Site;
 use crate::sites::write_file;
@@ -39,21 +40,6 @@ pub struct Claims<'a> {
     /// Ticks on records that are set aside.
     refused: Vec<Record>,
     reworded: Vec<Record>,
-}
-
-/// Returns the record of `records` that `words` begin with, and the rest of them.
-pub fn named_first<'a>(words: &'a str, records: &'a [Record]) -> Option<(&'a Record, &'a str)> {
-    let rest_after = |record: &Record| {
-        let unquoted = words.trim_start_matches(['`', '"', '#', '*']);
-        let rest = words.strip_prefix(record.as_str()).or(unquoted.strip_prefix(record.as_str()))?;
-        let goes_on = |rest: &str| rest.starts_with(|c: char| c.is_alphanumeric() || c == '_');
-        let is_whole = !goes_on(rest) && !rest.strip_prefix(['.', '-']).is_some_and(goes_on);
-        is_whole.then(|| rest.trim_start_matches(['`', '"', '*', ':', ',', '-', '—', ' ']))
-    };
-    records
-        .iter()
-        .filter_map(|record| Some((record, rest_after(record)?)))
-        .max_by_key(|(record, _)| record.len())
 }
 
 impl<'a> Claims<'a> {
@@ -130,7 +116,8 @@ impl<'a> Claims<'a> {
             return self.take(edits);
         }
         let said = stated.iter().filter(|_| self.context.has_ticks).filter_map(|statement| match statement {
-            Statement::Done(words) => named_first(words, self.batch).map(|(record, _)| record.clone()),
+            Statement::Done(words) => named_first(words, self.batch, &self.context.backlog().queue)
+                .map(|(record, _)| record.clone()),
             _ => None,
         });
         Ok(self.add(said.collect()))

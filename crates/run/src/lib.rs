@@ -21,6 +21,7 @@ mod handoff;
 mod lander;
 mod landing;
 mod link;
+mod naming;
 mod news;
 mod notify;
 mod onlooker;

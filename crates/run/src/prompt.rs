@@ -89,6 +89,7 @@ impl Briefing {
             purpose => format!("{:?}", work.purpose).to_lowercase(),
             queue_file => queue_file.map(Path::to_string_lossy),
             how_to_tick => backlog.queue.how_to_tick(),
+            ids => records.iter().map(ToString::to_string).collect::<Vec<_>>(),
             is_tracker => backlog.tracker.is_some(),
             build => mask(&options.build),
             check => mask(&options.check),

@@ -9,11 +9,11 @@ use unstall_events::{Kind, Outcome, Record, Review, Time, Wait};
 use unstall_queue::Editor;
 use unstall_resizer::Allowance;
 
-use crate::claims::named_first;
 use crate::context::Context;
 use crate::error::{Result, RunError};
 use crate::failure::Command;
 use crate::link::Link;
+use crate::naming::named_first;
 use crate::options::WorkerCommand;
 use crate::pieces::Piece;
 use crate::prompt::{batch_json, render};
@@ -111,9 +111,11 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
         _ => {}
     }
     let verdict = |statement: &Statement| match statement {
-        Statement::Done(words) => named_first(words, &records).map(|(record, _)| (record.clone(), Ok(()))),
+        Statement::Done(words) => {
+            named_first(words, &records, &queue).map(|(record, _)| (record.clone(), Ok(())))
+        }
         Statement::Reject(words) => {
-            named_first(words, &records).map(|(record, why)| (record.clone(), Err(clipped(why))))
+            named_first(words, &records, &queue).map(|(record, why)| (record.clone(), Err(clipped(why))))
         }
         _ => None,
     };

@@ -112,6 +112,10 @@ impl Display<'_> {
                 }
                 (PLAIN, words::doing(details.purpose).into(), self.titles(records))
             }
+            (Kind::Stop { outcome: Some(Outcome::ProviderError), .. }, Some(Details::Stop(stop))) => {
+                let said = stop.message.as_deref().map(|words| format!(": {}", brief(words)));
+                (WARN, "the provider failed".into(), said.unwrap_or_default())
+            }
             (Kind::Stop { outcome: Some(outcome), diagnosis, .. }, _) => {
                 let what = match outcome {
                     // The lines of its tasks have said what failed.

@@ -62,7 +62,9 @@ impl World {
     fn random(rng: &mut Rng, steps: &[&str]) -> Self {
         let place = rng.choice(["", "", "--worktree", "--jobs 2", "--jobs 3"]).unwrap();
         let commit = rng.choice(["", "", "--commit"]).unwrap();
-        let mut world = Self::new(rng.usize(3..=7), &format!("--batch {} {place} {commit}", rng.u8(1..=5)));
+        let agent = rng.choice(["", "--agent claude"]).unwrap();
+        let mut world =
+            Self::new(rng.usize(3..=7), &format!("--batch {} {place} {commit} {agent}", rng.u8(1..=5)));
         // The user edits the checkout only while it is theirs, and `--commit` would refuse to go on after that.
         let users_step = (!place.is_empty() && commit.is_empty()).then_some("user-edits");
         let steps: Vec<_> = steps.iter().copied().chain(users_step).collect();
@@ -71,8 +73,8 @@ impl World {
                 world.plan(&format!("r{number}.{attempt}"), rng.choice(&steps).unwrap());
             }
         }
-        if rng.u8(..4) == 0 {
-            world.plan(&format!("together.{}", rng.u8(1..=3)), "");
+        if rng.bool() {
+            world.plan(&format!("together.{}", rng.u8(1..=2)), "");
         }
         if rng.bool() {
             let record = format!("r{}", rng.usize(1..=world.size));
@@ -190,6 +192,11 @@ fn seeds() -> impl Iterator<Item = usize> {
     (setting("UNSTALL_SEED").unwrap_or(0)..).take(setting("UNSTALL_NIGHTS").unwrap_or(3))
 }
 
+fn steps() -> impl Iterator<Item = usize> {
+    let stride = setting("UNSTALL_STRIDE").unwrap_or(83);
+    (setting("UNSTALL_SEED").unwrap_or(stride)..).step_by(stride)
+}
+
 #[test]
 fn the_promises_hold_whatever_the_workers_do() {
     each(seeds(), "seed", |seed| {
@@ -226,9 +233,7 @@ fn the_promises_hold_when_such_nights_are_interrupted() {
 
 /// Kills a night of three tasks, of which one is botched once, at one step after another.
 fn kill_at_each_step(name: &str, flags: &str) {
-    let stride = setting("UNSTALL_STRIDE").unwrap_or(83);
-    let steps = (setting("UNSTALL_SEED").unwrap_or(stride)..).step_by(stride);
-    each(steps, name, |step| {
+    each(steps(), name, |step| {
         let world = World::new(3, flags);
         world.plan("r2.1", "botch");
         let was_killed = world.kill_at(step);
@@ -250,6 +255,18 @@ fn a_landing_in_the_checkout_can_be_killed_at_each_step() {
 #[test]
 fn a_landing_that_commits_can_be_killed_at_each_step() {
     kill_at_each_step("commit-step", "--batch 3 --commit");
+}
+
+#[test]
+fn the_mending_of_a_shared_change_can_be_killed_at_each_step() {
+    each(steps(), "shared-step", |step| {
+        let world = World::new(3, "--batch 3 --agent claude");
+        world.plan("together.1", "");
+        world.plan("r2.1", "botch");
+        let was_killed = world.kill_at(step);
+        world.finish();
+        was_killed
+    });
 }
 
 #[test]

@@ -5,6 +5,7 @@ echo $$ >> ~/pids
 unseen=~/unseen/$call
 : > "$unseen"
 run=$PPID
+case "$*" in *stream-json*) init; say hello; trap 'case $? in 0) succeed ;; 75) fail 529 Overloaded ;; esac' EXIT ;; esac
 # Once its run is dead no snapshot comes, so it stops as if the machine had.
 has_snapshots() { kill -0 $run 2> /dev/null || exit 1; test "$(snapshots_of "$1")" -gt "$2"; }
 token() { echo "token-$1-$call-$2-end"; }
@@ -31,7 +32,9 @@ next_step() {
 
 if test -e ~/plan/together.$call; then
   for r in $batch; do
-    if test -e ~/plan/"$r"; then put BAD "$r"; else put good "$r"; fi
+    next_step "$r"
+    echo "call $call: $r together, ${step:-good}" >> ~/story
+    case $step in *botch | half) put BAD "$r" ;; *) put good "$r" ;; esac
   done
   ticked $batch
   exit
