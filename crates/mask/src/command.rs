@@ -49,7 +49,9 @@ pub const FLAGS: [(&str, Form, &[&str]); 14] = [
 
 /// Finds the password of the flag at `at`, in a line of shell or in a list of arguments.
 pub fn password(text: &[u8], at: usize) -> Option<Secret> {
-    let mut flags = FLAGS.iter().filter(|(flag, ..)| text[at..].starts_with(flag.as_bytes()));
+    let [b'-', letter, ..] = text[at..] else { return None };
+    let starts = |flag: &[u8]| flag[1] == letter && text[at..].starts_with(flag);
+    let mut flags = FLAGS.iter().filter(|(flag, ..)| starts(flag.as_bytes()));
     flags.find_map(|&(flag, form, programs)| {
         let clue_start = program_before(text, at, flag, programs)?;
         let (end, list_quote) = (at + flag.len(), Some(text[at - 1]).filter(|byte| *byte != b' '));

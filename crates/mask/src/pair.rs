@@ -19,18 +19,20 @@ pub fn find(text: &[u8], span: Range<usize>) -> Option<Secret> {
     // The name may be the end of a path, as in `/prod/db/password`.
     let before = without(&text[near..span.start], |byte| is_name_byte(byte) || b"/.".contains(&byte));
     let own_label = near + label_start(without(before, is_padding), &NAME_LABELS)?;
-    let value_at = |label: usize| named::value_from(text, span.clone(), label + value_label(&text[label..])?);
+    let value_at = |text: &[u8], label: usize| {
+        named::value_from(text, span.clone(), label + value_label(&text[label..])?)
+    };
     let is_label = |label: &usize| value_label(&text[*label..]).is_some();
 
     let after = ahead(text, span.end, REACH);
     let after = &after[..first_break(after).unwrap_or(after.len())];
     if let Some(label) = memmem::find_iter(after, "alue").map(|at| span.end + at - 1).find(is_label) {
-        return value_at(label).map(|value| Secret { clue_start: span.start, value });
+        return value_at(text, label).map(|value| Secret { clue_start: span.start, value });
     }
     let labels =
         memmem::rfind_iter(&text[near..own_label], "alue").filter_map(|at| (near + at).checked_sub(1));
     let label = labels.take(4).find(is_label)?;
-    let value = value_at(label)?;
+    let value = value_at(&text[..span.end], label)?;
     first_break(text.get(value.end..own_label)?).is_none().then_some(Secret { clue_start: label, value })
 }
 

@@ -129,6 +129,7 @@ impl Search {
                 self.open_name = Some(name.start);
                 secret = named::find(text, name.clone());
                 if secret.is_none()
+                    && self.found.last().is_none_or(|last| last.value.end <= name.start)
                     && let Some(paired) = pair::find(text, name.clone())
                 {
                     // Other secrets may lie between the two fields.

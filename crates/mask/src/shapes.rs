@@ -24,7 +24,7 @@ pub const LEADS: [(&str, usize); 7] = [
 pub const USER_FLAGS: [(&str, usize); 2] = [("-u", 0), ("--user", 0)];
 
 pub fn known_key(text: &[u8], at: usize) -> Option<Secret> {
-    let rest = &text[at..];
+    let rest = starts_word(text, at).then(|| &text[at..])?;
     let starts = |prefix: &[u8]| prefix[0] == rest[0] && rest.starts_with(prefix);
     let &(prefix, least) = KEY_PREFIXES.iter().find(|(prefix, _)| starts(prefix.as_bytes()))?;
     let is_dotted = prefix == "eyJ" || prefix.ends_with('.');
@@ -36,7 +36,7 @@ pub fn known_key(text: &[u8], at: usize) -> Option<Secret> {
     let is_name = probe
         .split(|byte| matches!(byte, b'-' | b'_'))
         .all(|word| word.len() < 14 && word.iter().all(u8::is_ascii_lowercase));
-    (probe.len() >= least && !is_name && starts_word(text, at))
+    (probe.len() >= least && !is_name)
         .then(|| Secret { clue_start: at, value: at..at + prefix.len() + run_length(body, is_key) })
 }
 

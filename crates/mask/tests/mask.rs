@@ -229,6 +229,19 @@ fn json_keeps_its_shape() {
 }
 
 #[test]
+fn a_line_of_near_misses_is_read_to_its_end() {
+    for piece in [
+        "name=password/x/value=",
+        "value=name=password/name=password/",
+        "mysql -p -a -P -w -u ",
+        "key: secret, ",
+    ] {
+        let text = piece.repeat(20_000) + "\npassword=hunter2";
+        assert!(mask_credentials(&text).ends_with("\npassword=[masked]"), "{piece}");
+    }
+}
+
+#[test]
 fn no_cut_in_an_endless_line_uncovers_a_secret() {
     let piece = "so ".repeat(20) + "password=hunter2 ";
     let count = (17 << 20) / piece.len();
