@@ -157,6 +157,21 @@ fn a_bad_commit_takes_the_branch_back_to_where_the_attempt_began() {
 }
 
 #[test]
+fn a_bad_commit_goes_though_a_provider_error_or_a_signal_came_before_its_verdict() {
+    for cut in ["exit 75", "kill -INT $PPID; hang"] {
+        let script = format!("first try && {{ botch r1; commit src/r1; tick r1; {cut}; }}; finish $batch");
+        let stage = Stage::repository(2, &script);
+        stage.start("--backoff 10ms").wait();
+
+        stage.run("", 0);
+
+        stage.assert_landed("r1 r2");
+        assert_eq!(stage.subjects(), ["Start"]);
+        assert_eq!(stage.sh("git diff --cached --name-only"), "");
+    }
+}
+
+#[test]
 fn the_branch_never_goes_back_behind_a_commit_that_was_pushed() {
     let script = "work r1; commit src/r1; git push -q origin main; tick r1; botch r2; commit src/r2; tick r2";
     let stage = Stage::repository(2, script);

@@ -135,6 +135,18 @@ pub struct StopDetails {
     /// The attempt finished the queue, so the caps start again.
     #[serde(skip_serializing_if = "Not::not")]
     pub finished_queue: bool,
+    /// What the worker committed in the checkout.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commits: Option<Commits>,
+}
+
+/// A branch's move, as git's IDs of commits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Commits {
+    /// Where it was, unless it had no commit.
+    pub before: Option<String>,
+    /// Where it is.
+    pub after: String,
 }
 
 /// Returns the names of a run's jobs. The first has the run's own.

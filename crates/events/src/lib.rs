@@ -22,8 +22,8 @@ mod usage;
 mod wire;
 
 pub use details::{
-    Details, HandoffDetails, HeartbeatDetails, Purpose, ReplanDetails, StopDetails, WaitCause, WaitDetails,
-    job_names,
+    Commits, Details, HandoffDetails, HeartbeatDetails, Purpose, ReplanDetails, StopDetails, WaitCause,
+    WaitDetails, job_names,
 };
 pub use error::{EventError, InputError};
 pub use event::{Event, Kind, Outcome, Wait};

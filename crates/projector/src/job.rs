@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use unstall_events::{Diff, Purpose, Record, Switch, Time};
+use unstall_events::{Commits, Diff, Purpose, Record, Switch, Time};
 
 /// One worker of a run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -45,6 +45,8 @@ pub struct OpenWork {
     pub checkout: Option<Switch>,
     /// The number of the `judged` event that left them waiting, unless more has come since.
     pub waiting_by: Option<u64>,
+    /// What the workers that made them committed.
+    pub commits: Option<Commits>,
     /// A provider error stopped the attempt, which is to go on.
     pub is_paused: bool,
 }

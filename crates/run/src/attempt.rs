@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use unstall_agents::Statement;
-use unstall_events::{self as events, Note, Outcome, Price, Purpose, Record, Switch};
+use unstall_events::{self as events, Commits, Note, Outcome, Price, Purpose, Record, Switch};
 use unstall_projector::OpenWork;
 use unstall_resizer::Work;
 use unstall_tree::{Change, Mark, PutBack, Snapshot};
@@ -125,7 +125,7 @@ impl Attempt {
         };
         let mut trouble = None;
         output.heading(Command::Worker.name());
-        let report = conversation.hold(context, link, &mut output, &mut |stated| {
+        let mut report = conversation.hold(context, link, &mut output, &mut |stated| {
             let followed = claims.poll(stated).and_then(|new| {
                 if new.is_empty() {
                     snapshots.iter_mut().for_each(|snapshots| snapshots.log_latest(TOGETHER));
@@ -148,6 +148,10 @@ impl Attempt {
         let has_claimed = claims.claimed.len() > open_claims;
         let has_edited = snapshots.as_ref().map(|it| it.last != it.found);
         let mark = snapshots.map(|snapshots| snapshots.finish(context)).transpose()?;
+        if let Some((site, mark)) = site.filter(|site| site.is_checkout).zip(mark.as_ref()) {
+            let commits = site.lock().tree.commits_since(mark)?;
+            report.commits = commits.map(|(before, after)| Commits { before, after });
+        }
         Ok(Attempted { work: self.work, report, output: Some(output), mark, has_edited, has_claimed })
     }
 

@@ -41,6 +41,7 @@ pub fn stop(
         resets_at: report.resets_at,
         lost_conversation: report.lost_conversation,
         finished_queue: false,
+        commits: report.commits.clone(),
     };
     // An outage must not push the record's own last failure out of the next prompt.
     let diagnosis = failure.filter(|_| !is_outage).map(|failure| failure.stored());

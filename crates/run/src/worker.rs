@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 
 use unstall_agents::{Activity, Denial, Exit, Statement, Stream, statements};
 use unstall_diagnose::{Findings, Scanner};
-use unstall_events::{Details, Event, HeartbeatDetails, Kind, MAX_LINE_BYTES, Outcome, Price, Time, Usage};
+use unstall_events::{
+    Commits, Details, Event, HeartbeatDetails, Kind, MAX_LINE_BYTES, Outcome, Price, Time, Usage,
+};
 use unstall_process::{Clock, End, Pipe, Watch, supervise};
 use unstall_resizer::Allowance;
 
@@ -56,6 +58,7 @@ pub struct WorkerReport {
     /// A cap of the run ended it, which is not the work's fault.
     pub is_capped: bool,
     pub lost_conversation: bool,
+    pub commits: Option<Commits>,
 }
 
 impl WorkerReport {
@@ -72,6 +75,7 @@ impl WorkerReport {
             denial: None,
             is_capped: false,
             lost_conversation: false,
+            commits: None,
         }
     }
 

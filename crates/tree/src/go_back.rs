@@ -5,6 +5,7 @@ use std::fs;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::change::is_id;
 use crate::error::Result;
 use crate::files::Dated;
 use crate::head::Head;
@@ -31,6 +32,19 @@ impl Tree {
             Some(Err(_)) => Ok(()),
             list => self.restore_stashes(&Stash::parse(&list.and_then(Result::ok).unwrap_or_default())),
         }
+    }
+
+    /// Takes the branch from `after` back to `before`, as [`Tree::commits_since`] gave them, unless it has moved on.
+    ///
+    /// Commits that were pushed stay. So do the stash, and the index but for the files of the others.
+    pub fn take_back(&mut self, before: Option<&str>, after: &str) -> Result<()> {
+        let now = self.mark()?;
+        if now.head.commit.as_deref() != Some(after) || !before.is_none_or(is_id) {
+            return Ok(());
+        }
+        let start = Head { commit: before.map(Into::into), ..now.head.clone() };
+        let commit = self.return_to_branch(&start, &now.head, false, false)?;
+        self.restore_index(&now, commit.as_ref())
     }
 
     /// Returns the commit that the marked branch is left at.

@@ -222,7 +222,7 @@ impl Tree {
             if let Some(from) = delta.from.take() {
                 let file = self.root().join(&delta.path);
                 let is_telling = file.metadata().is_ok_and(|file| file.len() >= TELLING_BYTES);
-                if is_telling || files::born_by(&file, mark.taken_at()) {
+                if is_telling || files::born_by(&file, mark.taken_at) {
                     work.renamed.insert(from.clone());
                 }
                 work.deltas

@@ -146,6 +146,13 @@ impl<O: Observer> Folding<'_, O> {
         if let Some(job) = &mut worker.job {
             let is_left_to_another = outcome == Some(Outcome::EnvironmentError) && fallback > 0;
             job.open.is_paused = outcome == Some(Outcome::ProviderError) || is_left_to_another;
+            if let Some(mut commits) =
+                details.and_then(|it| it.commits.clone()).filter(|_| !job.open.is_empty())
+            {
+                let earlier = job.open.commits.take().filter(|it| Some(&it.after) == commits.before.as_ref());
+                commits.before = earlier.map_or(commits.before, |earlier| earlier.before);
+                job.open.commits = Some(commits);
+            }
         }
         let members = self.state.sets.get(batch)?.members.to_vec();
         let alone = members.first().copied().filter(|_| members.len() == 1);

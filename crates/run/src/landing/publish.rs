@@ -20,10 +20,14 @@ impl Landing<'_, '_> {
     /// Takes the branch back to where the attempt began, unless all of the attempt lands.
     pub(super) fn drop_commits(&self) -> Result<()> {
         let is_whole = self.sorted.parked.iter().all(|parked| parked.piece.edits().is_none());
-        match self.mark().filter(|_| !is_whole) {
-            Some(mark) => Ok(self.site().lock().tree.go_back(mark, false)?),
-            None => Ok(()),
+        if is_whole || !self.site().is_checkout {
+            return Ok(());
         }
+        let tree = &mut self.site().lock().tree;
+        self.mark().map_or(Ok(()), |mark| tree.go_back(mark, false))?;
+        // An attempt that a provider or a signal cut off is judged with a later one, or with none.
+        let earlier = self.submissions[0].known.open.commits.as_ref();
+        Ok(earlier.map_or(Ok(()), |it| tree.take_back(it.before.as_deref(), &it.after))?)
     }
 
     /// Lands `kept` in the checkout. Returns those that must be sorted again, on a new base, if any must.
@@ -41,8 +45,8 @@ impl Landing<'_, '_> {
             steps.push((*place, step, landed, failed));
         }
         let places = |from: usize| Some(kept[from..].iter().map(|(place, _)| *place).collect());
-        let has_commits = self.mark().map(|mark| site.lock().tree.has_commits_since(mark)).transpose()?;
-        let commits_each = context.options.commit && has_commits != Some(true);
+        let commits = self.mark().map(|mark| site.lock().tree.commits_since(mark)).transpose()?;
+        let commits_each = context.options.commit && commits.flatten().is_none();
         if !site.is_checkout && !commits_each && !self.merge(checkout, &change(&self.base(), green))? {
             return self.rebase(checkout).map(|()| places(0));
         }

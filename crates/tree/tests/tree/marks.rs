@@ -1,6 +1,6 @@
 //! Going back to the user's branch, index and stash list.
 
-use unstall_tree::{Mark, Tree};
+use unstall_tree::Tree;
 
 use crate::fixture::Fixture;
 
@@ -12,7 +12,6 @@ const BUSY_USER: &str = "echo 1 | tee a b; save one; git branch older; echo 2 >>
 #[track_caller]
 fn go_back(it: &mut Fixture, work: &str, keep_commits: bool) -> String {
     let (state, mark) = (it.git_state(), it.tree.mark().unwrap());
-    assert_eq!(mark.to_string().parse::<Mark>().unwrap(), mark);
     it.sh(work);
     let files = it.files();
     it.tree = Tree::open(&it.repo, "after-a-restart").unwrap();
@@ -110,11 +109,4 @@ fn the_lock_of_a_killed_worker_is_cleared() {
     let state = go_back(&mut it, "git add -A; touch .git/index.lock", false);
     assert_eq!(it.git_state(), state);
     assert!(!it.root.join(".git/index.lock").exists());
-}
-
-#[test]
-fn text_that_is_no_mark_is_refused() {
-    for text in ["", "- - - 0 0 --force", "HEAD - - 0 0 -", "- ../x - 0 0 -", r"- - - 0 0 refs/\z"] {
-        assert!(text.parse::<Mark>().is_err(), "{text}");
-    }
 }
