@@ -12,7 +12,7 @@ mod corpus;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use unstall_diagnose::{Budget, Diagnosis, Findings};
+use unstall_diagnose::{Budget, Diagnosis};
 
 use corpus::Case;
 
@@ -62,10 +62,9 @@ fn main() -> Result<()> {
     let folder = Path::new(folder);
     let mut scores = Scores::default();
     for case in corpus::cases(folder)? {
-        let [stdout, stderr] = case.output(folder)?;
-        let findings = Findings::from_bytes(&stdout, &stderr, Some(case.exit_code));
+        let findings = case.findings(folder)?;
         let diagnosis = findings.diagnosis(Budget::DEFAULT);
-        let plain = without_colour(&[stdout, stderr].concat());
+        let plain = without_colour(&case.output(folder)?.concat());
         let add_ours = |scores: &mut Scores, measure: &str, is_hit: bool| {
             scores.add(measure, &case, is_hit);
             if !is_hit && !flags.is_empty() && !case.is_held_out() {

@@ -13,7 +13,7 @@ mod corpus;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use unstall_diagnose::Findings;
+use unstall_diagnose::Budget;
 
 const FOLDS: u64 = 8;
 const STEPS: usize = 600;
@@ -44,8 +44,7 @@ fn main() -> Result<()> {
     for (corpus, folder) in folders.iter().map(Path::new).enumerate() {
         let cases = corpus::cases(folder)?;
         for case in cases.iter().filter(|case| !case.is_held_out()) {
-            let [stdout, stderr] = case.output(folder)?;
-            let alternatives = Findings::from_bytes(&stdout, &stderr, Some(case.exit_code)).alternatives();
+            let alternatives = case.findings(folder)?.alternatives();
             names = names.or_else(|| Some(alternatives.first()?.clues.clone()));
             // The right words with the right place beat the right words alone.
             let grade = |diagnosis| {
@@ -64,11 +63,17 @@ fn main() -> Result<()> {
             let count = cases.iter().filter(|other| other.project() == case.project()).count();
             samples.push(Sample {
                 corpus,
-                fold: xxhash_rust::xxh3::xxh3_64(case.project().as_bytes()) % FOLDS,
+                fold: fold(case),
                 weight: (count as f32).sqrt().recip(),
                 candidates: candidates.collect(),
             });
         }
+    }
+    // Each corpus counts the same, so that many short cases do not drown the long ones.
+    for corpus in 0..folders.len() {
+        let total: f32 =
+            samples.iter().filter(|sample| sample.corpus == corpus).map(|sample| sample.weight).sum();
+        samples.iter_mut().filter(|sample| sample.corpus == corpus).for_each(|sample| sample.weight /= total);
     }
     let names = names.context("usage: fit_diagnose FOLDER...")?;
 
@@ -79,7 +84,11 @@ fn main() -> Result<()> {
     let by_fold: Vec<_> = (0..FOLDS).map(without).collect();
     for (corpus, folder) in folders.iter().enumerate() {
         let own = || samples.iter().filter(|sample| sample.corpus == corpus);
-        let hits = own().filter(|sample| sample.is_hit(&by_fold[sample.fold as usize])).count();
+        let mut hits = 0;
+        for case in corpus::cases(Path::new(folder))?.iter().filter(|case| !case.is_held_out()) {
+            let findings = case.findings(Path::new(folder))?.weighed_by(&by_fold[fold(case) as usize]);
+            hits += u32::from(case.has_error(&findings.diagnosis(Budget::DEFAULT)));
+        }
         let reachable = own().filter(|sample| sample.is_reachable()).count();
         eprintln!(
             "{folder}: {hits} of {} cross-validated, and {reachable} have a right candidate",
@@ -94,6 +103,10 @@ fn main() -> Result<()> {
     }
     println!("];");
     Ok(())
+}
+
+fn fold(case: &corpus::Case) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(case.project().as_bytes()) % FOLDS
 }
 
 fn fit(samples: &[&Sample], priors: &[f32]) -> Vec<f32> {
@@ -123,7 +136,7 @@ fn fit(samples: &[&Sample], priors: &[f32]) -> Vec<f32> {
 }
 
 impl Sample {
-    fn fitness(&self, weights: &[f32]) -> impl DoubleEndedIterator<Item = f32> + ExactSizeIterator {
+    fn fitness(&self, weights: &[f32]) -> impl Iterator<Item = f32> {
         self.candidates
             .iter()
             .map(move |(clues, _)| clues.iter().zip(weights).map(|(clue, weight)| clue * weight).sum())
@@ -131,10 +144,5 @@ impl Sample {
 
     fn is_reachable(&self) -> bool {
         self.candidates.iter().any(|candidate| candidate.1)
-    }
-
-    fn is_hit(&self, weights: &[f32]) -> bool {
-        let best = self.fitness(weights).zip(&self.candidates).rev().max_by(|a, b| a.0.total_cmp(&b.0));
-        best.is_some_and(|(_, candidate)| candidate.1)
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::excerpt::excerpts;
 use crate::explain::clues::Clues;
-use crate::explain::{Explanation, alternatives, explain};
+use crate::explain::{Explanation, WEIGHTS, alternatives, explain};
 use crate::fingerprint::fingerprint;
 use crate::form::Form;
 use crate::line::Role;
@@ -80,6 +80,14 @@ impl Findings {
             diagnosis: Diagnosis { error, causes, location, ..Diagnosis::default() },
         };
         alternatives(&self.streams).into_iter().map(alternative).collect()
+    }
+
+    /// Picks the error by other `weights`, for cross-validation.
+    #[doc(hidden)]
+    pub fn weighed_by(mut self, weights: &[f32]) -> Self {
+        self.explanation =
+            explain(&self.streams, &std::array::from_fn(|index| (WEIGHTS[index].0, weights[index])));
+        self
     }
 
     /// Analyses output that is already in memory.
@@ -221,7 +229,9 @@ impl Draft {
 /// Output that states no failure explains neither a success nor a death by signal.
 fn explanation(streams: &[Stream], exit_code: Option<i32>) -> Explanation {
     let is_moot = exit_code == Some(0) || exit_code.and_then(signal_name).is_some();
-    Some(explain(streams)).filter(|explanation| explanation.is_stated || !is_moot).unwrap_or_default()
+    Some(explain(streams, &WEIGHTS))
+        .filter(|explanation| explanation.is_stated || !is_moot)
+        .unwrap_or_default()
 }
 
 fn signal_name(exit_code: i32) -> Option<&'static str> {

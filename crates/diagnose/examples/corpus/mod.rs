@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use flate2::read::GzDecoder;
 use serde::Deserialize;
-use unstall_diagnose::Diagnosis;
+use unstall_diagnose::{Diagnosis, Findings};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -45,6 +45,11 @@ impl Case {
     /// Returns its stdout and stderr.
     pub fn output(&self, folder: &Path) -> Result<[Vec<u8>; 2]> {
         Ok([read_output(folder, self.stdout.as_deref())?, read_output(folder, self.stderr.as_deref())?])
+    }
+
+    pub fn findings(&self, folder: &Path) -> Result<Findings> {
+        let [stdout, stderr] = self.output(folder)?;
+        Ok(Findings::from_bytes(&stdout, &stderr, Some(self.exit_code)))
     }
 
     pub fn has_error(&self, diagnosis: &Diagnosis) -> bool {

@@ -5,7 +5,6 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::weights::WEIGHTS;
 use super::{location, message};
 use crate::formats::phrases::{self, Phrase};
 use crate::formats::{self, vocabulary};
@@ -21,6 +20,9 @@ const TEST_REACH: usize = 40;
 
 /// A line this much less fit than a wrapper has nothing to do with it.
 const CAUSE_MARGIN: f32 = 6.0;
+/// How far apart two lines of one error may stand, and how much less fit the second may be.
+const REPORT_REACH: usize = 12;
+const REPORT_MARGIN: f32 = 4.0;
 
 /// The name and the value of each clue. Most are 0 or 1.
 pub type Clues = [(&'static str, f32); COUNT];
@@ -37,19 +39,43 @@ pub enum Tells {
 pub struct Candidate {
     pub position: Position,
     pub clues: Clues,
+    pub fitness: f32,
     pub tells: Tells,
     /// It sounds like trouble.
     pub is_alarming: bool,
+    /// It gives a reason, a comparison or an exception.
+    pub is_specific: bool,
 }
 
 impl Candidate {
-    pub fn may_have_caused(&self, wrapper: &Self) -> bool {
-        self.tells > wrapper.tells && self.fitness() > wrapper.fitness() - CAUSE_MARGIN
+    fn has(&self, clue: &str) -> bool {
+        self.clues.contains(&(clue, 1.0))
     }
 
-    pub fn fitness(&self) -> f32 {
-        debug_assert!(self.clues.iter().map(|clue| clue.0).eq(WEIGHTS.iter().map(|weight| weight.0)));
-        self.clues.iter().zip(WEIGHTS).map(|((_, value), (_, weight))| value * weight).sum()
+    pub fn may_have_caused(&self, wrapper: &Self) -> bool {
+        self.tells > wrapper.tells && self.fitness > wrapper.fitness - CAUSE_MARGIN
+    }
+
+    /// Tells whether this line is part of the same report as `error`, whose stream has `lines`.
+    pub fn may_add_to(&self, error: &Self, lines: &[Line]) -> bool {
+        let [first, last] = [self.position.min(error.position), self.position.max(error.position)];
+        if first.0 != last.0 || !(1..=REPORT_REACH).contains(&(last.1 - first.1)) {
+            return false;
+        }
+        let [own, other] = [self, error].map(|candidate| &lines[candidate.position.1]);
+        let parts = |line: &Line| line.role().closes_failure() || line.role() == Role::FailedTest;
+        // Each of a compiler's or linter's findings has a place of its own.
+        let is_another = own.meaning.place.is_some() && other.meaning.place.is_some()
+            || own.role() == other.role() && outline(&own.text) == outline(&other.text);
+        self.tells == Tells::Why
+            && self.is_alarming
+            && !error.is_specific
+            && (self.is_specific || !self.has("few words"))
+            && !self.has("advice")
+            && !self.has("code")
+            && self.fitness > error.fitness - REPORT_MARGIN
+            && !is_another
+            && !lines[first.1 + 1..=last.1].iter().any(parts)
     }
 }
 
@@ -74,15 +100,15 @@ struct Setting {
 }
 
 /// Returns the lines that could be the error, in their order.
-pub fn candidates(streams: &[Stream], failure_ids: &[String]) -> Vec<Candidate> {
+pub fn candidates(streams: &[Stream], failure_ids: &[String], weights: &Clues) -> Vec<Candidate> {
     let lines = || streams.iter().flat_map(Stream::lines_of_failed_steps);
     let has_failed_tests = lines().any(|line| line.role() == Role::FailedTest);
     let is_stated = lines().any(|line| line.role().states_failure());
     let mut candidates = Vec::new();
     for (number, stream) in streams.iter().enumerate() {
-        let settings = settings(stream);
+        let settings = settings(stream, failure_ids);
         // Without a word of failure, only the last words on stderr may say why a program gave up.
-        for index in best_lines(stream, is_stated || number == 1) {
+        for index in best_lines(stream, &settings, is_stated || number == 1) {
             let clues = clues(stream, (number, index), settings[index], has_failed_tests, failure_ids);
             let role = stream.lines[index].role();
             let has = |name| clues.contains(&(name, 1.0));
@@ -98,7 +124,16 @@ pub fn candidates(streams: &[Stream], failure_ids: &[String]) -> Vec<Candidate> 
                 _ => Tells::Why,
             };
             let is_alarming = role.strength() > 0.0;
-            candidates.push(Candidate { position: (number, index), clues, tells, is_alarming });
+            let is_specific = ["reason", "comparison", "names an exception"].into_iter().any(has);
+            let fitness = clues.iter().zip(weights).map(|((_, value), (_, weight))| value * weight).sum();
+            candidates.push(Candidate {
+                position: (number, index),
+                clues,
+                fitness,
+                tells,
+                is_alarming,
+                is_specific,
+            });
         }
     }
     candidates
@@ -106,19 +141,21 @@ pub fn candidates(streams: &[Stream], failure_ids: &[String]) -> Vec<Candidate> 
 
 /// Returns the chance of each candidate to be the error.
 pub fn likelihoods(candidates: &[Candidate]) -> Vec<(Position, f32)> {
-    let total: f32 = candidates.iter().map(|candidate| candidate.fitness().exp()).sum();
-    candidates.iter().map(|candidate| (candidate.position, candidate.fitness().exp() / total)).collect()
+    let total: f32 = candidates.iter().map(|candidate| candidate.fitness.exp()).sum();
+    candidates.iter().map(|candidate| (candidate.position, candidate.fitness.exp() / total)).collect()
 }
 
-fn best_lines(Stream { lines, scores, .. }: &Stream, with_last: bool) -> Vec<usize> {
+fn best_lines(Stream { lines, scores, .. }: &Stream, settings: &[Setting], with_last: bool) -> Vec<usize> {
     let mut best: Vec<usize> =
         (0..lines.len()).filter(|&index| scores[index].in_failed_step && scores[index].own > 0.0).collect();
     best.retain(|&index| {
-        with_last || lines[index].role() != Role::Warning || lines[index].own_location().is_some()
+        with_last || lines[index].role() != Role::Warning || location(lines, index).is_some()
     });
     if best.len() > MOST_CANDIDATES {
         // A flood of one role must leave room for the others.
-        best.sort_by(|&a, &b| scores[b].own.total_cmp(&scores[a].own));
+        // So must the tests that passed, for those that failed.
+        let rank = |index: usize| scores[index].own * if settings[index].is_survived { 0.1 } else { 1.0 };
+        best.sort_by(|&a, &b| rank(b).total_cmp(&rank(a)));
         let (mut counts, mut texts) = (HashMap::<u8, usize>::default(), HashSet::default());
         let mut has_room = |line: &Line| {
             let count = counts.entry(line.role() as u8).or_default();
@@ -136,7 +173,7 @@ fn best_lines(Stream { lines, scores, .. }: &Stream, with_last: bool) -> Vec<usi
     best
 }
 
-fn settings(Stream { lines, scores, .. }: &Stream) -> Vec<Setting> {
+fn settings(Stream { lines, scores, .. }: &Stream, failure_ids: &[String]) -> Vec<Setting> {
     let mut settings = vec![Setting::default(); lines.len()];
     let is_failure = |index: usize| {
         lines[index].role().is_reason()
@@ -145,7 +182,8 @@ fn settings(Stream { lines, scores, .. }: &Stream) -> Vec<Setting> {
     };
     let failures: Vec<bool> = (0..lines.len()).map(is_failure).collect();
     let mut last_of_kind = HashMap::<(u8, u64), usize>::default();
-    let mut test_start = None;
+    let failed: HashSet<&str> = failure_ids.iter().map(String::as_str).collect();
+    let (mut test_start, mut in_passed_test) = (None, false);
     let (mut above, mut tests, mut test_end, mut has_reason) = (0, 0, 0, false);
     for (index, line) in lines.iter().enumerate() {
         match line.role() {
@@ -164,15 +202,25 @@ fn settings(Stream { lines, scores, .. }: &Stream) -> Vec<Setting> {
             Role::Source | Role::Frame if index < test_end && !has_reason => test_end += 1,
             Role::StepStart | Role::StepFailed => (above, tests, test_end) = (0, 0, 0),
             Role::Passed | Role::Excuse => (test_end, test_start) = (0, None),
+            // Go names the tests that failed only once all of their group have run.
+            Role::TestStart if line.meaning.id.as_deref().is_some_and(|id| failed.contains(id)) => {
+                tests += u32::from(has_reason || tests == 0);
+                (test_end, test_start, has_reason) = (index + TEST_REACH, None, false);
+            }
             Role::TestStart => (test_end, test_start) = (0, Some(index)),
             _ => {}
         }
+        in_passed_test = match line.role() {
+            Role::TestStart => test_start.is_some() && !failed.is_empty(),
+            role => in_passed_test && role != Role::FailedTest && !role.closes_failure(),
+        };
         let in_test = index < test_end;
         settings[index] = Setting {
             is_failure: failures[index],
             failures_above: above,
             test: if in_test { tests } else { 0 },
             is_first_reason: in_test && !has_reason && line.role() != Role::FailedTest,
+            is_survived: in_passed_test,
             ..Setting::default()
         };
         if scores[index].in_failed_step && line.role().strength() > 0.0 {
@@ -194,7 +242,8 @@ fn settings(Stream { lines, scores, .. }: &Stream) -> Vec<Setting> {
             _ => {}
         }
         settings[index].failures_below = below;
-        settings[index].is_survived = is_survived && settings[index].test == 0;
+        settings[index].is_survived =
+            (is_survived || settings[index].is_survived) && settings[index].test == 0;
         settings[index].alarms_below = alarms;
         alarms +=
             u32::from(line.role().strength() > Role::Warning.strength() && line.role() != Role::Verdict);
@@ -217,7 +266,20 @@ fn clues(
     let below = || lines[index + 1..].iter().map(Line::role).filter(|&role| role != Role::Noise);
     let has_trace = role == Role::Raised
         || below().take(3).take_while(|role| !role.is_reason()).any(|role| role == Role::Frame);
-    let words = message.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 1).count();
+    let prose =
+        message.split(' ').filter(|word| !word.contains('/') && formats::place::find(word, None).is_none());
+    let words =
+        prose.flat_map(|word| word.split(|c: char| !c.is_alphabetic())).filter(|word| word.len() > 1).count();
+    let names_failed_test = failure_ids.iter().take(8).any(|id| text.contains(id.as_str()));
+    // Rust names a test's thread after it.
+    let thread = text.strip_prefix("thread '").and_then(|rest| rest.split('\'').next());
+    let is_in_other_test = thread.is_some_and(|name| {
+        has_failed_tests && name.contains("::") && !failure_ids.iter().any(|id| id == name)
+    });
+    // A count that heads a list of reasons says as much as they do.
+    let is_count = line.own_location().is_none()
+        && formats::failure_count(text).is_some()
+        && !message.strip_prefix(text).is_some_and(|reasons| reasons.contains(": "));
     let flag = f32::from;
     [
         ("own score", (score.own / score.step_weight + 0.05).ln()),
@@ -243,7 +305,7 @@ fn clues(
         ("comparison", flag(all_phrases.has(Phrase::Comparison))),
         ("reason", flag(all_phrases.has(Phrase::Reason))),
         ("death", flag(phrases.has(Phrase::Death))),
-        ("a count", flag(line.own_location().is_none() && formats::failure_count(text).is_some())),
+        ("a count", flag(is_count)),
         ("quotes something", flag(message.contains(['\'', '"', '`', '‘']))),
         ("few words", flag(words < 4)),
         ("very long", flag(text.len() > 400)),
@@ -259,13 +321,13 @@ fn clues(
         ("in a test", flag(setting.test > 0)),
         ("in a later test", flag(setting.test > 1)),
         ("tests above", (setting.test.max(1) as f32).ln()),
-        ("first reason of a test", flag(setting.is_first_reason && role.strength() > 0.0)),
-        ("outside the failed tests", flag(has_failed_tests && setting.test == 0)),
         (
-            "names a failed test",
-            flag(role != Role::FailedTest && failure_ids.iter().take(8).any(|id| text.contains(id.as_str()))),
+            "first reason of a test",
+            flag(setting.is_first_reason && role.strength() > 0.0 && !is_remark(line)),
         ),
-        ("survived", flag(setting.is_survived)),
+        ("outside the failed tests", flag(has_failed_tests && setting.test == 0)),
+        ("names a failed test", flag(role != Role::FailedTest && names_failed_test)),
+        ("survived", flag(setting.is_survived || is_in_other_test)),
         (
             "before a verdict",
             flag(below().next().is_none_or(|role| matches!(role, Role::Verdict | Role::StepFailed))),
@@ -294,7 +356,7 @@ fn is_limit(line: &Line) -> bool {
 }
 
 /// Returns the line above the trace that `above` ends in.
-fn above_trace(above: &[Line]) -> Option<&Line> {
+pub fn above_trace(above: &[Line]) -> Option<&Line> {
     let length =
         above.iter().rev().take(super::REPORT_LINES).position(|line| line.role() == Role::TraceStart)?;
     above[..above.len() - length - 1].last()

@@ -4,55 +4,181 @@ use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 
+use super::clues::above_trace;
 use crate::formats::phrases::{self, Phrase};
+use crate::formats::{self, name, vocabulary};
 use crate::line::{Line, Role};
-use crate::stream::Stream;
+use crate::stream::{Position, Stream};
 use crate::text::{outline, run_length_back};
 
 /// A word that a record's name tends to follow.
 const LABELS: [&str; 8] = ["id", "record", "job", "task", "item", "ticket", "case", "order"];
 /// Fields that differ from line to line, and name no record.
 #[rustfmt::skip]
-const NOT_RECORDS: [&str; 27] = [
+const NOT_RECORDS: [&str; 29] = [
     "request", "req", "trace", "span", "correlation", "session", "run", "thread", "process", "worker", "host", "level", "severity",
-    "status", "state", "event", "msg", "message", "error", "err", "type", "method", "logger", "caller", "source", "action", "rule",
+    "status", "state", "event", "msg", "message", "error", "err", "type", "method", "logger", "caller", "source", "action", "rule", "code", "levelname",
 ];
 /// How many other names with its stem make a name a record's.
 const LEAST_SIBLINGS: usize = 3;
+/// Files of these kinds are worked on one by one, and are no code.
+#[rustfmt::skip]
+const DATA_ENDINGS: [&str; 19] = [
+    "csv", "tsv", "xml", "xlsx", "parquet", "txt", "md", "html", "pdf", "docx", "svg", "png", "jpg", "jpeg", "gif", "mp3", "mp4", "wav", "zip",
+];
+/// How far above an error the name of its test may stand.
+const HEADING_REACH: usize = 30;
 const MOST_CALM_LINES: usize = 2000;
 
 /// Returns the IDs that a known format gives.
 pub fn declared(streams: &[Stream]) -> Vec<String> {
-    distinct(
-        streams.iter().flat_map(Stream::lines_of_failed_steps).filter_map(|line| line.meaning.id.as_deref()),
-    )
+    let lines = || streams.iter().flat_map(Stream::lines_of_failed_steps);
+    // Ninja names a target as TestNG names a test.
+    let is_test_run = lines().any(|line| line.role() == Role::Passed);
+    let has_failed =
+        |line: &&Line| line.role() != Role::TestStart && (is_test_run || line.role() != Role::Verdict);
+    distinct(lines().filter(has_failed).filter_map(|line| line.meaning.id.as_deref()))
 }
 
-/// Returns the records that the first line `from_error` and the errors like it mention: as in `job j7`, or as in `r17` where
-/// `r16` and `r18` went well.
-pub fn mentioned(from_error: &[Line], streams: &[Stream]) -> Vec<String> {
-    let error = &from_error[0];
-    // Python prints the notes of an exception under it.
-    let note = from_error.get(1).filter(|_| error.role() == Role::Raised && from_error.len() == 2);
-    let lines = || streams.iter().flat_map(Stream::lines_of_failed_steps);
-    let in_fields = in_fields(streams);
-    if !in_fields.is_empty() || error.meaning.place.is_some() {
-        return in_fields;
+/// Returns what the `error`, and the errors like it, are about, where no format says so.
+pub fn mentioned(streams: &[Stream], error: Position) -> Vec<String> {
+    let ways = [in_fields, under_headings, in_lists, in_words, in_trace];
+    ways.iter().map(|way| way(streams, error)).find(|ids| !ids.is_empty()).unwrap_or_default()
+}
+
+/// Returns the index of each line in the stream of `error` that reports a failure as that does.
+fn like_errors(streams: &[Stream], (stream, error): Position) -> impl Iterator<Item = usize> {
+    let Stream { lines, scores, .. } = &streams[stream];
+    let kind = |line: &Line| (line.role(), if line.role() == Role::Raised { 0 } else { outline(&line.text) });
+    let wanted = kind(&lines[error]);
+    (0..lines.len()).filter(move |&index| {
+        let line = &lines[index];
+        scores[index].in_failed_step
+            && line.role() == wanted.0
+            && kind(line) == wanted
+            && is_final(&line.text)
+    })
+}
+
+/// Returns the names that stand above the errors: that of a test that has started, or a field such as `id: r7`.
+fn under_headings(streams: &[Stream], error: Position) -> Vec<String> {
+    let lines = &streams[error.0].lines;
+    let heading = |index: usize| {
+        let above =
+            (0..index).rev().take(HEADING_REACH).take_while(|&above| lines[above].role() != Role::Passed);
+        above.enumerate().find_map(|(distance, above)| match lines[above].role() {
+            Role::TestStart => lines[above].meaning.id.as_deref(),
+            // Catch2 sets a test's name between two rules, above its place.
+            Role::Plain if is_ruled(&lines[above.saturating_sub(1)..]) => Some(lines[above].text.trim()),
+            _ => {
+                let (key, value) = lines[above].text.trim_start_matches([' ', '-']).split_once(": ")?;
+                (distance < 4 && is_label(key) && name::is_identifier(value)).then(|| name::of(value))
+            }
+        })
+    };
+    distinct(like_errors(streams, error).filter_map(heading))
+}
+
+fn is_ruled(lines: &[Line]) -> bool {
+    let is_rule = |line: &Line| line.text.starts_with("-----");
+    matches!(lines, [above, _, below, place, ..] if is_rule(above) && is_rule(below) && place.role() == Role::Frame)
+}
+
+/// Returns the names in a list under a line such as `2 documents failed:`.
+fn in_lists(streams: &[Stream], _: Position) -> Vec<String> {
+    let (mut names, mut heading) = (Vec::new(), None);
+    for line in streams.iter().flat_map(Stream::lines_of_failed_steps) {
+        let text = formats::body(&line.text).trim();
+        let item = text.trim_start_matches(['-', '*', '•', ' ']);
+        if let Some(indent) = heading
+            && (line.indent() > indent || item.len() < text.len())
+        {
+            let name = item.split([' ', ',']).next().unwrap_or_default();
+            let rest = &item[name.len()..];
+            let stands_apart =
+                name.ends_with(':') || rest.is_empty() || rest.starts_with(" (") || rest.starts_with(" - ");
+            let is_name = stands_apart
+                && line.role().is_free_text()
+                && line.meaning.place.is_none()
+                && name::is_identifier(name)
+                && !name.contains('\'');
+            names.extend(is_name.then(|| name::of(name)));
+            continue;
+        }
+        heading = (line.role().states_failure() && heads_list(text)).then(|| line.indent());
     }
+    distinct(names.into_iter())
+}
+
+/// It counts what failed, or speaks of several.
+fn heads_list(text: &str) -> bool {
+    let Some(text) = text.strip_suffix(':').map(str::to_ascii_lowercase) else { return false };
+    text.contains("fail") && text.split(' ').any(|word| word.ends_with('s') || word.parse::<u32>().is_ok())
+}
+
+/// Returns the names in the errors' own words: as in `job j7`, or as in `r17` where `r16` and `r18` went well.
+fn in_words(streams: &[Stream], error: Position) -> Vec<String> {
     let mut siblings = HashMap::<&str, HashSet<&str>>::default();
-    for line in lines().filter(|line| matches!(line.role(), Role::Plain | Role::Passed)).take(MOST_CALM_LINES)
-    {
-        for name in words(&line.text).filter(|word| is_numbered_name(word)) {
-            siblings.entry(stem(name)).or_default().insert(name);
+    let lines = streams.iter().flat_map(Stream::lines_of_failed_steps);
+    for line in lines.filter(|line| matches!(line.role(), Role::Plain | Role::Passed)).take(MOST_CALM_LINES) {
+        for (family, name) in names(line) {
+            siblings.entry(family).or_default().insert(name);
         }
     }
-    let has_siblings = |word: &&str| {
-        is_numbered_name(word) && siblings.get(stem(word)).is_some_and(|names| names.len() >= LEAST_SIBLINGS)
+    let lines = &streams[error.0].lines;
+    let in_line = |line| {
+        let has_siblings = |(family, _): &(&str, &str)| {
+            siblings.get(family).is_some_and(|names| names.len() >= LEAST_SIBLINGS)
+        };
+        labelled(line).or_else(|| names(line).find(has_siblings).map(|(_, name)| name))
     };
-    let kind = (error.role(), outline(&error.text));
-    let alike = lines().filter(|line| line.role() == kind.0 && outline(&line.text) == kind.1);
-    let fatal = alike.chain(note).map(|line| &*line.text).filter(|text| is_final(text));
-    distinct(fatal.filter_map(|text| labelled(text).or_else(|| words(text).find(has_siblings))))
+    let about = |index: usize| {
+        let is_raised = lines[index].role() == Role::Raised;
+        // Python prints the notes of an exception under it.
+        let note = lines.get(index + 1).filter(|_| is_raised && lines.len() == index + 2);
+        // The line before may say what was begun, or what failed. One that says what was done is about another record.
+        let lead = if is_raised { above_trace(&lines[..index]) } else { lines[..index].last() };
+        let lead = lead.filter(|lead| {
+            lead.role().states_failure()
+                || lead.role() == Role::Plain
+                    && lead.text.split(' ').any(|word| word.len() > 5 && word.ends_with("ing"))
+        });
+        [Some(&lines[index]), note, lead.filter(|lead| is_final(&lead.text))]
+            .into_iter()
+            .flatten()
+            .find_map(in_line)
+    };
+    distinct(like_errors(streams, error).filter_map(about))
+}
+
+/// Returns the words of `line` that could be one of a family of names: the stem of `r17`, or the ending of `a.csv`.
+fn names(line: &Line) -> impl Iterator<Item = (&str, &str)> {
+    let own_file = line.meaning.place.as_ref().map(|place| &*place.location.file);
+    let words = words(formats::body(&line.text))
+        .filter(move |word| word.starts_with(char::is_alphabetic) && Some(*word) != own_file);
+    words.filter_map(|word| {
+        let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
+        match word.rsplit_once('.') {
+            Some((_, ending)) => DATA_ENDINGS.contains(&ending).then_some((ending, word)),
+            None => (stem != word && !word.contains('/')).then_some((stem, word)),
+        }
+    })
+}
+
+/// Returns the test function that the error's trace passes through.
+fn in_trace(streams: &[Stream], (stream, error): Position) -> Vec<String> {
+    let lines = &streams[stream].lines;
+    let is_trace = |line: &&Line| matches!(line.role(), Role::Frame | Role::Source | Role::Noise);
+    let trace = lines[..error]
+        .iter()
+        .rev()
+        .take_while(is_trace)
+        .chain(lines[error + 1..].iter().take_while(is_trace));
+    let functions =
+        trace.filter_map(|line| line.own_location()?.function.as_deref()?.rsplit(['.', ':']).next());
+    distinct(
+        functions.filter(|function| function.starts_with("test") && name::is_identifier(function)).take(1),
+    )
 }
 
 fn is_final(text: &str) -> bool {
@@ -61,11 +187,15 @@ fn is_final(text: &str) -> bool {
 
 /// Returns the records that the errors of a structured log are about. A field names a record if its key says
 /// so, or if its value is another one on most lines.
-fn in_fields(streams: &[Stream]) -> Vec<String> {
+fn in_fields<'a>(streams: &'a [Stream], _: Position) -> Vec<String> {
     let lines = || streams.iter().flat_map(Stream::lines_of_failed_steps);
-    let is_failure = |line: &&Line| matches!(line.role(), Role::Error | Role::Verdict | Role::Complaint);
+    // The other fields of a document's error are summed up on the line above its message.
+    let is_failure = |line: &&Line| match line.role() {
+        Role::Source => line.text.ends_with("\"}"),
+        role => matches!(role, Role::Error | Role::Verdict | Role::Complaint),
+    };
     let mut failures =
-        lines().filter(is_failure).filter(|line| fields(&line.text).nth(1).is_some()).peekable();
+        lines().filter(is_failure).filter(|line| fields(&line.text).next().is_some()).peekable();
     if failures.peek().is_none() {
         return Vec::new();
     }
@@ -88,7 +218,12 @@ fn in_fields(streams: &[Stream]) -> Vec<String> {
             _ => 0,
         }
     };
-    let best = |line| fields(line).filter(|field| rank(field) > 0).min_by_key(|field| Reverse(rank(field)));
+    let best = |line: &'a str| {
+        let best = fields(line).filter(|field| rank(field) > 0).min_by_key(|field| Reverse(rank(field)))?;
+        // Where one line lists many records, the last before the alarm is meant.
+        let before_alarm = &line[..vocabulary::alarm(line).map_or(0, |alarm| alarm.at)];
+        fields(before_alarm).filter(|field| field.0 == best.0).last().or(Some(best))
+    };
     distinct(
         failures
             .map(|line| &*line.text)
@@ -108,20 +243,20 @@ fn fields(text: &str) -> impl Iterator<Item = (&str, &str)> {
         };
         let key = &before[before.len()
             - run_length_back(before.as_bytes(), |byte| byte.is_ascii_alphanumeric() || byte == b'_')..];
-        let value = match after.strip_prefix('"') {
-            Some(quoted) => quoted.split('"').next(),
-            None => after.split([' ', ',', '}']).next(),
+        let value = match after.strip_prefix(['"', '\'']) {
+            Some(quoted) => quoted.split(&after[..1]).next(),
+            None => after.split([' ', ',', '}', ')']).next(),
         };
-        value.filter(|_| key.starts_with(|c: char| c.is_ascii_lowercase())).map(|value| (key, value))
+        value.filter(|_| key.contains(|c: char| c.is_ascii_lowercase())).map(|value| (key, value))
     })
 }
 
-fn labelled(text: &str) -> Option<&str> {
-    let is_label = |word: &str| {
-        LABELS
-            .iter()
-            .any(|label| word.rsplit('_').next().is_some_and(|last| last.eq_ignore_ascii_case(label)))
-    };
+fn is_label(word: &str) -> bool {
+    LABELS.iter().any(|label| word.rsplit('_').next().is_some_and(|last| last.eq_ignore_ascii_case(label)))
+}
+
+fn labelled(line: &Line) -> Option<&str> {
+    let text = line.meaning.place.is_none().then_some(&*line.text)?;
     let is_name =
         |word: &str| word.contains(|c: char| c.is_ascii_digit()) && word.starts_with(char::is_alphabetic);
     words(text)
@@ -135,15 +270,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     words.map(|word| word.trim_end_matches('.')).filter(|word| !word.is_empty())
 }
 
-fn is_numbered_name(word: &str) -> bool {
-    word.starts_with(char::is_alphabetic) && stem(word) != word && !word.contains(['.', '/'])
-}
-
-fn stem(name: &str) -> &str {
-    name.trim_end_matches(|c: char| c.is_ascii_digit())
-}
-
 fn distinct<'a>(ids: impl Iterator<Item = &'a str>) -> Vec<String> {
     let mut seen = HashSet::default();
-    ids.filter(|id| !id.is_empty() && seen.insert(*id)).map(str::to_owned).collect()
+    ids.filter(|id| id.contains(char::is_alphanumeric) && seen.insert(*id)).map(str::to_owned).collect()
 }

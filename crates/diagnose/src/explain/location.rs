@@ -33,7 +33,16 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
                 Role::FailedTest if offset > 0 || line.role() != Role::FailedTest => return None,
                 role if role.closes_failure() || prose > 24 => return None,
                 // An error right under another is often the same one, told in full.
-                role if role.is_error() && offset > 3 => return None,
+                role if role.is_error() && offset > 3 && !next.text.ends_with(line.text.trim()) => {
+                    return None;
+                }
+                // Python's frames run inwards, even where no line opens them.
+                Role::Frame if is_python_frame(next) => {
+                    let trace = below[offset..].iter().take(REPORT_LINES);
+                    let trace =
+                        trace.take_while(|line| is_python_frame(line) || line.indent() > next.indent());
+                    return trace.filter_map(Line::own_location).last();
+                }
                 _ if next.own_location().is_some() => return next.own_location(),
                 _ => {}
             }
@@ -58,4 +67,8 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
         return from_above().or_else(from_below);
     }
     line.own_location().or_else(from_below).or_else(from_test).or_else(from_above)
+}
+
+fn is_python_frame(line: &Line) -> bool {
+    line.text.trim_start().starts_with("File \"") && line.text.contains(", in ")
 }

@@ -6,12 +6,25 @@ use crate::line::{Line, Role};
 
 /// How many lines are looked at, and how many of them are taken.
 const REACH: usize = 12;
-const MOST_LINES: usize = 4;
+const MOST_LINES: usize = 5;
 /// A message this long takes only the lines that it announces.
 const ENOUGH_BYTES: usize = 240;
-/// A line of a paragraph that is this long was broken only to fit.
-const WRAPPED_BYTES: usize = 60;
-const LABELS: [&str; 7] = ["# ", "##[error]", "[ERROR] ", "[error] ", "error: ", "Caused by: ", "[cause]: "];
+/// Programs wrap their text at such widths.
+const WRAP_BYTES: std::ops::Range<usize> = 64..130;
+const LABELS: [&str; 12] = [
+    "# ",
+    "=> ",
+    "-> ",
+    ">> ",
+    "npm error ",
+    "npm ERR! ",
+    "##[error]",
+    "[ERROR] ",
+    "[error] ",
+    "error: ",
+    "Caused by: ",
+    "[cause]: ",
+];
 
 /// Returns the words of the error on line `index`.
 pub fn message(lines: &[Line], index: usize) -> String {
@@ -31,6 +44,17 @@ pub fn headline(lines: &[Line], chain: &[usize]) -> String {
             && is_news(&words(line), &first)
     };
     let error = &lines[chain[0]];
+    // What only says that an assertion failed, and where, leaves the reason to the next words.
+    if is_bare(&first) {
+        let mut rest = (end..lines.len())
+            .take(REACH)
+            .filter(|&at| !matches!(lines[at].role(), Role::Noise | Role::Source | Role::Frame));
+        if let Some(next) = rest.next().filter(|&at| {
+            lines[at].role().is_free_text() && !lines[at].follows_blank && is_prose(&lines[at].text)
+        }) {
+            return joined(first, &message(lines, next));
+        }
+    }
     if chain.len() > 1 || first.len() > ENOUGH_BYTES || !matches!(error.role(), Role::Error | Role::Complaint)
     {
         return first;
@@ -47,8 +71,45 @@ pub fn headline(lines: &[Line], chain: &[usize]) -> String {
     }
 }
 
+fn is_bare(message: &str) -> bool {
+    const WORDS: [&str; 12] = [
+        "error",
+        "failed",
+        "failure",
+        "assertion",
+        "execution",
+        "test",
+        "check",
+        "exception",
+        "fatal",
+        "at",
+        "in",
+        "runtime",
+    ];
+    let words = message.split(' ').filter(|word| {
+        !word.starts_with('(') && !word.contains('/') && formats::place::find(word, None).is_none()
+    });
+    let mut words =
+        words.map(|word| word.trim_matches(|c: char| !c.is_alphabetic())).filter(|word| !word.is_empty());
+    message.contains(char::is_alphabetic)
+        && words.all(|word| WORDS.iter().any(|bare| word.eq_ignore_ascii_case(bare)))
+}
+
+/// Tells whether `next` goes on with a sentence that was broken at the end of `line` only to fit.
+fn is_wrapped(line: &Line, next: &Line) -> bool {
+    let (text, rest) = (formats::without_box(&line.text), formats::without_box(&next.text));
+    let first_word = rest.split(' ').next().unwrap_or_default();
+    WRAP_BYTES.contains(&(text.len() + first_word.len()))
+        && text.ends_with(|c: char| c.is_alphabetic() || c == ',')
+        && first_word.trim_end_matches(['.', ',']).bytes().all(|byte| byte.is_ascii_lowercase())
+        && !next.follows_blank
+        && (next.indent() > line.indent()
+            || rest.ends_with('.')
+            || rest.contains(' ') && !rest.contains(|c: char| c.is_ascii_digit() || c == '/'))
+}
+
 /// Another error of the same kind, or the same one again, has few words of its own.
-fn is_news(text: &str, said: &str) -> bool {
+pub fn is_news(text: &str, said: &str) -> bool {
     let words = || text.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 1);
     words().filter(|word| !said.contains(word)).count() * 2 > words().count()
 }
@@ -82,6 +143,13 @@ fn gather(lines: &[Line], index: usize) -> (String, usize) {
             || first.role() == Role::Heading && (taken == 0 || taken == 1 && is_short_title(&lines[end - 1]));
         let belongs = match next.role() {
             Role::Noise | Role::Source => continue,
+            // Perl says where a test failed before it says why.
+            Role::Frame
+                if first.text.starts_with('#') && first.role() == Role::FailedTest && at == index + 1 =>
+            {
+                end += 1;
+                continue;
+            }
             Role::Detail if next.text.trim_start().starts_with("> ") && !is_announced => continue,
             Role::Frame | Role::TraceStart | Role::Chain | Role::Cause | Role::Command | Role::FailedTest => {
                 false
@@ -99,7 +167,20 @@ fn gather(lines: &[Line], index: usize) -> (String, usize) {
                 let is_field = first.role() == Role::Raised
                     && !next.text.contains(' ')
                     && lines.get(at + 1).is_some_and(continues);
-                at == end && (is_field || continues(next))
+                // As in `Expecting:`, a value, `to contain:` and another.
+                let is_labelled = taken > 1
+                    && next.text.ends_with(':')
+                    && lines[at - 2].text.ends_with(':')
+                    && !next.follows_blank;
+                let is_comparison = first.role() == Role::FailedTest
+                    && !next.follows_blank
+                    && phrases::of(&next.text).has(Phrase::Comparison);
+                at == end
+                    && (is_field
+                        || is_comparison
+                        || is_labelled
+                        || is_wrapped(&lines[at - 1], next)
+                        || continues(next))
             }
             // A test's name is followed by what went wrong.
             role => at == index + 1 && first.role() == Role::FailedTest && role.opens_failure(),
@@ -107,8 +188,10 @@ fn gather(lines: &[Line], index: usize) -> (String, usize) {
         if !belongs || taken == MOST_LINES {
             break;
         }
-        let is_wrapped = taken > 0 && next.role().is_free_text() && lines[at - 1].text.len() > WRAPPED_BYTES;
-        message = if is_announced || is_wrapped {
+        message = if is_announced
+            || taken > 0 && next.role().is_free_text() && WRAP_BYTES.contains(&lines[at - 1].text.len())
+            || is_wrapped(&lines[at - 1], next)
+        {
             format!("{message} {}", words(next)).trim_start().to_owned()
         } else {
             joined(message, &words(next))
@@ -141,9 +224,17 @@ fn is_prose(text: &str) -> bool {
         && !text.ends_with([';', '{', ','])
         && !text.starts_with(['+', '{', '}', '[', '('])
         && !text.contains(" = ")
+        && !text.split_once(": ").is_some_and(|(number, _)| number.parse::<u32>().is_ok())
 }
 
 fn words(line: &Line) -> String {
-    let text = line.meaning.message.as_deref().unwrap_or_else(|| formats::body(&line.text)).trim();
-    LABELS.iter().fold(text, |text, label| text.strip_prefix(label).unwrap_or(text)).trim_start().to_owned()
+    let text = line
+        .meaning
+        .message
+        .as_deref()
+        .unwrap_or_else(|| formats::without_box(formats::body(&line.text)))
+        .trim();
+    let text = LABELS.iter().fold(text, |text, label| text.strip_prefix(label).unwrap_or(text));
+    // Columns are padded with far more spaces than a message holds.
+    text.split("    ").map(str::trim).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  ")
 }

@@ -9,8 +9,9 @@ mod weights;
 
 pub use location::location;
 pub use message::message;
+pub use weights::WEIGHTS;
 
-use clues::{Candidate, Tells};
+use clues::{Candidate, Clues, Tells};
 
 use crate::Location;
 use crate::line::Role;
@@ -35,65 +36,88 @@ pub struct Explanation {
     pub likelihoods: Vec<(Position, f32)>,
 }
 
-pub fn explain(streams: &[Stream]) -> Explanation {
-    let failure_ids = ids::declared(streams);
-    let candidates = clues::candidates(streams, &failure_ids);
+pub fn explain(streams: &[Stream], weights: &Clues) -> Explanation {
+    let declared = ids::declared(streams);
+    let candidates = clues::candidates(streams, &declared, weights);
     let Some(best) = fittest(candidates.iter()) else { return Explanation::default() };
-    let is_stated =
-        streams.iter().flat_map(Stream::lines_of_failed_steps).any(|line| line.role().states_failure());
     let inner = |outer| fittest(candidates.iter().filter(|other| other.may_have_caused(outer)));
     let best = inner(best).filter(|inner| best.tells == Tells::That && inner.is_alarming).unwrap_or(best);
-    let mut explanation = Explanation { is_stated, ..explain_by(streams, best.position, failure_ids) };
-    // A line that only says what failed was caused by the best of those that say more.
-    if explanation.causes.is_empty()
-        && let Some(inner) = inner(best)
-    {
-        let inner = explain_by(streams, inner.position, Vec::new());
-        let error = explanation.error.get_or_insert_default();
-        explanation
-            .causes
+    let mut explanation = explain_by(streams, best.position);
+    if explanation.causes.is_empty() {
+        let lines = &streams[best.position.0].lines;
+        let error = explanation.error.clone().unwrap_or_default();
+        let adds = |other: &&Candidate| {
+            other.may_add_to(best, lines) && message::is_news(&message(lines, other.position.1), &error)
+        };
+        if let Some(inner) = inner(best) {
+            explanation.add_cause(explain_by(streams, inner.position));
+        } else if let Some(other) = fittest(candidates.iter().filter(adds)) {
+            explanation.add_sentence(explain_by(streams, other.position));
+        }
+    }
+    Explanation {
+        is_stated: streams
+            .iter()
+            .flat_map(Stream::lines_of_failed_steps)
+            .any(|line| line.role().states_failure()),
+        failure_ids: if declared.is_empty() { ids::mentioned(streams, best.position) } else { declared },
+        likelihoods: clues::likelihoods(&candidates),
+        ..explanation
+    }
+}
+
+impl Explanation {
+    /// A line that only says what failed was caused by the best of those that say more.
+    fn add_cause(&mut self, inner: Self) {
+        let error = self.error.get_or_insert_default();
+        self.causes
             .extend(inner.error.into_iter().chain(inner.causes).filter(|cause| !error.contains(cause)));
         // A test's name is no error that has a cause, but only says where it arose.
-        if explanation.role == Role::FailedTest && !explanation.causes.is_empty() {
-            *error = message::joined(std::mem::take(error), &explanation.causes.remove(0));
+        if self.role == Role::FailedTest && !self.causes.is_empty() {
+            *error = message::joined(std::mem::take(error), &self.causes.remove(0));
         }
-        explanation.location = inner.location.or(explanation.location);
-        explanation.role = inner.role;
-        explanation.sources.extend(inner.sources);
+        self.location = inner.location.or(self.location.take());
+        self.role = inner.role;
+        self.sources.extend(inner.sources);
     }
-    explanation.likelihoods = clues::likelihoods(&candidates);
-    explanation
+
+    /// Adds what another line of the same report says, in the order in which they stand.
+    fn add_sentence(&mut self, other: Self) {
+        let mut parts = [(self.sources[0], self.error.take()), (other.sources[0], other.error)];
+        parts.sort();
+        let [first, second] = parts.map(|(_, text)| text.unwrap_or_default());
+        self.error = Some(match () {
+            () if first.contains(&second) => first,
+            () if second.contains(&first) => second,
+            () => message::joined(first, &second),
+        });
+        self.location = self.location.take().or(other.location);
+    }
 }
 
 /// Of equals, the first is taken.
 fn fittest<'a>(candidates: impl DoubleEndedIterator<Item = &'a Candidate>) -> Option<&'a Candidate> {
-    candidates.rev().max_by(|a, b| a.fitness().total_cmp(&b.fitness()))
+    candidates.rev().max_by(|a, b| a.fitness.total_cmp(&b.fitness))
 }
 
 /// Returns each line that could be picked, with the explanation that it would give.
-pub fn alternatives(streams: &[Stream]) -> Vec<(clues::Clues, Explanation)> {
+pub fn alternatives(streams: &[Stream]) -> Vec<(Clues, Explanation)> {
     let failure_ids = ids::declared(streams);
-    let candidates = clues::candidates(streams, &failure_ids).into_iter();
-    candidates
-        .map(|candidate| (candidate.clues, explain_by(streams, candidate.position, Vec::new())))
-        .collect()
+    let candidates = clues::candidates(streams, &failure_ids, &WEIGHTS).into_iter();
+    candidates.map(|candidate| (candidate.clues, explain_by(streams, candidate.position))).collect()
 }
 
-fn explain_by(streams: &[Stream], (stream, picked): Position, mut failure_ids: Vec<String>) -> Explanation {
+fn explain_by(streams: &[Stream], (stream, picked): Position) -> Explanation {
     let lines = &streams[stream].lines;
     let mut chain = chain::chain(lines, picked);
-    chain.dedup_by_key(|&mut index| message(lines, index));
     let location = chain.iter().rev().chain([&picked]).find_map(|&index| location(lines, index));
+    chain.dedup_by_key(|&mut index| message(lines, index));
     let error = message::headline(lines, &chain);
-    if failure_ids.is_empty() {
-        failure_ids = ids::mentioned(&lines[picked..], streams);
-    }
     Explanation {
         error: Some(error),
         role: lines[picked].role(),
         causes: chain[1..].iter().map(|&index| message(lines, index)).collect(),
         location: location.cloned(),
-        failure_ids,
         sources: chain.into_iter().map(|index| (stream, index)).collect(),
         ..Explanation::default()
     }

@@ -4,7 +4,7 @@
 
 use super::Table;
 use crate::line::Role::{
-    Detail, Error, Excuse, FailedTest, Finding, Frame, Heading, Noise, Source, Verdict, Warning,
+    Cause, Detail, Error, Excuse, FailedTest, Finding, Frame, Heading, Noise, Source, Verdict, Warning,
 };
 
 #[rustfmt::skip]
@@ -22,7 +22,7 @@ pub const FORMATS: Table = &[
     (Verdict, &["error: could not compile {*}", "error: Could not compile {*}", "error: test failed{*}", "error: test run failed", "error: build failed", "error: linking with {*}"]),
     (Noise, &["For more information about {*}", "Some errors have detailed explanations{*}"]),
     // Make, Ninja, CMake and Rake.
-    (Verdict, &["{word}: *** {*} Error {n}{*}", "{word}: recipe for target {*}", "ninja: build stopped{*}", "FAILED: {*}", "-- Configuring incomplete{*}"]),
+    (Verdict, &["{word}: *** {*} Error {n}{*}", "{word}: recipe for target {*}", "ninja: build stopped{*}", "FAILED: {id}", "FAILED: {*}", "-- Configuring incomplete{*}"]),
     (Noise, &["{word}: Entering directory {*}", "{word}: Leaving directory {*}", "{word}: *** Waiting for unfinished{*}"]),
     (Error, &["{word}: *** {*} Stop."]),
     (Heading, &["CMake Error{*}:", "rake aborted!"]),
@@ -31,13 +31,13 @@ pub const FORMATS: Table = &[
     (Noise, &["[ERROR]", "[INFO]", "[INFO] ---{*}", "[ERROR] -> [Help {n}]", "[ERROR] [Help {n}] {*}", "[ERROR] To see the full stack{*}"]),
     (Noise, &["[ERROR] Re-run Maven {*}", "[ERROR] For more information {*}", "[ERROR] After correcting {*}", "[ERROR] Please refer to {*}"]),
     (Noise, &["[ERROR] mvn <{word}> -rf {*}", "[INFO] Download{*}", "* Try:", "{*}Run with --{*}", "* Get more help at {*}", "> Get more help at {*}"]),
-    (Verdict, &["{*}BUILD FAILURE", "{*}BUILD FAILED{*}", "FAILURE: Build {*}", "[ERROR] COMPILATION ERROR{*}"]),
+    (Verdict, &["{*}BUILD FAILURE", "[INFO] {*} FAILURE [{*}]", "{*}BUILD FAILED{*}", "FAILURE: Build {*}", "[ERROR] COMPILATION ERROR{*}"]),
     (Heading, &["* What went wrong:"]),
     // npm, Yarn and pip.
     (Noise, &["npm {word} A complete log of this run{*}", "npm {word} {word}-debug{*}", "npm ERR! This is {*}", "npm ERR!", "npm error"]),
     (Noise, &["info Visit https://yarnpkg{*}", "note: This error originates from{*}", "Requirement already satisfied{*}"]),
     (Verdict, &["npm ERR! code {*}", "npm ERR! errno {*}", "npm ERR! Exit status {*}", "npm ERR! Failed at {*}", "npm ERR! Test failed{*}"]),
-    (Verdict, &["npm error code {*}", "npm error Lifecycle script {*}", "error Command failed with {*}", "ELIFECYCLE {*}"]),
+    (Verdict, &["npm error code {*}", "npm error path {*}", "npm error Lifecycle script {*}", "error Command failed with {*}", "ELIFECYCLE {*}"]),
     (Verdict, &["error: subprocess-exited-with-error", "× {*} did not run successfully.", "error: command '{*}' failed with {*}"]),
     (Verdict, &["ERROR: Failed building wheel {*}", "ERROR: Could not build wheels {*}", "ERROR: InvocationError{*}"]),
     (Warning, &["{*}✕ unmet peer {*}"]),
@@ -45,6 +45,9 @@ pub const FORMATS: Table = &[
     (Error, &["{word}: E{n}: {*}", "{word}: F{n}: {*}", "{word}: F8{n} {*}", "{word}: E9{n} {*}"]),
     (Finding, &["would reformat {*}", "Would reformat: {*}", "Diff in {*}"]),
     (Heading, &["{word}:{n}:{n} lint/{*}"]),
+    // Loggers that print as glog does, and miette's causes.
+    (Error, &["E{n} {word} {n} {word}] {message}", "F{n} {word} {n} {word}] {message}"]),
+    (Cause, &["╰─▶ {message}", "├─▶ {message}"]),
     // Kotlin, Elixir, R and APT.
     (Error, &["e: {*}", "** ({word}) {*}", "E: {*}"]),
     (Warning, &["w: {*}", "W: {*}"]),

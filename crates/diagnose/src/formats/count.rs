@@ -15,10 +15,14 @@ pub fn failure_count(line: &str) -> Option<&str> {
     };
     let is_label =
         |word: &str| LABELS.iter().any(|label| word.trim_end_matches(':').eq_ignore_ascii_case(label));
-    let words: Vec<&str> = line.split([' ', '(', ')', '=', '\t']).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> =
+        line.split([' ', '(', ')', '=', '\t']).filter(|word| !matches!(*word, "" | "s")).collect();
     (0..words.len()).find_map(|index| match words[index..] {
         [count, word, ..] if is_count(count) && is_counted(word) => Some(count),
         [count, "test" | "tests", word, ..] if is_count(count) && is_counted(word) => Some(count),
+        [count, things, "failed" | "failed:" | "failed.", ..] if is_count(count) && things.len() > 3 => {
+            Some(count)
+        }
         [label, count, ..] if is_label(label) && !words[..index].ends_with(&["0"]) => {
             Some(count.trim_end_matches([',', '.'])).filter(|count| is_count(count))
         }

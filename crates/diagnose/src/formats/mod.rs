@@ -1,12 +1,14 @@
 //! Tells what a single line means.
 //!
 //! To teach it a tool, add a row to one of the tables: see [`pattern`] for the syntax. The first pattern
-//! that matches wins. A line that matches none is judged by its [`vocabulary`].
+//! that matches wins. A line that matches none is judged by its [`outcome`] or its [`vocabulary`].
 
 mod builds;
 mod ci;
 mod count;
 mod index;
+pub mod name;
+pub mod outcome;
 mod pattern;
 pub mod phrases;
 pub mod place;
@@ -19,7 +21,7 @@ use crate::line::{Meaning, Role};
 pub use count::failure_count;
 use index::match_format;
 use pattern::Captures;
-pub use prefix::{body, without_level};
+pub use prefix::{body, without_box, without_level};
 
 /// Roles, each with the patterns of the lines that play it.
 type Table = &'static [(Role, &'static [&'static str])];
@@ -33,9 +35,17 @@ pub fn meaning(line: &str) -> Meaning {
 
 /// Does the same for the [`body`] of a line, without its indentation.
 pub fn meaning_of_body(body: &str) -> Meaning {
-    let (role, captures) = match_format(body)
-        .or_else(|| match_labelled(body))
-        .unwrap_or_else(|| (role_by_words(body), Captures::default()));
+    let is_table_row = body.starts_with(['|', '│']) && body.ends_with(['|', '│']);
+    let known = is_table_row.then(|| outcome::read(body)).flatten().or_else(|| match_format(body));
+    let (role, captures) = match known.or_else(|| match_labelled(body)) {
+        Some(known) => known,
+        None if without_box(body).len() < body.len() => return meaning_of_body(without_box(body)),
+        None => {
+            let role = role_by_words(body);
+            let outcome = (role.strength() > 0.0).then(|| outcome::read(body)).flatten();
+            outcome.unwrap_or((role, Captures::default()))
+        }
+    };
     let place = match role {
         Role::Noise | Role::Passed | Role::Source | Role::Command => None,
         _ => place::find(body, captures.function),
@@ -45,7 +55,14 @@ pub fn meaning_of_body(body: &str) -> Meaning {
             // Linters and terse compilers give a place and a remark, without a severity.
             let (before, after) = body.split_once(place.location.file.as_str()).unwrap_or((body, ""));
             let is_program = before.strip_suffix(": ").is_some_and(|name| !name.contains(' '));
-            match (before.is_empty() || is_program, after.contains(' ')) {
+            // As in `a.ex:6: (test)`, what follows may only say whose frame it is.
+            let remark = after.split_once(' ').map(|(_, remark)| remark);
+            let has_remark = remark.is_some_and(|remark| {
+                !remark.starts_with('›')
+                    && !remark.starts_with("0x")
+                    && !(remark.starts_with('(') && remark.ends_with(')'))
+            });
+            match (before.is_empty() || is_program, has_remark) {
                 (true, true) if before.is_empty() || after.contains(": ") && !place.is_library => {
                     Role::Finding
                 }
@@ -58,7 +75,7 @@ pub fn meaning_of_body(body: &str) -> Meaning {
     Meaning {
         role,
         place: place.map(Box::new),
-        id: captures.id.map(|id| without_duration(id).into()),
+        id: captures.id.map(|id| name::of(id).into()),
         message: captures.message.map(Box::from),
     }
 }
@@ -80,18 +97,4 @@ fn role_by_words(body: &str) -> Role {
         Role::Error | Role::Complaint if vocabulary::says_only_that_it_failed(body) => Role::Verdict,
         role => role,
     }
-}
-
-/// Runners print `name (12 ms)`, and the time is no part of the name.
-fn without_duration(id: &str) -> &str {
-    let is_duration = |text: &str| {
-        let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
-        unit.len() < text.len() && matches!(unit.trim(), "ms" | "s" | "ms)" | "s)" | "seconds)")
-    };
-    let id = id.trim_end_matches([' ', '─']);
-    let split = id.rsplit_once(" (").filter(|(_, end)| is_duration(end));
-    split
-        .or_else(|| id.rsplit_once(' ').filter(|(_, end)| is_duration(end)))
-        .map_or(id, |(name, _)| name)
-        .trim_end_matches([' ', ':'])
 }

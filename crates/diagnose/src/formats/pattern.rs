@@ -149,7 +149,10 @@ fn matches<'a>(pattern: &'static str, text: &'a str, captures: &mut Captures<'a>
     let mut ends_at = |end: usize| {
         *tries > 0 && end >= shortest && {
             *tries -= 1;
-            matches(later, &text[end..], captures, tries)
+            // A test's parameters may hold whatever would end its name.
+            let is_open =
+                part == Part::Title && !later.is_empty() && text[..end].rfind('[') > text[..end].rfind(']');
+            !is_open && matches(later, &text[end..], captures, tries)
         }
     };
     let reach = &bytes[..bytes.len().min(longest + 1)];

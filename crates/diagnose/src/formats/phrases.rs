@@ -29,7 +29,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
         "failed with exit", "failed with code", "status code", "exit successfully", "returned error code", "returned 1", "the command",
         "tests failed", "tests unsuccessful", "test failed", "tasks failed", "build failed", "compilation failed", "test failures", "execution failed for",
         "compilation failure", "failed to run", "failed while", "failed with return", "failed with:", "not recoverable", "giving up",
-        "previous error", "see above", "errors occurred", "aborted!", "aborting", "poisonerror", "poisoned",
+        "previous error", "could not apply", "failed to compile", "checking failed", "aborted with", "treated as error", "error compiling", "too many warnings", "see above", "errors occurred", "aborted!", "aborting", "poisonerror", "poisoned",
         "recverror", "senderror", "joinerror", "any { .. }", "thread panicked", "broken pipe", "calledprocesserror", "was canceled", "cancelled",
     ]),
     (Phrase::Overcome, &[
@@ -96,5 +96,5 @@ pub fn of(line: &str) -> Phrases {
             }
         }
     }
-    Phrases(found)
+    Phrases(found | u8::from(text.contains(" != ")) << Phrase::Comparison as u8)
 }

@@ -5,7 +5,9 @@ use crate::line::Place;
 use crate::text::{run_length, run_length_back, starts_with};
 
 /// What stands between a file's name and its line number.
-const BEFORE_LINE: [&str; 18] = [
+const BEFORE_LINE: [&str; 20] = [
+    " (",
+    "\" (inlined), line ",
     ": (",
     "\" line ",
     ",line=",
@@ -26,8 +28,8 @@ const BEFORE_LINE: [&str; 18] = [
     "\"]:",
 ];
 /// `example.com:443` is no place.
-const NOT_EXTENSIONS: [&str; 12] =
-    ["com", "org", "net", "io", "dev", "edu", "gov", "local", "internal", "example", "invalid", "jar"];
+const NOT_EXTENSIONS: [&str; 13] =
+    ["log", "com", "org", "net", "io", "dev", "edu", "gov", "local", "internal", "example", "invalid", "jar"];
 const FILES_WITHOUT_EXTENSION: [&str; 5] = ["Makefile", "Dockerfile", "Rakefile", "Gemfile", "Jenkinsfile"];
 
 #[rustfmt::skip]
@@ -36,13 +38,21 @@ const LIBRARY_FOLDERS: [&str; 21] = [
     "/usr/share/", "/usr/local/lib/", "/usr/local/include/", "/rustc/", ".cargo/registry/", ".rustup/", "/pkg/mod/",
     "/usr/local/go/", "/src/testing/", "/gems/", "vendor/", "libsanitizer/", "sysdeps/",
 ];
-const LIBRARY_STARTS: [&str; 7] =
-    ["node:", "<", "internal/modules/", "internal/process/", "library/core/", "library/std/", "../csu/"];
+const LIBRARY_STARTS: [&str; 8] = [
+    "node:",
+    "ext:",
+    "<",
+    "internal/modules/",
+    "internal/process/",
+    "library/core/",
+    "library/std/",
+    "../csu/",
+];
 #[rustfmt::skip]
-const LIBRARY_FUNCTIONS: [&str; 23] = [
+const LIBRARY_FUNCTIONS: [&str; 26] = [
     "java.", "javax.", "jdk.", "sun.", "com.sun.", "scala.", "kotlin.", "groovy.", "sbt.", "junit.", "org.junit.", "org.testng.",
     "org.opentest4j.", "org.assertj.", "org.hamcrest.", "org.mockito.", "org.scalatest.", "org.gradle.", "org.apache.maven.",
-    "org.codehaus.", "org.springframework.", "__interceptor_", "__libc_",
+    "org.codehaus.", "org.springframework.", "__interceptor_", "__libc_", "Stdlib", "eunit_", "org.apache.groovy.",
 ];
 
 /// Returns the first place in `line` that is in the user's code, or else the first of any.
@@ -61,6 +71,8 @@ pub fn place(location: Location) -> Place {
     let is_library = LIBRARY_STARTS.iter().any(|start| file.starts_with(start))
         || file.contains(['/', '\\']) && LIBRARY_FOLDERS.iter().any(|folder| file.contains(folder))
         || is_go_library(file)
+        // A compiled Python module gives the paths that it was built from.
+        || (file.ends_with(".pyx") || file.ends_with(".pxi")) && !function.is_empty()
         || LIBRARY_FUNCTIONS.iter().any(|start| function.starts_with(start));
     // A package's tests may be run where it is installed.
     let is_test = file.contains("/tests/test_");
@@ -93,7 +105,8 @@ pub fn at_position(file: &str, text: &str) -> Option<Location> {
     let (line, rest) = leading_number(text)?;
     let column = rest.strip_prefix([':', ',']).and_then(leading_number).map(|(column, _)| column);
     let goes_on = rest.starts_with(|c: char| c.is_ascii_alphabetic())
-        || rest.strip_prefix('.').and_then(leading_number).is_some() && rest.matches('.').count() > 1;
+        || rest.strip_prefix('.').and_then(leading_number).is_some()
+            && rest.split(['-', ' ']).next().is_some_and(|word| word.matches('.').count() > 1);
     (line > 0 && !goes_on).then(|| Location { file: file.to_owned(), line, column, function: None })
 }
 
@@ -115,6 +128,14 @@ fn with_extension(line: &str, dot: usize) -> Option<Location> {
             let location = at_position(&line[start()..end], message.rsplit_once(" (")?.1);
             return location.filter(|location| location.column.is_some());
         }
+        // `a.dot: syntax error in line 2`.
+        if let Some(message) = rest.trim_start_matches(['\'', '"']).strip_prefix([':', ','])
+            && let Some(at) = memchr::memmem::find(message.as_bytes(), b" line ")
+            && !message[..at].contains('.')
+            && !line[..start()].ends_with(':')
+        {
+            return at_position(&line[start()..end], &message[at + " line ".len()..]);
+        }
         // Sass and Terraform: `on line 3 of a.scss`.
         let before =
             (rest.is_empty() || rest.starts_with(',')).then(|| line[..start()].strip_suffix(" of "))??;
@@ -122,17 +143,21 @@ fn with_extension(line: &str, dot: usize) -> Option<Location> {
     };
     let mut start = start();
     // `items.push(3)` is a call, and `a.ts(3,5): error` a place.
-    if start == dot
-        || rest.starts_with('(')
-            && !position.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',').starts_with("):")
-    {
+    let closing = position.trim_start_matches(|c: char| c.is_ascii_digit() || ",: ".contains(c));
+    let is_place = closing.starts_with("):")
+        || closing.starts_with(") ") && line[..start].trim().is_empty() && position.contains(", ");
+    if start == dot || rest.trim_start().starts_with('(') && !is_place {
         return None;
     }
     // Sass says `a.scss 2:9` and testthat `(@a.R#41)`, but `a.txt 12:30:01` and `a.md#2` are no places.
     let after_line = position.trim_start_matches(|c: char| c.is_ascii_digit());
     let after_column = after_line.strip_prefix(':').and_then(leading_number).map(|(_, after)| after);
     match &rest[..rest.len() - position.len()] {
-        " " if !after_column.is_some_and(|after| after.is_empty() || after.starts_with("  ")) => return None,
+        " " if !after_column
+            .is_some_and(|after| after.is_empty() || after.starts_with(['-']) || after.starts_with("  ")) =>
+        {
+            return None;
+        }
         "#" if !line[start..].starts_with('@') => return None,
         "#" => start += 1,
         // Kotlin: `a.kt: (3, 5): …`.
@@ -155,6 +180,8 @@ fn with_extension(line: &str, dot: usize) -> Option<Location> {
     }
     if rest.starts_with("\",") {
         start = before.rfind('"').map_or(start, |quote| quote + 1);
+    } else if before.ends_with("ext:") {
+        start -= "ext:".len();
     } else if before.ends_with("file:") {
         start += if line[start..].starts_with("///") { 2 } else { 0 };
     } else if before.ends_with(':') && line[start..].starts_with("//") {

@@ -44,6 +44,11 @@ pub fn without_level(body: &str) -> Option<&str> {
     body.starts_with(['[', '#', 'n']).then(|| LEVELS.iter().find_map(|level| body.strip_prefix(level)))?
 }
 
+/// Returns `text` without the sides of a box or the branch of a tree that is drawn around it.
+pub fn without_box(text: &str) -> &str {
+    text.trim_matches(|c| matches!(c, ' ' | '─'..='╿'))
+}
+
 fn without_time(line: &str) -> &str {
     let inner = line.strip_prefix('[').unwrap_or(line);
     if !inner.starts_with(|c: char| c.is_ascii_digit()) {

@@ -16,7 +16,8 @@ pub const FORMATS: Table = &[
     (Passed, &["# Failed (TODO) test{*}"]),
     (FailedTest, &["not ok {n} - {title} # {*}", "not ok {n} - {title}", "not ok {n} {title}", "not ok{*}"]),
     (FailedTest, &["# Failed test '{title}'", "{id} (Wstat: {n}{*} Failed: {*}"]),
-    (Noise, &["duration_ms: {*}", "failureType: {*}"]),
+    (Noise, &["duration_ms: {*}", "failureType: {*}", "severity: {word}"]),
+    (Detail, &["message: {*}"]),
     (Verdict, &["# Looks like you {*}", "Failed {n}/{n} {*}", "Failed test: {n}", "Non-zero exit status: {n}", "{n}% tests passed, {*}"]),
     // pytest.
     (Passed, &["{*} PASSED [{*}%]", "{*} SKIPPED {*}[{*}%]", "{*} XFAIL {*}[{*}%]", "[gw{n}] {*} PASSED {*}", "XFAIL {*}", "SKIPPED {*}"]),
@@ -35,30 +36,36 @@ pub const FORMATS: Table = &[
     (FailedTest, &["{n} of {n} in {id}"]),
     (Heading, &["Failed example:"]),
     (Verdict, &["test result: FAILED{*}", "failures:", "Failures:", "Failed tests:", "Failing tests:"]),
-    (Detail, &["left: {*}", "right: {*}"]),
+    (Detail, &["note: panic did not {*}", "left: {*}", "right: {*}"]),
+    // Clojure.
+    (FailedTest, &["FAIL in ({id}) ({*}", "ERROR in ({id}) ({*}"]),
     // nextest.
     (FailedTest, &["FAIL [{*}] ({*}) {word} {id}", "FAIL [{*}] {word} {id}", "TIMEOUT [{*}] {*} {id}", "SIG{word} [{*}] {*} {id}"]),
     // Go, with testify and Ginkgo.
     (Passed, &["--- PASS: {*}", "--- SKIP: {*}", "? {word} [no test files]"]),
-    (TestStart, &["=== RUN {*}", "=== CONT {*}", "=== NAME {*}"]),
+    (TestStart, &["=== RUN {id}", "=== CONT {id}", "=== NAME {id}", "=== NAME"]),
     (Noise, &["=== PAUSE {*}"]),
     (FailedTest, &["--- FAIL: {id} ({*}", "[FAIL] {id}: {*}", "[FAIL] {title}", "[Fail] {title}", "• [FAILED]{*}", "• Failure{*}"]),
     (Frame, &["Error Trace: {*}"]),
     (Verdict, &["FAIL", "FAIL {word} {n}.{n}s", "FAIL {word} [{*}]", "exit status {n}"]),
     // Jest, Vitest, Mocha, Playwright and xcpretty.
-    (Passed, &["✓{*}", "✔{*}", "√ {*}", "✅{*}", "○ {*}", "PASS {*}", "PASS: {*}", "SKIP {*}", "SKIP: {*}", "PASSED {*}"]),
+    (Passed, &["✓{*}", "✔{*}", "√ {*}", "✅{*}", "{*} ✔", "(pass) {*}", "PASSED: {*}", "○ {*}", "PASS {*}", "PASS: {*}", "SKIP {*}", "SKIP: {*}", "PASSED {*}"]),
     (Excuse, &["● Console", "stderr | {word} > {*}", "stdout | {word} > {*}", "Pending:", "Pending: ({*}"]),
     // Linters mark a sentence as runners mark a title.
     (Error, &["× {*}.", "❌ {word}:{n}:{*}", "❌ {*}error: {*}"]),
-    (Verdict, &["● Test suite failed to run", "✖ {n} problem{*}", "✖ failing tests:", "{n} failing"]),
+    (Verdict, &["● Test suite failed to run", "✖ | {n} {*}", "✗ Build failed{*}", "× {*} failed in {word}", "✖ Given {*} # {*}", "✖ When {*} # {*}", "✖ Then {*} # {*}", "✖ And {*} # {*}", "✖ {n} problem{*}", "✖ failing tests:", "{n} failing"]),
     (FailedTest, &["● {title}", "FAIL {word} > {title}", "FAIL {word}", "FAIL {word} ({*})", "✗ {id}, {*}", "Test Failed: {title}"]),
-    (FailedTest, &["✕ {title}", "✖ {title}", "✗ {title}", "× {title}", "✘ [fail]: {title}", "✘ {title}", "❌ {*}"]),
+    (FailedTest, &["✕ {title}", "✖ {title}", "✗ {title}", "× {title}", "✘ [fail]: {title}", "✘ {title}", "❌ {id}: {*}", "❌ {title}"]),
+    (FailedTest, &["{id} ✘ {*}", "FAIL \"{title}\""]),
+    (Noise, &["Error Context: {word}"]),
     (Error, &["expect({*}).{*}"]),
     // GoogleTest, CTest and Meson.
     (Passed, &["[ OK ]{*}", "[ PASSED ]{*}", "[ SKIPPED ]{*}", "{n}/{n} Test {*} Passed {*}", "{n}/{n} {*} OK {word}s"]),
-    (TestStart, &["[ RUN ] {word}"]),
+    (TestStart, &["[ RUN ] {id}"]),
     (Noise, &["[----------]{*}", "Start {n}: {word}"]),
     (Verdict, &["[ FAILED ] {n} test{*}", "[ ERROR ] {n} error{*}"]),
+    (Error, &["[ ERROR ] --- {message}"]),
+    (Frame, &["[ LINE ] --- {*}"]),
     (FailedTest, &["[ FAILED ] {id}, where {*}", "[ FAILED ] {title}", "[ ERROR ] {title}", "{n}/{n} Test #{n}: {id} {*}***{*}"]),
     (FailedTest, &["{n} - {id} (Failed)", "{n} - {id} (SEGFAULT)", "{n} - {id} (Timeout)", "{n}/{n} {title} FAIL {word}s{*}"]),
     // JUnit, Maven Surefire, Gradle and ScalaTest.
@@ -67,15 +74,19 @@ pub const FORMATS: Table = &[
     (FailedTest, &["[ERROR] {id} {*}Time elapsed: {*}", "{id} Time elapsed: {*}<<< {*}", "{word} > {title} FAILED"]),
     (FailedTest, &["{n}) {id}({word})", "{*}- {title} *** FAILED ***{*}"]),
     // RSpec, Minitest, PHPUnit, ExUnit, testthat, XCTest and .NET.
-    (FailedTest, &["rspec {id} # {*}", "{n}) Failure:", "{n}) Error:", "{n}. Failure: {title} (@{*}", "── Failure {*}", "── Error {*}"]),
+    (FailedTest, &["rspec {id} # {*}", "{n}) Failure:", "{n}) Error:", "{n}. Failure: {title} (@{*}", "Failure -> {*}", "Error -> {*}"]),
+    (FailedTest, &["Failure ({word}): {title}", "Error ({word}.R:{word}): {title}"]),
     (FailedTest, &["{n}) {title}", "Test Case '{title}' failed {*}", "Failed {id} [{*}s]"]),
     (Passed, &["Test Case '{*}' passed {*}", "Test Case '{*}' started{*}", "Passed {word} [{*}s]"]),
-    (FailedTest, &["Failure: {id}({word})", "Failure: {id}({word}):{*}", "{title} ... FAIL", "{title} ... FAILED{*}", "(fail) {title} [{*}s]"]),
-    (FailedTest, &["FAIL in ({id}) ({*}", "ERROR in ({id}) ({*}", "{*} {id} [FAIL]"]),
+    (FailedTest, &["Failure: {id}({word})", "Failure: {id}({word}):{*}", "(fail) {title}"]),
+    // Cucumber, behave and doctest name a test before what it does.
+    (TestStart, &["Scenario: {title}", "Scenario Outline: {title}", "TEST CASE: {title}"]),
     (Noise, &["{*}: Executed {n} of {n} {*}"]),
+    (Error, &["{word}:{n}:F:{word}:{id}:{n}: {message}", "{word}:{n}:E:{word}:{id}:{n}: {message}"]),
+    (Error, &["{word}({n}): error: in \"{title}\": {*}", "{word}({n}): fatal error: in \"{title}\": {*}"]),
     (Heading, &["Failure/Error:{*}", "Error Message:", "{word}:{n}: Failure"]),
-    (Error, &["Failed asserting {*}", "Assertion Failed: {*}", "<{*}> expected but was{*}"]),
+    (Error, &["Failed asserting {*}", "Assertion Failed: {*}", "Assertion with {word} failed", "match (=) failed", "<{*}> expected but was{*}"]),
     // What was expected, and what came.
     (Noise, &["+ actual - expected{*}", "+ expected - actual"]),
-    (Detail, &["Expected{*}", "expected:{*}", "Received{*}", "Got:{*}", "Reason: {*}", "Actual{*}", "actual{*}", "got:{*}", "want:{*}", "Which is:{*}", "but was:{*}", "# got:{*}", "# expected:{*}"]),
+    (Detail, &["Expected{*}", "expected:{*}", "Received{*}", "Got:{*}", "Reason: {*}", "Actual{*}", "actual{*}", "got:{*}", "want:{*}", "Which is:{*}", "but was:{*}", "# got:{*}", "# expected:{*}", "# Structures begin {*}", "# ${word} = {*}"]),
 ];

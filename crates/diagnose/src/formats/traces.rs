@@ -11,6 +11,7 @@ pub const FORMATS: Table = &[
     (Chain, &["The above exception was the direct cause{*}", "During handling of the above exception{*}"]),
     // The JVM, JavaScript and .NET.
     (Frame, &["at async {function} ({*}", "at {function}({*}", "at {function} ({*}", "at {word}", "at {*}:{n}{*}", "❯ {*}:{n}:{n}"]),
+    (Frame, &["{function}({word}.java:{n})", "{function}({word}.kt:{n})", "{function}({word}.scala:{n})"]),
     (Cause, &["Caused by:{*}", "[cause]: {*}", "---> {word}Exception{*}"]),
     (Error, &["Exception in thread \"{*}\" {message}", "Unhandled exception. {message}"]),
     (Noise, &["... {n} more", "... {n} common frames omitted", "Node.js v{word}", "throw {word};", "at <{word}>"]),
@@ -18,12 +19,15 @@ pub const FORMATS: Table = &[
     (Heading, &["thread '{*} panicked at {word}:"]),
     (Error, &["thread '{*} panicked at {*}", "thread 'main' {*}has overflowed its stack", "thread '<{*}has overflowed its stack"]),
     (Error, &["thread '{id}' {*}has overflowed its stack"]),
-    (Source, &["{n}: {word}::{*}", "{n}: <{*}", "{n}: main", "{n}: _{word}"]),
+    (Source, &["{n}: {word}::{*}", "{n}: <{*}", "{n}: ({*})", "{n}: main", "{n}: _{word}"]),
     (Noise, &["note: run with `RUST_BACKTRACE{*}", "note: Some details are omitted{*}", "stack backtrace:", "Stack backtrace:"]),
     // Go.
     (Frame, &["{word}.go:{n} +0x{word}", "{word}.go:{n}"]),
     (Source, &["goroutine {n} [{*}]:", "created by {*}"]),
     (Error, &["WARNING: DATA RACE"]),
+    // OCaml and Erlang.
+    (Frame, &["Raised {*} {function} in file {*}", "Called from {function} in file {*}"]),
+    (Frame, &["in function {function} ({*}", "in call from {function} ({*}"]),
     // C++.
     (Heading, &["terminate called after throwing {*}"]),
     // Sanitizers, Valgrind, GDB and PHP.

@@ -39,7 +39,7 @@ fn sense(previous: &[u8], word: &[u8]) -> Option<Sense> {
         | b"assertion" | b"undefined" | b"unresolved" | b"unrecognized" | b"invalid" | b"illegal" | b"unexpected"
         | b"forbidden" | b"unauthorized" | b"rejected" | b"deadlock" | b"mismatch" | b"unreachable" | b"unmet"
         | b"sigsegv" | b"sigabrt" | b"sigkill" | b"enoent" | b"eacces" | b"econnrefused" | b"enospc" | b"oomkilled"
-        | b"malformed" | b"corrupt" | b"corrupted" | b"exceeded" | b"undeclared" | b"conflict" => Sense::Complaint,
+        | b"malformed" | b"corrupt" | b"corrupted" | b"exceeded" | b"undeclared" | b"conflict" | b"unparsable" | b"unbound" => Sense::Complaint,
         b"expected" | b"missing" | b"unknown" | b"timeout" | b"unavailable" | b"unsupported" | b"incompatible"
         | b"wrong" | b"bad" | b"broken" | b"must" | b"differ" | b"differs" | b"incorrect" | b"violation" | b"assert"
         | b"terminated" | b"conflicts" | b"duplicate" | b"insufficient" | b"expired" | b"overflow" | b"problem"
@@ -94,6 +94,7 @@ pub fn alarm(line: &str) -> Option<Alarm> {
         lower.make_ascii_lowercase();
         let is_first_alarm = strongest.is_none_or(|alarm| alarm.role == Role::Suspect);
         let role = match sense(&previous[..previous_length], &lower[..length]) {
+            None if word.text == b"Issue" && word.after.starts_with(b": ") => Some(Role::Complaint),
             None => word.as_type_name(),
             Some(_) if word.is_part_of_name() => None,
             Some(Sense::Warning) => (is_first_alarm && !word.is_counted()).then_some(Role::Warning),
@@ -182,7 +183,8 @@ impl Word<'_> {
             _ => false,
         };
         let joined_after = match self.after {
-            [b'/', ..] | [b'(', b')', ..] => true,
+            [b'/', ..] => !self.before.ends_with(b"["),
+            [b'(', b')', ..] => true,
             [b'-' | b'.', other, ..] => other.is_ascii_alphabetic(),
             [b'|', other, ..] => other.is_ascii_lowercase(),
             [b':', b':', ..] => !self.before.ends_with(b"::"),
@@ -199,9 +201,11 @@ impl Word<'_> {
             let length = run_length(rest, |byte| byte.is_ascii_uppercase() || byte.is_ascii_digit());
             if matches!(rest.get(length), Some(b':')) { length + 1 } else { 0 }
         });
-        let is_marked =
-            matches!(self.after, [b':' | b']' | b'!' | b'[', ..] | [b' ', b' ', ..] | [b' ', b'-', b' ', ..]);
-        let opens_line = self.before.is_empty() && self.after.starts_with(b" ");
+        let is_marked = matches!(
+            self.after,
+            [b':' | b']' | b'!' | b'[' | b'/', ..] | [b' ', b' ', ..] | [b' ', b'-', b' ', ..]
+        );
+        let opens_line = self.before.is_empty() && self.after.starts_with(b" ") && self.text != b"fail";
         is_shouted || is_level || is_marked || code > 0 || opens_line
     }
 

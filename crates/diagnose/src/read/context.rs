@@ -1,6 +1,7 @@
 //! Corrects what a line means by itself with what the lines above it say.
 
-use crate::formats::{self, place};
+use super::listing::Listing;
+use crate::formats;
 use crate::line::{Line, Meaning, Role};
 use crate::text::rows::Row;
 
@@ -8,8 +9,7 @@ use crate::text::rows::Row;
 pub struct Context {
     block: Block,
     previous: Role,
-    /// The last line that was only a path.
-    listed_file: Option<String>,
+    listing: Listing,
     /// The last line names the failed test, so the ID before it was only a suite's.
     pub renames_failure: bool,
 }
@@ -201,27 +201,9 @@ impl Context {
             Role::Error | Role::Frame if text.starts_with("E ") => self.block = Block::Explanation,
             _ => {}
         }
-        self.place_in_listed_file(text, &mut meaning);
+        self.listing.place(text, &mut meaning);
         self.previous = meaning.role;
         meaning
-    }
-
-    /// Linters such as ESLint name a file once, and then only positions in it.
-    fn place_in_listed_file(&mut self, text: &str, meaning: &mut Meaning) {
-        let file = text.trim_end_matches(':');
-        if meaning.role == Role::Plain && place::is_path(file) {
-            self.listed_file = Some(file.to_owned());
-        } else if let Some(file) = &self.listed_file {
-            match place::at_position(file, text).filter(|location| location.column.is_some()) {
-                Some(location) => {
-                    meaning.place = Some(Box::new(place::place(location)));
-                    if matches!(meaning.role, Role::Plain | Role::Suspect | Role::Complaint) {
-                        meaning.role = Role::Finding;
-                    }
-                }
-                None => self.listed_file = None,
-            }
-        }
     }
 }
 

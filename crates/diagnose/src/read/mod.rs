@@ -6,6 +6,8 @@
 mod context;
 mod json;
 mod junit;
+mod listing;
+mod packages;
 mod skim;
 
 use unstall_mask::{LineMasker, Secrets};
@@ -44,6 +46,7 @@ impl Entry {
 pub fn lines(text: &str, secrets: &Secrets) -> Vec<Line> {
     let mut reader = Reader { secrets: secrets.clone(), masker: secrets.line_masker(), ..Reader::default() };
     reader.read(&skim::skim(text));
+    packages::mark_libraries(&mut reader.lines);
     reader.lines
 }
 

@@ -41,6 +41,13 @@ pub enum Field {
 #[rustfmt::skip]
 pub fn field(key: &str) -> Field {
     let mut buffer = [0; 32];
+    // Serilog's names.
+    let key = match key {
+        "@l" => "level",
+        "@m" | "@mt" => "message",
+        "@x" => "exception",
+        _ => key,
+    };
     let letters = key.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase());
     let length = buffer.iter_mut().zip(letters).map(|(slot, letter)| *slot = letter).count();
     match &buffer[..length] {
@@ -50,25 +57,26 @@ pub fn field(key: &str) -> Field {
         | b"errordescription" | b"failuremessage" | b"failuremessages" | b"failurereason" | b"exceptionmessage"
         | b"evalue" | b"failedtests" | b"failedids" | b"failedrecords" | b"faileditems" | b"failureids" | b"failing"
         | b"lasterror" | b"validationerrors" | b"crash" => Field::Error,
-        b"traceback" | b"tb" | b"stack" | b"stacktrace" | b"backtrace" | b"trace" | b"excinfo" | b"longrepr" | b"frames" => Field::Trace,
+        b"traceback" | b"tb" | b"stack" | b"stacktrace" | b"backtrace" | b"trace" | b"excinfo" | b"longrepr" | b"frames"
+        | b"errorstack" | b"errorstacktrace" | b"exceptionstacktrace" | b"errorbacktrace" | b"exctext" => Field::Trace,
         b"cause" | b"causes" | b"causedby" | b"rootcause" | b"inner" | b"innererror" | b"innerexception" => Field::Cause,
         b"message" | b"msg" | b"reason" | b"detail" | b"description" | b"text" | b"summary" | b"why" | b"rendered" => Field::Message,
         b"details" | b"data" | b"content" | b"body" | b"hint" | b"stderr" | b"expected" | b"actual" => Field::Details,
         b"type" | b"kind" | b"errortype" | b"exceptiontype" | b"exctype" | b"class" | b"ename" | b"errorclass" => Field::Kind,
         b"output" | b"stream" | b"log" => Field::Output,
         b"status" | b"state" | b"result" | b"outcome" | b"level" | b"levelname" | b"loglevel" | b"severity" | b"action"
-        | b"conclusion" | b"event" | b"verdict" | b"statuscode" | b"httpstatus" => Field::Status,
+        | b"severitytext" | b"lvl" | b"conclusion" | b"event" | b"verdict" | b"statuscode" | b"httpstatus" => Field::Status,
         b"ok" | b"success" | b"succeeded" | b"successful" | b"passed" | b"pass" | b"valid" => Field::Succeeded,
         b"exitcode" | b"returncode" | b"exitstatus" | b"rc" => Field::ExitCode,
         b"nodeid" | b"testid" | b"test" | b"testname" | b"recordid" | b"record" | b"taskid" | b"caseid" => Field::Id { rank: 0 },
         b"id" => Field::Id { rank: 1 },
         b"title" | b"name" | b"case" | b"task" | b"job" | b"jobid" | b"item" | b"itemid" | b"key" => Field::Id { rank: 2 },
-        b"file" | b"filename" | b"filepath" | b"path" | b"uri" | b"source" => Field::File,
+        b"file" | b"filename" | b"pathname" | b"filepath" | b"path" | b"uri" | b"source" => Field::File,
         b"line" | b"lineno" | b"linenumber" | b"linestart" | b"startline" | b"row" => Field::Line,
         b"column" | b"col" | b"colno" | b"columnstart" | b"startcolumn" => Field::Column,
         b"function" | b"func" | b"method" => Field::Function,
         b"location" | b"locations" | b"where" | b"at" | b"loc" | b"position" | b"pos" | b"start" | b"range" | b"span" | b"spans"
-        | b"caller" | b"caret" | b"physicallocation" | b"artifactlocation" | b"region" => Field::Place,
+        | b"sourcelocation" | b"caller" | b"caret" | b"physicallocation" | b"artifactlocation" | b"region" => Field::Place,
         _ => Field::Other,
     }
 }

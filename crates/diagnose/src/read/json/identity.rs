@@ -16,7 +16,7 @@ pub fn declared<'a>(object: &'a Node<'a>, is_error: bool, is_item: bool) -> Opti
     let names_record = |child: &&Node| match &*child.key {
         "id" => !has(object, &["jsonrpc"]) || is_item || matches!(child.value, Value::Text(_)),
         "job" | "task" => is_item || is_numbered(child),
-        "name" => !has(object, &["level", "severity"]) && !child.scalar().is_some_and(is_class_name),
+        "name" => !is_log_line(object) && !child.scalar().is_some_and(is_class_name),
         "title" => !has(object, &["detail", "instance", "type"]),
         _ => true,
     };
@@ -34,8 +34,7 @@ pub fn declared<'a>(object: &'a Node<'a>, is_error: bool, is_item: bool) -> Opti
 pub fn leading<'a>(object: &'a Node<'a>, is_in_list: bool) -> Option<&'a str> {
     let Node { key, value: Value::Text(name), .. } = object.children().first()? else { return None };
     let is_one_of_many = is_in_list || name.contains(|c: char| c.is_ascii_digit());
-    let is_free_key =
-        field(key) == Field::Other && !is_secret_name(key) && !has(object, &["level", "severity"]);
+    let is_free_key = field(key) == Field::Other && !is_secret_name(key) && !is_log_line(object);
     (is_name(name) && is_one_of_many && is_free_key).then_some(name)
 }
 
@@ -71,8 +70,22 @@ pub fn is_keyed_by_name(object: &Node) -> bool {
     !others.is_empty() && others.iter().all(is_alike) && field(&first.key) == Field::Other
 }
 
+/// Tells whether `object` maps names to outcomes, as `{"r1": "ok", "r2": "too wide"}` does.
+pub fn maps_outcomes(object: &Node) -> bool {
+    let children = object.children();
+    let is_pass = |child: &&Node| child.scalar().is_some_and(crate::formats::outcome::is_pass);
+    children.iter().all(|child| matches!(child.value, Value::Text(_)) && field(&child.key) == Field::Other)
+        && children.iter().filter(is_pass).count() > 1
+}
+
 pub fn is_class_name(name: &str) -> bool {
     name.ends_with("Error") || name.ends_with("Exception")
+}
+
+fn is_log_line(object: &Node) -> bool {
+    let is_level =
+        |key: &str| key == "@l" || key.to_ascii_lowercase().contains("level") || key.starts_with("severity");
+    object.children().iter().any(|child| field(&child.key) == Field::Status && is_level(&child.key))
 }
 
 fn has(object: &Node, keys: &[&str]) -> bool {

@@ -61,6 +61,14 @@ fn walk<'a>(node: &'a Node<'a>, scope: Scope<'a>, entries: &mut Vec<Entry>) {
                 walk(child, Scope { key: "", ..scope }, entries);
             }
         }
+        Value::Object(children) if identity::maps_outcomes(node) => {
+            for child in
+                children.iter().filter(|child| !child.scalar().is_some_and(formats::outcome::is_pass))
+            {
+                entries.push(failed_test(format!("failed: {}", child.key), &child.key));
+                walk(child, Scope { role: Some(Role::Error), ..scope }, entries);
+            }
+        }
         Value::Object(_) => describe_object(node, scope, entries),
         // Python lists the innermost frame last, and a trace of lines is read innermost first.
         Value::List(frames)
@@ -104,7 +112,9 @@ fn describe_object<'a>(node: &'a Node<'a>, outer: Scope<'a>, entries: &mut Vec<E
     {
         return entries.push(frame(location));
     }
-    let object = Object::new(node, outer, location.is_some());
+    // Pydantic says where in a document.
+    let has_place = location.is_some() || node.children().iter().any(|child| child.key == "loc");
+    let object = Object::new(node, outer, has_place);
     let id = object.id(outer);
     let file = fields::find(node, Field::File).or(outer.file);
     let is_keyed_by_name = identity::is_keyed_by_name(node);
@@ -186,7 +196,7 @@ impl<'a> Object<'a> {
                 .filter(|_| !is_field && outer.role.is_none())
         };
         let inherited = outer.id.filter(|_| is_field || outer.role.is_some());
-        identity::declared(self.node, is_field && outer.role.is_some(), !outer.items.is_empty())
+        identity::declared(self.node, outer.role.is_some() && is_field, !outer.items.is_empty())
             .or_else(leading)
             .or(inherited)
     }
@@ -221,6 +231,8 @@ impl<'a> Object<'a> {
             {
                 as_extra
             }
+            // Some loggers wrap the message in an object of fields.
+            _ if !self.has_message && fields::find(child, Field::Message).is_some() => self.role,
             _ if is_prose || self.is_error && (text.is_none() || child.key == "value") => as_extra,
             _ => None,
         })
@@ -233,7 +245,9 @@ impl<'a> Object<'a> {
             Entry::Text(text, _) => text.starts_with('{'),
         };
         // "The command failed" around a failure of its own is only the envelope.
-        let is_envelope = nested.iter().any(is_inner_error)
+        let is_envelope = nested
+            .iter()
+            .any(|entry| is_inner_error(entry) || matches!(entry, Entry::Text(_, Some(Role::Error))))
             || messages.iter().any(|entry| entry.meaning().is_none() && is_inner_error(entry));
         let mut errors = messages.iter_mut().filter_map(|entry| match entry {
             Entry::Known(_, meaning) => Some(meaning).filter(|meaning| Some(meaning.role) == self.role),
