@@ -7,18 +7,25 @@ const MOST_CAUSES: usize = 16;
 /// How many lines an error's fields may take before its cause, as Node prints them.
 const MOST_FIELD_LINES: usize = 2000;
 
-/// Finds the exception that a message is taken from, in the trace right under it.
-fn retold_in_full(lines: &[Line], anchor: usize) -> Option<usize> {
-    let start = (anchor + 1..lines.len()).take(3).find(|&index| lines[index].role() == Role::TraceStart)?;
-    let words = message(lines, anchor);
-    (start..lines.len())
-        .take(REPORT_LINES)
-        .find(|&index| lines[index].role() == Role::Raised && lines[index].text.contains(&words))
+/// Finds the exception that ends the trace right under the line `anchor`.
+fn raised_below(lines: &[Line], anchor: usize) -> Option<usize> {
+    let is_trace = |index: &usize| matches!(lines[*index].role(), Role::TraceStart | Role::Frame);
+    let start = (anchor + 1..lines.len()).take(3).find(is_trace).filter(|_| lines[anchor].role() != Role::Raised)?;
+    let in_trace = |index: &usize| is_trace(index) || matches!(lines[*index].role(), Role::Source | Role::Noise)
+        || lines[*index].role() == Role::Plain && lines[*index].indent() > 0;
+    let end = (start..lines.len()).take(MOST_FIELD_LINES).find(|index| !in_trace(index))?;
+    // A line further up is about this trace only if it says the same.
+    let is_about = start == anchor + 1 || lines[end].text.contains(&message(lines, anchor));
+    (lines[end].role() == Role::Raised && is_about).then_some(end)
 }
 
 /// Returns the lines of the error around `anchor` and of its causes, with the root cause last.
 pub fn chain(lines: &[Line], anchor: usize) -> Vec<usize> {
-    let anchor = retold_in_full(lines, anchor).unwrap_or(anchor);
+    // A logger says in its own words what failed, and then prints the exception.
+    if let Some(raised) = raised_below(lines, anchor) {
+        let is_retold = lines[raised].text.contains(&message(lines, anchor)) || !lines[anchor].role().is_error();
+        return (!is_retold).then_some(anchor).into_iter().chain(chain(lines, raised)).collect();
+    }
     let mut chain = Vec::new();
     let is_grouped = |index: &usize| lines[*index].text.trim_start().starts_with(['|', '+']);
     if lines[anchor].role() == Role::Raised && is_grouped(&anchor) {

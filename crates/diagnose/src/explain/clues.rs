@@ -26,7 +26,7 @@ const REPORT_MARGIN: f32 = 4.0;
 
 /// The name and the value of each clue. Most are 0 or 1.
 pub type Clues = [(&'static str, f32); COUNT];
-const COUNT: usize = 45;
+const COUNT: usize = 46;
 
 /// How much a line says about a failure.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -97,6 +97,8 @@ struct Setting {
     is_first_reason: bool,
     /// A test passed after it, before any failed.
     is_survived: bool,
+    /// It is what a test printed, which the runner shows after the reason.
+    is_captured: bool,
 }
 
 /// Returns the lines that could be the error, in their order.
@@ -183,7 +185,7 @@ fn settings(Stream { lines, scores, .. }: &Stream, failure_ids: &[String]) -> Ve
     let failures: Vec<bool> = (0..lines.len()).map(is_failure).collect();
     let mut last_of_kind = HashMap::<(u8, u64), usize>::default();
     let failed: HashSet<&str> = failure_ids.iter().map(String::as_str).collect();
-    let (mut test_start, mut in_passed_test) = (None, false);
+    let (mut test_start, mut in_passed_test, mut is_captured) = (None, false, false);
     let (mut above, mut tests, mut test_end, mut has_reason) = (0, 0, 0, false);
     for (index, line) in lines.iter().enumerate() {
         match line.role() {
@@ -214,6 +216,8 @@ fn settings(Stream { lines, scores, .. }: &Stream, failure_ids: &[String]) -> Ve
             Role::TestStart => test_start.is_some() && !failed.is_empty(),
             role => in_passed_test && role != Role::FailedTest && !role.closes_failure(),
         };
+        is_captured = line.text.starts_with("--") && line.text.contains("- Captured ")
+            || is_captured && !line.text.starts_with(['_', '=']) && line.role() != Role::StepFailed;
         let in_test = index < test_end;
         settings[index] = Setting {
             is_failure: failures[index],
@@ -221,6 +225,7 @@ fn settings(Stream { lines, scores, .. }: &Stream, failure_ids: &[String]) -> Ve
             test: if in_test { tests } else { 0 },
             is_first_reason: in_test && !has_reason && line.role() != Role::FailedTest,
             is_survived: in_passed_test,
+            is_captured,
             ..Setting::default()
         };
         if scores[index].in_failed_step && line.role().strength() > 0.0 {
@@ -307,7 +312,7 @@ fn clues(
         ("death", flag(phrases.has(Phrase::Death))),
         ("a count", flag(is_count)),
         ("quotes something", flag(message.contains(['\'', '"', '`', '‘']))),
-        ("few words", flag(words < 4)),
+        ("few words", flag(words < 4 && !all_phrases.has(Phrase::Comparison))),
         ("very long", flag(text.len() > 400)),
         ("code", flag(line.own_location().is_none() && is_code(text))),
         ("no alarm", flag(is_remark(line))),
@@ -327,6 +332,7 @@ fn clues(
         ),
         ("outside the failed tests", flag(has_failed_tests && setting.test == 0)),
         ("names a failed test", flag(role != Role::FailedTest && names_failed_test)),
+        ("captured", flag(setting.is_captured)),
         ("survived", flag(setting.is_survived || is_in_other_test)),
         (
             "before a verdict",

@@ -118,7 +118,7 @@ fn heads_list(text: &str) -> bool {
 
 /// Returns the names in the errors' own words: as in `job j7`, or as in `r17` where `r16` and `r18` went well.
 fn in_words(streams: &[Stream], error: Position) -> Vec<String> {
-    let mut siblings = HashMap::<&str, HashSet<&str>>::default();
+    let mut siblings = HashMap::<String, HashSet<&str>>::default();
     let lines = streams.iter().flat_map(Stream::lines_of_failed_steps);
     for line in lines.filter(|line| matches!(line.role(), Role::Plain | Role::Passed)).take(MOST_CALM_LINES) {
         for (family, name) in names(line) {
@@ -127,10 +127,10 @@ fn in_words(streams: &[Stream], error: Position) -> Vec<String> {
     }
     let lines = &streams[error.0].lines;
     let in_line = |line| {
-        let has_siblings = |(family, _): &(&str, &str)| {
-            siblings.get(family).is_some_and(|names| names.len() >= LEAST_SIBLINGS)
-        };
-        labelled(line).or_else(|| names(line).find(has_siblings).map(|(_, name)| name))
+        // A worker's name has a few siblings, and a record's many.
+        let counted = names(line).filter_map(|(family, name)| Some((siblings.get(&family)?.len(), name)));
+        let best = counted.filter(|(count, _)| *count >= LEAST_SIBLINGS).min_by_key(|(count, _)| Reverse(*count));
+        labelled(line).or(best.map(|(_, name)| name))
     };
     let about = |index: usize| {
         let is_raised = lines[index].role() == Role::Raised;
@@ -151,18 +151,21 @@ fn in_words(streams: &[Stream], error: Position) -> Vec<String> {
     distinct(like_errors(streams, error).filter_map(about))
 }
 
-/// Returns the words of `line` that could be one of a family of names: the stem of `r17`, or the ending of `a.csv`.
-fn names(line: &Line) -> impl Iterator<Item = (&str, &str)> {
+/// Returns the words of `line` that could be names, each with its family: `r` for `r17`, and `csv` for `a.csv`.
+fn names(line: &Line) -> impl Iterator<Item = (String, &str)> {
     let own_file = line.meaning.place.as_ref().map(|place| &*place.location.file);
-    let words = words(formats::body(&line.text))
-        .filter(move |word| word.starts_with(char::is_alphabetic) && Some(*word) != own_file);
-    words.filter_map(|word| {
-        let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
-        match word.rsplit_once('.') {
-            Some((_, ending)) => DATA_ENDINGS.contains(&ending).then_some((ending, word)),
-            None => (stem != word && !word.contains('/')).then_some((stem, word)),
-        }
+    words(&line.text).filter(move |word| Some(*word) != own_file).filter_map(|word| {
+        let family = match word.rsplit_once('.') {
+            Some((_, ending)) => DATA_ENDINGS.contains(&ending).then(|| ending.to_owned()),
+            None if word.len() == "00000000-0000-0000-0000-000000000000".len() && word.matches('-').count() == 4 => Some(String::new()),
+            None => (word.starts_with(char::is_alphabetic) && has_digit(word) && !word.contains('/')).then(|| word.replace(|c: char| c.is_ascii_digit(), "")),
+        };
+        Some((family?, word))
     })
+}
+
+fn has_digit(word: &str) -> bool {
+    word.contains(|c: char| c.is_ascii_digit())
 }
 
 /// Returns the test function that the error's trace passes through.
@@ -211,6 +214,8 @@ fn in_fields<'a>(streams: &'a [Stream], _: Position) -> Vec<String> {
         let stem = ["_id", "Id", "ID"].iter().find_map(|ending| key.strip_suffix(ending));
         let is_about_run = NOT_RECORDS.iter().any(|word| stem.unwrap_or(key).eq_ignore_ascii_case(word));
         match stem.is_some() || LABELS.contains(&key) {
+            // A bare number counts requests more often than it names a record.
+            _ if key == "id" && !varies && value.parse::<u32>().is_ok() => 0,
             _ if is_about_run || value.is_empty() || value.contains(' ') => 0,
             true if varies => 3,
             true if values == count && value.contains(|c: char| c.is_ascii_digit()) => 1,
@@ -257,11 +262,15 @@ fn is_label(word: &str) -> bool {
 
 fn labelled(line: &Line) -> Option<&str> {
     let text = line.meaning.place.is_none().then_some(&*line.text)?;
-    let is_name =
-        |word: &str| word.contains(|c: char| c.is_ascii_digit()) && word.starts_with(char::is_alphabetic);
+    let is_name = |label: &str, word: &str| match label {
+        "test" => name::is_identifier(word) && !word.contains(['.', '/']),
+        // Jobs and tasks are counted as well as numbered.
+        "job" | "task" | "Job" | "Task" => has_digit(word) && word.parse::<u32>().is_err(),
+        _ => is_label(label) && has_digit(word),
+    };
     words(text)
         .zip(words(text).skip(1))
-        .find(|(label, name)| is_label(label) && is_name(name))
+        .find(|(label, name)| is_name(label, name))
         .map(|(_, name)| name)
 }
 

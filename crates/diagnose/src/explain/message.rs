@@ -10,7 +10,7 @@ const MOST_LINES: usize = 5;
 /// A message this long takes only the lines that it announces.
 const ENOUGH_BYTES: usize = 240;
 /// Programs wrap their text at such widths.
-const WRAP_BYTES: std::ops::Range<usize> = 64..130;
+const WRAP_BYTES: std::ops::Range<usize> = 50..130;
 const LABELS: [&str; 12] = [
     "# ",
     "=> ",
@@ -185,7 +185,7 @@ fn gather(lines: &[Line], index: usize) -> (String, usize) {
             // A test's name is followed by what went wrong.
             role => at == index + 1 && first.role() == Role::FailedTest && role.opens_failure(),
         };
-        if !belongs || taken == MOST_LINES {
+        if !belongs || message.ends_with(&words(next)) || taken == MOST_LINES {
             break;
         }
         message = if is_announced

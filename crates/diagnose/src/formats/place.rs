@@ -38,10 +38,9 @@ const LIBRARY_FOLDERS: [&str; 21] = [
     "/usr/share/", "/usr/local/lib/", "/usr/local/include/", "/rustc/", ".cargo/registry/", ".rustup/", "/pkg/mod/",
     "/usr/local/go/", "/src/testing/", "/gems/", "vendor/", "libsanitizer/", "sysdeps/",
 ];
-const LIBRARY_STARTS: [&str; 8] = [
+const LIBRARY_STARTS: [&str; 9] = [
     "node:",
-    "ext:",
-    "<",
+    "ext:", "dart:",    "<",
     "internal/modules/",
     "internal/process/",
     "library/core/",
@@ -71,6 +70,8 @@ pub fn place(location: Location) -> Place {
     let is_library = LIBRARY_STARTS.iter().any(|start| file.starts_with(start))
         || file.contains(['/', '\\']) && LIBRARY_FOLDERS.iter().any(|folder| file.contains(folder))
         || is_go_library(file)
+        // What starts an installed program.
+        || file.rsplit_once("/bin/").is_some_and(|(_, name)| !name.contains('.'))
         // A compiled Python module gives the paths that it was built from.
         || (file.ends_with(".pyx") || file.ends_with(".pxi")) && !function.is_empty()
         || LIBRARY_FUNCTIONS.iter().any(|start| function.starts_with(start));
@@ -144,8 +145,9 @@ fn with_extension(line: &str, dot: usize) -> Option<Location> {
     let mut start = start();
     // `items.push(3)` is a call, and `a.ts(3,5): error` a place.
     let closing = position.trim_start_matches(|c: char| c.is_ascii_digit() || ",: ".contains(c));
-    let is_place = closing.starts_with("):")
-        || closing.starts_with(") ") && line[..start].trim().is_empty() && position.contains(", ");
+    let stands_as_place = ["", "in", "at"].contains(&line[..start].trim_end().rsplit(' ').next().unwrap_or_default());
+    let has_column = position[..position.len() - closing.len()].contains(',');
+    let is_place = closing.starts_with("):") || closing.starts_with(')') && stands_as_place && has_column && !closing.ends_with(';');
     if start == dot || rest.trim_start().starts_with('(') && !is_place {
         return None;
     }
@@ -180,8 +182,8 @@ fn with_extension(line: &str, dot: usize) -> Option<Location> {
     }
     if rest.starts_with("\",") {
         start = before.rfind('"').map_or(start, |quote| quote + 1);
-    } else if before.ends_with("ext:") {
-        start -= "ext:".len();
+    } else if let Some(scheme) = ["ext:", "dart:"].iter().find(|scheme| before.ends_with(*scheme)) {
+        start -= scheme.len();
     } else if before.ends_with("file:") {
         start += if line[start..].starts_with("///") { 2 } else { 0 };
     } else if before.ends_with(':') && line[start..].starts_with("//") {

@@ -9,27 +9,36 @@ pub fn body(line: &str) -> &str {
     let is_number =
         |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     let is_script = |name: &str| matches!(name, "test:" | "build:" | "lint:" | "typecheck:" | "check:");
-    let (second, text) = first_word(rest.trim_ascii_start());
+    let second = || first_word(rest.trim_ascii_start());
+    let is_mock_place = |word: &str| {
+        word.strip_suffix(':').and_then(|place| place.split_once(".py:")).is_some_and(|(_, line)| is_number(line))
+    };
     match first.as_bytes() {
         // BuildKit: `#8 1.234 text`.
-        [b'#', ..] if is_number(&first[1..]) && is_number(second) => text,
+        [b'#', ..] if is_number(&first[1..]) && is_number(second().0) => second().1,
+        // Ant and concurrently: `[javac] text`, `[0] text`.
+        [b'[', tag @ .., b']'] if is_tag(tag) => rest,
         // Compose: `web-1  | text`.
-        [b'a'..=b'z' | b'A'..=b'Z', .., b'0'..=b'9'] if second == "|" && first.contains(['-', '_']) => text,
+        [b'a'..=b'z' | b'A'..=b'Z', .., b'0'..=b'9'] if second().0 == "|" && first.contains(['-', '_']) => second().1,
         // Turborepo: `web:test: text`.
         [.., b':'] if first.split_once(':').is_some_and(|(_, script)| is_script(script)) => rest,
         // Mock: `DEBUG util.py:459:  text`.
-        b"DEBUG"
-            if second
-                .strip_suffix(':')
-                .and_then(|place| place.split_once(".py:"))
-                .is_some_and(|(_, line)| is_number(line)) =>
-        {
-            text
-        }
+        b"DEBUG" if is_mock_place(second().0) => second().1,
         // pnpm: `packages/web test: text`.
-        _ if is_script(second) && first.contains('/') => text,
+        _ if first.contains('/') && is_script(second().0) => second().1,
         _ => line,
     }
+}
+
+/// A tag names a program or a process. A level or an outcome says more, and so stays.
+fn is_tag(tag: &[u8]) -> bool {
+    let tag = str::from_utf8(tag).unwrap_or_default();
+    tag.len() == 1 && tag.bytes().all(|byte| byte.is_ascii_digit())
+        || tag.len() > 2
+            && tag.bytes().all(|byte| byte.is_ascii_lowercase())
+            && !["info", "debug", "trace", "note", "hint", "command", "cause"].contains(&tag)
+            && !super::outcome::is_pass(tag)
+            && super::vocabulary::alarm(tag).is_none()
 }
 
 fn first_word(text: &str) -> (&str, &str) {

@@ -74,7 +74,7 @@ pub const FORMATS: Table = &[
     (FailedTest, &["[ERROR] {id} {*}Time elapsed: {*}", "{id} Time elapsed: {*}<<< {*}", "{word} > {title} FAILED"]),
     (FailedTest, &["{n}) {id}({word})", "{*}- {title} *** FAILED ***{*}"]),
     // RSpec, Minitest, PHPUnit, ExUnit, testthat, XCTest and .NET.
-    (FailedTest, &["rspec {id} # {*}", "{n}) Failure:", "{n}) Error:", "{n}. Failure: {title} (@{*}", "Failure -> {*}", "Error -> {*}"]),
+    (FailedTest, &["rspec {id} # {*}", "{n}) Failure:", "{n}) Error:", "{n}. Failure: {title} (@{*}", "Failure in {id}", "Failure -> {*}", "Error -> {*}"]),
     (FailedTest, &["Failure ({word}): {title}", "Error ({word}.R:{word}): {title}"]),
     (FailedTest, &["{n}) {title}", "Test Case '{title}' failed {*}", "Failed {id} [{*}s]"]),
     (Passed, &["Test Case '{*}' passed {*}", "Test Case '{*}' started{*}", "Passed {word} [{*}s]"]),
@@ -83,7 +83,7 @@ pub const FORMATS: Table = &[
     (TestStart, &["Scenario: {title}", "Scenario Outline: {title}", "TEST CASE: {title}"]),
     (Noise, &["{*}: Executed {n} of {n} {*}"]),
     (Error, &["{word}:{n}:F:{word}:{id}:{n}: {message}", "{word}:{n}:E:{word}:{id}:{n}: {message}"]),
-    (Error, &["{word}({n}): error: in \"{title}\": {*}", "{word}({n}): fatal error: in \"{title}\": {*}"]),
+    (Error, &["{word}:{n}: error: Failure in {title}", "{word}({n}): error: in \"{title}\": {*}", "{word}({n}): fatal error: in \"{title}\": {*}"]),
     (Heading, &["Failure/Error:{*}", "Error Message:", "{word}:{n}: Failure"]),
     (Error, &["Failed asserting {*}", "Assertion Failed: {*}", "Assertion with {word} failed", "match (=) failed", "<{*}> expected but was{*}"]),
     // What was expected, and what came.

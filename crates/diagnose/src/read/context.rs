@@ -111,7 +111,7 @@ impl Context {
             Block::QuotedTest if !text.starts_with(['E', '-', '=']) => self.block = block,
             Block::Numbered { indent: outer } if !row.follows_blank && !meaning.role.opens_failure() => {
                 let method =
-                    text.split([' ', ':']).next().filter(|name| indent == 0 && name.contains("#test"));
+                    text.trim_end_matches(':').split(" [").next().filter(|name| indent == 0 && name.contains("#test"));
                 match method.or(text.strip_suffix(':').filter(|_| indent >= outer + 5)) {
                     Some(name) => {
                         (meaning.role, meaning.id) = (Role::FailedTest, Some(name.into()));
@@ -187,6 +187,10 @@ impl Context {
             Role::TraceStart => {
                 let inner = body.trim_start_matches([' ', '|', '+']);
                 self.block = Block::Trace { indent: body.len() - inner.len() };
+            }
+            // Some runners print Python's frames with no line above them.
+            Role::Frame if matches!(block, Block::None) && text.starts_with("File \"") && text.contains(", in ") => {
+                self.block = Block::Trace { indent: indent.saturating_sub(2) };
             }
             Role::Cause if text == "Caused by:" => {
                 self.block = Block::Causes { indent };

@@ -47,6 +47,9 @@ fn heading(text: &str) -> Option<&str> {
 
 /// Reads `3:5`, `3 | …`, `3   …`, `Line 3` and `L: 3` at the start of `text`.
 fn position(file: &str, text: &str) -> Option<crate::Location> {
+    // A rule's code may come first.
+    let is_code = |word: &str| word.starts_with(|c: char| c.is_ascii_uppercase()) && word.ends_with(|c: char| c.is_ascii_digit());
+    let text = text.split_once(' ').filter(|(first, _)| is_code(first)).map_or(text, |(_, rest)| rest);
     let labelled = ["Line ", "line ", "L:"].iter().find_map(|label| text.strip_prefix(label));
     let location = place::at_position(file, labelled.unwrap_or(text).trim_start())?;
     let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());

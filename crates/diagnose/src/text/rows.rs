@@ -59,6 +59,7 @@ impl<'a> Iterator for Rows<'a> {
             }
             let text = match visible(segment) {
                 Cow::Borrowed(text) => Cow::Borrowed(without_stamps(text)),
+                Cow::Owned(text) if without_stamps(&text).len() == text.len() => Cow::Owned(text),
                 Cow::Owned(text) => Cow::Owned(without_stamps(&text).to_owned()),
             };
             if text.is_empty() {
@@ -86,45 +87,27 @@ fn segment_length(text: &str) -> usize {
     memchr::memchr2(b'\n', b'\r', text.as_bytes()).unwrap_or(text.len())
 }
 
-const ESCAPE: u8 = 1;
-const CARET: u8 = 2;
-/// Every other character that steers starts with such a byte.
-const MAY_STEER: u8 = 4;
+/// Tells whether any of the bytes of `text` passes `test`. It never stops early, so it takes many at a step.
+fn has_byte(text: &str, test: impl Fn(u8) -> bool) -> bool {
+    text.bytes().fold(0, |found, byte| found | u8::from(test(byte))) != 0
+}
 
-static MARKS: [u8; 256] = {
-    let (mut marks, mut byte) = ([0; 256], 0);
-    while byte < marks.len() {
-        marks[byte] = match byte as u8 {
-            0x1b => ESCAPE,
-            b'^' => CARET,
-            b'\t' => 0,
-            ..b' ' | 0x7f | 0xc2 | 0xd8 | 0xe2 | 0xef => MAY_STEER,
-            _ => 0,
-        };
-        byte += 1;
-    }
-    marks
-};
-
-fn marks_in(text: &str) -> u8 {
-    let marks = text.bytes().fold(0, |marks, byte| marks | MARKS[usize::from(byte)]);
-    // Ticks and lines start with such a byte too, and are far more common.
-    let steers = |(at, byte): (usize, u8)| {
-        MARKS[usize::from(byte)] == MAY_STEER && text[at..].starts_with(is_steering)
-    };
-    if marks & MAY_STEER == 0 || text.bytes().enumerate().any(steers) { marks } else { marks & !MAY_STEER }
+fn has_steering(text: &str) -> bool {
+    // Ticks and lines start with 0xe2 too, and are far more common.
+    has_byte(text, |byte| (byte < b' ') & (byte != b'\t') | (byte == 0x7f) | (byte == 0xd8))
+        && text.contains(is_steering)
+        || memchr::memchr3_iter(0xc2, 0xe2, 0xef, text.as_bytes()).any(|at| text[at..].starts_with(is_steering))
 }
 
 /// Returns `text` without escape sequences and control characters.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    let marks = marks_in(text);
-    if marks == 0 {
+    if !has_byte(text, |byte| !(b' '..0x7f).contains(&byte) & (byte != b'\t') | (byte == b'^')) {
         return Cow::Borrowed(text);
     }
     // Some log viewers save the escape character as `^[`.
-    let text: Cow<str> = if marks & CARET != 0 { text.replace("^[[", "\x1b[").into() } else { text.into() };
+    let text: Cow<str> = if text.contains('^') { text.replace("^[[", "\x1b[").into() } else { text.into() };
     let mut shown = String::with_capacity(text.len());
-    let (mut rest, mut has_rare_escape) = (&*text, false);
+    let mut rest = &*text;
     while let Some(escape) = memchr::memchr(0x1b, rest.as_bytes()) {
         shown += &rest[..escape];
         // Nearly all are colour codes, for which a full parser is many times slower.
@@ -134,13 +117,12 @@ pub fn visible(text: &str) -> Cow<'_, str> {
             rest = after;
             continue;
         }
-        has_rare_escape = true;
         let (sequence, after) = rest[escape..].split_at(sequence_reach(&rest[escape..]));
         shown.extend(anstream::adapter::strip_str(sequence));
         rest = after;
     }
     shown += rest;
-    if has_rare_escape || marks & MAY_STEER != 0 {
+    if has_steering(&shown) {
         shown.retain(|c| !is_steering(c));
     }
     Cow::Owned(shown)

@@ -56,7 +56,7 @@ pub fn field(key: &str) -> Field {
         | b"errormessage" | b"errormessages" | b"errormsg" | b"errmsg" | b"errortext" | b"errordetail" | b"errordetails"
         | b"errordescription" | b"failuremessage" | b"failuremessages" | b"failurereason" | b"exceptionmessage"
         | b"evalue" | b"failedtests" | b"failedids" | b"failedrecords" | b"faileditems" | b"failureids" | b"failing"
-        | b"lasterror" | b"validationerrors" | b"crash" => Field::Error,
+        | b"lasterror" | b"problems" | b"violations" | b"validationerrors" | b"crash" => Field::Error,
         b"traceback" | b"tb" | b"stack" | b"stacktrace" | b"backtrace" | b"trace" | b"excinfo" | b"longrepr" | b"frames"
         | b"errorstack" | b"errorstacktrace" | b"exceptionstacktrace" | b"errorbacktrace" | b"exctext" => Field::Trace,
         b"cause" | b"causes" | b"causedby" | b"rootcause" | b"inner" | b"innererror" | b"innerexception" => Field::Cause,
@@ -77,7 +77,8 @@ pub fn field(key: &str) -> Field {
         b"function" | b"func" | b"method" => Field::Function,
         b"location" | b"locations" | b"where" | b"at" | b"loc" | b"position" | b"pos" | b"start" | b"range" | b"span" | b"spans"
         | b"sourcelocation" | b"caller" | b"caret" | b"physicallocation" | b"artifactlocation" | b"region" => Field::Place,
-        _ => Field::Other,
+        // As in `code.lineno`.
+        _ => key.rsplit_once('.').filter(|(_, last)| last.len() > 3 && *last != "name").map_or(Field::Other, |(_, last)| field(last)),
     }
 }
 
@@ -194,7 +195,7 @@ pub fn location(object: &Node, outer_file: Option<&str>) -> Option<Location> {
 }
 
 fn find_in_place<'a>(object: &'a Node<'a>, wanted: Field) -> Option<&'a str> {
-    let is_place = |child: &&Node| child.key.is_empty() || field(&child.key) == Field::Place;
+    let is_place = |child: &&Node| child.key.is_empty() || child.key == "attributes" || field(&child.key) == Field::Place;
     find(object, wanted)
         .or_else(|| object.children().iter().filter(is_place).find_map(|child| find_in_place(child, wanted)))
 }

@@ -52,7 +52,7 @@ fn walk<'a>(node: &'a Node<'a>, scope: Scope<'a>, entries: &mut Vec<Entry>) {
     let lists_failures = scope.role.is_some() && fields::lists_failures(scope.key);
     match &node.value {
         Value::Object(children)
-            if lists_failures
+            if (lists_failures || scope.key == "errors" && children.iter().all(|child| is_numbered(&child.key)))
                 && children.iter().all(|child| field(&child.key) == Field::Other)
                 && !node.key.is_empty() =>
         {
@@ -137,6 +137,7 @@ fn describe_object<'a>(node: &'a Node<'a>, outer: Scope<'a>, entries: &mut Vec<E
     // A suite fails with its tests, but only they are named.
     let holds_failed_test =
         nested.iter().filter_map(Entry::meaning).any(|inner| inner.id.is_some() && inner.id.as_deref() != id);
+    let names_record = unsaid.iter().any(|child| child.key.ends_with("Id") || child.key.ends_with("_id"));
     let heading = format!(
         "{}{}{}",
         outer.key,
@@ -147,7 +148,7 @@ fn describe_object<'a>(node: &'a Node<'a>, outer: Scope<'a>, entries: &mut Vec<E
         Some(id) => entries.push(failed_test(heading, id)),
         None if heading.ends_with("{}") => {}
         None if object.has_failed() => entries.push(Entry::Known(heading, Role::Verdict.into())),
-        None if object.is_error || !messages.is_empty() && (id.is_some() || object.role.is_some()) => {
+        None if object.is_error || object.role.is_some() && names_record || !messages.is_empty() && (id.is_some() || object.role.is_some()) => {
             entries.push(Entry::Known(heading, Role::Source.into()))
         }
         None => {}
@@ -272,6 +273,10 @@ impl<'a> Object<'a> {
             first.role = Role::Complaint;
         }
     }
+}
+
+fn is_numbered(name: &str) -> bool {
+    name.contains(|c: char| c.is_ascii_digit())
 }
 
 fn failed_test(text: String, id: &str) -> Entry {

@@ -6,11 +6,18 @@ use super::fields::{Field, field};
 use super::parse::{Node, Value};
 use crate::text::payload;
 
+const CONTEXTS: [&str; 10] =
+    ["extra", "context", "ctx", "attributes", "labels", "fields", "meta", "metadata", "data", "params"];
 const SHORT_VALUE: usize = 80;
 const MOST_BYTES: usize = 240;
 
 /// Returns the short `fields`, the telling ones first, and a marker for each long one.
 pub fn summary<'a>(fields: impl Iterator<Item = &'a Node<'a>>) -> String {
+    // The record that a logger or an error is about often stands in an object of its context.
+    let fields = fields.flat_map(|node| match &node.value {
+        Value::Object(children) if CONTEXTS.contains(&&*node.key) => children.as_slice(),
+        _ => std::slice::from_ref(node),
+    });
     let (telling, others): (Vec<_>, Vec<_>) =
         fields.filter(|node| !node.key.is_empty()).partition(|node| is_telling(node));
     let (mut parts, mut room) = (Vec::new(), MOST_BYTES);
@@ -27,7 +34,7 @@ pub fn summary<'a>(fields: impl Iterator<Item = &'a Node<'a>>) -> String {
 
 fn is_telling(node: &Node) -> bool {
     use Field::{ExitCode, Failed, Id, Kind, Status, Succeeded};
-    matches!(field(&node.key), Id { .. } | Kind | Status | Succeeded | Failed | ExitCode)
+    node.key.ends_with("Id") || node.key.ends_with("_id") || matches!(field(&node.key), Id { .. } | Kind | Status | Succeeded | Failed | ExitCode)
 }
 
 fn brief_value(node: &Node) -> Option<String> {
