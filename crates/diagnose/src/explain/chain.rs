@@ -10,9 +10,13 @@ const MOST_FIELD_LINES: usize = 2000;
 /// Finds the exception that ends the trace right under the line `anchor`.
 fn raised_below(lines: &[Line], anchor: usize) -> Option<usize> {
     let is_trace = |index: &usize| matches!(lines[*index].role(), Role::TraceStart | Role::Frame);
-    let start = (anchor + 1..lines.len()).take(3).find(is_trace).filter(|_| lines[anchor].role() != Role::Raised)?;
-    let in_trace = |index: &usize| is_trace(index) || matches!(lines[*index].role(), Role::Source | Role::Noise)
-        || lines[*index].role() == Role::Plain && lines[*index].indent() > 0;
+    let start =
+        (anchor + 1..lines.len()).take(3).find(is_trace).filter(|_| lines[anchor].role() != Role::Raised)?;
+    let in_trace = |index: &usize| {
+        is_trace(index)
+            || matches!(lines[*index].role(), Role::Source | Role::Noise)
+            || lines[*index].role() == Role::Plain && lines[*index].indent() > 0
+    };
     let end = (start..lines.len()).take(MOST_FIELD_LINES).find(|index| !in_trace(index))?;
     // A line further up is about this trace only if it says the same.
     let is_about = start == anchor + 1 || lines[end].text.contains(&message(lines, anchor));
@@ -23,7 +27,8 @@ fn raised_below(lines: &[Line], anchor: usize) -> Option<usize> {
 pub fn chain(lines: &[Line], anchor: usize) -> Vec<usize> {
     // A logger says in its own words what failed, and then prints the exception.
     if let Some(raised) = raised_below(lines, anchor) {
-        let is_retold = lines[raised].text.contains(&message(lines, anchor)) || !lines[anchor].role().is_error();
+        let is_retold =
+            lines[raised].text.contains(&message(lines, anchor)) || !lines[anchor].role().is_error();
         return (!is_retold).then_some(anchor).into_iter().chain(chain(lines, raised)).collect();
     }
     let mut chain = Vec::new();

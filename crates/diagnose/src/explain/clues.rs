@@ -73,6 +73,7 @@ impl Candidate {
             && (self.is_specific || !self.has("few words"))
             && !self.has("advice")
             && !self.has("code")
+            && !own.text.trim_start().starts_with('|')
             && self.fitness > error.fitness - REPORT_MARGIN
             && !is_another
             && !lines[first.1 + 1..=last.1].iter().any(parts)

@@ -228,6 +228,10 @@ fn is_prose(text: &str) -> bool {
 }
 
 fn words(line: &Line) -> String {
+    // Cargo draws rules around a test's name.
+    if let Some(id) = line.meaning.id.as_deref().filter(|_| line.text.starts_with("---- ")) {
+        return id.to_owned();
+    }
     let text = line
         .meaning
         .message

@@ -53,12 +53,16 @@ impl Index {
 pub fn match_format(body: &str) -> Option<(Role, Captures<'_>)> {
     let by_first = &INDEX.by_ends[0][usize::from(body.bytes().next()?)];
     let by_last = &INDEX.by_ends[1][usize::from(body.bytes().next_back()?)];
-    let present = Pairs::of(body);
+    let mut present = None;
     for word in 0..WORDS {
         let mut possible = by_first[word] & by_last[word];
         while possible != 0 {
             let (pattern, role) = &INDEX.patterns[word * 64 + possible.trailing_zeros() as usize];
-            if let Some(captures) = pattern.captures(body, present) {
+            // A pattern with a fixed start fails at once, and spares many lines their pairs.
+            let is_cheap = present.is_none() && pattern.ends[0].is_some();
+            if (is_cheap || pattern.may_match(*present.get_or_insert_with(|| Pairs::of(body))))
+                && let Some(captures) = pattern.captures(body)
+            {
                 return Some((*role, captures));
             }
             possible &= possible - 1;

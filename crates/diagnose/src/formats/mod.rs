@@ -26,7 +26,8 @@ pub use prefix::{body, without_box, without_level};
 /// Roles, each with the patterns of the lines that play it.
 type Table = &'static [(Role, &'static [&'static str])];
 
-const TABLES: [Table; 4] = [ci::FORMATS, traces::FORMATS, builds::FORMATS, test_runners::FORMATS];
+const TABLES: [Table; 5] =
+    [test_runners::PASSES, ci::FORMATS, traces::FORMATS, builds::FORMATS, test_runners::FORMATS];
 
 /// Returns what `line` means by itself.
 pub fn meaning(line: &str) -> Meaning {

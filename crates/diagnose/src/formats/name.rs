@@ -13,7 +13,17 @@ pub fn of(text: &str) -> &str {
     let mut titles = name.match_indices(" › ").map(|(at, mark)| (&name[..at], &name[at + mark.len()..]));
     name = titles.find(|(start, _)| has_place(start)).map_or(name, |(_, title)| title);
     name = name.split_once(' ').filter(|(first, _)| is_counter(first)).map_or(name, |(_, name)| name);
-    name = name.trim_start_matches("Scenario: ").trim_end_matches(" - should panic");
+    name = name
+        .trim_start_matches("- ")
+        .trim_start_matches("* ")
+        .trim_start_matches("Scenario: ")
+        .trim_end_matches(" - should panic");
+    name = name.split(" [FAILED").next().unwrap_or(name);
+    // PHPUnit puts the values of a data set after its name.
+    name = name
+        .split_once(" (")
+        .filter(|(start, _)| start.contains(" with data set "))
+        .map_or(name, |(name, _)| name);
     // ExUnit puts a test's module after it.
     name = name.rsplit_once(" (").filter(|(_, end)| end.ends_with("Test)")).map_or(name, |(name, _)| name);
     name = name.trim_end_matches("...").trim_end_matches([' ', ':']).trim_start();

@@ -41,7 +41,20 @@ pub fn read(line: &str) -> Option<(Role, Captures<'_>)> {
     }
     let is_title = id.rsplit("] ").next().is_some_and(|id| is_title(id.trim_matches(['[', ']'])));
     let is_name = match before {
-        _ if is_title || id.starts_with(['[', '*']) || place::find(id, None).is_some() => false,
+        _ if is_title
+            || id.starts_with('[')
+            || named.text.starts_with('*') && id.contains(' ')
+            || place::find(id, None).is_some() =>
+        {
+            false
+        }
+        // A sentence may be padded as a row is.
+        _ if id.contains('`')
+            || id.ends_with('\'')
+            || cells[..at].iter().filter(|cell| cell.text.contains(' ')).count() > 1 =>
+        {
+            false
+        }
         // Any program may put its own name before a colon.
         Some(before) if before.has_colon => outcome != Outcome::Erred && name::is_identifier(id),
         Some(_) if outcome == Outcome::Erred => {

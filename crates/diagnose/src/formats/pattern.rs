@@ -94,11 +94,12 @@ impl Pattern {
         Self { source, needs, ends }
     }
 
-    /// Matches `line`, whose pairs are `present`.
-    pub fn captures<'a>(&self, line: &'a str, present: Pairs) -> Option<Captures<'a>> {
-        if !present.holds(self.needs) {
-            return None;
-        }
+    /// Tells whether a line whose pairs are `present` could match.
+    pub fn may_match(&self, present: Pairs) -> bool {
+        present.holds(self.needs)
+    }
+
+    pub fn captures<'a>(&self, line: &'a str) -> Option<Captures<'a>> {
         let (mut captures, mut tries) = (Captures::default(), MOST_TRIES);
         matches(self.source, line, &mut captures, &mut tries).then_some(captures)
     }

@@ -42,7 +42,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
     ]),
     (Phrase::Comparison, &["expected", "expect(", "assert", "want ", "want:", "got ", "but was", "actual", "not equal", "mismatch", "should "]),
     (Phrase::Reason, &[
-        "no such", "not found", "denied", "refused", "timed out", "no space", "out of memory", "undefined", "not defined", "undeclared",
+        "no such", "a directory", "already exists", "already in use", "not found", "denied", "refused", "timed out", "no space", "out of memory", "undefined", "not defined", "undeclared",
         "cannot find", "could not find", "unresolved", "not exist", "no module", "unavailable", "syntax error", "missing", "unable to", "could not", "couldn't",
     ]),
     (Phrase::Limit, &["no output has been", "exceeded the maximum", "took longer than"]),

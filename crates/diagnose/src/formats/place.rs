@@ -5,27 +5,10 @@ use crate::line::Place;
 use crate::text::{run_length, run_length_back, starts_with};
 
 /// What stands between a file's name and its line number.
-const BEFORE_LINE: [&str; 20] = [
-    " (",
-    "\" (inlined), line ",
-    ": (",
-    "\" line ",
-    ",line=",
-    " ",
-    "#",
-    ":[",
-    ":line ",
-    ": line ",
-    ":(",
-    ":",
-    ": ",
-    ", line ",
-    "\", line ",
-    "(",
-    " line ",
-    " on line ",
-    " @ ",
-    "\"]:",
+#[rustfmt::skip]
+const BEFORE_LINE: [&str; 24] = [
+    ":", ": ", ":[", ":(", ": (", "(", " (", " ", "#", " @ ", "\":", "\"]:", ",line=", ":line ", ": line ", ", line ", " line ",
+    " (line ", " on line ", "\" line ", "\", line ", "\" (inlined), line ", "' line ", "' line: ",
 ];
 /// `example.com:443` is no place.
 const NOT_EXTENSIONS: [&str; 13] =
@@ -38,14 +21,9 @@ const LIBRARY_FOLDERS: [&str; 21] = [
     "/usr/share/", "/usr/local/lib/", "/usr/local/include/", "/rustc/", ".cargo/registry/", ".rustup/", "/pkg/mod/",
     "/usr/local/go/", "/src/testing/", "/gems/", "vendor/", "libsanitizer/", "sysdeps/",
 ];
-const LIBRARY_STARTS: [&str; 9] = [
-    "node:",
-    "ext:", "dart:",    "<",
-    "internal/modules/",
-    "internal/process/",
-    "library/core/",
-    "library/std/",
-    "../csu/",
+#[rustfmt::skip]
+const LIBRARY_STARTS: [&str; 10] = [
+    "node:", "ext:", "dart:", "memory:", "<", "internal/modules/", "internal/process/", "library/core/", "library/std/", "../csu/",
 ];
 #[rustfmt::skip]
 const LIBRARY_FUNCTIONS: [&str; 26] = [
@@ -145,10 +123,12 @@ fn with_extension(line: &str, dot: usize) -> Option<Location> {
     let mut start = start();
     // `items.push(3)` is a call, and `a.ts(3,5): error` a place.
     let closing = position.trim_start_matches(|c: char| c.is_ascii_digit() || ",: ".contains(c));
-    let stands_as_place = ["", "in", "at"].contains(&line[..start].trim_end().rsplit(' ').next().unwrap_or_default());
+    let stands_as_place =
+        ["", "in", "at"].contains(&line[..start].trim_end().rsplit(' ').next().unwrap_or_default());
     let has_column = position[..position.len() - closing.len()].contains(',');
-    let is_place = closing.starts_with("):") || closing.starts_with(')') && stands_as_place && has_column && !closing.ends_with(';');
-    if start == dot || rest.trim_start().starts_with('(') && !is_place {
+    let is_place = closing.starts_with("):")
+        || closing.starts_with(')') && stands_as_place && has_column && !closing.ends_with(';');
+    if start == dot || rest.trim_start().starts_with('(') && !rest.starts_with(" (line ") && !is_place {
         return None;
     }
     // Sass says `a.scss 2:9` and testthat `(@a.R#41)`, but `a.txt 12:30:01` and `a.md#2` are no places.

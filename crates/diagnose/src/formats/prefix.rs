@@ -11,7 +11,9 @@ pub fn body(line: &str) -> &str {
     let is_script = |name: &str| matches!(name, "test:" | "build:" | "lint:" | "typecheck:" | "check:");
     let second = || first_word(rest.trim_ascii_start());
     let is_mock_place = |word: &str| {
-        word.strip_suffix(':').and_then(|place| place.split_once(".py:")).is_some_and(|(_, line)| is_number(line))
+        word.strip_suffix(':')
+            .and_then(|place| place.split_once(".py:"))
+            .is_some_and(|(_, line)| is_number(line))
     };
     match first.as_bytes() {
         // BuildKit: `#8 1.234 text`.
@@ -19,7 +21,9 @@ pub fn body(line: &str) -> &str {
         // Ant and concurrently: `[javac] text`, `[0] text`.
         [b'[', tag @ .., b']'] if is_tag(tag) => rest,
         // Compose: `web-1  | text`.
-        [b'a'..=b'z' | b'A'..=b'Z', .., b'0'..=b'9'] if second().0 == "|" && first.contains(['-', '_']) => second().1,
+        [b'a'..=b'z' | b'A'..=b'Z', .., b'0'..=b'9'] if second().0 == "|" && first.contains(['-', '_']) => {
+            second().1
+        }
         // Turborepo: `web:test: text`.
         [.., b':'] if first.split_once(':').is_some_and(|(_, script)| is_script(script)) => rest,
         // Mock: `DEBUG util.py:459:  text`.

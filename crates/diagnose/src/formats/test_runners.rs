@@ -5,6 +5,9 @@ use crate::line::Role::{
     Detail, Error, Excuse, FailedTest, Frame, Heading, Noise, Passed, TestStart, Verdict,
 };
 
+/// Most lines of a long run are these, so they are tried before all others.
+pub const PASSES: Table = &[(Passed, &["✓{*}", "✔{*}", "√ {*}", "--- PASS: {*}", "PASS {*}"])];
+
 #[rustfmt::skip]
 pub const FORMATS: Table = &[
     // Erlang's Common Test.
@@ -22,7 +25,7 @@ pub const FORMATS: Table = &[
     // pytest.
     (Passed, &["{*} PASSED [{*}%]", "{*} SKIPPED {*}[{*}%]", "{*} XFAIL {*}[{*}%]", "[gw{n}] {*} PASSED {*}", "XFAIL {*}", "SKIPPED {*}"]),
     (Excuse, &["={word} XFAILURES ={word}", "={word} PASSES ={word}", "={word} warnings summary ={word}"]),
-    (Verdict, &["FAILED ({word}={*}"]),
+    (Verdict, &["FAILED ({word}={*}", "Status: FAILED", "Result: FAILED"]),
     (FailedTest, &["FAILED {title} - {*}", "FAILED {id}", "ERROR {path} - {*}", "ERROR {path}"]),
     (FailedTest, &["{id} FAILED", "{title} FAILED [{*}%]", "{title} ERROR [{*}%]"]),
     (FailedTest, &["[gw{n}] {*} FAILED {title}", "___{word} {*} ___{*}", "_ {word} _"]),
@@ -42,19 +45,19 @@ pub const FORMATS: Table = &[
     // nextest.
     (FailedTest, &["FAIL [{*}] ({*}) {word} {id}", "FAIL [{*}] {word} {id}", "TIMEOUT [{*}] {*} {id}", "SIG{word} [{*}] {*} {id}"]),
     // Go, with testify and Ginkgo.
-    (Passed, &["--- PASS: {*}", "--- SKIP: {*}", "? {word} [no test files]"]),
+    (Passed, &["--- SKIP: {*}", "? {word} [no test files]"]),
     (TestStart, &["=== RUN {id}", "=== CONT {id}", "=== NAME {id}", "=== NAME"]),
     (Noise, &["=== PAUSE {*}"]),
     (FailedTest, &["--- FAIL: {id} ({*}", "[FAIL] {id}: {*}", "[FAIL] {title}", "[Fail] {title}", "• [FAILED]{*}", "• Failure{*}"]),
     (Frame, &["Error Trace: {*}"]),
-    (Verdict, &["FAIL", "FAIL {word} {n}.{n}s", "FAIL {word} [{*}]", "exit status {n}"]),
+    (Verdict, &["FAIL", "FAIL {word} {n}.{n}s", "FAIL {word} [{word} failed]", "exit status {n}"]),
     // Jest, Vitest, Mocha, Playwright and xcpretty.
-    (Passed, &["✓{*}", "✔{*}", "√ {*}", "✅{*}", "{*} ✔", "(pass) {*}", "PASSED: {*}", "○ {*}", "PASS {*}", "PASS: {*}", "SKIP {*}", "SKIP: {*}", "PASSED {*}"]),
+    (Passed, &["✅{*}", "{*} ✔", "(pass) {*}", "PASSED: {*}", "○ {*}", "PASS: {*}", "SKIP {*}", "SKIP: {*}", "PASSED {*}"]),
     (Excuse, &["● Console", "stderr | {word} > {*}", "stdout | {word} > {*}", "Pending:", "Pending: ({*}"]),
     // Linters mark a sentence as runners mark a title.
-    (Error, &["× {*}.", "❌ {word}:{n}:{*}", "❌ {*}error: {*}"]),
-    (Verdict, &["● Test suite failed to run", "✖ | {n} {*}", "✗ Build failed{*}", "× {*} failed in {word}", "✖ Given {*} # {*}", "✖ When {*} # {*}", "✖ Then {*} # {*}", "✖ And {*} # {*}", "✖ {n} problem{*}", "✖ failing tests:", "{n} failing"]),
-    (FailedTest, &["● {title}", "FAIL {word} > {title}", "FAIL {word}", "FAIL {word} ({*})", "✗ {id}, {*}", "Test Failed: {title}"]),
+    (Error, &["× {*}.", "✘ [ERROR] {message}", "✖ fatal {message}", "✖ error {message}", "❌ {word}:{n}:{*}", "❌ {*}error: {*}"]),
+    (Verdict, &["● Test suite failed to run", "✖ | {n} {*}", "✗ Build failed{*}", "× {*} failed in {word}", "✖ Given {*} # {*}", "✖ When {*} # {*}", "✖ Then {*} # {*}", "✖ And {*} # {*}", "✖ {n} problem{*}", "✖ found {n} {*}", "✖ failing tests:", "{n} failing"]),
+    (FailedTest, &["● {title}", "FAIL {word} > {title}", "FAIL {word}", "FAIL {word} ({*})", "FAIL {word} [ {word} ]", "✗ {id}, {*}", "Test Failed: {title}"]),
     (FailedTest, &["✕ {title}", "✖ {title}", "✗ {title}", "× {title}", "✘ [fail]: {title}", "✘ {title}", "❌ {id}: {*}", "❌ {title}"]),
     (FailedTest, &["{id} ✘ {*}", "FAIL \"{title}\""]),
     (Noise, &["Error Context: {word}"]),

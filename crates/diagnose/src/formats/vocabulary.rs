@@ -52,11 +52,12 @@ fn sense(previous: &[u8], word: &[u8]) -> Option<Sense> {
             | (b"could" | b"can", b"not")
             | (b"no", b"such" | b"space" | b"matching" | b"module" | b"rule")
             | (b"timed", b"out")
+            | (b"already", b"exists" | b"in")
             | (b"of", b"memory" | b"range" | b"bounds")
             | (b"core", b"dumped")
             | (b"nothing", b"provides")
             | (b"but", b"got" | b"was" | b"found") => Sense::Complaint,
-            (_, b"not") | (b"is" | b"has", b"no")
+            (_, b"not") | (b"is" | b"has", b"no") | (b"a", b"directory") | (b"is", b"empty" | b"full" | b"locked" | b"closed" | b"required")
             | (b"too", b"many" | b"long" | b"large" | b"few")
             | (b"non", b"zero") => Sense::Suspect,
             _ => return None,
@@ -244,5 +245,6 @@ impl Word<'_> {
                 b"0" | b"null" | b"None" | b"none" | b"nil" | b"<nil>" | b"false" | b"False" | b"[]" | b"{"
             ) && !self.after.starts_with(b": {")
             || matches!(previous, b"no" | b"without" | b"zero") && self.before.ends_with(b" ")
+            || previous == b"for" && self.text == b"errors"
     }
 }

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashMapExt};
 
 use super::fading;
-use crate::line::Line;
+use crate::line::{Line, Role};
 use crate::text::outline;
 
 /// The last of its kind shows how far things got.
@@ -12,7 +12,8 @@ const LAST_OF_KIND: f32 = 0.7;
 /// Returns 1 for a line unlike any other, and little for one in the middle of a flood.
 pub fn of(lines: &[Line]) -> Vec<f32> {
     let by_shape = rarity(lines.iter().map(|line| line.shape).collect(), 1.5);
-    let by_outline = rarity(lines.iter().map(|line| outline(&line.text)).collect(), 6.0);
+    let outline = |line: &Line| if line.role() == Role::Passed { 0 } else { outline(&line.text) };
+    let by_outline = rarity(lines.iter().map(outline).collect(), 6.0);
     // Different failures from one tool share an outline, and each is news.
     let combine = |((line, shape), outline): ((&Line, f32), f32)| {
         if line.role().opens_failure() { shape } else { shape.min(outline) }

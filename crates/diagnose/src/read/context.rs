@@ -110,8 +110,11 @@ impl Context {
             }
             Block::QuotedTest if !text.starts_with(['E', '-', '=']) => self.block = block,
             Block::Numbered { indent: outer } if !row.follows_blank && !meaning.role.opens_failure() => {
-                let method =
-                    text.trim_end_matches(':').split(" [").next().filter(|name| indent == 0 && name.contains("#test"));
+                let method = text
+                    .trim_end_matches(':')
+                    .split(" [")
+                    .next()
+                    .filter(|name| indent == 0 && name.contains("#test"));
                 match method.or(text.strip_suffix(':').filter(|_| indent >= outer + 5)) {
                     Some(name) => {
                         (meaning.role, meaning.id) = (Role::FailedTest, Some(name.into()));
@@ -189,7 +192,9 @@ impl Context {
                 self.block = Block::Trace { indent: body.len() - inner.len() };
             }
             // Some runners print Python's frames with no line above them.
-            Role::Frame if matches!(block, Block::None) && text.starts_with("File \"") && text.contains(", in ") => {
+            Role::Frame
+                if matches!(block, Block::None) && text.starts_with("File \"") && text.contains(", in ") =>
+            {
                 self.block = Block::Trace { indent: indent.saturating_sub(2) };
             }
             Role::Cause if text == "Caused by:" => {
@@ -216,7 +221,7 @@ pub fn correct_above(above: &mut Line, line: &str, role: Role) {
     let is_unknown = above.role().is_free_text();
     let is_marks = || {
         line.contains('^')
-            && formats::without_level(line).unwrap_or(line).bytes().all(|byte| b" \t^~".contains(&byte))
+            && formats::without_level(line).unwrap_or(line).bytes().all(|byte| b" \t^~-".contains(&byte))
     };
     match role {
         Role::Noise
@@ -225,6 +230,13 @@ pub fn correct_above(above: &mut Line, line: &str, role: Role) {
                     || formats::without_level(&above.text).is_some() && above.meaning.place.is_none()) =>
         {
             above.meaning = Role::Source.into();
+        }
+        // Those that print as miette does mark an error as runners mark a test.
+        _ if (line.trim_start().starts_with("╭─[") || line.trim_start().starts_with(",-["))
+            && (is_unknown && above.role() != Role::Warning || above.role() == Role::FailedTest)
+            && above.text.trim_start().starts_with(['×', 'x']) =>
+        {
+            above.meaning = Role::Error.into();
         }
         // Linters that print as rustc does put any word of their own before a finding.
         Role::Frame

@@ -39,6 +39,7 @@ impl Listing {
 
 /// Reads `src/a.js`, `FILE: a.php` and `== [a.sql] FAIL`.
 fn heading(text: &str) -> Option<&str> {
+    text.contains('.').then_some(())?;
     let mut words = text.split_ascii_whitespace();
     text.split_ascii_whitespace().nth(MOST_HEADING_WORDS).is_none().then(|| {
         words.find_map(|word| Some(word.trim_matches(['[', ']', ':'])).filter(|word| place::is_path(word)))
@@ -48,7 +49,9 @@ fn heading(text: &str) -> Option<&str> {
 /// Reads `3:5`, `3 | …`, `3   …`, `Line 3` and `L: 3` at the start of `text`.
 fn position(file: &str, text: &str) -> Option<crate::Location> {
     // A rule's code may come first.
-    let is_code = |word: &str| word.starts_with(|c: char| c.is_ascii_uppercase()) && word.ends_with(|c: char| c.is_ascii_digit());
+    let is_code = |word: &str| {
+        word.starts_with(|c: char| c.is_ascii_uppercase()) && word.ends_with(|c: char| c.is_ascii_digit())
+    };
     let text = text.split_once(' ').filter(|(first, _)| is_code(first)).map_or(text, |(_, rest)| rest);
     let labelled = ["Line ", "line ", "L:"].iter().find_map(|label| text.strip_prefix(label));
     let location = place::at_position(file, labelled.unwrap_or(text).trim_start())?;

@@ -96,7 +96,8 @@ fn has_steering(text: &str) -> bool {
     // Ticks and lines start with 0xe2 too, and are far more common.
     has_byte(text, |byte| (byte < b' ') & (byte != b'\t') | (byte == 0x7f) | (byte == 0xd8))
         && text.contains(is_steering)
-        || memchr::memchr3_iter(0xc2, 0xe2, 0xef, text.as_bytes()).any(|at| text[at..].starts_with(is_steering))
+        || memchr::memchr3_iter(0xc2, 0xe2, 0xef, text.as_bytes())
+            .any(|at| text[at..].starts_with(is_steering))
 }
 
 /// Returns `text` without escape sequences and control characters.

@@ -91,6 +91,37 @@ fn each_labelled_record_of_like_errors_is_named() {
 }
 
 #[test]
+fn a_name_beside_its_outcome_is_an_id_in_any_layout() {
+    for line in [
+        "r7 ... FAILED",
+        "r7: FAILED",
+        "[3/9] Converting r7 ... failed (12 ms)",
+        "r7          [FAIL]",
+        "| r7 | 12 | FAILED | the bore is too wide |",
+        "│ 0 │ 'r7' │ 'failed' │",
+        "r7,error,the bore is too wide",
+        "(FAIL) r7",
+    ] {
+        assert_eq!(diagnose(line).failure_ids, ["r7"], "{line}");
+    }
+}
+
+#[test]
+fn titles_levels_and_actions_are_no_ids() {
+    for line in [
+        "Status: FAILED",
+        "| id | status | error |",
+        "cc1: error: the bore is too wide",
+        "main  ERROR  the bore is too wide",
+        "Connecting to the cache ... failed",
+        "[warn]  failed",
+        "[INFO] core ........ FAILURE [ 1.2 s]",
+    ] {
+        assert_eq!(diagnose(line).failure_ids, [""; 0], "{line}");
+    }
+}
+
+#[test]
 fn ids_that_do_not_fit_are_counted() {
     let diagnosis = diagnose((0..900).map(|n| format!("--- FAIL: TestRow{n} (0.00s)\n")).collect::<String>());
     assert_eq!(diagnosis.failure_ids[0], "TestRow0");

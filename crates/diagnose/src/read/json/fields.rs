@@ -66,7 +66,7 @@ pub fn field(key: &str) -> Field {
         b"output" | b"stream" | b"log" => Field::Output,
         b"status" | b"state" | b"result" | b"outcome" | b"level" | b"levelname" | b"loglevel" | b"severity" | b"action"
         | b"severitytext" | b"lvl" | b"conclusion" | b"event" | b"verdict" | b"statuscode" | b"httpstatus" => Field::Status,
-        b"ok" | b"success" | b"succeeded" | b"successful" | b"passed" | b"pass" | b"valid" => Field::Succeeded,
+        b"ok" | b"success" | b"succeeded" | b"successful" | b"passed" | b"pass" | b"valid" | b"correct" | b"healthy" => Field::Succeeded,
         b"exitcode" | b"returncode" | b"exitstatus" | b"rc" => Field::ExitCode,
         b"nodeid" | b"testid" | b"test" | b"testname" | b"recordid" | b"record" | b"taskid" | b"caseid" => Field::Id { rank: 0 },
         b"id" => Field::Id { rank: 1 },
@@ -109,7 +109,7 @@ pub fn outcome(node: &Node) -> Outcome {
         Field::ExitCode if number.is_some_and(|code| code != 0.0) => Outcome::Failed,
         Field::Status | Field::Kind if value.len() <= 16 => {
             match (value.to_ascii_lowercase().as_str(), &*node.key) {
-            ("error" | "errored" | "err" | "fail" | "failed" | "failure" | "fatal" | "critical" | "panic" | "crashed" | "timeout" | "broken" | "rejected", _)
+            ("error" | "errored" | "err" | "fail" | "failed" | "failure" | "fatal" | "critical" | "panic" | "crashed" | "timeout" | "broken" | "rejected" | "invalid" | "denied" | "down" | "unhealthy", _)
             // The numbers of ESLint, and of Pino and Bunyan.
             | ("2", "severity") | ("50" | "60", "level") => Outcome::Failed,
             ("warn" | "warning", _) | ("1", "severity") | ("40", "level") => Outcome::Warned,
@@ -195,7 +195,9 @@ pub fn location(object: &Node, outer_file: Option<&str>) -> Option<Location> {
 }
 
 fn find_in_place<'a>(object: &'a Node<'a>, wanted: Field) -> Option<&'a str> {
-    let is_place = |child: &&Node| child.key.is_empty() || child.key == "attributes" || field(&child.key) == Field::Place;
+    let is_place = |child: &&Node| {
+        child.key.is_empty() || child.key == "attributes" || field(&child.key) == Field::Place
+    };
     find(object, wanted)
         .or_else(|| object.children().iter().filter(is_place).find_map(|child| find_in_place(child, wanted)))
 }

@@ -46,6 +46,7 @@ pub fn entries_of_document(document: &str) -> Option<Vec<Entry>> {
 
 /// Rewrites the structure in a row, if it has some and is not better left as it is.
 pub fn entries_of_row(row: &str) -> Option<Vec<Entry>> {
+    memchr::memchr3(b'"', b'\'', b'\\', row.as_bytes())?;
     let has_escaped_trace = || {
         row.contains('\\') && ["last):\\n", "\\n    at ", "\\n\\tat "].iter().any(|mark| row.contains(mark))
     };

@@ -52,7 +52,8 @@ fn walk<'a>(node: &'a Node<'a>, scope: Scope<'a>, entries: &mut Vec<Entry>) {
     let lists_failures = scope.role.is_some() && fields::lists_failures(scope.key);
     match &node.value {
         Value::Object(children)
-            if (lists_failures || scope.key == "errors" && children.iter().all(|child| is_numbered(&child.key)))
+            if (lists_failures
+                || scope.key == "errors" && children.iter().all(|child| is_numbered(&child.key)))
                 && children.iter().all(|child| field(&child.key) == Field::Other)
                 && !node.key.is_empty() =>
         {
@@ -148,7 +149,10 @@ fn describe_object<'a>(node: &'a Node<'a>, outer: Scope<'a>, entries: &mut Vec<E
         Some(id) => entries.push(failed_test(heading, id)),
         None if heading.ends_with("{}") => {}
         None if object.has_failed() => entries.push(Entry::Known(heading, Role::Verdict.into())),
-        None if object.is_error || object.role.is_some() && names_record || !messages.is_empty() && (id.is_some() || object.role.is_some()) => {
+        None if object.is_error
+            || object.role.is_some() && names_record
+            || !messages.is_empty() && (id.is_some() || object.role.is_some()) =>
+        {
             entries.push(Entry::Known(heading, Role::Source.into()))
         }
         None => {}
@@ -206,6 +210,8 @@ impl<'a> Object<'a> {
     fn role_of(&self, child: &Node) -> Option<Option<Role>> {
         let (kind, text) = (field(&child.key), child.scalar());
         let is_prose = text.is_some_and(fields::is_prose);
+        let first_item = child.children().first().filter(|item| item.key.is_empty());
+        let lists_prose = first_item.and_then(Node::scalar).is_some_and(fields::is_prose);
         // With no field for a message, whatever else an error says has to serve as one.
         let as_extra =
             self.role.map(|role| if self.has_message || role == Role::Detail { Role::Detail } else { role });
@@ -234,6 +240,7 @@ impl<'a> Object<'a> {
             }
             // Some loggers wrap the message in an object of fields.
             _ if !self.has_message && fields::find(child, Field::Message).is_some() => self.role,
+            _ if lists_prose && !self.has_message => as_extra,
             _ if is_prose || self.is_error && (text.is_none() || child.key == "value") => as_extra,
             _ => None,
         })

@@ -34,7 +34,9 @@ pub fn summary<'a>(fields: impl Iterator<Item = &'a Node<'a>>) -> String {
 
 fn is_telling(node: &Node) -> bool {
     use Field::{ExitCode, Failed, Id, Kind, Status, Succeeded};
-    node.key.ends_with("Id") || node.key.ends_with("_id") || matches!(field(&node.key), Id { .. } | Kind | Status | Succeeded | Failed | ExitCode)
+    node.key.ends_with("Id")
+        || node.key.ends_with("_id")
+        || matches!(field(&node.key), Id { .. } | Kind | Status | Succeeded | Failed | ExitCode)
 }
 
 fn brief_value(node: &Node) -> Option<String> {

@@ -1,0 +1,115 @@
+//! Finds the records that the fields of an error or a log line name.
+
+use std::cmp::Reverse;
+
+use foldhash::{HashMap, HashSet};
+
+use super::{LABELS, LEAST_SIBLINGS, MOST_CALM_LINES, distinct, is_final};
+use crate::formats::{name, vocabulary};
+use crate::line::{Line, Role};
+use crate::stream::{Position, Stream};
+use crate::text::run_length_back;
+
+/// What has an ID of its own, and is no record.
+#[rustfmt::skip]
+const PARTS_OF_RUN: [&str; 14] = [
+    "request", "req", "trace", "span", "correlation", "session", "run", "thread", "process", "worker", "host", "rule", "error", "event",
+];
+/// Other fields that differ from line to line, and name no record.
+#[rustfmt::skip]
+const NOT_RECORDS: [&str; 15] = [
+    "level", "levelname", "severity", "status", "state", "msg", "message", "err", "type", "method", "logger", "caller", "source", "action", "code",
+];
+
+/// Returns the records that the errors of a structured log are about. A field names a record if its key says
+/// so, or if its value is another one on most lines.
+pub fn in_fields<'a>(streams: &'a [Stream], _: Position) -> Vec<String> {
+    let lines = || streams.iter().flat_map(Stream::lines_of_failed_steps);
+    // The other fields of a document's error are summed up on the line above its message.
+    let is_failure = |line: &&Line| match line.role() {
+        Role::Source => line.text.ends_with("\"}"),
+        role => matches!(role, Role::Error | Role::Verdict | Role::Complaint),
+    };
+    let mut failures =
+        lines().filter(is_failure).filter(|line| fields(&line.text).next().is_some()).peekable();
+    if failures.peek().is_none() {
+        return Vec::new();
+    }
+    let mut seen = HashMap::<&str, (usize, HashSet<&str>)>::default();
+    for (key, value) in lines().take(MOST_CALM_LINES).flat_map(|line| fields(&line.text)) {
+        let (count, values) = seen.entry(key).or_default();
+        *count += 1;
+        values.insert(value);
+    }
+    let rank = |&(key, value): &(&str, &str)| {
+        let (count, values) = seen.get(key).map_or((1, 1), |(count, values)| (*count, values.len()));
+        let varies = values >= LEAST_SIBLINGS && values * 4 >= count;
+        let is_about_run = NOT_RECORDS.iter().chain(&PARTS_OF_RUN).any(|word| key.eq_ignore_ascii_case(word));
+        match names_record(key) {
+            // A bare number counts requests more often than it names a record.
+            _ if key == "id" && !varies && value.parse::<u32>().is_ok() => 0,
+            _ if is_about_run || is_part_of_run(key) || value.is_empty() || value.contains(' ') => 0,
+            true if varies => 3,
+            true if values == count && value.contains(|c: char| c.is_ascii_digit()) => 1,
+            false if varies && value.starts_with(char::is_alphabetic) && !value.contains(':') => 2,
+            _ => 0,
+        }
+    };
+    let best = |line: &'a str| {
+        let best = fields(line).filter(|field| rank(field) > 0).min_by_key(|field| Reverse(rank(field)))?;
+        // Where one line lists many records, the last before the alarm is meant.
+        let before_alarm = &line[..vocabulary::alarm(line).map_or(0, |alarm| alarm.at)];
+        fields(before_alarm).filter(|field| field.0 == best.0).last().or(Some(best))
+    };
+    distinct(
+        failures
+            .map(|line| &*line.text)
+            .filter(|text| is_final(text))
+            .filter_map(best)
+            .map(|(_, value)| value),
+    )
+}
+
+/// Returns the record that an error names in a property, which Node prints under its trace.
+pub fn in_properties(streams: &[Stream], (stream, error): Position) -> Vec<String> {
+    let lines = &streams[stream].lines[error..];
+    let below = lines[1..].iter().take_while(|line| line.indent() > lines[0].indent());
+    let properties = below.filter_map(|line| line.text.trim().trim_end_matches(',').split_once(": "));
+    let named =
+        properties.filter(|(key, value)| names_record(key) && !is_part_of_run(key) && !value.contains(' '));
+    distinct(named.map(|(_, value)| name::of(value)).take(1))
+}
+
+fn id_stem(key: &str) -> Option<&str> {
+    ["_id", "Id", "ID", "_no", "_number", "Number"].iter().find_map(|ending| key.strip_suffix(ending))
+}
+
+fn names_record(key: &str) -> bool {
+    id_stem(key).is_some_and(|stem| !stem.ends_with("line") && !stem.ends_with("Line"))
+        || LABELS.contains(&key)
+        || ["sku", "slug", "ref", "uuid"].contains(&key)
+}
+
+fn is_part_of_run(key: &str) -> bool {
+    id_stem(key).is_some_and(|stem| PARTS_OF_RUN.iter().any(|word| stem.eq_ignore_ascii_case(word)))
+}
+
+/// Returns the fields of a line of JSON or of `key=value` pairs.
+fn fields(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    memchr::memchr2_iter(b':', b'=', text.as_bytes()).filter_map(|at| {
+        let (before, after) = (&text[..at], &text[at + 1..]);
+        let (before, after) = match text.as_bytes()[at] {
+            b':' => (before.strip_suffix('"')?, after.trim_start()),
+            _ => (before, after),
+        };
+        let key = &before[before.len()
+            - run_length_back(before.as_bytes(), |byte| {
+                byte.is_ascii_alphanumeric() || b"_-".contains(&byte)
+            })..];
+        let value = match after.strip_prefix(['"', '\'']) {
+            Some(quoted) => quoted.split(&after[..1]).next(),
+            None => after.split([' ', ',', '}', ')']).next(),
+        };
+        value.filter(|_| key.contains(|c: char| c.is_ascii_lowercase())).map(|value| (key, value))
+    })
+}

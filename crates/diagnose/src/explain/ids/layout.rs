@@ -1,0 +1,115 @@
+//! Finds what failed by where its name stands: in a heading, a list or a trace.
+
+use super::{MOST_CALM_LINES, distinct, is_label, like_errors};
+use crate::formats::{self, name, outcome};
+use crate::line::{Line, Role};
+use crate::stream::{Position, Stream};
+
+/// How far above an error the name of its test may stand.
+const HEADING_REACH: usize = 30;
+
+/// Returns the names that stand above the errors: that of a test that has started, or a field such as `id: r7`.
+pub fn under_headings(streams: &[Stream], error: Position) -> Vec<String> {
+    let lines = &streams[error.0].lines;
+    let heading = |index: usize| {
+        let above =
+            (0..index).rev().take(HEADING_REACH).take_while(|&above| lines[above].role() != Role::Passed);
+        above.enumerate().find_map(|(distance, above)| match lines[above].role() {
+            Role::TestStart => lines[above].meaning.id.as_deref(),
+            // A file of tests that could not be loaded has no other name.
+            Role::FailedTest => {
+                lines[above].text.split_whitespace().nth(1).filter(|word| formats::place::is_path(word))
+            }
+            // Catch2 sets a test's name between two rules, above its place.
+            Role::Plain if is_ruled(&lines[above.saturating_sub(1)..]) => Some(lines[above].text.trim()),
+            _ => {
+                let (key, value) = lines[above].text.trim_start_matches([' ', '-']).split_once(": ")?;
+                (distance < 4 && is_label(key) && name::is_identifier(value)).then(|| name::of(value))
+            }
+        })
+    };
+    distinct(like_errors(streams, error).filter_map(heading))
+}
+
+fn is_ruled(lines: &[Line]) -> bool {
+    let is_rule = |line: &Line| line.text.starts_with("-----");
+    matches!(lines, [above, _, below, place, ..] if is_rule(above) && is_rule(below) && place.role() == Role::Frame)
+}
+
+/// Returns the names in a list under a line such as `2 documents failed:`.
+pub fn in_lists(streams: &[Stream], _: Position) -> Vec<String> {
+    let (mut names, mut heading) = (Vec::new(), None);
+    for line in streams.iter().flat_map(Stream::lines_of_failed_steps) {
+        let text = formats::body(&line.text).trim();
+        let item = text.trim_start_matches(['-', '*', '•', ' ']);
+        if let Some(indent) = heading
+            && (line.indent() > indent || item.len() < text.len())
+        {
+            let name = item.split([' ', ',']).next().unwrap_or_default();
+            let rest = &item[name.len()..];
+            let stands_apart =
+                name.ends_with(':') || rest.is_empty() || rest.starts_with(" (") || rest.starts_with(" - ");
+            let is_name = stands_apart
+                && line.role().is_free_text()
+                && line.meaning.place.is_none()
+                && name::is_identifier(name)
+                && !name.contains('\'');
+            names.extend(is_name.then(|| name::of(name)));
+            continue;
+        }
+        // A short list may stand on the heading's own line.
+        if let Some((_, list)) = text
+            .split_once(": ")
+            .filter(|(label, _)| label.to_ascii_lowercase().starts_with("failed") && label.len() < 16)
+            && list.split(", ").all(|item| name::is_identifier(item) && !item.contains(':'))
+            && line.role() != Role::Verdict
+        {
+            names.extend(list.split(", "));
+        }
+        heading = (line.role().states_failure() && heads_list(text)).then(|| line.indent());
+    }
+    distinct(names.into_iter())
+}
+
+/// It counts what failed, or speaks of several.
+fn heads_list(text: &str) -> bool {
+    let Some(text) = text.strip_suffix(':').map(str::to_ascii_lowercase) else { return false };
+    text.contains("fail") && text.split(' ').any(|word| word.ends_with('s') || word.parse::<u32>().is_ok())
+}
+
+/// Returns the names that open the errors, or stand above them, where others are followed by `ok`.
+pub fn among_passes(streams: &[Stream], error: Position) -> Vec<String> {
+    let lines = &streams[error.0].lines;
+    let passes = |count| {
+        let is_pass = |line: &&Line| {
+            let words = || formats::body(&line.text).split_whitespace();
+            words().count() == count && words().next_back().is_some_and(outcome::is_pass)
+        };
+        lines.iter().take(MOST_CALM_LINES).filter(is_pass).count() > 1
+    };
+    let (is_beside, is_above) = (passes(2), passes(1));
+    let name = |index: usize| {
+        let first = formats::body(&lines[index].text).split_whitespace().next()?;
+        let above = lines[..index].last().filter(|above| is_above && above.indent() < lines[index].indent());
+        let name = above.map(|above| above.text.trim()).or(first.strip_suffix(':').filter(|_| is_beside))?;
+        (!name.contains([' ', ':']) && formats::meaning(&format!("{name}: ")).role == Role::Plain)
+            .then_some(name)
+    };
+    distinct(like_errors(streams, error).filter_map(name))
+}
+
+/// Returns the test function that the error's trace passes through.
+pub fn in_trace(streams: &[Stream], (stream, error): Position) -> Vec<String> {
+    let lines = &streams[stream].lines;
+    let is_trace = |line: &&Line| matches!(line.role(), Role::Frame | Role::Source | Role::Noise);
+    let trace = lines[..error]
+        .iter()
+        .rev()
+        .take_while(is_trace)
+        .chain(lines[error + 1..].iter().take_while(is_trace));
+    let functions =
+        trace.filter_map(|line| line.own_location()?.function.as_deref()?.rsplit(['.', ':']).next());
+    distinct(
+        functions.filter(|function| function.starts_with("test") && name::is_identifier(function)).take(1),
+    )
+}

@@ -1,0 +1,64 @@
+//! Finds the tests or records that failed.
+
+mod fields;
+mod layout;
+mod words;
+
+use foldhash::HashSet;
+
+use crate::formats::phrases::{self, Phrase};
+use crate::line::{Line, Role};
+use crate::stream::{Position, Stream};
+use crate::text::outline;
+use fields::{in_fields, in_properties};
+use layout::{among_passes, in_lists, in_trace, under_headings};
+use words::in_words;
+
+/// A word that a record's name tends to follow.
+const LABELS: [&str; 8] = ["id", "record", "job", "task", "item", "ticket", "case", "order"];
+/// How many other names with its stem make a name a record's.
+const LEAST_SIBLINGS: usize = 3;
+const MOST_CALM_LINES: usize = 2000;
+
+/// Returns the IDs that a known format gives.
+pub fn declared(streams: &[Stream]) -> Vec<String> {
+    let lines = || streams.iter().flat_map(Stream::lines_of_failed_steps);
+    // Ninja names a target as TestNG names a test.
+    let is_test_run = lines().any(|line| line.role() == Role::Passed);
+    let has_failed =
+        |line: &&Line| line.role() != Role::TestStart && (is_test_run || line.role() != Role::Verdict);
+    distinct(lines().filter(has_failed).filter_map(|line| line.meaning.id.as_deref()))
+}
+
+/// Returns what the `error`, and the errors like it, are about, where no format says so.
+pub fn mentioned(streams: &[Stream], error: Position) -> Vec<String> {
+    let ways = [in_fields, under_headings, in_lists, in_words, among_passes, in_trace, in_properties];
+    ways.iter().map(|way| way(streams, error)).find(|ids| !ids.is_empty()).unwrap_or_default()
+}
+
+/// Returns the index of each line in the stream of `error` that reports a failure as that does.
+fn like_errors(streams: &[Stream], (stream, error): Position) -> impl Iterator<Item = usize> {
+    let Stream { lines, scores, .. } = &streams[stream];
+    let kind = |line: &Line| (line.role(), if line.role() == Role::Raised { 0 } else { outline(&line.text) });
+    let wanted = kind(&lines[error]);
+    (0..lines.len()).filter(move |&index| {
+        let line = &lines[index];
+        scores[index].in_failed_step
+            && line.role() == wanted.0
+            && kind(line) == wanted
+            && is_final(&line.text)
+    })
+}
+
+fn is_final(text: &str) -> bool {
+    !phrases::of(text).has(Phrase::Overcome)
+}
+
+fn is_label(word: &str) -> bool {
+    LABELS.iter().any(|label| word.rsplit('_').next().is_some_and(|last| last.eq_ignore_ascii_case(label)))
+}
+
+fn distinct<'a>(ids: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut seen = HashSet::default();
+    ids.filter(|id| id.contains(char::is_alphanumeric) && seen.insert(*id)).map(str::to_owned).collect()
+}

@@ -1,0 +1,105 @@
+//! Finds the records that an error names in its own words.
+
+use std::cmp::Reverse;
+
+use foldhash::{HashMap, HashSet};
+
+use super::{LEAST_SIBLINGS, MOST_CALM_LINES, distinct, is_final, is_label, like_errors};
+use crate::explain::clues::above_trace;
+use crate::formats::name;
+use crate::line::{Line, Role};
+use crate::stream::{Position, Stream};
+
+/// Files of these kinds are worked on one by one, and are no code.
+#[rustfmt::skip]
+const DATA_ENDINGS: [&str; 19] = [
+    "csv", "tsv", "xml", "xlsx", "parquet", "txt", "md", "html", "pdf", "docx", "svg", "png", "jpg", "jpeg", "gif", "mp3", "mp4", "wav", "zip",
+];
+
+/// Returns the names in the errors' own words: as in `job j7`, or as in `r17` where `r16` and `r18` went well.
+pub fn in_words(streams: &[Stream], error: Position) -> Vec<String> {
+    let mut siblings = HashMap::<String, HashSet<&str>>::default();
+    let lines = streams.iter().flat_map(Stream::lines_of_failed_steps);
+    for line in lines.filter(|line| matches!(line.role(), Role::Plain | Role::Passed)).take(MOST_CALM_LINES) {
+        for (family, name) in names(line) {
+            siblings.entry(family).or_default().insert(name);
+        }
+    }
+    let lines = &streams[error.0].lines;
+    let in_line = |line| {
+        // A worker's name has a few siblings, and a record's many.
+        let counted = names(line).filter_map(|(family, name)| Some((siblings.get(&family)?.len(), name)));
+        let best =
+            counted.filter(|(count, _)| *count >= LEAST_SIBLINGS).min_by_key(|(count, _)| Reverse(*count));
+        labelled(line).or(best.map(|(_, name)| name)).or_else(|| said_to_fail(line))
+    };
+    let about = |index: usize| {
+        let is_raised = lines[index].role() == Role::Raised;
+        // Python prints the notes of an exception under it.
+        let note = lines.get(index + 1).filter(|_| is_raised && lines.len() == index + 2);
+        // The line before may say what was begun, or what failed. One that says what was done is about another record.
+        let lead = if is_raised { above_trace(&lines[..index]) } else { lines[..index].last() };
+        let lead = lead.filter(|lead| {
+            lead.role().states_failure()
+                || lead.role() == Role::Plain
+                    && lead.text.split(' ').any(|word| word.len() > 5 && word.ends_with("ing"))
+        });
+        [Some(&lines[index]), note, lead.filter(|lead| is_final(&lead.text))]
+            .into_iter()
+            .flatten()
+            .find_map(in_line)
+    };
+    distinct(like_errors(streams, error).filter_map(about))
+}
+
+/// Returns the words of `line` that could be names, each with its family: `r` for `r17`, and `csv` for `a.csv`.
+fn names(line: &Line) -> impl Iterator<Item = (String, &str)> {
+    let own_file = line.meaning.place.as_ref().map(|place| &*place.location.file);
+    words(&line.text).filter(move |word| Some(*word) != own_file).filter_map(|word| {
+        let family = match word.rsplit_once('.') {
+            Some((_, ending)) => DATA_ENDINGS.contains(&ending).then(|| ending.to_owned()),
+            None if word.len() == "00000000-0000-0000-0000-000000000000".len()
+                && word.matches('-').count() == 4 =>
+            {
+                Some(String::new())
+            }
+            None => (word.starts_with(char::is_alphabetic) && has_digit(word) && !word.contains('/'))
+                .then(|| word.replace(|c: char| c.is_ascii_digit(), "")),
+        };
+        Some((family?, word))
+    })
+}
+
+fn labelled(line: &Line) -> Option<&str> {
+    let text = line.meaning.place.is_none().then_some(&*line.text)?;
+    let is_name = |label: &str, word: &str| match label {
+        "test" => name::is_identifier(word) && !word.contains(['.', '/']),
+        // A bare number after these counts things, or names a run.
+        "job" | "task" | "case" | "id" | "Job" | "Task" | "ID" => {
+            has_digit(word) && word.parse::<u32>().is_err()
+        }
+        _ => is_label(label) && has_digit(word),
+    };
+    words(text).zip(words(text).skip(1)).find(|(label, name)| is_name(label, name)).map(|(_, name)| name)
+}
+
+/// Reads `Migration 002-email failed`.
+fn said_to_fail(line: &Line) -> Option<&str> {
+    let words: Vec<&str> = line.text.split(' ').filter(|word| !word.starts_with('(')).collect();
+    words.windows(3).find_map(|words| {
+        let is_noun = words[0].bytes().all(|byte| byte.is_ascii_alphabetic())
+            && !words[0].eq_ignore_ascii_case("command");
+        let is_name =
+            has_digit(words[1]) && name::is_identifier(words[1]) && !words[1].contains(['/', ':', '`', '=']);
+        (is_noun && is_name && words[2].starts_with("failed")).then(|| name::of(words[1]))
+    })
+}
+
+fn has_digit(word: &str) -> bool {
+    word.contains(|c: char| c.is_ascii_digit())
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-' | '.' | '/'));
+    words.map(|word| word.trim_end_matches('.')).filter(|word| !word.is_empty())
+}
