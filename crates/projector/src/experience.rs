@@ -28,7 +28,7 @@ impl GroupKey {
 }
 
 /// What has come of a record since an attempt took it up, and before the next did.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Fate {
     /// It has not moved.
     Nothing,
@@ -51,6 +51,20 @@ pub struct Member {
     pub fate: Fate,
     /// The attempt's failure was put down to it.
     pub is_blamed: bool,
+    /// An earlier attempt had done its work, well or badly.
+    pub is_repeat: bool,
+}
+
+impl Member {
+    /// Says whether it is finished.
+    pub fn is_done(&self) -> bool {
+        self.fate == Fate::Finished
+    }
+
+    /// Says whether nothing shows that it can move forward.
+    pub fn is_in_doubt(&self) -> bool {
+        self.fate == Fate::Nothing
+    }
 }
 
 /// One attempt.
@@ -192,6 +206,11 @@ impl Projection {
             let record = self.records.get_mut(*id)?;
             // A `handoff` may name a record twice.
             if record.last_noted <= first {
+                let earlier =
+                    record.last_noted.checked_sub(*dropped + 1).map(|place| members[place as usize]);
+                let was_worked = |it: Member| it.is_repeat || it.is_blamed || it.fate != Fate::Nothing;
+                let is_repeat = earlier.filter(|it| it.fate != Fate::Retried).is_some_and(was_worked)
+                    || record.task().tries.shared.is_some();
                 size += 1;
                 record.last_noted = first + size as u64;
                 is_partial |= record.awaits_receipt;
@@ -200,6 +219,7 @@ impl Projection {
                     group: record.group,
                     fate: Fate::Nothing,
                     is_blamed: false,
+                    is_repeat,
                 });
             }
         }

@@ -95,7 +95,7 @@ impl Costs {
         let is_bound = lesson.ran_out && lesson.done == 0;
         let mut next = if is_bound { 1.0 } else { 0.5 };
         for part in &lesson.parts {
-            let is_whole = part.is_done || part.is_blamed || lesson.parts.len() == 1 || is_bound && !keeps;
+            let is_whole = part.is_done() || part.is_blamed || lesson.parts.len() == 1 || is_bound && !keeps;
             if !is_whole && !lesson.ran_out {
                 // The failure may have come at any point.
                 return 1.0;

@@ -2,28 +2,19 @@
 
 use hashbrown::HashMap;
 use unstall_events::Outcome::{BudgetExceeded, Done};
-use unstall_projector::{Fate, GroupKey, Projection, RecordId, Stale};
+use unstall_projector::{Fate, GroupKey, Member, Projection, RecordId, Stale};
 
 /// A run-out that a later success outlasts by this factor met no limit that can be predicted.
 const OUTLASTED: f64 = 1.4;
 /// If all of a run's attempts take fewer seconds, their times show little but how busy the machine was.
 const TOO_SHORT: u64 = 60;
-
-/// One record's part in an attempt.
-pub(super) struct Part {
-    pub id: RecordId,
-    pub group: GroupKey,
-    pub is_done: bool,
-    /// It has not moved forward, then or since.
-    pub is_in_doubt: bool,
-    pub is_blamed: bool,
-    /// An earlier attempt did its work, well or badly.
-    pub is_repeat: bool,
-}
+/// With no times, a limit is tested again after so many attempts for each that met it. It may have been chance.
+const RETEST_AFTER: usize = 10;
 
 /// A fair attempt, which did `done` of its records in `work` effective seconds.
 pub(super) struct Lesson {
-    pub parts: Vec<Part>,
+    /// One that it did is finished. Any other has advanced, if it has moved forward then or since.
+    pub parts: Vec<Member>,
     pub done: usize,
     pub work: f64,
     pub is_success: bool,
@@ -47,15 +38,12 @@ pub(super) struct History {
 impl History {
     /// Reads the projection's trials. `groups` stands in where the log gives no group.
     pub fn of(state: &Projection, groups: &HashMap<RecordId, GroupKey>, lands: bool) -> Result<Self, Stale> {
-        let (trials, mut first_worked) = (state.trials()?, HashMap::new());
-        for (number, (_, members)) in trials.iter().enumerate().rev() {
-            let worked = members.iter().filter(|it| it.is_blamed || it.fate != Fate::Nothing);
-            first_worked.extend(worked.map(|it| (it.record, number)));
-        }
+        let trials = state.trials()?;
         let is_timed = !lands || trials.iter().any(|(it, _)| it.is_fair && it.work.as_secs() >= TOO_SHORT);
         let (mut lessons, mut later, mut longest) = (Vec::new(), HashMap::new(), 0.0_f64);
+        let cuts = Vec::from_iter(trials.iter().filter(|it| it.0.outcome == Some(BudgetExceeded)));
         let mut votes = [if lands { 20 } else { 0 }; 2];
-        for (number, (trial, members)) in trials.iter().enumerate().rev() {
+        for (trial, members) in trials.iter().rev() {
             let (ends_freely, is_cut) = (trial.outcome == Some(Done), trial.outcome == Some(BudgetExceeded));
             let claims_success = ends_freely || trial.outcome.is_none();
             let (mut parts, mut is_void) = (Vec::new(), !trial.is_fair || members.is_empty());
@@ -65,17 +53,13 @@ impl History {
                     *fate = member.fate;
                 }
                 is_void |= *fate == Fate::Retried;
-                parts.push(Part {
-                    id: member.record,
-                    group: groups.get(&member.record).copied().unwrap_or(member.group),
-                    is_done: member.fate == Fate::Finished || member.fate == Fate::Advanced && claims_success,
-                    is_in_doubt: *fate == Fate::Nothing,
-                    is_blamed: member.is_blamed,
-                    is_repeat: first_worked.get(&member.record).is_some_and(|first| *first < number),
-                });
+                let is_done = member.is_done() || member.fate == Fate::Advanced && claims_success;
+                let fate = if is_done { Fate::Finished } else { Fate::Advanced.min(*fate) };
+                let group = groups.get(&member.record).copied().unwrap_or(member.group);
+                parts.push(Member { fate, group, ..*member });
             }
-            let done = parts.iter().filter(|part| part.is_done).count();
-            let reached = parts.iter().rposition(|it| it.is_done || it.is_blamed).map(|last| last + 1);
+            let done = parts.iter().filter(|part| part.is_done()).count();
+            let reached = parts.iter().rposition(|it| it.is_done() || it.is_blamed).map(|last| last + 1);
             // A worker that stops of its own accord has not failed at the records that it never reached.
             parts.truncate(reached.filter(|_| ends_freely).unwrap_or(usize::MAX));
             let is_success = done == parts.len();
@@ -92,7 +76,10 @@ impl History {
             let mut twins = trials.iter().filter(|it| it.0.work.abs_diff(trial.work) < trial.work / 50);
             let mut is_timer = || work >= longest && twins.any(|(_, others)| others.len() != parts.len());
             let is_cut = is_cut || trial.outcome.is_none() && is_timer();
-            let ran_out = is_cut && !is_success && longest <= OUTLASTED * work;
+            // A count shows no limit if one of the records runs out even alone.
+            let hangs = |it: &Member| cuts.iter().any(|cut| cut.1.len() == 1 && cut.1[0].record == it.record);
+            let is_limit = is_timed || lessons.len() < RETEST_AFTER * cuts.len() && !parts.iter().any(hangs);
+            let ran_out = is_cut && is_limit && !is_success && longest <= OUTLASTED * work;
             if is_success {
                 longest = longest.max(work);
             } else if parts.len() > 1 {

@@ -11,9 +11,9 @@ mod risks;
 
 use hashbrown::HashMap;
 use unstall_events::count;
-use unstall_projector::Stale;
+use unstall_projector::{Member, Stale};
 
-use self::lessons::{History, Lesson, Part};
+use self::lessons::{History, Lesson};
 use self::price::Model;
 use self::risks::Risks;
 use crate::Rules;
@@ -48,14 +48,14 @@ pub(crate) fn propose(situation: &Situation<'_>, max: usize, rules: &Rules) -> R
 
     let (mut coming, mut rider, mut most) = (Vec::new(), None, max);
     // The worker has been seen to finish records after one that failed.
-    let goes_on = lessons.iter().any(|it| it.parts[it.done..].iter().any(|part| part.is_done));
+    let goes_on = lessons.iter().any(|it| it.parts[it.done..].iter().any(Member::is_done));
     for free in head.iter().copied() {
         let state = free.id.map(|id| projection.record(id)).transpose()?;
         // Where changes are judged one by one, a record sinks no other, and becomes stuck in any batch.
         let state = state.filter(|it| !it.task().tries.is_judged);
         let (tries, blames) = state.map_or((0, 0), |it| (it.times_tried, it.times_blamed));
         let is_suspect = blames > 0 || tries > 0 && risks.of(free.id) > SUSPECT;
-        let is_it = |part: &Part| Some(part.id) == free.id;
+        let is_it = |part: &Member| Some(part.record) == free.id;
         let sank = |it: &Lesson| it.done == 0 && it.parts[1..].last().is_some_and(is_it);
         let spare = tries.saturating_sub(FREE_TRIES);
         if !is_suspect {

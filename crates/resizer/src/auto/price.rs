@@ -12,8 +12,6 @@ use crate::survey::Free;
 const MAX_OUTLOOKS: usize = 1000;
 /// The share of an attempt that is at first taken for overhead: of any, and of a run's conversation.
 const OVERHEAD: (f64, f64) = (0.2, 0.1);
-/// With no times, a limit is tested again after so many attempts for each that met it. It may have been chance.
-const RETEST_AFTER: usize = 10;
 
 /// What an attempt on a batch can be expected to bring.
 struct Outlook {
@@ -40,17 +38,14 @@ impl<'a> Model<'a> {
     pub fn fit(history: &'a History, risks: &'a Risks, coming: &[&'a Free<'a>], max: usize) -> Self {
         let History { lessons, lands, is_timed, keeps } = history;
         let strain = risks.strain(lessons, max.min(coming.len()), keeps[0]);
-        // A run's retry goes on from earlier work, and a bad record may run out an attempt of any size.
-        let is_retry = |it: &Lesson| *lands && it.parts.iter().all(|part| part.is_repeat);
-        let all: Vec<_> = lessons.iter().filter(|it| !is_retry(it)).collect();
-        let clean: Vec<_> = all.iter().copied().filter(|it| !it.ran_out || risks.clean(it) > 0.3).collect();
-        let mut limits = limits(if *is_timed { &all } else { &clean });
-        let timed = Costs::fit(&clean, if *lands { OVERHEAD.1 } else { OVERHEAD.0 }, keeps[1]);
+        // A run's retry goes on from earlier work, so it says nothing of costs or limits.
+        let is_first_try = |it: &&Lesson| !lands || it.parts.iter().any(|part| !part.is_repeat);
+        let first_tries: Vec<_> = lessons.iter().filter(is_first_try).collect();
+        let mut limits = limits(&first_tries);
+        let timed = Costs::fit(&first_tries, if *lands { OVERHEAD.1 } else { OVERHEAD.0 }, keeps[1]);
         let mut costs = timed.filter(|_| *is_timed).unwrap_or_else(|| {
-            let since = clean.iter().rev().take_while(|it| !it.ran_out).count();
-            limits.retain(|_| since < RETEST_AFTER * clean.iter().filter(|it| it.ran_out).count());
             // Each record counts as 1. The fewer of them fill a conversation, the less its start is beside them.
-            let overhead = limits.iter().map(|it| OVERHEAD.1 * it.work).fold(1.0, f64::min);
+            let overhead = limits.iter().map(|it| OVERHEAD.1 * it.work).fold(0.8, f64::min);
             limits.iter_mut().for_each(|limit| limit.work += overhead);
             Costs::new(overhead, 1.0, GroupKey::default())
         });

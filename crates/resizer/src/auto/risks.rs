@@ -1,9 +1,9 @@
 //! Learns why attempts fail: a bad record, which can never succeed, or a batch that is too long for the worker.
 
 use hashbrown::HashMap;
-use unstall_projector::RecordId;
+use unstall_projector::{Member, RecordId};
 
-use super::lessons::{History, Lesson, Part};
+use super::lessons::{History, Lesson};
 
 /// Beliefs before any attempt, each with the number of cases that it counts as.
 const BAD_SHARE: (f64, f64) = (0.008, 40.0);
@@ -28,32 +28,29 @@ impl Risks {
         let after = |(prior, weight), hits: f64, all: usize| (prior * weight + hits) / (weight + all as f64);
         // Only a record that fails by itself, and has not succeeded since, shows how bad records behave.
         let alone: Vec<_> =
-            lessons.iter().filter(|it| it.parts.len() == 1 && it.parts[0].is_in_doubt).collect();
+            lessons.iter().filter(|it| it.parts.len() == 1 && it.parts[0].is_in_doubt()).collect();
         let share = |prior, hits: usize| after(prior, hits as f64, alone.len());
         let true_blame = share(TRUE_BLAME, alone.iter().filter(|it| it.parts[0].is_blamed).count()).min(0.9);
         let hangs = share(HANGS, alone.iter().filter(|it| it.ran_out).count());
-        let done: usize = lessons.iter().map(|it| it.done).sum();
-        // The share is first guessed from the failures alone, of which a bad record has about three.
-        let bad_share = after(BAD_SHARE, alone.len() as f64 / 3.0, done + alone.len());
-        let mut risks = Self { true_blame, hangs, accused: HashMap::new(), bad_share };
+        let mut risks = Self { true_blame, hangs, accused: HashMap::new(), bad_share: BAD_SHARE.0 };
         let (mut bad, shows_where) = (0.0, keeps[1]);
         // Later attempts are narrower, so they go first and explain the earlier ones away.
         for lesson in lessons.iter().rev() {
             let Lesson { parts, done, ran_out, .. } = lesson;
             let (size, blamed) = (parts.len() as f64, parts.iter().filter(|it| it.is_blamed).count());
-            let stop = parts.iter().find(|it| !it.is_done && !it.is_blamed).map(|it| it.id);
+            let stop = parts.iter().find(|it| !it.is_done() && !it.is_blamed).map(|it| it.record);
             // How much likelier this end is if the record is bad. Mere luck would have pointed to any of them.
-            let evidence = |part: &Part| match blamed {
+            let evidence = |part: &Member| match blamed {
                 _ if part.is_blamed => true_blame / (LUCK * FALSE_BLAME) * size / blamed as f64,
-                _ if *ran_out && shows_where && Some(part.id) != stop => 1.0,
+                _ if *ran_out && shows_where && Some(part.record) != stop => 1.0,
                 _ if *ran_out && shows_where && *done == 0 => size / LUCK,
                 _ if *ran_out => (if size == 1.0 { 1.0 } else { hangs + LUCK }) / LUCK,
                 0 => (1.0 - true_blame) / (LUCK * (1.0 - FALSE_BLAME)) * size / (size - *done as f64),
                 _ => 1.0,
             };
-            let odds = |part: &Part| evidence(part) / (1.0 / risks.of(Some(part.id)) - 1.0);
-            let cases: Vec<_> =
-                parts.iter().filter(|it| it.is_in_doubt).map(|it| (it.id, odds(it))).collect();
+            let odds = |part: &Member| evidence(part) / (1.0 / risks.of(Some(part.record)) - 1.0);
+            let in_doubt = parts.iter().filter(|it| it.is_in_doubt());
+            let cases: Vec<_> = in_doubt.map(|it| (it.record, odds(it))).collect();
             let all: f64 = cases.iter().map(|case| case.1).sum();
             for (id, own) in cases {
                 // It is the cause, or else another is and it is as likely to be bad as before.
@@ -61,6 +58,7 @@ impl Risks {
                 bad += chance - risks.accused.insert(id, chance).unwrap_or(0.0);
             }
         }
+        let done: usize = lessons.iter().map(|it| it.done).sum();
         risks.bad_share = after(BAD_SHARE, bad, risks.accused.len() + done);
         risks
     }
@@ -68,12 +66,6 @@ impl Risks {
     /// Returns the chance that a record is bad.
     pub fn of(&self, id: Option<RecordId>) -> f64 {
         id.and_then(|id| self.accused.get(&id)).copied().unwrap_or(self.bad_share)
-    }
-
-    /// Returns the chance that no bad record ended an attempt.
-    pub fn clean(&self, lesson: &Lesson) -> f64 {
-        let suspects = lesson.parts.iter().filter(|it| it.is_in_doubt && !(it.is_blamed && lesson.done > 0));
-        suspects.map(|it| 1.0 - self.of(Some(it.id))).product()
     }
 
     /// Returns, for each size from 1 to `most`, the share of a batch that is lost to its size.
@@ -85,14 +77,17 @@ impl Risks {
         let mut cases = vec![[0.0; 2]; largest];
         for lesson in lessons {
             let places = lesson.parts.iter().zip(&mut cases).filter(|(it, _)| keeps && !it.is_repeat);
-            for (part, case) in places.filter(|(it, _)| it.is_done || it.is_blamed) {
-                case[usize::from(part.is_done)] += lesson.weight;
+            for (part, case) in places.filter(|(it, _)| it.is_done() || it.is_blamed) {
+                case[usize::from(part.is_done())] += lesson.weight;
             }
-            let weight = if keeps || lesson.ran_out { 0.0 } else { lesson.weight * self.clean(lesson) };
+            // A failure counts only as far as no bad record explains it.
+            let clean =
+                lesson.parts.iter().filter(|it| it.is_in_doubt()).map(|it| 1.0 - self.of(Some(it.record)));
+            let weight = if keeps || lesson.ran_out { 0.0 } else { lesson.weight * clean.product::<f64>() };
             cases[lesson.parts.len() - 1][usize::from(lesson.is_success)] += weight;
         }
         // Each curve has a hazard at the largest size. Records that fail singly often do so at any place.
-        let (flat, sloppy) = if keeps { (27.0, 1.0_f64) } else { (9.0, 0.25) };
+        let (flat, sloppy) = if keeps { (20.0, 1.0_f64) } else { (9.0, 0.25) };
         let curves = [(0.0, flat)].into_iter().chain((-5..4).map(|step| (2_f64.powi(step), 1.0)));
         let (mut lost, mut total) = (vec![0.0; most], 0.0);
         for (scale, prior) in curves {
