@@ -27,6 +27,14 @@ SETS: dict[str, str] = {
     "tuning": "Tuned on",
 }
 PEERS: list[str] = ["One at a time", "Halving", "AIMD", "`--batch 12`"]
+CAUSES: list[str] = [
+    "More starts",
+    "Random failures",
+    "Finding the limit",
+    "Running out later",
+    "Bad records in a batch",
+    "Bad records alone",
+]
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,7 @@ class Score:
 
     scenario: str
     auto: float
+    causes: list[float]
     peers: list[float]
     left_stuck: int
 
@@ -47,11 +56,15 @@ class Score:
         return (100 + self.auto) / (100 + self.best_peer)
 
 
+def percent(shares: list[float]) -> list[float]:
+    return [100 * share for share in shares]
+
+
 def read_scores(text: str) -> dict[str, list[Score]]:
     sets = json.loads(text)
     return {
         title: [
-            Score(it["scenario"], 100 * it["auto"], [100 * peer for peer in it["peers"]], it["leftStuck"])
+            Score(it["scenario"], 100 * it["auto"], percent(it["causes"]), percent(it["peers"]), it["leftStuck"])
             for it in sets[key]
         ]
         for key, title in SETS.items()
@@ -93,6 +106,14 @@ def summary(sets: dict[str, list[Score]]) -> Iterator[str]:
         yield f"| {title} | {wastes} | {slower} of {len(scores)} | {stuck} |"
 
 
+def causes(sets: dict[str, list[Score]]) -> Iterator[str]:
+    yield f"| Points of `auto`'s waste | {' | '.join(CAUSES)} |"
+    yield "| --- |" + " --: |" * len(CAUSES)
+    for title, scores in sets.items():
+        columns = zip(*(score.causes for score in scores), strict=True)
+        yield f"| {title} | {' | '.join(f'{mean(column):.1f}' for column in columns)} |"
+
+
 def table(title: str, scores: list[Score]) -> Iterator[str]:
     yield f"| {title} | `auto` | {' | '.join(PEERS)} |"
     yield "| --- |" + " --: |" * (1 + len(PEERS))
@@ -131,7 +152,7 @@ def plot(scores: list[Score]) -> Iterator[str]:
 def main() -> None:
     sets = read_scores(sys.stdin.read())
     listed = [SETS["heldOut"], SETS["landing"]]
-    for lines in (summary(sets), *(table(title, sets[title]) for title in listed)):
+    for lines in (summary(sets), causes(sets), *(table(title, sets[title]) for title in listed)):
         print("\n".join(lines), end="\n\n")
     (ROOT / "docs" / "planner.svg").write_text("\n".join(plot(sets[SETS["heldOut"]])) + "\n")
 

@@ -13,9 +13,9 @@ const TERMS: usize = 17;
 /// The scatter that is expected at first, and how many attempts that belief counts as.
 const FIRST_SCATTER: (f64, f64) = (0.16, 3.0);
 /// The odds that costs jump before an attempt, and the variance of a jump as a share of their square.
-const JUMP: (f64, f64) = (0.02, 2.0);
+const JUMP: (f64, f64) = (0.02, 1.5);
 /// How many beliefs about when they last jumped are followed.
-const BELIEFS: usize = 3;
+const BELIEFS: usize = 4;
 
 /// How often each term occurs in an attempt. The overhead is first.
 pub(super) type Sum = [f64; TERMS];
