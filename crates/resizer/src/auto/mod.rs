@@ -56,7 +56,7 @@ pub(crate) fn propose(situation: &Situation<'_>, max: usize, rules: &Rules) -> R
         let (tries, blames) = state.map_or((0, 0), |it| (it.times_tried, it.times_blamed));
         let is_suspect = blames > 0 || tries > 0 && risks.of(free.id) > SUSPECT;
         let is_it = |part: &Member| Some(part.record) == free.id;
-        let sank = |it: &Lesson| it.done == 0 && it.parts[1..].last().is_some_and(is_it);
+        let sank = |it: &Lesson| it.done == 0 && it.parts.len() > 1 && it.parts.iter().any(is_it);
         let spare = tries.saturating_sub(FREE_TRIES);
         if !is_suspect {
             // Whatever the model believes, a record that keeps failing ends up alone, where it can become stuck.

@@ -6,7 +6,7 @@ use unstall_projector::{Member, RecordId};
 use super::lessons::{History, Lesson};
 
 /// Beliefs before any attempt, each with the number of cases that it counts as.
-const BAD_SHARE: (f64, f64) = (0.012, 40.0);
+const BAD_SHARE: (f64, f64) = (0.01, 40.0);
 const TRUE_BLAME: (f64, f64) = (0.75, 2.0);
 const HANGS: (f64, f64) = (0.1, 1.0);
 /// The chance that an attempt with no bad record fails or runs out, and that such a failure blames a record.

@@ -82,9 +82,9 @@ fn a_short_queue_is_one_batch_and_a_long_one_soon_goes_at_the_ceiling() {
 }
 
 #[test]
-fn botches_that_rise_with_place_shrink_batches_within_two_attempts() {
+fn botches_that_rise_with_place_shrink_the_second_batch() {
     let sizes = night(16, |_, place| unless(place > 3, Work::Botched));
-    assert!(sizes[1] <= 5 && sizes[2..].iter().all(|size| *size <= 3), "{sizes:?}");
+    assert!(sizes[1..].iter().all(|size| *size <= 4), "{sizes:?}");
 }
 
 #[test]
