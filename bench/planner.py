@@ -64,7 +64,9 @@ def read_scores(text: str) -> dict[str, list[Score]]:
     sets = json.loads(text)
     return {
         title: [
-            Score(it["scenario"], 100 * it["auto"], percent(it["causes"]), percent(it["peers"]), it["leftStuck"])
+            Score(
+                it["scenario"], 100 * it["auto"], percent(it["causes"]), percent(it["peers"]), it["leftStuck"]
+            )
             for it in sets[key]
         ]
         for key, title in SETS.items()

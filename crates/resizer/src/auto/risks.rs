@@ -32,8 +32,10 @@ impl Risks {
         let share = |prior, hits: usize| after(prior, hits as f64, alone.len());
         let true_blame = share(TRUE_BLAME, alone.iter().filter(|it| it.parts[0].is_blamed).count()).min(0.9);
         let hangs = share(HANGS, alone.iter().filter(|it| it.ran_out).count());
-        let mut risks = Self { true_blame, hangs, accused: HashMap::new(), bad_share: BAD_SHARE.0 };
-        let (mut bad, shows_where) = (0.0, keeps[1]);
+        let done: usize = lessons.iter().map(|it| it.done).sum();
+        // The share is first guessed from the failures alone, of which a bad record has about three.
+        let bad_share = after(BAD_SHARE, alone.len() as f64 / 3.0, done + alone.len());
+        let (mut risks, mut bad) = (Self { true_blame, hangs, accused: HashMap::new(), bad_share }, 0.0);
         // Later attempts are narrower, so they go first and explain the earlier ones away.
         for lesson in lessons.iter().rev() {
             let Lesson { parts, done, ran_out, .. } = lesson;
@@ -42,8 +44,8 @@ impl Risks {
             // How much likelier this end is if the record is bad. Mere luck would have pointed to any of them.
             let evidence = |part: &Member| match blamed {
                 _ if part.is_blamed => true_blame / (LUCK * FALSE_BLAME) * size / blamed as f64,
-                _ if *ran_out && shows_where && Some(part.record) != stop => 1.0,
-                _ if *ran_out && shows_where && *done == 0 => size / LUCK,
+                _ if *ran_out && keeps[1] && Some(part.record) != stop => 1.0,
+                _ if *ran_out && keeps[1] && *done == 0 => size / LUCK,
                 _ if *ran_out => (if size == 1.0 { 1.0 } else { hangs + LUCK }) / LUCK,
                 0 => (1.0 - true_blame) / (LUCK * (1.0 - FALSE_BLAME)) * size / (size - *done as f64),
                 _ => 1.0,
@@ -58,7 +60,6 @@ impl Risks {
                 bad += chance - risks.accused.insert(id, chance).unwrap_or(0.0);
             }
         }
-        let done: usize = lessons.iter().map(|it| it.done).sum();
         risks.bad_share = after(BAD_SHARE, bad, risks.accused.len() + done);
         risks
     }
@@ -72,19 +73,18 @@ impl Risks {
     ///
     /// The hazard goes with the square of the size or, if the worker `keeps` its work, of a record's place.
     pub fn strain(&self, lessons: &[Lesson], most: usize, keeps: bool) -> Vec<f64> {
-        // By size or place, the weight of failures and of successes.
         let largest = lessons.iter().map(|it| it.parts.len()).fold(12, usize::max);
+        // By size or place, the weight of failures and of successes.
         let mut cases = vec![[0.0; 2]; largest];
-        for lesson in lessons {
-            let places = lesson.parts.iter().zip(&mut cases).filter(|(it, _)| keeps && !it.is_repeat);
+        for Lesson { parts, ran_out, is_success, weight, .. } in lessons {
+            let places = parts.iter().zip(&mut cases).filter(|(it, _)| keeps && !it.is_repeat);
             for (part, case) in places.filter(|(it, _)| it.is_done() || it.is_blamed) {
-                case[usize::from(part.is_done())] += lesson.weight;
+                case[usize::from(part.is_done())] += weight;
             }
             // A failure counts only as far as no bad record explains it.
-            let clean =
-                lesson.parts.iter().filter(|it| it.is_in_doubt()).map(|it| 1.0 - self.of(Some(it.record)));
-            let weight = if keeps || lesson.ran_out { 0.0 } else { lesson.weight * clean.product::<f64>() };
-            cases[lesson.parts.len() - 1][usize::from(lesson.is_success)] += weight;
+            let clean = parts.iter().filter(|it| it.is_in_doubt()).map(|it| 1.0 - self.of(Some(it.record)));
+            let weight = if keeps || *ran_out { 0.0 } else { weight * clean.product::<f64>() };
+            cases[parts.len() - 1][usize::from(*is_success)] += weight;
         }
         // Each curve has a hazard at the largest size. Records that fail singly often do so at any place.
         let (flat, sloppy) = if keeps { (20.0, 1.0_f64) } else { (9.0, 0.25) };

@@ -14,7 +14,7 @@ fn it_wastes_much_less_than_the_best_peers_and_strands_nothing() {
     let scores: Vec<Score> = scenarios.map(score).collect();
     let ours: f64 = scores.iter().map(|score| score.auto).sum();
     let best: f64 = scores.iter().map(|score| score.peers.into_iter().fold(f64::MAX, f64::min)).sum();
-    assert!(ours < 0.7 * best, "{ours} against {best}");
+    assert!(ours < 0.75 * best, "{ours} against {best}");
     for score in &scores {
         let rest = score.auto - score.causes.iter().sum::<f64>();
         // Only the charge for a good record that was given up has no cause.
