@@ -14,7 +14,7 @@ use scenario::{HELD_OUT, HELD_OUT_LANDING, Scenario, TUNING, drawn};
 use score::Score;
 
 /// The planner was tuned on seeds below this.
-const FIRST_SEED: u64 = 3_000_000;
+const FIRST_SEED: u64 = 4_000_000;
 /// Each scenario is run until about so many records have gone through it, so short queues get more seeds.
 const RECORDS_EACH: usize = 10_000;
 const DRAWN_SCENARIOS: u64 = 100;
