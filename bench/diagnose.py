@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import random
+import statistics
 import subprocess
 from collections.abc import Iterable, Iterator
 from itertools import chain, count, cycle, repeat
@@ -17,6 +18,7 @@ LARGE_BYTES = 200 * MEGABYTE
 WHOLE_BYTES = 4 * MEGABYTE
 MEMORY_LIMIT_MEGABYTES = 100
 GREP = "grep -aiE 'error|fail|exception|panic' -C2 \"$0\" | tail"
+PEER = "grep -C2, then tail"
 SAMPLES = ROOT / "crates/diagnose/tests/outputs"
 
 
@@ -29,6 +31,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     if texts:
         path.write_bytes(sorted(texts, key=len)[len(texts) // 2])
         yield beside_grep(bench, "the CI log of median size", path, rounds=30, limit=None)
+        yield typical_beside_grep(bench, texts, path)
         fill(path, cycle(texts), LARGE_BYTES)
         yield beside_grep(bench, "200 MB of CI logs", path, rounds=5, limit=1.0)
 
@@ -40,12 +43,26 @@ def measure(bench: Bench) -> Iterator[Row]:
 
 
 def beside_grep(bench: Bench, work: str, path: Path, rounds: int, limit: float | None) -> Row:
+    ours, theirs = seconds(bench, path, rounds)
+    return Row(f"diagnose {work}", ours, PEER, theirs, limit)
+
+
+def typical_beside_grep(bench: Bench, texts: list[bytes], path: Path) -> Row:
+    """Logs of one size differ tenfold in how much of them is read, so one of them says little."""
+    times = []
+    for text in texts:
+        path.write_bytes(text)
+        times.append(seconds(bench, path, rounds=3))
+    ours, theirs = (statistics.median(side) for side in zip(*times, strict=True))
+    return Row("diagnose each CI log, median time", ours, PEER, theirs, None)
+
+
+def seconds(bench: Bench, path: Path, rounds: int) -> list[float]:
     def grep() -> None:
         # The C locale is grep's fastest.
         subprocess.run(["sh", "-c", f"LC_ALL=C {GREP}", path], stdout=subprocess.DEVNULL, check=True)
 
-    ours, theirs = side_by_side(lambda: run([bench.unstall, "diagnose", path]), grep, rounds=rounds)
-    return Row(f"diagnose {work}", ours, "grep -C2, then tail", theirs, limit)
+    return side_by_side(lambda: run([bench.unstall, "diagnose", path]), grep, rounds=rounds)
 
 
 def hostile_outputs() -> Iterator[tuple[str, Iterable[bytes], int]]:

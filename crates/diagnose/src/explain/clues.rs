@@ -26,7 +26,7 @@ const REPORT_MARGIN: f32 = 4.0;
 
 /// The name and the value of each clue. Most are 0 or 1.
 pub type Clues = [(&'static str, f32); COUNT];
-const COUNT: usize = 46;
+const COUNT: usize = 48;
 
 /// How much a line says about a failure.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -318,6 +318,8 @@ fn clues(
         ("code", flag(line.own_location().is_none() && is_code(text))),
         ("no alarm", flag(is_remark(line))),
         ("distance of a hint", if role.opens_failure() { 0.0 } else { score.distance.ln_1p() }),
+        ("told again", flag(setting.test == 0 && is_told_again(lines, index))),
+        ("goes on below", flag(role.is_reason() && message.len() > text.len())),
         ("on stderr", flag(number == 1)),
         ("follows its like", flag(setting.follows_its_like)),
         ("its like follows", flag(setting.its_like_follows)),
@@ -348,6 +350,16 @@ fn clues(
             ),
         ),
     ]
+}
+
+/// Tools repeat the error that stopped them in their summary. A runner does so for each test.
+fn is_told_again(lines: &[Line], index: usize) -> bool {
+    const ENDING_BYTES: usize = 32;
+    let text = &*lines[index].text;
+    let ending = &text[text.ceil_char_boundary(text.len().saturating_sub(ENDING_BYTES))..];
+    let is_alarming = |line: &&Line| line.role().states_failure();
+    let again = lines[index + 1..].iter().filter(is_alarming).filter(|line| line.text.ends_with(ending));
+    (1..=2).contains(&again.take(3).count())
 }
 
 /// Go prints what a test logs just as it prints why the test failed.

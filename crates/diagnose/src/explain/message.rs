@@ -11,7 +11,7 @@ const MOST_LINES: usize = 5;
 const ENOUGH_BYTES: usize = 240;
 /// Programs wrap their text at such widths.
 const WRAP_BYTES: std::ops::Range<usize> = 50..130;
-const LABELS: [&str; 12] = [
+const LABELS: [&str; 13] = [
     "# ",
     "=> ",
     "-> ",
@@ -24,6 +24,7 @@ const LABELS: [&str; 12] = [
     "error: ",
     "Caused by: ",
     "[cause]: ",
+    ": ",
 ];
 
 /// Returns the words of the error on line `index`.
@@ -224,7 +225,7 @@ fn is_prose(text: &str) -> bool {
         && !text.ends_with([';', '{', ','])
         && !text.starts_with(['+', '{', '}', '[', '('])
         && !text.contains(" = ")
-        && !text.split_once(": ").is_some_and(|(number, _)| number.parse::<u32>().is_ok())
+        && text.split_once(": ").is_none_or(|(number, _)| number.parse::<u32>().is_err())
 }
 
 fn words(line: &Line) -> String {

@@ -58,11 +58,12 @@ pub fn meaning_of_body(body: &str) -> Meaning {
             let is_program = before.strip_suffix(": ").is_some_and(|name| !name.contains(' '));
             // As in `a.ex:6: (test)`, what follows may only say whose frame it is.
             let remark = after.split_once(' ').map(|(_, remark)| remark);
-            let has_remark = remark.is_some_and(|remark| {
-                !remark.starts_with('›')
-                    && !remark.starts_with("0x")
-                    && !(remark.starts_with('(') && remark.ends_with(')'))
-            });
+            let names_frame = |remark: &str| {
+                remark.starts_with('›')
+                    || remark.starts_with("0x")
+                    || remark.starts_with('(') && remark.ends_with(')')
+            };
+            let has_remark = remark.is_some_and(|remark| !names_frame(remark));
             match (before.is_empty() || is_program, has_remark) {
                 (true, true) if before.is_empty() || after.contains(": ") && !place.is_library => {
                     Role::Finding
