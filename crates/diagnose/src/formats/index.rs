@@ -58,8 +58,8 @@ pub fn match_format(body: &str) -> Option<(Role, Captures<'_>)> {
         let mut possible = by_first[word] & by_last[word];
         while possible != 0 {
             let (pattern, role) = &INDEX.patterns[word * 64 + possible.trailing_zeros() as usize];
-            // A pattern with a fixed start fails at once, and spares many lines their pairs.
-            let is_cheap = present.is_none() && pattern.ends[0].is_some();
+            // The passes that are tried first spare most lines of a long run their pairs.
+            let is_cheap = present.is_none() && *role == Role::Passed && pattern.ends[0].is_some();
             if (is_cheap || pattern.may_match(*present.get_or_insert_with(|| Pairs::of(body))))
                 && let Some(captures) = pattern.captures(body)
             {

@@ -43,7 +43,7 @@ pub fn meaning_of_body(body: &str) -> Meaning {
         None if without_box(body).len() < body.len() => return meaning_of_body(without_box(body)),
         None => {
             let role = role_by_words(body);
-            let outcome = (role.strength() > 0.0).then(|| outcome::read(body)).flatten();
+            let outcome = role.states_failure().then(|| outcome::read(body)).flatten();
             outcome.unwrap_or((role, Captures::default()))
         }
     };

@@ -151,9 +151,10 @@ fn matches<'a>(pattern: &'static str, text: &'a str, captures: &mut Captures<'a>
         *tries > 0 && end >= shortest && {
             *tries -= 1;
             // A test's parameters may hold whatever would end its name.
-            let is_open =
-                part == Part::Title && !later.is_empty() && text[..end].rfind('[') > text[..end].rfind(']');
-            !is_open && matches(later, &text[end..], captures, tries)
+            let is_open = || {
+                part == Part::Title && !later.is_empty() && text[..end].rfind('[') > text[..end].rfind(']')
+            };
+            matches(later, &text[end..], captures, tries) && !is_open()
         }
     };
     let reach = &bytes[..bytes.len().min(longest + 1)];
