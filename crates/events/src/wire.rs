@@ -2,8 +2,6 @@
 //!
 //! The object is read once, field by field, so `type` may stand anywhere and an error names its field.
 
-mod compact;
-
 use std::fmt;
 
 use compact_str::CompactString;
@@ -442,14 +440,6 @@ impl Event {
     /// a stored line, whose unknown fields are passed over so that adding one needs no new format.
     #[inline]
     pub fn parse(text: &str, now: Option<Time>) -> Result<Self, EventError> {
-        let mut fields = Fields::default();
-        match fields.read_compact(text) {
-            Some(()) => fields.take_event(text, now),
-            None => Self::parse_any(text, now),
-        }
-    }
-
-    fn parse_any(text: &str, now: Option<Time>) -> Result<Self, EventError> {
         let mut fields = Fields::default();
         fields.read(text)?;
         // A field of another type that stood before `type` may have taken a slot.
