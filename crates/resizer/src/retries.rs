@@ -75,16 +75,16 @@ impl Chooser<'_> {
         Some(Change { records, before: Some(before), after: Some(after), ..Change::default() })
     }
 
-    /// Takes out of the free records those whose shared change is to go back to its conversation, and chooses
-    /// some of them if that is this job's.
+    /// Takes out of the free records those whose shared change is to be mended, and chooses some of them, unless
+    /// another job has its conversation.
     fn take_rework(&self, survey: &mut Survey<'_>) -> Result<Option<Choice>, Stale> {
         let mut groups = BTreeMap::<u64, Vec<_>>::new();
-        for free in &survey.free {
+        // A plain command does its batch, and would not look for a fault in the rest.
+        let is_agent = self.rules.run.as_ref().is_some_and(|run| matches!(run.resumable[..], [Some(_), ..]));
+        for free in survey.free.iter().filter(|_| is_agent) {
             let Some(task) = self.task(free.id)? else { continue };
             let is_due = |it: &SharedFailure| u32::from(it.reworks) < MOST_REWORKS.min(it.size - 1);
-            if let Some(shared) =
-                task.tries.shared.filter(is_due).filter(|_| self.conversation(&task.tries).is_some())
-            {
+            if let Some(shared) = task.tries.shared.filter(is_due) {
                 groups.entry(task.tries.parked_by).or_default().push((free.entry.id.clone(), task, shared));
             }
         }
