@@ -168,3 +168,112 @@ fn a_task_that_a_killed_worker_removed_is_not_taken_for_finished() {
     stage.kill_when_hanging("--batch 2");
     assert_eq!(stage.run("--batch 2", 3)["vanished"][0], "r2");
 }
+
+#[test]
+fn steps_that_were_ticked_before_a_provider_error_are_cleared_with_their_parked_work() {
+    let plan = "## Task 1: Draw\n\n- [ ] code\n- [ ] test\n";
+    let script = "botch r1; first try && { mark code; sleep 0.3; exit 75; }; mark test";
+    let stage = Stage::with_queue("TODO.md", plan, script).in_git();
+    stage.run("--backoff 10ms --max-attempts 1", 5);
+    assert_eq!(stage.read("TODO.md"), plan);
+}
+
+#[test]
+fn a_task_whose_edit_was_put_back_is_to_confirm() {
+    let stage = Stage::repository(1, "echo old > flags; finish r1");
+    stage.sh("echo old > flags; git add flags; git commit -qm Flags; echo legacy >> flags");
+    let night = stage.run("", 3);
+    assert!(night.reason("toConfirm").contains("flags"), "{night}");
+    assert_eq!(stage.read("flags"), "old\nlegacy\n");
+}
+
+#[test]
+fn the_retry_of_a_change_that_was_pushed_has_all_its_files() {
+    let script = "first try || { finish r1; exit; }
+        echo test > test; botch r1; commit test src/r1; git push -q origin main; tick r1";
+    for flags in ["", "--commit"] {
+        let stage = Stage::repository(1, script);
+        stage.identify();
+        stage.sh("git init -q --bare ~/remote; git remote add origin ~/remote; git push -q origin main");
+        stage.run(flags, 0);
+        assert_eq!(stage.read("test"), "test\n");
+        assert!(flags.is_empty() || stage.sh("git status --short").is_empty());
+    }
+}
+
+#[test]
+fn a_botch_before_the_change_that_mends_a_red_check_costs_only_itself() {
+    let script = "first try && { botch r1.c; tick r1; finish r2; rm src/old; finish r3; exit; }
+        has r1 && botch r1.c && tick r1; true";
+    let stage = Stage::repository(3, script);
+    stage.write("src/old", "BAD\n");
+    stage.commit();
+    assert_eq!(stage.run("", 3).records("stuck"), "r1");
+    stage.assert_landed("r2 r3");
+}
+
+#[test]
+fn what_a_build_has_made_of_a_bad_file_does_not_fail_the_others() {
+    let copies = "mkdir -p out; cp src/* out; ! grep -r BAD out";
+    let links = r#"mkdir -p out; test -e out/all -a -z "$(find src -type f -newer out/all)" || cat src/* > out/all; ! grep BAD out/all"#;
+    for check in [copies, links] {
+        let stage = Stage::repository(1, "botching r1").checked_by(Some(check));
+        stage.sh("echo out > .gitignore; mkdir src; echo good > src/old");
+        assert_eq!(stage.run("", 3).records("stuck"), "r1");
+        stage.sh(check);
+    }
+}
+
+#[test]
+fn work_that_the_user_throws_away_after_an_interrupt_does_not_come_back() {
+    let stage = Stage::repository(
+        1,
+        "first try && { finish r1; kill -INT $PPID; hang; }; ls src > ~/found; finish r1",
+    );
+    assert!(stage.run("", 130)["checkPasses"].is_null());
+    stage.sh("git checkout -q -- .; rm -r src");
+
+    stage.run("", 0);
+
+    assert_eq!((stage.noted("found"), stage.read("src/r1")), (String::new(), "good r1 of call 2\n".into()));
+}
+
+#[test]
+fn a_start_on_a_task_that_waited_for_a_parked_change_is_no_claim() {
+    let script = r#"first try || { has r1 && finish r1; exit; }
+        echo r1 > list; botch r1; tick r1; echo r2 >> list; "$UNSTALL" append progress r2"#;
+    let stage = Stage::repository(2, script);
+    assert_eq!(stage.run("", 3).records("stuck"), "r2");
+}
+
+#[test]
+fn what_a_check_formats_is_committed() {
+    let stage = Stage::repository(2, "finish $batch").checked_by(Some("echo formatted > style; sh check.sh"));
+    stage.sh("echo untidy > style");
+    stage.commit();
+    stage.identify();
+    stage.run("--commit", 0);
+    assert_eq!(
+        (stage.sh("git status --short"), stage.sh("git show HEAD:style")),
+        (String::new(), "formatted".into())
+    );
+}
+
+#[test]
+fn a_worker_that_breaks_after_one_task_is_a_broken_environment() {
+    let stage = Stage::repository(8, "first try && finish r1; echo 'Error: connect ECONNREFUSED'; exit 1");
+    assert_eq!(stage.run("", 4).records("stuck"), "");
+}
+
+#[test]
+fn an_edit_beside_interrupted_work_makes_only_that_file_the_users() {
+    let script = "first try && { botch r1; echo more >> notes; kill -INT $PPID; hang; }; finish $batch";
+    let stage = Stage::repository(2, script);
+    stage.run("", 130);
+    stage.sh("echo mine >> notes");
+
+    stage.run("", 0);
+
+    stage.assert_landed("r1 r2");
+    assert_eq!(stage.read("notes"), "more\nmine\n");
+}

@@ -101,3 +101,20 @@ fn a_retry_that_was_killed_leaves_nothing_uncommitted() {
 
     assert_eq!(stage.sh("git status --short; git log --format=%s"), "r1\nStart");
 }
+
+#[test]
+fn a_hook_that_fixes_a_file_gets_it_again() {
+    for flags in ["--commit", "--commit --worktree"] {
+        let stage = committing(3, DILIGENT);
+        stage.sh("mkdir -p .git/hooks; ln -s ~/bin/hook .git/hooks/pre-commit");
+        stage.install(
+            "hook",
+            "for file in $(git diff --cached --name-only src); do grep -q tidy $file || { echo tidy >> $file; exit 1; }; done",
+        );
+
+        stage.run(flags, 0);
+
+        assert_eq!(stage.subjects(), ["Start", "r1", "r2", "r3"]);
+        assert_eq!(stage.sh("git status --short; git grep -L tidy HEAD src || true"), "");
+    }
+}

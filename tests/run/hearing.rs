@@ -176,6 +176,13 @@ fn a_fallback_takes_over_during_a_long_limit() {
 }
 
 #[test]
+fn a_fallback_reviews_too_during_a_long_limit() {
+    let spare = format!("grep -q ^Review ~/prompt$call && {{ {APPROVES}; exit; }}; finish $batch");
+    let stage = with_spare(claude(1, "limit 18000; fail 429 'You have hit your limit'"), &spare);
+    stage.run("--agent claude --review", 0);
+}
+
+#[test]
 fn a_short_limit_is_waited_out() {
     let stage = with_spare(
         claude(1, "first try && { limit 1; fail 429 'You have hit your limit'; }; finish r1"),

@@ -162,6 +162,9 @@ pub struct Change {
     /// Work that it undid, and that could not be put back beside it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undoes: Option<String>,
+    /// Files in which the worker took an edit of the user's out by hand, which has been put back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub put_back: Option<String>,
     /// It is a parked change that several records share, and all that the worker now does to mend it is part of it.
     #[serde(skip_serializing_if = "Not::not")]
     pub is_reworked: bool,

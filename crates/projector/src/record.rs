@@ -86,6 +86,11 @@ impl RecordState {
         }
     }
 
+    /// Says whether no worker has had a fair try at it.
+    pub fn is_untried(&self) -> bool {
+        self.times_tried == 0 || self.task().tries.is_unreached
+    }
+
     /// Returns what a night's events say of it.
     #[inline]
     pub fn task(&self) -> &Task {

@@ -66,6 +66,8 @@ pub struct Tries {
     pub aside: Option<(AsideCause, Option<String>)>,
     /// Its changes are judged one by one, so `charges` alone says whether it is stuck.
     pub is_judged: bool,
+    /// It has only been in batches whose worker did not get as far.
+    pub(crate) is_unreached: bool,
     /// How often it was charged for work that did not land.
     pub charges: u8,
     /// Why its last work did not land, and whether it was charged for that.

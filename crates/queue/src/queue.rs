@@ -256,6 +256,11 @@ impl Queue {
         Err(QueueError::Unwritable(io::Error::other("another program keeps writing to it").into()))
     }
 
+    /// Makes clearing one of these records clear all its steps, since it is not known which a worker has ticked.
+    pub fn doubt_steps(&mut self, records: &[Record]) {
+        self.old_marks.doubted.extend(records.iter().cloned());
+    }
+
     /// Says whether the file, as last read, left nothing for `put_back` to do.
     pub fn has_all_of(&self, before: &Self) -> bool {
         self.refusal.is_none() && self.reading.lost_since(&before.reading).is_empty()

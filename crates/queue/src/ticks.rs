@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use compact_str::CompactString;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use unstall_events::Record;
 
 use crate::edits::Edits;
@@ -114,7 +114,11 @@ type Written = Option<CompactString>;
 
 /// The marks that open tasks had before they were worked on, so that clearing a tick can give them back.
 #[derive(Clone, Debug, Default)]
-pub struct OldMarks(HashMap<Record, Vec<Written>>);
+pub struct OldMarks {
+    known: HashMap<Record, Vec<Written>>,
+    /// Tasks whose steps a worker may have ticked before they were noted.
+    pub doubted: HashSet<Record>,
+}
 
 fn written(reading: &Reading, number: u32) -> Written {
     let mark = &reading.listing.marks[number as usize];
@@ -148,14 +152,17 @@ impl OldMarks {
             let marks = old.relations.marks.of(place);
             let is_open = !marks.is_empty() && !old.ticks[place];
             if let Some(id) = old.listing.nodes[place].id.clone().filter(|_| is_open) {
-                self.0.entry(id).or_insert_with(|| marks.iter().map(|&mark| written(old, mark)).collect());
+                self.known
+                    .entry(id)
+                    .or_insert_with(|| marks.iter().map(|&mark| written(old, mark)).collect());
             }
         }
     }
 
     /// Takes the marks of open tasks as they stand now for the ones to go back to.
     pub fn forget_open(&mut self, reading: &Reading) {
-        self.0.retain(|id, _| reading.find(id).is_some_and(|place| reading.fates[place] == Fate::Finished));
+        self.known
+            .retain(|id, _| reading.find(id).is_some_and(|place| reading.fates[place] == Fate::Finished));
     }
 }
 
@@ -179,9 +186,11 @@ pub fn splices(reading: &Reading, kind: &dyn Kind, old: &OldMarks, ticks: &[(Rec
     let mut splices = Vec::new();
     for (place, tick) in wanted {
         let marks = reading.relations.marks.of(place);
-        let before = listing.nodes[place].id.as_ref().and_then(|id| old.0.get(id));
-        let before = before.filter(|before| !tick && before.len() == marks.len());
-        let is_as_wanted = reading.ticks[place] == tick;
+        let id = listing.nodes[place].id.as_ref();
+        let is_doubted = marks.len() > 1 && id.is_some_and(|id| old.doubted.contains(id));
+        let before = id.and_then(|id| old.known.get(id));
+        let before = before.filter(|before| !tick && !is_doubted && before.len() == marks.len());
+        let is_as_wanted = reading.ticks[place] == tick && !is_doubted;
         for (nth, &number) in marks.iter().enumerate() {
             let mark = &listing.marks[number as usize];
             let new = || kind.write_mark(text, listing, mark, tick);

@@ -87,7 +87,7 @@ pub(crate) fn is_test(
 ) -> Result<bool, Stale> {
     let Some(id) = id else { return Ok(true) };
     let record = projection.record(id)?;
-    let was_untried = record.times_tried == 0 || night.failures.tried.contains(&(id, true));
+    let was_untried = record.is_untried() || night.failures.tried.contains(&(id, true));
     Ok(was_untried && !failed.contains(&id))
 }
 

@@ -12,6 +12,8 @@ use crate::team::Service;
 
 /// A record that the provider has refused this often, while it served others, goes last.
 const REFUSALS_BEFORE_LAST: u8 = 2;
+/// Agents botch more late in a conversation, so few last tries share one.
+const MOST_LAST_TRIES: usize = 3;
 /// Mending a shared change costs far less than doing all its records again, so it gets this many tries.
 const MOST_REWORKS: u32 = 3;
 
@@ -53,7 +55,7 @@ impl Chooser<'_> {
         // These have no change to get back, so they can share a start.
         // It is their third and last try, so it waits for the rest.
         if survey.free.is_empty() && !afresh.is_empty() {
-            let afresh = head_of(&afresh, most);
+            let afresh = head_of(&afresh, most.min(MOST_LAST_TRIES));
             let reason =
                 format!("{}: the same failure twice calls for a clean start", count(afresh.len(), "record"));
             return Ok(Some(choice(Purpose::LastTry, afresh, reason)));

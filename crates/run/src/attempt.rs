@@ -48,6 +48,8 @@ pub struct Attempted {
     /// The worker edited a file. Outside git that is unknown.
     pub has_edited: Option<bool>,
     pub has_claimed: bool,
+    /// It went on with the work of an attempt that was not judged.
+    pub goes_on: bool,
 }
 
 /// The snapshots of one attempt.
@@ -152,7 +154,16 @@ impl Attempt {
             let commits = site.lock().tree.commits_since(mark)?;
             report.commits = commits.map(|(before, after)| Commits { before, after });
         }
-        Ok(Attempted { work: self.work, report, output: Some(output), mark, has_edited, has_claimed })
+        let goes_on = !is_rework && !self.open.changes.is_empty();
+        Ok(Attempted {
+            work: self.work,
+            report,
+            output: Some(output),
+            mark,
+            has_edited,
+            has_claimed,
+            goes_on,
+        })
     }
 
     /// Returns the records that count as claimed without a tick.
@@ -191,7 +202,7 @@ impl Attempt {
         sites.checkout.keep_snapshot(&now)?;
         let (mut base, mut before) = (now.clone(), now.clone());
         if let Some(logged) = self.open.checkout.as_ref().filter(|_| site.is_checkout) {
-            base = site.without_open_work(logged, &now)?.unwrap_or(base);
+            base = site.base(logged, &now)?;
         } else {
             for diff in self.open.changes.iter().filter_map(|open| open.diff.as_ref()) {
                 before = repo.apply(&change_of(diff)?, &before)?.unwrap_or(before);
@@ -238,6 +249,11 @@ pub fn batch_file(job: usize) -> String {
     if job == 0 { "batch.json".into() } else { format!("batch-{}.json", job + 1) }
 }
 
+fn listed(paths: &[PathBuf]) -> Option<String> {
+    (!paths.is_empty())
+        .then(|| paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", "))
+}
+
 impl Snapshots<'_> {
     /// Logs the latest change, if it has waited this long.
     fn log_latest(&mut self, waited: Duration) {
@@ -254,11 +270,12 @@ impl Snapshots<'_> {
         let mut now = mended.flatten().unwrap_or_else(|| real.clone());
         match self.put_back(&now)? {
             PutBack::Intact => {}
-            PutBack::Mended(mended) => now = mended,
-            PutBack::Tangled(paths) => {
-                claim.undoes =
-                    Some(paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", "))
+            PutBack::Mended(mended) => {
+                let by_hand =
+                    self.site.lock().tree.edited_by_hand(&self.mark, &change(&now, &mended), self.landed)?;
+                (claim.put_back, now) = (listed(&by_hand), mended);
             }
+            PutBack::Tangled(paths) => claim.undoes = listed(&paths),
         }
         self.unmended = (now != real).then_some(real);
         let made = change(&self.last, &now);
@@ -266,7 +283,9 @@ impl Snapshots<'_> {
             self.site.keep("snapshots", &made, "A worker's change")?;
         }
         match &mut self.latest {
-            Some((latest, at)) if made.is_empty() && claim.withdrawn.is_empty() => {
+            Some((latest, at))
+                if made.is_empty() && claim.withdrawn.is_empty() && claim.put_back.is_none() =>
+            {
                 latest.records.extend(claim.records);
                 *at = Instant::now();
             }
@@ -292,8 +311,8 @@ impl Snapshots<'_> {
     fn put_back(&self, now: &Snapshot) -> Result<PutBack> {
         let tree = &mut self.site.lock().tree;
         let mut since = |start| tree.put_back(&self.mark, start, &self.sites.users, self.landed, now);
-        Ok(match since(&self.before)? {
-            PutBack::Mended(others) if self.last != self.before => match since(&self.last)? {
+        Ok(match since([&self.before, &self.found])? {
+            PutBack::Mended(others) if self.last != self.before => match since([&self.last; 2])? {
                 PutBack::Mended(all) => PutBack::Mended(all),
                 _ => PutBack::Mended(others),
             },

@@ -104,6 +104,10 @@ impl Checks {
         self.verdicts.get(&(tree.into(), command.clone()))
     }
 
+    pub fn forget(&mut self) {
+        self.verdicts.clear();
+    }
+
     /// Forgets all but what passed on `tree`, which counts for `successor` too: the same with a check's leavings.
     pub fn keep_only(&mut self, tree: &str, successor: &str) {
         let passed = self.verdicts.drain().filter(|((judged, _), fault)| judged == tree && fault.is_none());

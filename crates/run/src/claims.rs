@@ -228,7 +228,7 @@ impl<'a> Claims<'a> {
                 site.repo.keep_bytes("queues", &written, "A queue as a worker left it")?;
             }
             self.context.warn(format!(
-                "put back {} that the worker took out of the queue",
+                "put back {} that left the queue during an attempt; `unstall skip` leaves one out",
                 count(put_back.len(), "task")
             ));
         }
@@ -283,6 +283,9 @@ impl<'a> Claims<'a> {
             .entries()
             .iter()
             .any(|entry| before.get(&entry.id).is_none_or(|it| it.entry.digest != entry.digest));
+        if !has_additions && copy.bytes() != given {
+            site.repo.keep_bytes("queues", copy.bytes(), "A queue as a worker left it")?;
+        }
         if let Some(file) = backlog.file().filter(|_| has_additions) {
             backlog.reread(&self.context.shell, self.context.observer);
             let merged = site.repo.union(given, backlog.queue.bytes(), copy.bytes())?;

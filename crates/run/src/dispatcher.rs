@@ -223,6 +223,9 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
     fn submit(&mut self, job: usize, link: Link, attempt: Option<Attempted>) -> Result<()> {
         let context = self.context;
         let known = context.ask(|projection| Known::of(projection, &context.options.worker, &link.worker))?;
+        if attempt.as_ref().is_none_or(|attempt| attempt.goes_on) {
+            context.backlog().queue.doubt_steps(&known.batch);
+        }
         let activity = if link.is_in_attempt { Activity::InAttempt } else { Activity::Verifying };
         self.request(job, activity, Request::Land(Submission { job, link, attempt, known }.into()));
         Ok(())

@@ -92,11 +92,7 @@ impl<'a> Lander<'a> {
         let mut trees = None;
         if let Some((site, sites)) = context.site(job, link, output)?.zip(context.sites.as_ref()) {
             let now = sites.checkout.snapshot()?;
-            let base = logged
-                .map(|logged| sites.checkout.without_open_work(logged, &now))
-                .transpose()?
-                .flatten()
-                .unwrap_or_else(|| now.clone());
+            let base = logged.map_or_else(|| Ok(now.clone()), |logged| sites.checkout.base(logged, &now))?;
             if !site.is_checkout && base != now {
                 sites.checkout.switch(link, &base, &change(&now, &base))?;
             }
@@ -112,6 +108,7 @@ impl<'a> Lander<'a> {
             trees,
             unnamed,
             changes: Vec::new(),
+            outdates_builds: false,
         })
     }
 
@@ -157,6 +154,15 @@ impl<'a> Lander<'a> {
                 owner,
                 trial.trees.as_ref().map(|trees| &trees.site.repo),
             )?);
+        }
+        if let Some((trees, logged)) = trial.trees.as_ref().zip(first.known.open.checkout.as_ref())
+            && first.attempt.is_none()
+            && trees.site.is_checkout
+            && trees.site.lacks_open_work(logged, &trees.shown)?
+        {
+            context
+                .note("the work that was still to be checked is gone from the checkout, so it is done again");
+            pieces.iter_mut().for_each(|piece| (piece.change, piece.is_claimed) = (None, false));
         }
         for rest in
             pieces.iter_mut().filter(|piece| !piece.is_claimed && submissions[piece.owner].attempt.is_none())

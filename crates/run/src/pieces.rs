@@ -90,6 +90,8 @@ pub struct Piece {
     pub change: Option<Change>,
     /// Work that it undid, and that could not be put back beside it.
     pub undoes: Option<String>,
+    /// Work that it took out by hand, and that is back.
+    pub put_back: Option<String>,
 }
 
 impl Submission {
@@ -111,6 +113,7 @@ impl Submission {
                 change: open.diff.as_ref().filter(|_| repo.is_some()).map(change_of).transpose()?,
                 is_reworked: open.is_reworked,
                 undoes: open.undoes.clone(),
+                put_back: open.put_back.clone(),
             };
             // Work with no claim yet belongs to the next one. Without ticks, an attempt is one change.
             if let Some(mut last) = pieces.pop_if(|it| it.records.is_empty() || it.is_reworked || !has_ticks)
@@ -119,9 +122,12 @@ impl Submission {
                 piece = last;
             }
             // A worker may do several tasks, and then tick them one by one.
-            if let Some(repo) =
-                repo.filter(|_| piece.is_claimed && piece.edits().is_none() && piece.undoes.is_none())
-                && let Some(earlier) = pieces.iter_mut().rfind(|it| it.is_claimed && it.edits().is_some())
+            if let Some(repo) = repo.filter(|_| {
+                piece.is_claimed
+                    && piece.edits().is_none()
+                    && piece.undoes.is_none()
+                    && piece.put_back.is_none()
+            }) && let Some(earlier) = pieces.iter_mut().rfind(|it| it.is_claimed && it.edits().is_some())
             {
                 let topics = self.topics(context);
                 let sharers = with_new_file(repo, earlier.edits().expect("it has some"), &topics)?;
@@ -159,8 +165,13 @@ impl Piece {
             return vec![self];
         }
         let others = self.records.iter().filter(|record| Some(*record) != owner);
-        let others =
-            others.map(|record| Self { records: vec![record.clone()], change: None, undoes: None, ..self });
+        let others = others.map(|record| Self {
+            records: vec![record.clone()],
+            change: None,
+            undoes: None,
+            put_back: None,
+            ..self
+        });
         owner
             .map(|owner| Self { records: vec![owner.clone()], ..self.clone() })
             .into_iter()
@@ -194,6 +205,7 @@ impl Piece {
             _ => {}
         }
         self.is_claimed |= later.is_claimed;
+        self.put_back = later.put_back.or(self.put_back.take());
         self.undoes = later.undoes.or(self.undoes.take());
         self.change = match (self.change.take(), later.change, repo) {
             (Some(first), Some(second), Some(repo)) => {

@@ -48,7 +48,10 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
     let site = trial.trees.as_ref().map(|trees| trees.site);
     let before =
         site.map(|site| Ok::<_, RunError>((site.snapshot()?, site.lock().tree.mark()?))).transpose()?;
-    let conversation = Conversation {
+    // A worker that reviews has the same fallbacks.
+    let workers = &context.options.workers;
+    let reviewers = if *reviewer == workers[0] { workers } else { std::slice::from_ref(reviewer) };
+    let mut conversation = Conversation {
         worker: reviewer,
         prompt: &render("review", &context! { changes }),
         directory: site.map_or(&context.options.directory, |site| &site.directory),
@@ -61,16 +64,26 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
     trial.output.heading(Command::Review.name());
     let quiet = Link { is_in_attempt: false, ..trial.link.clone() };
     let (limits, mut waited) = (context.options.limits, Duration::ZERO);
-    let mut errors = 0;
+    let (mut errors, mut next, mut resets_at) = (0, 0, None);
     let report = loop {
+        conversation.worker = &reviewers[next];
         let report = conversation.hold(context, &quiet, trial.output, &mut |_| Some(false))?;
         trial
             .link
             .note([trial.link.event(Review { cost_usd: report.cost_usd, usage: report.usage.clone() })]);
+        let cannot_run = report.outcome == Outcome::EnvironmentError || report.outcome == Outcome::Failed;
+        if report.outcome != Outcome::ProviderError && !(next > 0 && cannot_run) {
+            break report;
+        }
+        resets_at = if next == 0 { report.resets_at } else { resets_at };
+        next = (next + 1) % reviewers.len();
+        if next > 0 {
+            continue;
+        }
         errors += 1;
-        let wait = limits.wait_after(errors, report.resets_at.map(|end| end.since(Time::now())));
+        let wait = limits.wait_after(errors, resets_at.map(|end| end.since(Time::now())));
         waited += wait;
-        if report.outcome != Outcome::ProviderError || waited > limits.max_wait.unwrap_or(LONGEST_WAIT) {
+        if waited > limits.max_wait.unwrap_or(LONGEST_WAIT) {
             break report;
         }
         wait_for_provider(context, trial.link, wait)?;

@@ -113,12 +113,30 @@ impl Site {
         if is_kept { Ok(()) } else { self.keep("snapshots", &change(snapshot, snapshot), "A snapshot") }
     }
 
-    /// Returns `now` without the open work that the log says is in the checkout, unless the two have grown together.
-    pub fn without_open_work(&self, logged: &Switch, now: &Snapshot) -> Result<Option<Snapshot>> {
+    /// Returns the change that takes out the open work that the log says is in the checkout, and what it goes onto.
+    fn removal(&self, logged: &Switch, now: &Snapshot) -> Result<(Change, Snapshot)> {
         let (base, from, to) = (logged.base.parse()?, logged.from.parse()?, logged.to.parse()?);
         // The switch that was logged may never have been made.
         let switched = self.repo.apply(&change(&from, &to), now)?.unwrap_or_else(|| now.clone());
-        Ok(self.repo.apply(&change(&to, &base), &switched)?)
+        Ok((change(&to, &base), switched))
+    }
+
+    /// Returns `now` without the open work, unless the two have grown together.
+    pub fn without_open_work(&self, logged: &Switch, now: &Snapshot) -> Result<Option<Snapshot>> {
+        let (removal, onto) = self.removal(logged, now)?;
+        Ok(self.repo.apply(&removal, &onto)?)
+    }
+
+    /// Returns `now` without the open work, but for the files in which a person's edits have made it theirs.
+    pub fn base(&self, logged: &Switch, now: &Snapshot) -> Result<Snapshot> {
+        let (removal, onto) = self.removal(logged, now)?;
+        Ok(self.repo.apply_partly(&removal, &onto)?)
+    }
+
+    /// Says whether `now` has none of the open work that the log says is in the checkout, as after a person's reset.
+    pub fn lacks_open_work(&self, logged: &Switch, now: &Snapshot) -> Result<bool> {
+        let has_work = logged.from != logged.base && logged.to != logged.base;
+        Ok(has_work && self.without_open_work(logged, now)?.as_ref() == Some(now))
     }
 
     /// Moves the tree from `step.before` to `step.after`, having logged that all but `base` is still to be judged.
@@ -152,6 +170,13 @@ impl Site {
     pub fn is_uncommitted(&self, change: &Change) -> Result<bool> {
         let uncommitted: HashSet<_> = self.lock().tree.uncommitted()?.into_iter().collect();
         Ok(self.repo.paths(change)?.iter().all(|touched| uncommitted.contains(&touched.path)))
+    }
+
+    /// Commits what `change` does to files that are committed as it found them. A refusal leaves them as they are.
+    pub fn commit_edits(&self, change: &Change, message: &str) -> Result<()> {
+        let tree = &mut self.lock().tree;
+        let edits = tree.edits_of_head(change)?;
+        Ok(if edits.is_empty() { Ok(()) } else { tree.commit(&edits, &[], message).map(drop) }?)
     }
 
     /// Git does not say why it could not write a file, so this tries to write one too.

@@ -51,7 +51,7 @@ pub struct Summary {
     pub left_out: Vec<LeftOut>,
     /// Records that a person took out of the queue unfinished.
     pub vanished: Vec<Record>,
-    /// The last verdict on the whole tree.
+    /// The last verdict on the whole tree. A pass does not count while the checkout has work that is unchecked.
     pub check_passes: Option<bool>,
     /// Why that failed.
     pub check_error: Option<String>,
@@ -196,6 +196,8 @@ impl Summary {
         let halt: Option<&Halt> = night.and_then(|night| night.halt.as_ref());
         let checks = night.map(|night| night.checks.clone()).unwrap_or_default();
         let closed = night.map_or(Ok(0), |night| count_closed(projection, entries, night))?;
+        let open = lead.and_then(|lead| Some(&lead.job.as_ref()?.open));
+        let has_open_work = open.is_some_and(|open| open.checkout.is_some() && !open.changes.is_empty());
         let vanished = halt.iter().flat_map(|halt| &halt.vanished);
         Ok(Self {
             ending: halt.map(|halt| halt.ending),
@@ -214,7 +216,7 @@ impl Summary {
             blocked: survey.blocked.iter().map(blocked).collect::<Result<_, _>>()?,
             left_out: queue.left_out().into(),
             vanished: vanished.filter(|record| queue.get(record).is_none()).cloned().collect(),
-            check_passes: checks.passes,
+            check_passes: checks.passes.filter(|passes| !(*passes && has_open_work)),
             check_error: checks.failure.as_ref().and_then(|failure| Headline::of(failure).error),
             is_flaky: checks.is_flaky,
             billing: night.and_then(|night| night.billing.clone()),

@@ -25,6 +25,8 @@ pub struct Trial<'a> {
     pub unnamed: String,
     /// The changes that a record's own check is shown.
     pub changes: Vec<(Record, Change)>,
+    /// A build may not notice by itself that a file is gone.
+    pub outdates_builds: bool,
 }
 
 /// A site during a landing.
@@ -55,6 +57,9 @@ impl Trial<'_> {
         };
         if site.is_checkout {
             site.leave_out_busy_files()?;
+        }
+        if self.outdates_builds {
+            site.lock().tree.outdate_builds(&change(shown, tree))?;
         }
         site.switch(self.link, base, &change(shown, tree))?;
         *shown = tree.clone();

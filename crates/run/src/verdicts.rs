@@ -190,6 +190,7 @@ impl Verdicts<'_> {
                 records,
                 before,
                 after,
+                put_back: piece.put_back.clone(),
                 is_reworked: piece.is_reworked,
                 ..Change::default()
             }));

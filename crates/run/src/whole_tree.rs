@@ -5,7 +5,7 @@ use unstall_events::{Check, Diff, Event, Land, Occasion, Park, ParkCause, Record
 use crate::checks::Scope;
 use crate::error::{Result, RunError};
 use crate::failure::{Command, Fault};
-use crate::site::change_of;
+use crate::site::{change, change_of};
 use crate::trial::Trial;
 
 impl Trial<'_> {
@@ -20,6 +20,11 @@ impl Trial<'_> {
     pub fn close(self) -> Result<()> {
         let in_checkout = self.trees.as_ref().filter(|trees| trees.site.is_checkout);
         let now = in_checkout.map(|trees| trees.site.snapshot()).transpose()?;
+        if let Some((trees, now)) =
+            in_checkout.zip(now.as_ref()).filter(|(it, now)| self.context.options.commit && it.shown != **now)
+        {
+            trees.site.commit_edits(&change(&trees.shown, now), "Keep what the checks changed")?;
+        }
         let (judged, successor) = (self.name_of(None), self.name_of(now.as_ref()));
         self.checks.keep_only(&judged, &successor);
         Ok(())

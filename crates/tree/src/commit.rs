@@ -25,6 +25,15 @@ impl Tree {
         Ok(paths.into_iter().filter(|path| !self.left_out.has(path)).collect())
     }
 
+    /// Returns the part of `change` that edits files which HEAD has just as the change found them.
+    pub fn edits_of_head(&self, change: &Change) -> Result<Change> {
+        let head = self.place.tree_of(self.place.head()?.commit.as_ref());
+        let open: HashSet<_> = self.repo.diff(&head, &change.before)?.into_iter().map(|it| it.path).collect();
+        let mut edits = self.repo.diff(&change.before, &change.after)?;
+        edits.retain(|delta| delta.old.is_some() && !open.contains(&delta.path));
+        Ok(Change { before: change.before.clone(), after: self.repo.edit(&change.before, &edits)? })
+    }
+
     /// Says why a commit cannot be made with nobody there, if it cannot.
     pub fn would_wait_to_commit(&self) -> Result<Option<String>> {
         for who in ["var GIT_AUTHOR_IDENT", "var GIT_COMMITTER_IDENT"] {

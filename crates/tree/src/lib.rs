@@ -24,6 +24,7 @@ mod refs;
 mod repo;
 mod select;
 mod snapshot;
+mod stale;
 mod stash;
 mod switch;
 mod tree;

@@ -57,12 +57,12 @@ struct Mending<'a> {
 impl Tree {
     /// Returns `now` with the work back that was wholly undone since `start`.
     ///
-    /// `mark` and `start` are from the beginning of the attempt, and `users` is the tree when the run
-    /// began. It touches no file.
+    /// `mark` and `start` are from the beginning of the attempt, `found` is `start` with the parked change that the
+    /// worker was given back, and `users` is the tree when the run began. It touches no file.
     pub fn put_back(
         &mut self,
         mark: &Mark,
-        start: &Snapshot,
+        [start, found]: [&Snapshot; 2],
         users: &Snapshot,
         landed: &[Change],
         now: &Snapshot,
@@ -73,12 +73,12 @@ impl Tree {
         let head = self.place.tree_of(mark.head.commit.as_ref());
         let needed: HashSet<_> = landed.iter().collect();
         self.known_diffs.retain(|change, _| {
-            needed.contains(change) || change.before == head && [start, users].contains(&&change.after)
+            needed.contains(change) || change.before == head && [start, found, users].contains(&&change.after)
         });
         let work = self.work(mark, start, now)?;
         let mut mending = Mending { mark, start, tree: now.clone(), work, tangled: Vec::new() };
         self.mend_commits(&mut mending)?;
-        self.mend_uncommitted(&mut mending, &head, users)?;
+        self.mend_uncommitted(&mut mending, &head, found, users)?;
         self.mend_submodules(&mut mending, &head, users)?;
         for change in landed {
             let layer = self.layer(&change.before, &change.after)?;
@@ -93,6 +93,31 @@ impl Tree {
             Mending { tree, .. } if tree != *now => PutBack::Mended(tree),
             _ => PutBack::Intact,
         })
+    }
+
+    /// Returns the files in which `mending` puts back an edit of the user's that no git command took out.
+    pub fn edited_by_hand(
+        &mut self,
+        mark: &Mark,
+        mending: &Change,
+        landed: &[Change],
+    ) -> Result<Vec<PathBuf>> {
+        if !self.place.jumps(mark.reflog_bytes).is_empty() {
+            return Ok(Vec::new());
+        }
+        // Nothing shows whether `git clean` or `rm` took an untracked file.
+        let head = self.place.tree_of(mark.head.commit.as_ref());
+        let added = self.repo.diff(&head, &mending.after)?.into_iter().filter(|delta| delta.old.is_none());
+        let (mut others, mut by_hand) = (HashSet::<_>::from_iter(added.map(|delta| delta.path)), Vec::new());
+        for change in landed {
+            others.extend(self.layer(&change.before, &change.after)?.into_iter().map(|delta| delta.path));
+        }
+        for Delta { path, .. } in self.repo.diff(&mending.before, &mending.after)? {
+            if !others.contains(&path) && self.nested_root(&path).is_none() && !self.git_wrote(mark, &path)? {
+                by_hand.push(path);
+            }
+        }
+        Ok(by_hand)
     }
 
     /// Mends a reset to an older commit, or a switch to another branch.
@@ -117,12 +142,20 @@ impl Tree {
     }
 
     /// Mends a reset, a stash, a clean, or the checkout of a file.
-    fn mend_uncommitted(&mut self, mending: &mut Mending, head: &Snapshot, users: &Snapshot) -> Result<()> {
+    fn mend_uncommitted(
+        &mut self,
+        mending: &mut Mending,
+        head: &Snapshot,
+        found: &Snapshot,
+        users: &Snapshot,
+    ) -> Result<()> {
         let mut all = self.layer(head, mending.start)?;
         if !all.iter().any(|delta| mending.work.deltas.contains_key(&delta.path)) {
             return Ok(());
         }
-        all.retain(|delta| self.nested_root(&delta.path).is_none());
+        // Parking a change whose commit had to stay leaves its reverse uncommitted, which is nobody's work.
+        let still: HashSet<_> = self.layer(head, found)?.into_iter().map(|delta| delta.path).collect();
+        all.retain(|delta| self.nested_root(&delta.path).is_none() && still.contains(&delta.path));
         let staged = self.staged(mending.mark, head)?;
         let by_user: HashSet<_> = self.layer(head, users)?.into_iter().map(|delta| delta.path).collect();
         let (tracked, untracked): (Vec<_>, Vec<_>) =

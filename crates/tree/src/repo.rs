@@ -99,6 +99,18 @@ impl Repo {
         Ok(self.merge(change, onto)?.ok())
     }
 
+    /// Merges `change` into `onto`, but for the files in which they conflict.
+    pub fn apply_partly(&self, change: &Change, onto: &Snapshot) -> Result<Snapshot> {
+        let conflicts = match self.merge(change, onto)? {
+            Ok(tree) => return Ok(tree),
+            Err(paths) => paths,
+        };
+        let mut deltas = self.diff(&change.before, &change.after)?;
+        deltas.retain(|delta| !conflicts.contains(&delta.path));
+        let rest = Change { before: change.before.clone(), after: self.edit(&change.before, &deltas)? };
+        Ok(self.apply(&rest, onto)?.unwrap_or_else(|| onto.clone()))
+    }
+
     /// Returns `onto` with every path that `change` touches as the change leaves it.
     pub fn overlay(&self, change: &Change, onto: &Snapshot) -> Result<Snapshot> {
         if *onto == change.before {

@@ -3,7 +3,7 @@
 use std::mem;
 
 use unstall_events::{
-    Change, Check, Describe, Diff, Ending, Halt, NightEvent, Occasion, Record, Start, Worker,
+    Change, Check, Describe, Diff, Ending, Halt, NightEvent, Occasion, ParkCause, Record, Start, Worker,
 };
 
 use super::Folding;
@@ -168,6 +168,7 @@ impl<O: Observer> Folding<'_, O> {
             withdrawn: None,
             diff,
             undoes,
+            put_back: change.put_back.clone(),
             is_reworked: change.is_reworked,
         });
         Ok(())
@@ -200,6 +201,10 @@ impl<O: Observer> Folding<'_, O> {
             record.retry(self.number);
             (record.doubts_tick, record.task) = (doubts_tick, task);
             let tries = &mut self.task(id)?.tries;
+            // Its change would otherwise be checked again with no worker to hear the hint.
+            if tries.verdict.is_some_and(|(cause, _)| cause == ParkCause::Follows) {
+                tries.parked_by = 0;
+            }
             (tries.aside, tries.charges, tries.regressions) = (None, 0, 0);
             (tries.is_unconfirmed, tries.repeats_failure, tries.fingerprint) = (false, false, None);
         }

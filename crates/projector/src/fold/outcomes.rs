@@ -221,11 +221,17 @@ impl<O: Observer> Folding<'_, O> {
             .filter(|latest| !is_spent && !latest.is_worn_out());
         let conversation = latest.as_ref().map(|latest| latest.id.clone());
         latest.into_iter().for_each(|latest| keep_latest(conversations, latest, CONVERSATIONS_KEPT));
+        let mut has_verdicts = false;
+        for id in members {
+            let task = self.state.records.get(*id)?.task();
+            has_verdicts |= task.tries.is_judged || task.landed.is_some();
+        }
         for id in members {
             if !self.state.records.get(*id)?.is_finished {
                 let tries = &mut self.task(*id)?.tries;
                 tries.conversation.clone_from(&conversation);
                 if outcome.is_none_or(Outcome::is_fair) {
+                    tries.is_unreached = has_verdicts && !tries.is_judged;
                     tries.message.clone_from(&details.message);
                     tries.fallback = tries.fallback.max(fallback);
                 }
@@ -247,8 +253,7 @@ impl<O: Observer> Folding<'_, O> {
 
     /// Notes that a record had a fair attempt with no progress anywhere. Says whether it had been untried before.
     fn note_tried(&mut self, id: RecordId) -> Result<bool, Stale> {
-        let (since, is_untried) =
-            (self.state.counts.last_reset_by, self.state.records.get(id)?.times_tried == 0);
+        let (since, is_untried) = (self.state.counts.last_reset_by, self.state.records.get(id)?.is_untried());
         let failures = &mut self.night()?.failures;
         if failures.since != since {
             *failures = Failures { since, ..Failures::default() };

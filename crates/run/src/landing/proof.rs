@@ -46,6 +46,9 @@ impl Landing<'_, '_> {
         let is_reviewed = |record| self.reviews.as_ref().is_none_or(|reviews| reviews.contains_key(record));
         if let Some(weakening) = has_change.then(|| repo.weakened_tests(step)).transpose()?.flatten() {
             (land.proof, land.reason) = (Proof::Doubtful, Some(format!("its change {weakening}")));
+        } else if let Some(files) = &piece.put_back {
+            let reason = format!("it took your uncommitted edit out of {files}, and that has been put back");
+            (land.proof, land.reason) = (Proof::Doubtful, Some(reason));
         } else if !land.records.iter().all(is_reviewed) {
             (land.proof, land.reason) = (Proof::Doubtful, Some("the reviewer gave no verdict".into()));
         } else if piece.is_reworked || needs_change && !(has_change && piece.records.len() == 1) {

@@ -17,17 +17,32 @@ impl Landing<'_, '_> {
         mark.filter(|_| self.site().is_checkout && self.sorted.logged == 0)
     }
 
+    fn is_whole(&self) -> bool {
+        self.sorted.parked.iter().all(|parked| parked.piece.edits().is_none())
+    }
+
     /// Takes the branch back to where the attempt began, unless all of the attempt lands.
     pub(super) fn drop_commits(&self) -> Result<()> {
-        let is_whole = self.sorted.parked.iter().all(|parked| parked.piece.edits().is_none());
-        if is_whole || !self.site().is_checkout {
+        if self.is_whole() || !self.site().is_checkout {
             return Ok(());
         }
         let tree = &mut self.site().lock().tree;
         self.mark().map_or(Ok(()), |mark| tree.go_back(mark, false))?;
         // An attempt that a provider or a signal cut off is judged with a later one, or with none.
         let earlier = self.submissions[0].known.open.commits.as_ref();
-        Ok(earlier.map_or(Ok(()), |it| tree.take_back(it.before.as_deref(), &it.after))?)
+        earlier.map_or(Ok(()), |it| tree.take_back(it.before.as_deref(), &it.after))?;
+        // What stays committed, as after a push, would leave its removal as an uncommitted edit.
+        let has_commits = earlier.is_some()
+            || self.mark().map(|it| tree.commits_since(it)).transpose()?.flatten().is_some();
+        let parked = self.sorted.parked.iter().rev().filter_map(|parked| parked.piece.edits());
+        for made in parked.filter(|_| has_commits && self.trial.context.options.commit) {
+            if let Err(words) =
+                tree.commit(&change(&made.after, &made.before), &[], "Take out a change that was parked")?
+            {
+                self.trial.context.warn(format!("cannot commit the removal of a parked change: {words}"));
+            }
+        }
+        Ok(())
     }
 
     /// Lands `kept` in the checkout. Returns those that must be sorted again, on a new base, if any must.
@@ -46,7 +61,7 @@ impl Landing<'_, '_> {
         }
         let places = |from: usize| Some(kept[from..].iter().map(|(place, _)| *place).collect());
         let commits = self.mark().map(|mark| site.lock().tree.commits_since(mark)).transpose()?;
-        let commits_each = context.options.commit && commits.flatten().is_none();
+        let commits_each = context.options.commit && (commits.flatten().is_none() || !self.is_whole());
         if !site.is_checkout && !commits_each && !self.merge(checkout, &change(&self.base(), green))? {
             return self.rebase(checkout).map(|()| places(0));
         }
@@ -119,7 +134,7 @@ impl Landing<'_, '_> {
     }
 
     /// Commits `step` with its ticks and no others. The inner error is a hook's refusal.
-    fn commit(&self, checkout: &Site, step: &Change, land: &Land) -> Result<Result<(), String>> {
+    fn commit(&mut self, checkout: &Site, step: &Change, land: &Land) -> Result<Result<(), String>> {
         let (context, subject) = (self.trial.context, self.subject(&land.records));
         if step.is_empty() && land.proof != Proof::Done {
             return Ok(Ok(()));
@@ -142,6 +157,17 @@ impl Landing<'_, '_> {
             also.extend(backlog.file().into_iter().chain(backlog.moved_from.clone()));
         }
         drop(backlog);
+        let before = checkout.snapshot()?;
+        let Err(refusal) = checkout.lock().tree.commit(step, &also, &subject)? else { return Ok(Ok(())) };
+        // A hook that formats files refuses the commit, and takes the next.
+        let own: Vec<_> =
+            checkout.repo.paths(step)?.into_iter().map(|it| checkout.root.join(it.path)).collect();
+        let fixed = checkout.repo.touched(&change(&before, &checkout.snapshot()?), &[], &own)?;
+        if fixed.is_empty() {
+            return Ok(Err(refusal));
+        }
+        self.trial.checks.forget();
+        also.extend(fixed.iter().map(|file| checkout.root.join(file)));
         Ok(checkout.lock().tree.commit(step, &also, &subject)?)
     }
 

@@ -1,7 +1,9 @@
 //! Puts a landing's pieces to the rules, the checks and the reviewer, and parks those that fail.
 
+use std::path::Path;
+
 use unstall_events::{Land, ParkCause, Record};
-use unstall_tree::Snapshot;
+use unstall_tree::{ChangeKind, Snapshot};
 
 use crate::checks::Scope;
 use crate::error::Result;
@@ -10,7 +12,7 @@ use crate::pieces::{Piece, Submission};
 use crate::protect::Protected;
 use crate::review::{Verdicts, review};
 use crate::search::{Found, Trials, search};
-use crate::site::Site;
+use crate::site::{Site, change};
 use crate::trial::{Trial, no_task};
 
 /// A check that fails in one way for so many records is taken to fail for all.
@@ -160,13 +162,25 @@ impl<'b> Landing<'_, 'b> {
         pieces.iter().try_fold(self.base(), |tree, place| Ok(self.apply(*place, &tree)?.unwrap_or(tree)))
     }
 
-    /// Sorts `pieces`. If they leave the checks red once more, it looks for a start of them that mends those.
+    /// Sorts `pieces`. If they leave the checks red once more, or in a file of their own, it looks for some of them that mend those.
     pub(super) fn sort(&mut self, pieces: &[usize], was_red: bool) -> Result<Found<Snapshot, Fault>> {
-        let found = self.sort_from_base(pieces, was_red)?;
-        let is_due =
-            matches!(found, Found::Red(_)) && self.submissions.iter().any(|it| it.known.is_still_red);
-        for end in (1..pieces.len()).rev().filter(|_| is_due) {
-            let (start, rest) = pieces.split_at(end);
+        let mut found = self.sort_from_base(pieces, was_red)?;
+        // A base that passed before may now fail for what a build has made of a change.
+        if matches!(found, Found::Red(_))
+            && !was_red
+            && self.trial.checks.scope == Scope::Shared
+            && !self.trial.outdates_builds
+        {
+            self.trial.outdates_builds = true;
+            self.trial.checks.forget();
+            found = self.sort_from_base(pieces, was_red)?;
+        }
+        let Found::Red(fault) = &found else { return Ok(found) };
+        let is_due = self.submissions.iter().any(|it| it.known.is_still_red)
+            || was_red && self.is_in_new_file(fault, pieces)?;
+        let starts = (2..pieces.len()).rev().map(|end| &pieces[..end]).chain(pieces.chunks(1).rev());
+        for start in starts.filter(|_| is_due && pieces.len() > 1) {
+            let rest = &Vec::from_iter(pieces.iter().copied().filter(|place| !start.contains(place)));
             let tree = self.stacked(start)?;
             if self.never_passes(Some(&tree), start)?.is_none()
                 && self.fault(&tree, start, false)?.is_none()
@@ -184,6 +198,16 @@ impl<'b> Landing<'_, 'b> {
             }
         }
         Ok(found)
+    }
+
+    /// Says whether `fault` lies in a file that one of `pieces` adds, so that it is not the base's.
+    fn is_in_new_file(&mut self, fault: &Fault, pieces: &[usize]) -> Result<bool> {
+        let Some(location) = &fault.diagnosis.location else { return Ok(false) };
+        let (file, whole) = (Path::new(&location.file), self.stacked(pieces)?);
+        let paths = self.site().repo.paths(&change(&self.base(), &whole))?;
+        Ok(paths
+            .iter()
+            .any(|it| it.kind == ChangeKind::Added && (file.ends_with(&it.path) || it.path.ends_with(file))))
     }
 
     fn sort_from_base(&mut self, pieces: &[usize], was_red: bool) -> Result<Found<Snapshot, Fault>> {
@@ -256,6 +280,7 @@ impl<'b> Landing<'_, 'b> {
                 ParkCause::Failed
             }
             Some(_) => ParkCause::Broke,
+            None if !piece.is_claimed => ParkCause::Unclaimed,
             None if follows => ParkCause::Follows,
             None => ParkCause::Conflict,
         };

@@ -1,0 +1,47 @@
+//! Makes an incremental build notice that a file is gone.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::change::Change;
+use crate::error::{At, Result};
+use crate::tree::Tree;
+
+impl Tree {
+    /// Prepares for `change`, which is about to be made to the working files.
+    ///
+    /// For each file that it deletes, this deletes the newer ignored files of that name, which a build has made from
+    /// it. It also gives the files of its kind beside it the present time, so that `make` links again.
+    pub fn outdate_builds(&self, change: &Change) -> Result<()> {
+        let modified =
+            |path: &Path| self.root().join(path).symlink_metadata().and_then(|it| it.modified()).ok();
+        let mut deleted = self.repo.diff(&change.before, &change.after)?;
+        deleted.retain(|delta| delta.new.is_none());
+        if deleted.is_empty() {
+            return Ok(());
+        }
+        let list =
+            |words| self.place.git().words("ls-files -z --exclude-standard --others").words(words).listed();
+        let (ignored, sources) = (list("--ignored")?, list("--cached")?);
+        for gone in deleted.iter().map(|delta| &delta.path) {
+            let Some(written) = modified(gone) else { continue };
+            for made in ignored.iter().filter(|it| it.file_prefix() == gone.file_prefix()) {
+                if !self.left_out.has(made) && modified(made).is_some_and(|made| made >= written) {
+                    fs::remove_file(self.root().join(made)).at(made)?;
+                }
+            }
+        }
+        let is_beside = |path: &&PathBuf| {
+            deleted
+                .iter()
+                .any(|it| it.path.parent() == path.parent() && it.path.extension() == path.extension())
+        };
+        for source in sources.iter().filter(is_beside) {
+            // One that a sparse checkout lacks is in no build.
+            let _ =
+                fs::File::open(self.root().join(source)).and_then(|it| it.set_modified(SystemTime::now()));
+        }
+        Ok(())
+    }
+}
