@@ -42,6 +42,7 @@ mod shares;
 mod shell;
 mod site;
 mod sites;
+mod snapshots;
 mod summary;
 mod symptoms;
 mod timers;

@@ -2,6 +2,7 @@
 
 mod proof;
 mod publish;
+mod red;
 mod sorting;
 
 pub use sorting::{Landing, Parked, Sorted};

@@ -1,0 +1,129 @@
+//! Sorts a landing's pieces though the base may fail too.
+
+use std::path::Path;
+
+use unstall_events::Record;
+use unstall_tree::{ChangeKind, Snapshot};
+
+use super::sorting::Landing;
+use crate::checks::Scope;
+use crate::error::Result;
+use crate::failure::Fault;
+use crate::search::{Found, Trials, search};
+use crate::site::change;
+use crate::trial::no_task;
+
+/// A check that fails in one way for so many records is taken to fail for all.
+const ALIKE_FAILURES: usize = 3;
+
+impl Landing<'_, '_> {
+    /// Sorts `pieces`.
+    ///
+    /// If they leave the checks red once more, or in a file of their own, it looks for some of them that mend those.
+    pub(super) fn sort(&mut self, pieces: &[usize], was_red: bool) -> Result<Found<Snapshot, Fault>> {
+        let mut found = self.sort_from_base(pieces, was_red)?;
+        // A base that passed before may now fail for what a build has made of a change.
+        if matches!(found, Found::Red(_))
+            && !was_red
+            && self.trial.checks.scope == Scope::Shared
+            && !self.trial.outdates_builds
+        {
+            self.trial.outdates_builds = true;
+            self.trial.checks.forget();
+            found = self.sort_from_base(pieces, was_red)?;
+        }
+        let Found::Red(fault) = &found else { return Ok(found) };
+        let is_due = self.submissions.iter().any(|it| it.known.is_still_red)
+            || was_red && self.is_in_new_file(fault, pieces)?;
+        let starts = (2..pieces.len()).rev().map(|end| &pieces[..end]).chain(pieces.chunks(1).rev());
+        for start in starts.filter(|_| is_due && pieces.len() > 1) {
+            let rest = &Vec::from_iter(pieces.iter().copied().filter(|place| !start.contains(place)));
+            let tree = self.stacked(start)?;
+            if self.never_passes(Some(&tree), start)?.is_none()
+                && self.fault(&tree, start, false)?.is_none()
+                && let Found::Sorted { kept, out } = search(self, tree, rest, false)?
+            {
+                let mut trees = Vec::new();
+                for place in start {
+                    let onto =
+                        trees.last().map_or_else(|| self.base(), |(_, tree): &(_, Snapshot)| tree.clone());
+                    trees.extend(self.apply(*place, &onto)?.map(|tree| (*place, tree)));
+                }
+                let inapplicable = start.iter().filter(|place| trees.iter().all(|(kept, _)| kept != *place));
+                let out = inapplicable.map(|place| (*place, None)).chain(out).collect();
+                return Ok(Found::Sorted { kept: [trees, kept].concat(), out });
+            }
+        }
+        Ok(found)
+    }
+
+    /// Says whether `fault` lies in a file that one of `pieces` adds, so that it is not the base's.
+    fn is_in_new_file(&mut self, fault: &Fault, pieces: &[usize]) -> Result<bool> {
+        let Some(location) = &fault.diagnosis.location else { return Ok(false) };
+        let (file, whole) = (Path::new(&location.file), self.stacked(pieces)?);
+        let paths = self.site().repo.paths(&change(&self.base(), &whole))?;
+        Ok(paths
+            .iter()
+            .any(|it| it.kind == ChangeKind::Added && (file.ends_with(&it.path) || it.path.ends_with(file))))
+    }
+
+    fn sort_from_base(&mut self, pieces: &[usize], was_red: bool) -> Result<Found<Snapshot, Fault>> {
+        let whole = self.stacked(pieces)?;
+        if let Some(fault) = self.never_passes(Some(&whole), pieces)? {
+            return Ok(Found::Red(fault));
+        }
+        if pieces.is_empty()
+            && was_red
+            && let Some(fault) = self.trial.fault(Some(&whole), &[], true)?
+        {
+            return Ok(Found::Red(fault));
+        }
+        let base = self.base();
+        search(self, base, pieces, was_red)
+    }
+
+    /// Tries a check that has never passed. Returns its failure if it still has not, and otherwise finds its scope.
+    pub(super) fn never_passes(
+        &mut self,
+        tree: Option<&Snapshot>,
+        pieces: &[usize],
+    ) -> Result<Option<Fault>> {
+        if !matches!(self.trial.checks.scope, Scope::Untried | Scope::Unknown) {
+            return Ok(None);
+        }
+        let (claims, context) = (self.claims(pieces).collect::<Vec<_>>(), self.trial.context);
+        let is_undone = |record: &&Record| !claims.contains(record);
+        let undone = context
+            .backlog()
+            .entries()
+            .iter()
+            .filter(|entry| !entry.ticked)
+            .map(|entry| &entry.id)
+            .rfind(is_undone)
+            .cloned();
+        let (mut faults, mut has_passed) = (Vec::<Fault>::new(), false);
+        for record in claims.iter().rev() {
+            match self.trial.fault(tree, std::slice::from_ref(record), false)? {
+                Some(fault) => faults.push(fault),
+                None => has_passed = true,
+            }
+            let is_alike = |fault: &Fault| {
+                fault.explains && fault.diagnosis.fingerprint == faults[0].diagnosis.fingerprint
+            };
+            if has_passed || faults.len() == ALIKE_FAILURES && faults.iter().all(is_alike) {
+                break;
+            }
+        }
+        if !claims.is_empty() && !has_passed {
+            self.trial.checks.scope = Scope::Unknown;
+            return Ok(faults.into_iter().next());
+        }
+        // Only a record that is not done can show that the check is of the whole tree.
+        let undone = undone.or_else(|| tree.map(|_| no_task())).filter(|_| faults.is_empty());
+        let fault = undone.map(|record| self.trial.probe(tree, &record)).transpose()?.flatten();
+        if has_passed && self.trial.checks.scope != Scope::Shared {
+            self.trial.checks.scope = Scope::Record;
+        }
+        Ok(fault.filter(|_| !has_passed))
+    }
+}

@@ -1,0 +1,210 @@
+//! Prepares an attempt's tree, and cuts the worker's edits into one change a claim.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use unstall_events::{self as events, Switch};
+use unstall_projector::OpenWork;
+use unstall_resizer::Work;
+use unstall_tree::{Change, Mark, PutBack, Snapshot};
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::link::Link;
+use crate::site::{Site, change, change_of};
+use crate::sites::{Sites, write_file};
+
+/// Ticks that follow each other within this, with no edit between, have appeared together.
+pub const TOGETHER: Duration = Duration::from_millis(80);
+
+/// The snapshots of one attempt.
+pub struct Snapshots<'a> {
+    site: &'a Site,
+    sites: &'a Sites,
+    link: &'a Link,
+    landed: &'a [Change],
+    mark: Mark,
+    /// The tree without any change that is still to be judged.
+    base: Snapshot,
+    /// The tree before the attempt, and before its parked change came back.
+    before: Snapshot,
+    /// The tree that the worker found.
+    found: Snapshot,
+    /// The end of the last change.
+    last: Snapshot,
+    /// The tree as it really is, where `last` has work put back into it.
+    unmended: Option<Snapshot>,
+    /// The last change, while further ticks may still join it.
+    latest: Option<(events::Change, Instant)>,
+    kept_files: Vec<(PathBuf, Vec<u8>)>,
+}
+
+fn listed(paths: &[PathBuf]) -> Option<String> {
+    (!paths.is_empty())
+        .then(|| paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", "))
+}
+
+impl<'a> Snapshots<'a> {
+    /// Brings the tree to all that has landed, with this job's open work and the record's parked change.
+    pub fn begin(
+        context: &'a Context<'_>,
+        site: &'a Site,
+        link: &'a Link,
+        work: &Work,
+        open: &OpenWork,
+        landed: &'a [Change],
+    ) -> Result<Self> {
+        let (sites, repo) = (context.sites.as_ref().expect("there is a site"), &site.repo);
+        if site.is_checkout {
+            site.leave_out_busy_files()?;
+        }
+        let now = sites.checkout.snapshot()?;
+        sites.checkout.keep_snapshot(&now)?;
+        let (mut base, mut before) = (now.clone(), now.clone());
+        if let Some(logged) = open.checkout.as_ref().filter(|_| site.is_checkout) {
+            base = site.base(logged, &now)?;
+        } else {
+            for diff in open.changes.iter().filter_map(|open| open.diff.as_ref()) {
+                before = repo.apply(&change_of(diff)?, &before)?.unwrap_or(before);
+            }
+        }
+        // A parked change that no longer applies, or that a person has pruned, is done again.
+        let restored =
+            work.restore.as_ref().and_then(|diff| repo.apply(&change_of(diff).ok()?, &before).ok()?);
+        let found = restored.unwrap_or_else(|| before.clone());
+        if site.is_checkout && found == now {
+            link.note([link.event(Switch {
+                base: base.to_string(),
+                from: now.to_string(),
+                to: now.to_string(),
+            })]);
+        } else {
+            site.switch(link, &base, &change(&now, &found))?;
+        }
+        let kept_files = Sites::kept_files(&sites.checkout, context.options)?;
+        if !site.is_checkout {
+            site.lock().tree.follow(repo)?;
+            kept_files.iter().try_for_each(|(file, bytes)| write_file(&site.root.join(file), bytes))?;
+        }
+        let (mark, last) = (site.lock().tree.mark()?, before.clone());
+        Ok(Self {
+            site,
+            sites,
+            link,
+            landed,
+            mark,
+            base,
+            before,
+            found,
+            last,
+            unmended: None,
+            latest: None,
+            kept_files,
+        })
+    }
+
+    /// Says whether the worker found a parked change in the tree. A shared one comes back as open work.
+    pub fn is_restored(&self, is_shared: bool) -> bool {
+        self.found != *if is_shared { &self.base } else { &self.before }
+    }
+
+    pub fn has_edits(&self) -> bool {
+        self.last != self.found
+    }
+
+    /// Logs the latest change, if it has waited this long.
+    pub fn log_latest(&mut self, waited: Duration) {
+        let due = self.latest.take_if(|(_, at)| at.elapsed() >= waited);
+        self.link.note(due.map(|(change, _)| self.link.event(change)));
+    }
+
+    /// Snapshots the tree, and logs all since the last snapshot as the change of `claim`.
+    pub fn cut(&mut self, mut claim: events::Change, is_last: bool) -> Result<()> {
+        let real = self.site.snapshot()?;
+        // What has been put back so far stays back.
+        let mending = self.unmended.take().map(|unmended| change(&unmended, &self.last));
+        let mended = mending.map(|mending| self.site.repo.apply(&mending, &real)).transpose()?;
+        let mut now = mended.flatten().unwrap_or_else(|| real.clone());
+        match self.put_back(&now)? {
+            PutBack::Intact => {}
+            PutBack::Mended(mended) => {
+                let by_hand =
+                    self.site.lock().tree.edited_by_hand(&self.mark, &change(&now, &mended), self.landed)?;
+                (claim.put_back, now) = (listed(&by_hand), mended);
+            }
+            PutBack::Tangled(paths) => claim.undoes = listed(&paths),
+        }
+        self.unmended = (now != real).then_some(real);
+        let made = change(&self.last, &now);
+        if !made.is_empty() {
+            self.site.keep("snapshots", &made, "A worker's change")?;
+        }
+        match &mut self.latest {
+            Some((latest, at))
+                if made.is_empty() && claim.withdrawn.is_empty() && claim.put_back.is_none() =>
+            {
+                latest.records.extend(claim.records);
+                *at = Instant::now();
+            }
+            _ if made.is_empty() && claim == Default::default() => {}
+            _ => {
+                self.log_latest(Duration::ZERO);
+                (claim.before, claim.after) = (Some(made.before.to_string()), Some(made.after.to_string()));
+                self.latest = Some((claim, Instant::now()));
+            }
+        }
+        if is_last || self.unmended.is_some() {
+            self.log_latest(Duration::ZERO);
+        }
+        if let Some(unmended) = self.unmended.as_ref().filter(|_| self.site.is_checkout) {
+            let (base, from, to) = (self.base.to_string(), unmended.to_string(), now.to_string());
+            self.link.note([self.link.event(Switch { base, from, to })]);
+        }
+        self.last = now;
+        Ok(())
+    }
+
+    /// Finds the work that is undone in `now`. A command that undid others' work took this attempt's claims too.
+    fn put_back(&self, now: &Snapshot) -> Result<PutBack> {
+        let tree = &mut self.site.lock().tree;
+        let mut since = |start| tree.put_back(&self.mark, start, &self.sites.users, self.landed, now);
+        Ok(match since([&self.before, &self.found])? {
+            PutBack::Mended(others) if self.last != self.before => match since([&self.last; 2])? {
+                PutBack::Mended(all) => PutBack::Mended(all),
+                _ => PutBack::Mended(others),
+            },
+            found => found,
+        })
+    }
+
+    /// Puts back what the worker undid, and takes its `--keep` files to the checkout.
+    pub fn finish(self, context: &Context<'_>) -> Result<Mark> {
+        let (site, checkout) = (self.site, &self.sites.checkout);
+        if let Some(unmended) = &self.unmended {
+            context.warn("the worker undid work that was not its own, and that has been put back");
+            site.switch(self.link, &self.base, &change(unmended, &self.last))?;
+        }
+        // A worktree shares the user's stash.
+        site.lock().tree.go_back(&self.mark, true)?;
+        if site.is_checkout {
+            let gone = self.kept_files.iter().filter(|(file, _)| !site.root.join(file).exists());
+            gone.into_iter().try_for_each(|(file, bytes)| write_file(&site.root.join(file), bytes))?;
+            return Ok(self.mark);
+        }
+        let written = Sites::kept_files(site, context.options)?;
+        // The lock keeps two jobs from merging into one file at once.
+        let _checkout = checkout.lock();
+        for (file, theirs) in written {
+            let given =
+                self.kept_files.iter().find(|(kept, _)| *kept == file).map_or(&[][..], |(_, bytes)| bytes);
+            if theirs != given {
+                let path = checkout.root.join(file);
+                write_file(
+                    &path,
+                    &site.repo.union(given, &std::fs::read(&path).unwrap_or_default(), &theirs)?,
+                )?;
+            }
+        }
+        Ok(self.mark)
+    }
+}
