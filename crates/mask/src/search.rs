@@ -14,7 +14,8 @@ const URL: u8 = 16;
 const PRIVATE_KEY: u8 = 32;
 /// The byte before a flag.
 const FLAG: u8 = 64;
-const SLOT_BITS: u32 = 15;
+/// With fewer slots, clean text hits so many that the search takes a quarter longer.
+const SLOT_BITS: u32 = 16;
 /// How many positions are tried before one branch is taken.
 const BLOCK: usize = 8;
 
