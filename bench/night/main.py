@@ -138,7 +138,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("set", choices=SETS)
     parser.add_argument("--unstall", type=Path, default=HERE.parent.parent / "target" / "debug" / "unstall")
-    parser.add_argument("--seeds", type=int, default=5, help="nights of each scenario (default: 5)")
+    parser.add_argument("--seeds", type=int, default=10, help="nights of each scenario (default: 10)")
     parser.add_argument("--jobs", type=int, default=4, help="nights at a time (default: 4)")
     args = parser.parse_args()
     print("Cells with three figures give `unstall run` / the careful loop / the plain loop.\n")
