@@ -81,11 +81,16 @@ pub fn closing_stop(projection: &Projection, worker: &Worker, now: Time) -> Resu
 }
 
 impl Turn {
-    /// Returns the events that end a run or a scheduler's loop, if the step is to halt.
+    /// Returns the `retry` that clears the failures which a halt lays to the environment, if there are any.
+    pub fn retry(&self) -> Option<Kind> {
+        let Step::Halt { uncharged, .. } = &self.step else { return None };
+        (!uncharged.is_empty()).then(|| Kind::Retry { records: uncharged.clone() })
+    }
+
+    /// Returns the events that end a scheduler's loop, if the step is to halt.
     pub fn closing_events(&self, worker: &Worker, now: Time) -> Vec<Event> {
-        let Step::Halt { halt, uncharged, .. } = &self.step else { return Vec::new() };
-        let retry = (!uncharged.is_empty()).then(|| Kind::Retry { records: uncharged.clone() });
-        retry
+        let Step::Halt { halt, .. } = &self.step else { return Vec::new() };
+        self.retry()
             .into_iter()
             .chain([halt.clone().into()])
             .map(|kind| Event::at(now, kind).by(worker.clone()))

@@ -280,11 +280,9 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
                     self.outbox.extend(relieve(context, false)?);
                     continue;
                 }
-                Step::Halt { halt, uncharged, .. } if is_last && !self.has_open_work()? => {
+                Step::Halt { halt, .. } if is_last && !self.has_open_work()? => {
                     if self.end.allows(context, halt.ending)? {
-                        let retry =
-                            (!uncharged.is_empty()).then(|| Kind::Retry { records: uncharged.clone() });
-                        self.outbox.extend(retry.map(|retry| link.event(retry)));
+                        self.outbox.extend(turn.retry().map(|retry| link.event(retry)));
                         self.end.reason = Some(Ok(halt.clone()));
                     }
                     break;

@@ -176,7 +176,10 @@ impl Site {
     pub fn commit_edits(&self, change: &Change, message: &str) -> Result<()> {
         let tree = &mut self.lock().tree;
         let edits = tree.edits_of_head(change)?;
-        Ok(if edits.is_empty() { Ok(()) } else { tree.commit(&edits, &[], message).map(drop) }?)
+        if !edits.is_empty() {
+            let _refusal = tree.commit(&edits, &[], message)?;
+        }
+        Ok(())
     }
 
     /// Git does not say why it could not write a file, so this tries to write one too.

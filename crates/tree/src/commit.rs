@@ -29,9 +29,7 @@ impl Tree {
     pub fn edits_of_head(&self, change: &Change) -> Result<Change> {
         let head = self.place.tree_of(self.place.head()?.commit.as_ref());
         let open: HashSet<_> = self.repo.diff(&head, &change.before)?.into_iter().map(|it| it.path).collect();
-        let mut edits = self.repo.diff(&change.before, &change.after)?;
-        edits.retain(|delta| delta.old.is_some() && !open.contains(&delta.path));
-        Ok(Change { before: change.before.clone(), after: self.repo.edit(&change.before, &edits)? })
+        self.repo.part(change, |delta| delta.old.is_some() && !open.contains(&delta.path))
     }
 
     /// Says why a commit cannot be made with nobody there, if it cannot.

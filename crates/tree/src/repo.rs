@@ -105,10 +105,15 @@ impl Repo {
             Ok(tree) => return Ok(tree),
             Err(paths) => paths,
         };
-        let mut deltas = self.diff(&change.before, &change.after)?;
-        deltas.retain(|delta| !conflicts.contains(&delta.path));
-        let rest = Change { before: change.before.clone(), after: self.edit(&change.before, &deltas)? };
+        let rest = self.part(change, |delta| !conflicts.contains(&delta.path))?;
         Ok(self.apply(&rest, onto)?.unwrap_or_else(|| onto.clone()))
+    }
+
+    /// Returns what `change` does to the files that are `wanted`.
+    pub(crate) fn part(&self, change: &Change, wanted: impl Fn(&Delta) -> bool) -> Result<Change> {
+        let mut deltas = self.diff(&change.before, &change.after)?;
+        deltas.retain(wanted);
+        Ok(Change { before: change.before.clone(), after: self.edit(&change.before, &deltas)? })
     }
 
     /// Returns `onto` with every path that `change` touches as the change leaves it.
