@@ -14,6 +14,7 @@ mod hearing;
 mod jobs;
 mod landing;
 mod old_logs;
+mod parts;
 mod postgres;
 mod queues;
 mod repositories;

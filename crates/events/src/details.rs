@@ -54,6 +54,9 @@ pub struct HandoffDetails {
     /// Its share of what is left under the cost cap.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allowance_usd: Option<f64>,
+    /// How many more records its conversation may take, if these all finish.
+    #[serde(skip_serializing_if = "is_default")]
+    pub room: u32,
     /// Digests of the records that were ticked before any attempt of this run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ticked_before: Option<Vec<u32>>,
@@ -69,6 +72,8 @@ pub enum Purpose {
     /// To do its records.
     #[default]
     Work,
+    /// To do more records in a conversation that has finished all of its last.
+    NextPart,
     /// To go on where a provider error stopped the last one.
     Continue,
     /// To confirm claims that had no change of their own.

@@ -75,7 +75,7 @@ pub struct Trial {
     /// The number of its first member, among all that were ever noted.
     first: u64,
     size: usize,
-    /// It held ready records or was handed on, so its time is not that of its records.
+    /// It held ready records, was handed on or went on from another, so its time and room are not its records' alone.
     is_partial: bool,
     /// It has ended after a fair chance.
     pub is_fair: bool,
@@ -189,7 +189,12 @@ impl Projection {
     }
 
     /// Notes that the `handoff` with the number `begun_by` began an attempt on `batch`.
-    pub(crate) fn note_handoff(&mut self, begun_by: u64, batch: &[RecordId]) -> Result<(), Stale> {
+    pub(crate) fn note_handoff(
+        &mut self,
+        begun_by: u64,
+        batch: &[RecordId],
+        is_resumed: bool,
+    ) -> Result<(), Stale> {
         if batch.len() > MAX_MEMBERS {
             return batch.iter().try_for_each(|id| self.records.get_mut(*id).map(|it| it.last_noted = 0));
         }
@@ -201,7 +206,7 @@ impl Projection {
             *dropped += oldest.size as u64;
         }
         let first = *dropped + members.len() as u64;
-        let (mut size, mut is_partial) = (0, false);
+        let (mut size, mut is_partial) = (0, is_resumed);
         for id in batch {
             let record = self.records.get_mut(*id)?;
             // A `handoff` may name a record twice.

@@ -29,6 +29,8 @@ pub struct Assignment {
     pub output: Option<String>,
     /// Its share of what was left under the cost cap.
     pub allowance_usd: Option<f64>,
+    /// How many more records its conversation may take, if these all finish.
+    pub room: u32,
     /// What it had cost at its last heartbeat.
     pub cost_usd: Option<f64>,
     /// Its worker's process, and when that started.

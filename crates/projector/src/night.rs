@@ -153,6 +153,8 @@ pub struct Conversation {
     pub cost_usd: Option<f64>,
     /// The same in tokens.
     pub tokens: Option<Tokens>,
+    /// How many more records it may take.
+    pub room: u32,
     /// A bit for each of its latest changes, set if that failed. The last is the lowest.
     pub(crate) failures: u8,
 }

@@ -97,8 +97,8 @@ pub struct Tries {
     pub regressions: u8,
     /// How often the provider refused it alone, and then served another record.
     pub refusals: u8,
-    /// The last of the run's workers that has had a fair try at it.
-    pub fallback: u8,
+    /// Those of the run's workers that have had a fair try at it.
+    pub workers: Vec<u8>,
     /// The conversation that last worked on it.
     pub conversation: Option<String>,
     /// The last message of that conversation.

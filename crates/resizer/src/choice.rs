@@ -1,11 +1,11 @@
 //! Chooses the records of the next attempt.
 
-use unstall_events::{Purpose, Record};
+use unstall_events::{Purpose, Record, count};
 use unstall_projector::Stale;
 
 use crate::chooser::{Choice, Chooser, alone, choice};
 use crate::environment::{Environment, is_test};
-use crate::retries::{batch_size, is_to_confirm};
+use crate::retries::{Due, batch_size, is_to_confirm};
 use crate::situation::Situation;
 use crate::survey::Survey;
 use crate::{Batch, auto};
@@ -14,6 +14,8 @@ use crate::{Batch, auto};
 const ERRORS_BEFORE_ALONE: u32 = 3;
 /// An outage is far likelier, so a run's batch that holds up no other record stays whole for this many.
 const ERRORS_BEFORE_LAST_BATCH_IS_CUT: u32 = 10;
+/// Agents botch more late in a conversation, so few last tries share one.
+const MOST_CLEAN_STARTS: usize = 3;
 
 impl Chooser<'_> {
     /// Returns what is left of the attempt that a provider error stopped, unless its records are to go alone.
@@ -24,7 +26,9 @@ impl Chooser<'_> {
         let purpose =
             Some(job.assignment.purpose).filter(|it| *it == Purpose::Confirm).unwrap_or(Purpose::Continue);
         let has_choice = survey.free.len() > 1 && self.is_refusing(survey);
-        (!records.is_empty() && !has_choice).then(|| choice(purpose, records, "It goes on where it stopped"))
+        let room = job.assignment.room;
+        (!records.is_empty() && !has_choice)
+            .then(|| Choice { room, ..choice(purpose, records, "It goes on where it stopped") })
     }
 
     /// Says whether the provider keeps failing with no word of when that will end, and nobody can take over.
@@ -62,10 +66,27 @@ impl Chooser<'_> {
             // What other jobs hold is half done, on average.
             most = most.min((survey.free.len() + survey.held / 2).div_ceil(self.team.width()));
         }
-        let special = self.take_special(survey, most)?;
-        if special.is_some() || survey.free.is_empty() {
-            return Ok(special);
+        match self.take_special(survey, most)? {
+            Due::Now(choice) if survey.free.is_empty() || !self.gives_parts() => Ok(Some(choice)),
+            // Confirming and mending are light work, which counts as one record unless all the rest would fit.
+            Due::Now(choice) => {
+                let size = self.batch(survey, most)?.proposal.records.len();
+                let room = (size - usize::from(size < survey.free.len())) as u32;
+                Ok(Some(Choice { room, ..choice }))
+            }
+            Due::CleanStart => {
+                let Choice { mut proposal, .. } = self.batch(survey, most.min(MOST_CLEAN_STARTS))?;
+                let records = count(proposal.records.len(), "record");
+                proposal.reason = Some(format!("{records}: the same failure twice calls for a clean start"));
+                Ok(Some(Choice::new(Purpose::LastTry, proposal)))
+            }
+            Due::Ordinary if survey.free.is_empty() => Ok(None),
+            Due::Ordinary => self.next_part(self.batch(survey, most)?).map(Some),
         }
+    }
+
+    /// Chooses up to `most` of the free records, as many as the worker can take.
+    fn batch(&self, survey: &Survey<'_>, most: usize) -> Result<Choice, Stale> {
         let limits = survey.free.iter().take(most).map(|free| Ok(self.tries(free)?.and_then(|it| it.limit)));
         let most_for_head = batch_size(limits.collect::<Result<Vec<_>, Stale>>()?.into_iter(), most);
         let situation = Situation { projection: self.projection, worker: self.team.own, survey };
@@ -79,7 +100,7 @@ impl Chooser<'_> {
                 purpose = Purpose::Confirm;
             }
         }
-        Ok(Some(Choice { proposal, purpose, fallback: 0, reopened: Vec::new() }))
+        Ok(Choice::new(purpose, proposal))
     }
 
     /// Chooses the claims that wait for a failing check, so that a worker can mend it.

@@ -1,6 +1,6 @@
 //! What the records of an attempt are chosen from, and what is chosen.
 
-use unstall_events::{Change, Purpose, Record};
+use unstall_events::{Change, Purpose, Record, Totals, Usage};
 use unstall_projector::{Conversation, Projection, RecordId, Stale, Task, Tries};
 
 use crate::Rules;
@@ -12,8 +12,10 @@ use crate::team::Team;
 pub(crate) struct Choice {
     pub proposal: Proposal,
     pub purpose: Purpose,
-    /// The first of the run's workers that may make it.
-    pub fallback: u8,
+    /// The one of the run's workers that must make it, if not any can.
+    pub worker: Option<u8>,
+    /// How many more records its conversation may take, if these all finish.
+    pub room: u32,
     /// Parked changes whose claims are open again first. With [`Purpose::Verify`], judging them is all there is to do.
     pub reopened: Vec<Change>,
 }
@@ -25,13 +27,14 @@ pub(crate) struct Chooser<'a> {
     pub team: &'a Team<'a>,
 }
 
-pub fn choice(purpose: Purpose, records: Vec<Record>, reason: impl Into<String>) -> Choice {
-    Choice {
-        proposal: Proposal { records, reason: Some(reason.into()) },
-        purpose,
-        fallback: 0,
-        reopened: Vec::new(),
+impl Choice {
+    pub fn new(purpose: Purpose, proposal: Proposal) -> Self {
+        Self { proposal, purpose, worker: None, room: 0, reopened: Vec::new() }
     }
+}
+
+pub fn choice(purpose: Purpose, records: Vec<Record>, reason: impl Into<String>) -> Choice {
+    Choice::new(purpose, Proposal { records, reason: Some(reason.into()) })
 }
 
 pub fn alone(free: &Free<'_>, why: &str) -> Choice {
@@ -59,6 +62,21 @@ impl<'a> Chooser<'a> {
         let owner = &self.projection.worker(conversation.job)?.name;
         let in_use = self.team.jobs.iter().take(self.team.width()).flatten();
         Ok(*owner != self.rules.worker && in_use.into_iter().any(|job| job.name == *owner))
+    }
+
+    /// Returns what resumes `conversation`, if this job and that one of the run's workers have had it.
+    pub fn resumption(
+        &self,
+        conversation: Option<&Conversation>,
+        worker: u8,
+    ) -> Result<Option<Usage>, Stale> {
+        let Some(found) = conversation.filter(|it| it.fallback == worker) else { return Ok(None) };
+        Ok((self.projection.worker(found.job)?.name == self.rules.worker).then(|| Usage {
+            agent: found.agent.clone(),
+            conversation: Some(found.id.clone()),
+            totals: Totals { cost_usd: found.cost_usd, tokens: found.tokens },
+            ..Usage::default()
+        }))
     }
 
     pub fn conversation(&self, tries: &Tries) -> Option<&'a Conversation> {

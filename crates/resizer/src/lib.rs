@@ -12,6 +12,7 @@ mod decide;
 mod decision;
 mod environment;
 mod next;
+mod parts;
 mod plan;
 mod policy;
 mod queue;

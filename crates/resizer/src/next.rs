@@ -172,12 +172,7 @@ impl Asking<'_> {
                 survey.free.iter().chain(&survey.stuck_and_free).map(|it| &it.entry.id).collect();
             let records = last.iter().filter(|record| open.contains(record)).cloned().collect();
             let proposal = Proposal { records, reason: None };
-            return Ok((!survey.free.is_empty()).then_some(Choice {
-                proposal,
-                purpose: Purpose::Work,
-                fallback: 0,
-                reopened: Vec::new(),
-            }));
+            return Ok((!survey.free.is_empty()).then_some(Choice::new(Purpose::Work, proposal)));
         }
         let (chooser, team) = (self.chooser(), self.team);
         if team.place >= team.width() {
@@ -210,11 +205,11 @@ impl Asking<'_> {
             choice.reopened.into_iter().for_each(|change| self.log(change, None));
             return Ok(Step::Again);
         }
-        let fallback = match self.team.service(choice.fallback, self.now) {
+        let fallback = match self.team.service(choice.worker, self.now) {
             Service::Now(fallback) => fallback,
             Service::Later { until, provider } => return Ok(self.wait(until, provider)),
         };
-        let Choice { proposal, purpose, reopened, .. } = choice;
+        let Choice { proposal, purpose, room, reopened, .. } = choice;
         let (night, allowance) =
             (self.team.night, self.team.allowance(survey.free.len().saturating_sub(proposal.records.len())));
         if allowance.cost_usd.is_some_and(|usd| usd < 0.01) && self.team.busy().next().is_some() {
@@ -233,7 +228,10 @@ impl Asking<'_> {
         reopened.into_iter().for_each(|change| self.log(change, None));
         self.log(Kind::Replan { records: proposal.records, sizing }, groups);
         let (resume, restore) = self.chooser().start_of(&decision.selected[0], purpose, fallback)?;
-        Ok(Step::Work(Work { decision, purpose, fallback, resume, restore, allowance }.into()))
+        // A conversation that is resumed for any other purpose has failed at something.
+        let has_room = resume.is_none() || matches!(purpose, Purpose::NextPart | Purpose::Continue);
+        let room = if has_room { room } else { 0 };
+        Ok(Step::Work(Work { decision, purpose, fallback, resume, restore, room, allowance }.into()))
     }
 
     fn decide(&self, proposal: &Proposal, purpose: Purpose) -> Result<Decision, Stale> {

@@ -2,29 +2,38 @@
 
 use std::collections::BTreeMap;
 
-use unstall_events::{Change, Diff, ParkCause, Purpose, Record, Time, Totals, Usage, count};
+use unstall_events::{Change, Diff, ParkCause, Purpose, Record, Time, Usage, count};
 use unstall_projector::{SharedFailure, Stale, Task, Tries};
 
+use crate::RunRules;
 use crate::chooser::{Choice, Chooser, alone, choice};
 use crate::standing::is_worn_out;
 use crate::survey::{Free, Survey};
-use crate::team::Service;
+use crate::team::{SHORT_WAIT, Service};
 
 /// A record that the provider has refused this often, while it served others, goes last.
 const REFUSALS_BEFORE_LAST: u8 = 2;
-/// Agents botch more late in a conversation, so few last tries share one.
-const MOST_LAST_TRIES: usize = 3;
 /// Mending a shared change costs far less than doing all its records again, so it gets this many tries.
 const MOST_REWORKS: u32 = 3;
 
+/// What comes next among the free records.
+pub enum Due {
+    /// Records that no ordinary batch may hold.
+    Now(Choice),
+    /// Those that are left free have failed alike twice, and start clean.
+    CleanStart,
+    /// Those that are left free, if any.
+    Ordinary,
+}
+
 impl Chooser<'_> {
     /// Takes out of the free records those that no ordinary batch may hold, and chooses among them if one is due.
-    pub fn take_special(&self, survey: &mut Survey<'_>, most: usize) -> Result<Option<Choice>, Stale> {
+    pub fn take_special(&self, survey: &mut Survey<'_>, most: usize) -> Result<Due, Stale> {
         if self.rules.run.is_none() && self.team.night.providers.is_empty() {
-            return Ok(None);
+            return Ok(Due::Ordinary);
         }
         if let Some(rework) = self.take_rework(survey)? {
-            return Ok(Some(rework));
+            return Ok(Due::Now(rework));
         }
         let (mut unconfirmed, mut refused, mut afresh, mut retries) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -35,7 +44,7 @@ impl Chooser<'_> {
                 Some(tries) if is_to_confirm(tries) && (tries.has_share || tries.limit.is_some()) => {
                     unconfirmed.push((free, tries))
                 }
-                Some(tries) if goes_alone(tries) && tries.repeats_failure => afresh.push((free, tries)),
+                Some(tries) if goes_alone(tries) && tries.repeats_failure => afresh.push(free),
                 Some(tries) if goes_alone(tries) => {
                     retries.extend((!self.is_for_other_job(tries)?).then_some(free))
                 }
@@ -43,29 +52,27 @@ impl Chooser<'_> {
             }
         }
         if let Some(retry) = self.retry(&retries)? {
-            return Ok(Some(retry));
+            return Ok(Due::Now(retry));
         }
         if !unconfirmed.is_empty() {
             // A worker that does only its first record and ticks them all must get another first each time.
             unconfirmed.sort_by_key(|(_, tries)| tries.times_first);
             let records = head_of(&unconfirmed, most);
             let reason = format!("{} with no change of their own", count(records.len(), "claim"));
-            return Ok(Some(choice(Purpose::Confirm, records, reason)));
+            return Ok(Due::Now(choice(Purpose::Confirm, records, reason)));
         }
         // These have no change to get back, so they can share a start.
         // It is their third and last try, so it waits for the rest.
         if survey.free.is_empty() && !afresh.is_empty() {
-            let afresh = head_of(&afresh, most.min(MOST_LAST_TRIES));
-            let reason =
-                format!("{}: the same failure twice calls for a clean start", count(afresh.len(), "record"));
-            return Ok(Some(choice(Purpose::LastTry, afresh, reason)));
+            survey.free = afresh;
+            return Ok(Due::CleanStart);
         }
         let is_due = |(free, tries): &&(Free<'_>, &Tries)| {
             survey.free.is_empty()
                 || tries.refusals < REFUSALS_BEFORE_LAST && self.team.night.refused != free.id
         };
         let due = refused.iter().filter(is_due).min_by_key(|(free, _)| self.team.night.refused == free.id);
-        Ok(due.map(|(free, _)| alone(free, "since the provider has refused it")))
+        Ok(due.map_or(Due::Ordinary, |(free, _)| Due::Now(alone(free, "since the provider has refused it"))))
     }
 
     /// Returns `task`'s parked change as the open claim of `records`, if this job can take that on.
@@ -82,7 +89,7 @@ impl Chooser<'_> {
     fn take_rework(&self, survey: &mut Survey<'_>) -> Result<Option<Choice>, Stale> {
         let mut groups = BTreeMap::<u64, Vec<_>>::new();
         // A plain command does its batch, and would not look for a fault in the rest.
-        let is_agent = self.rules.run.as_ref().is_some_and(|run| matches!(run.resumable[..], [Some(_), ..]));
+        let is_agent = self.rules.run.as_ref().is_some_and(RunRules::can_resume);
         for free in survey.free.iter().filter(|_| is_agent) {
             let Some(task) = self.task(free.id)? else { continue };
             let is_due = |it: &SharedFailure| u32::from(it.reworks) < MOST_REWORKS.min(it.size - 1);
@@ -139,15 +146,17 @@ impl Chooser<'_> {
         for free in &survey.stuck_and_free {
             let record = self.projection.record(free.id.expect("a stuck record has been named"))?;
             let tries = &record.task().tries;
-            // Other work does not wait for a fallback that is held up.
-            let fallback =
-                (tries.fallback + 1..workers as u8).find(|next| !self.team.provider(*next).is_broken);
-            let fallback =
-                fallback.filter(|next| is_at_end || matches!(self.team.service(*next, now), Service::Now(_)));
-            if !is_worn_out(tries) && (fallback.is_some() || is_at_end && changed_by > record.tried_by) {
+            // Other work waits for no worker that is held up, and the night's end only for the first or for a moment.
+            let is_at_hand = |worker: &u8| match self.team.service(Some(*worker), now) {
+                Service::Now(_) => true,
+                Service::Later { until, .. } => is_at_end && (*worker == 0 || until.since(now) <= SHORT_WAIT),
+            };
+            let is_untried = |worker: &u8| workers > 1 && !tries.workers.contains(worker);
+            let worker = (0..workers as u8).filter(is_untried).find(is_at_hand);
+            if !is_worn_out(tries) && (worker.is_some() || is_at_end && changed_by > record.tried_by) {
                 let reason = "This record is stuck, and gets one more try alone";
                 let last = choice(Purpose::LastTry, vec![record.name.clone()], reason);
-                return Ok(Some(Choice { fallback: fallback.unwrap_or(0), ..last }));
+                return Ok(Some(Choice { worker, ..last }));
             }
         }
         Ok(None)
@@ -160,6 +169,9 @@ impl Chooser<'_> {
         purpose: Purpose,
         fallback: u8,
     ) -> Result<(Option<Usage>, Option<Diff>), Stale> {
+        if purpose == Purpose::NextPart {
+            return Ok((self.resumption(self.conversation_with_room()?, fallback)?, None));
+        }
         let Some(task) = self.task(self.projection.find(first)?)? else { return Ok((None, None)) };
         let (tries, is_paused) = (&task.tries, self.team.job().is_some_and(|job| job.open.is_paused));
         let starts_clean = tries.repeats_failure && !is_paused;
@@ -169,18 +181,7 @@ impl Chooser<'_> {
         let goes_on = is_paused
             || purpose == Purpose::Rework
             || is_retry && !starts_clean && purpose != Purpose::Confirm;
-        let mut resume = None;
-        if let Some(found) = self.conversation(tries).filter(|found| goes_on && found.fallback == fallback)
-            && self.projection.worker(found.job)?.name == self.rules.worker
-        {
-            let totals = Totals { cost_usd: found.cost_usd, tokens: found.tokens };
-            resume = Some(Usage {
-                agent: found.agent.clone(),
-                conversation: Some(found.id.clone()),
-                totals,
-                ..Usage::default()
-            });
-        }
+        let resume = self.resumption(self.conversation(tries).filter(|_| goes_on), fallback)?;
         let is_in_tree = is_paused && self.team.job().is_some_and(|job| !job.open.changes.is_empty());
         let restores = tries.owns_parked && !tries.repeats_failure && !is_in_tree && purpose != Purpose::Mend;
         Ok((resume, task.parked.clone().filter(|_| restores)))

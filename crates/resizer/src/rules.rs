@@ -97,7 +97,7 @@ impl Limits {
     }
 
     /// Returns the cap that leaves no room for another attempt, after `wait` more.
-    pub(crate) fn reached(&self, spent: &Spent, wait: Duration) -> Option<Cap> {
+    pub fn reached(&self, spent: &Spent, wait: Duration) -> Option<Cap> {
         let reached = [
             (Cap::Wait, !wait.is_zero() && self.max_wait.is_some_and(|cap| spent.waited + wait > cap)),
             (Cap::Cost, self.max_cost_usd.is_some_and(|cap| spent.cost_usd.unwrap_or(0.0) >= cap)),
@@ -126,4 +126,11 @@ pub struct RunRules {
     pub has_checks: bool,
     /// The agent of each of its workers, if that can resume a conversation: the first, and then each fallback.
     pub resumable: Vec<Option<String>>,
+}
+
+impl RunRules {
+    /// Says whether its first worker is an agent that can resume a conversation.
+    pub(crate) fn can_resume(&self) -> bool {
+        matches!(self.resumable[..], [Some(_), ..])
+    }
 }

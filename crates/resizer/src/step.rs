@@ -70,6 +70,8 @@ pub struct Work {
     pub resume: Option<Usage>,
     /// The parked change to start from.
     pub restore: Option<Diff>,
+    /// How many more records its conversation may take, if these all finish.
+    pub room: u32,
     /// What it may use.
     pub allowance: Allowance,
 }

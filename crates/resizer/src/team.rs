@@ -9,7 +9,7 @@ use unstall_projector::{Job, Night, Projection, Provider, Spent, Stale, WorkerSt
 use crate::{Allowance, Rules};
 
 /// A fallback takes over from a provider whose wait is longer than this.
-const SHORT_WAIT: Duration = Duration::from_mins(5);
+pub(crate) const SHORT_WAIT: Duration = Duration::from_mins(5);
 /// Jobs come back from a wait this far apart.
 const STAGGER: Duration = Duration::from_millis(1500);
 /// Each step of this much contention halves the jobs in use.
@@ -91,16 +91,18 @@ impl<'a> Team<'a> {
         self.night.providers.get(usize::from(place)).cloned().unwrap_or_default()
     }
 
-    /// Returns the first of the run's workers, from `first` on, that can take work at `now`.
-    pub fn service(&self, first: u8, now: Time) -> Service {
+    /// Returns the first of the run's workers that can take work at `now`. With `only`, no other counts.
+    pub fn service(&self, only: Option<u8>, now: Time) -> Service {
         let provider = |place| self.provider(place);
         let announced = self.own.map_or(Time::MIN, |own| own.waits_until);
         if announced > now {
-            return Service::Later { until: announced, provider: provider(first) };
+            return Service::Later { until: announced, provider: provider(only.unwrap_or(0)) };
         }
         let workers = self.rules.run.as_ref().map_or(1, |run| run.resumable.len() as u8);
         let mut soonest = Service::Later { until: Time::MAX, provider: Provider::default() };
-        for place in (first..workers).filter(|place| !provider(*place).is_broken) {
+        for place in
+            only.map_or(0..workers, |only| only..only + 1).filter(|place| !provider(*place).is_broken)
+        {
             let provider = provider(place);
             // Another scheduler that has logged a wait of its own for this error knows best.
             let is_waited_out = self.rules.run.is_none() && announced > provider.failed_at;

@@ -49,6 +49,7 @@ pub fn hand_off(
         host: Some(context.folder.host.clone()),
         output: Some(output.to_string_lossy().into()),
         allowance_usd: work.allowance.cost_usd,
+        room: work.room,
         ticked_before: ticked_before.filter(|digests| digests.len() <= MAX_TICKS_LISTED),
         usage: Usage { agent, resumed: work.resume.is_some(), ..Usage::default() },
     };

@@ -56,7 +56,7 @@ pub fn spending(cost_usd: Option<f64>, is_estimate: bool, tokens: u64) -> Option
 /// Says what an attempt does to its tasks.
 pub fn doing(purpose: Purpose) -> &'static str {
     match purpose {
-        Purpose::Work => "working on",
+        Purpose::Work | Purpose::NextPart => "working on",
         Purpose::Continue => "going on with",
         Purpose::Confirm => "confirming",
         Purpose::Rework => "mending a shared change for",

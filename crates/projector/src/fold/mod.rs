@@ -271,7 +271,9 @@ impl<O: Observer> Folding<'_, O> {
         }
         self.note_assignment(records)?;
         let members = self.ids(records)?;
-        self.state.note_handoff(self.number, &members)?;
+        let details = self.event.details.as_deref();
+        let is_resumed = matches!(details, Some(Details::Handoff(details)) if details.usage.resumed);
+        self.state.note_handoff(self.number, &members, is_resumed)?;
         let members = sorted_set(members);
         let batch = self.state.intern_set(&members)?;
         let attempt = Attempt::begin(self.worker, at, self.open_batch(batch, &members)?);

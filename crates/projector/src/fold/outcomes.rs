@@ -51,7 +51,7 @@ impl<O: Observer> Folding<'_, O> {
                 return Ok(());
             }
         };
-        let HandoffDetails { purpose, fallback, host, output, allowance_usd, ticked_before, .. } =
+        let HandoffDetails { purpose, fallback, host, output, allowance_usd, room, ticked_before, .. } =
             details.clone();
         let job = job.get_or_insert_default();
         job.open.is_paused = false;
@@ -62,6 +62,7 @@ impl<O: Observer> Folding<'_, O> {
             host,
             output: output.clone(),
             allowance_usd,
+            room,
             ..Assignment::default()
         };
         let night = self.night()?;
@@ -210,6 +211,10 @@ impl<O: Observer> Folding<'_, O> {
         // One that has run out of context would only do so again.
         let is_spent = details.lost_conversation || outcome == Some(Outcome::BudgetExceeded);
         let verdicts = if outcome.is_none_or(Outcome::is_fair) { self.verdicts()? } else { Vec::new() };
+        let has_passed =
+            outcome == Some(Outcome::Done) && verdicts.len() == members.len() && !verdicts.contains(&true);
+        let job = self.state.workers.get(self.worker)?.job.as_ref();
+        let room = job.filter(|_| has_passed).map_or(0, |job| job.assignment.room);
         let (job, conversations) = (self.worker, &mut self.night()?.conversations);
         let place = conversations.iter().position(|earlier| Some(&earlier.id) == conversation.as_ref());
         let earlier = place.and_then(|place| conversations.remove(place)).map_or(0, |it| it.failures);
@@ -217,7 +222,7 @@ impl<O: Observer> Folding<'_, O> {
             verdicts.into_iter().fold(earlier, |bits, has_failed| bits << 1 | u8::from(has_failed));
         let (agent, cost_usd, tokens) = (agent.clone(), totals.cost_usd, totals.tokens);
         let latest = (conversation.clone())
-            .map(|id| Conversation { id, agent, fallback, job, cost_usd, tokens, failures })
+            .map(|id| Conversation { id, agent, fallback, job, cost_usd, tokens, room, failures })
             .filter(|latest| !is_spent && !latest.is_worn_out());
         let conversation = latest.as_ref().map(|latest| latest.id.clone());
         latest.into_iter().for_each(|latest| keep_latest(conversations, latest, CONVERSATIONS_KEPT));
@@ -233,7 +238,7 @@ impl<O: Observer> Folding<'_, O> {
                 if outcome.is_none_or(Outcome::is_fair) {
                     tries.is_unreached = has_verdicts && !tries.is_judged;
                     tries.message.clone_from(&details.message);
-                    tries.fallback = tries.fallback.max(fallback);
+                    tries.workers.extend((!tries.workers.contains(&fallback)).then_some(fallback));
                 }
             }
         }

@@ -26,8 +26,6 @@ const BATCHES_AHEAD: usize = 3;
 const SUSPECT: f64 = 0.5;
 /// Each fruitless attempt beyond this many halves the batches that a record may be in.
 const FREE_TRIES: u8 = 2;
-/// A run's first batch, if more than the second number of records are free. A long conversation may go badly.
-const FIRST_BATCH: (usize, usize) = (5, 8);
 
 /// Proposes between one and `max` of the free records.
 pub(crate) fn propose(situation: &Situation<'_>, max: usize, rules: &Rules) -> Result<Proposal, Stale> {
@@ -73,14 +71,12 @@ pub(crate) fn propose(situation: &Situation<'_>, max: usize, rules: &Rules) -> R
     }
     // It is in the batch whatever the size, so it is priced first.
     coming.splice(..0, rider);
-    let is_first = history.lands && lessons.is_empty() && coming.len().min(max) > FIRST_BATCH.1;
-    let most = most.min(if is_first { FIRST_BATCH.0 } else { coming.len() });
+    let most = most.min(coming.len());
     let model = lessons.iter().any(|it| !it.is_success).then(|| Model::fit(&history, &risks, &coming, max));
     let size = model.as_ref().map_or(most, |it| it.best_size(most, head.len() == survey.free.len()));
     let why = match (rider, model) {
         (Some(rider), _) => format!("{} goes last, since it may fail again", rider.entry.id),
         (_, Some(model)) if size < most => model.why(size),
-        _ if is_first => "a short first batch shows how the worker holds up".into(),
         _ if size < max.min(coming.len()) => "some of them keep failing, so the batch is halved".into(),
         _ => "nothing so far calls for a smaller batch".into(),
     };

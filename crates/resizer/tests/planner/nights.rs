@@ -76,9 +76,9 @@ fn unless(fails: bool, result: Work) -> Work {
 }
 
 #[test]
-fn a_short_queue_is_one_batch_and_a_long_one_soon_goes_at_the_ceiling() {
+fn a_short_queue_is_one_batch_and_a_long_one_goes_at_the_ceiling() {
     assert_eq!(night(8, |_, _| Work::Done), [8]);
-    assert_eq!(night(40, |_, _| Work::Done), [5, 12, 12, 11]);
+    assert_eq!(night(40, |_, _| Work::Done), [12, 12, 12, 4]);
 }
 
 #[test]

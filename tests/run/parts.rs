@@ -1,0 +1,71 @@
+//! A long batch goes to an agent in parts, in one conversation.
+
+use crate::stage::Stage;
+
+const CLAUDE: &str = "--agent claude";
+
+fn claude(size: usize, script: &str) -> Stage {
+    Stage::repository(size, &format!("init; {script}\nsucceed 0.25"))
+}
+
+/// Returns each attempt's size, with `+` before one that resumed a conversation.
+fn parts(stage: &Stage) -> String {
+    let part = |(size, call)| format!("{}{size}", if stage.resumed(call).is_some() { "+" } else { "" });
+    stage.batch_sizes().into_iter().zip(1..).map(part).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_conversation_goes_on_while_all_passes_up_to_the_ceiling() {
+    let stage = claude(15, "finish $batch");
+
+    assert_eq!(stage.run(CLAUDE, 0)["costUsd"], 1.0);
+
+    assert_eq!(parts(&stage), "4 +4 +4 3");
+    stage.assert_sound();
+}
+
+#[test]
+fn a_botch_is_mended_before_the_next_part_which_gets_a_new_conversation() {
+    let stage = claude(9, "if first try; then botching r2; else finish $batch; fi");
+    stage.run(CLAUDE, 0);
+    assert_eq!(parts(&stage), "4 +1 5");
+}
+
+#[test]
+fn a_conversation_that_has_confirmed_its_tasks_takes_the_next() {
+    let stage =
+        claude(8, "case $call in 1) work $batch; tick $batch ;; 2) tick $batch ;; *) finish $batch ;; esac");
+    stage.run(CLAUDE, 0);
+    assert_eq!(parts(&stage), "4 4 +4");
+}
+
+#[test]
+fn an_agent_that_stops_early_is_not_asked_to_go_on() {
+    let stage = claude(7, "if first try; then finish r1; else finish $batch; fi");
+    stage.run(CLAUDE, 0);
+    assert_eq!(parts(&stage), "4 6");
+}
+
+#[test]
+fn a_providers_error_costs_the_conversation_no_room() {
+    let stage = claude(7, "first try && { finish r1; fail 529 Overloaded; }; finish $batch");
+    stage.run("--agent claude --backoff 10ms", 0);
+    assert_eq!(parts(&stage), "4 +3 +3");
+}
+
+#[test]
+fn another_run_starts_a_conversation_of_its_own() {
+    let stage = claude(7, "finish $batch");
+    stage.run("--agent claude --max-attempts 1", 5);
+    stage.run(CLAUDE, 0);
+    assert_eq!(parts(&stage), "4 3");
+}
+
+#[test]
+fn a_fixed_batch_and_one_that_cannot_be_resumed_stay_whole() {
+    for flags in ["--agent claude --batch 7", "--agent claude --fresh", ""] {
+        let stage = claude(7, "finish $batch");
+        stage.run(flags, 0);
+        assert_eq!(parts(&stage), "7");
+    }
+}
