@@ -200,8 +200,43 @@ fn a_check_can_review_the_change_as_a_patch() {
 #[test]
 fn what_a_check_writes_to_the_tree_is_no_claims_work() {
     let stage = Stage::repository(2, "has r1 && work r1; tick $batch");
-    stage.note("check", "wc -l < ~/checks > coverage.txt");
+    stage.note("check", COVERS);
     assert_eq!(stage.run("--batch 1", 3).records("toConfirm"), "r2");
+}
+
+const COVERS: &str = "wc -l < ~/checks > coverage.txt";
+
+#[test]
+fn a_worker_that_only_runs_the_check_has_done_nothing() {
+    for (start, flags) in [("true", ""), ("echo 0 > coverage.txt", ""), ("true", "--worktree")] {
+        let worker = "sh check.sh; mkdir -p lib/__pycache__; echo $call > lib/__pycache__/a.pyc; tick $batch";
+        let stage = Stage::repository(1, worker);
+        stage.sh(start);
+        stage.note("check", COVERS);
+        assert_eq!(stage.run(flags, 3).records("toConfirm"), "r1");
+    }
+}
+
+#[test]
+fn what_the_check_writes_makes_no_conflict_no_commit_and_no_refusal() {
+    let stage = Stage::repository(4, "sh check.sh; finish $batch");
+    stage.note("check", COVERS);
+    stage.identify();
+    stage.run("--commit --batch 1 --max-attempts 1", 5);
+
+    stage.run("--commit --batch 1 --jobs 3", 0);
+
+    assert_eq!(stage.batches().len(), 4);
+    assert_eq!(stage.sh("git status --porcelain"), "?? coverage.txt");
+}
+
+#[test]
+fn a_new_file_of_the_users_that_the_check_formats_is_still_the_workers_to_edit() {
+    let stage = Stage::repository(1, "echo more >> notes.txt; tick r1");
+    stage.write("notes.txt", "untidy\n");
+    stage.note("check", "sed s/untidy/tidy/ notes.txt > ~/tidied; cat ~/tidied > notes.txt");
+    stage.run("--worktree", 0);
+    assert!(stage.read("notes.txt").ends_with("more\n"));
 }
 
 #[test]

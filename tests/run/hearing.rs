@@ -209,6 +209,21 @@ fn a_fallback_has_one_try_at_a_record_before_it_is_set_aside() {
     }
 }
 
+#[test]
+fn a_plain_fallback_that_fails_at_everything_costs_no_task() {
+    for size in [1, 3, 8] {
+        let worker = "first try && exit 75; finish $batch";
+        let stage = with_spare(Stage::repository(size, worker), "echo 'error: please log in'; exit 1");
+        stage.run("--backoff 4s", 0);
+    }
+}
+
+#[test]
+fn the_night_does_not_wait_long_for_a_fallbacks_last_try() {
+    let stage = with_spare(Stage::repository(1, "botching r1"), "exit 75");
+    assert_eq!(stage.run("--backoff 10m", 3).records("stuck"), "r1");
+}
+
 fn with_reviewer(stage: Stage, script: &str) -> Stage {
     stage.hire_as("reviewer", script);
     stage.configure("[run.review]\ncommand = ['reviewer']");
@@ -216,6 +231,18 @@ fn with_reviewer(stage: Stage, script: &str) -> Stage {
 }
 
 const APPROVES: &str = "for task in $batch; do echo DONE: $task; done";
+
+#[test]
+fn a_reviewers_wait_gives_way_to_a_cap_and_to_stop() {
+    let capped = with_reviewer(Stage::repository(1, DILIGENT), "exit 75");
+    assert_eq!(capped.run("--backoff 2h --max-duration 1h", 3).records("toConfirm"), "r1");
+
+    let stopped = with_reviewer(Stage::repository(2, DILIGENT), "touch ~/asked; exit 75");
+    let run = stopped.start("--backoff 2h --batch 1");
+    stopped.await_note("asked");
+    stopped.unstall("stop").ok();
+    assert_eq!(run.ends_with(5).records("toConfirm"), "r1");
+}
 
 #[test]
 fn a_rejection_is_a_failed_check_with_the_reviewers_words() {

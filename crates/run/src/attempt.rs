@@ -66,6 +66,7 @@ impl Attempt {
             let backlog = context.backlog();
             let prompt = self.briefing.prompt(
                 options,
+                &context.protected,
                 &backlog,
                 &self.work,
                 claims.file(directory).as_deref(),

@@ -13,13 +13,11 @@ use crate::error::{Result, RunError};
 use crate::failure::{Command, Fault};
 use crate::link::Link;
 use crate::news::spoken;
-use crate::options::Options;
 use crate::output::Output;
-use crate::protect::Protected;
+use crate::protect::RECORD_VARIABLE;
 use crate::shell::{Call, Ran, lacks_program};
 
 const CHECK_PHASE: &str = "checks";
-const RECORD_VARIABLE: &str = "UNSTALL_RECORD";
 
 /// What `--check` is a check of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,8 +35,6 @@ pub enum Scope {
 /// What the lander knows of the checks.
 pub struct Checks {
     pub scope: Scope,
-    /// A script that the check runs mentions the record, though the command does not.
-    pub reads_record: bool,
     /// Each command's last verdict on each tree of this landing, and its last pass before that.
     verdicts: HashMap<(String, Command), Option<Fault>>,
     /// The last output of the build and of the check with which they passed, or began.
@@ -57,20 +53,8 @@ pub struct Place<'a> {
     pub patch_file: PathBuf,
 }
 
-fn any_reads_record(scripts: &[PathBuf]) -> bool {
-    scripts
-        .iter()
-        .any(|script| std::fs::read_to_string(script).is_ok_and(|text| text.contains(RECORD_VARIABLE)))
-}
-
-/// Says whether the check, or a script that it runs, mentions the record.
-pub fn mentions_record(options: &Options) -> bool {
-    options.check.as_ref().is_some_and(|check| check.contains(RECORD_VARIABLE))
-        || any_reads_record(&Protected::of(options).files)
-}
-
 impl Checks {
-    pub fn new(context: &Context<'_>, scripts: &[PathBuf]) -> Self {
+    pub fn new(context: &Context<'_>) -> Self {
         let options = context.options;
         let may_be_shared = options.check.as_ref().is_some_and(|check| !check.contains(RECORD_VARIABLE));
         let scope = if may_be_shared && context.has_ticks && !options.skip_passing {
@@ -78,13 +62,7 @@ impl Checks {
         } else {
             Scope::Record
         };
-        Self {
-            scope,
-            reads_record: any_reads_record(scripts),
-            verdicts: HashMap::new(),
-            baselines: [None, None],
-            is_flaky: false,
-        }
+        Self { scope, verdicts: HashMap::new(), baselines: [None, None], is_flaky: false }
     }
 
     /// Returns the commands that a tree with `records` must pass, in order.

@@ -256,7 +256,7 @@ impl<'a> Claims<'a> {
             if is_new && entry.path().is_file() && backlog.queue.moved_to(entry.path()).unwrap_or(false) {
                 (backlog.moved_from, backlog.has_moved) = (Some(gone), true);
                 self.context.note(format!("the worker moved the queue to {}", entry.path().display()));
-                return site.map_or(Ok(()), |site| site.leave_out(entry.into_path()));
+                return site.map_or(Ok(()), |site| site.leave_out([entry.path()]));
             }
         }
         Ok(())

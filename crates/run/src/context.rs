@@ -16,6 +16,7 @@ use crate::link::Link;
 use crate::news::{Observer, Update};
 use crate::options::Options;
 use crate::output::Output;
+use crate::protect::Protected;
 use crate::shell::Shell;
 use crate::site::Site;
 use crate::sites::Sites;
@@ -34,6 +35,7 @@ pub struct Context<'a> {
     pub sites: Option<Sites>,
     pub backlog: Mutex<Backlog>,
     pub has_ticks: bool,
+    pub protected: Protected,
     /// The notes that are not to be repeated.
     pub told: Mutex<Vec<String>>,
 }

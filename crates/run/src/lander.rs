@@ -12,7 +12,6 @@ use crate::landing::{Landing, Sorted};
 use crate::link::Link;
 use crate::output::Output;
 use crate::pieces::Submission;
-use crate::protect::Protected;
 use crate::site::change;
 use crate::trial::{Trees, Trial};
 use crate::verdicts::{Verdicts, stop};
@@ -45,16 +44,13 @@ pub struct Answer {
 struct Lander<'a> {
     context: &'a Context<'a>,
     checks: Checks,
-    protected: Protected,
     /// Without snapshots, this stands for the tree.
     landings: u64,
 }
 
 /// Answers requests until there are no more. Work that has waited for a landing is checked together in the next.
 pub fn serve(context: &Context<'_>, requests: &Receiver<Request>, answer: impl Fn(Answer)) {
-    let protected = Protected::of(context.options);
-    let mut lander =
-        Lander { context, checks: Checks::new(context, &protected.files), protected, landings: 0 };
+    let mut lander = Lander { context, checks: Checks::new(context), landings: 0 };
     while let Ok(first) = requests.recv() {
         let mut submissions = Vec::new();
         for request in iter::once(first).chain(requests.try_iter()) {
@@ -145,7 +141,6 @@ impl<'a> Lander<'a> {
 
     fn judge(&mut self, submissions: &[Submission], output: &mut Output) -> Result<Vec<Event>> {
         let (context, first, path) = (self.context, &submissions[0], output.path().to_owned());
-        let protected = self.protected.clone();
         let mut trial = self.trial(first.job, &first.link, output, first.known.open.checkout.as_ref())?;
         let mut pieces = Vec::new();
         for (owner, submission) in submissions.iter().enumerate() {
@@ -188,14 +183,8 @@ impl<'a> Lander<'a> {
         trial.changes = changes.filter_map(|(record, change)| Some((record, change?))).collect();
         let submitted = trial.trees.as_ref().map(|trees| trees.shown.clone());
 
-        let landing = Landing {
-            trial: &mut trial,
-            submissions,
-            protected: &protected,
-            pieces,
-            reviews: None,
-            sorted: Sorted::default(),
-        };
+        let landing =
+            Landing { trial: &mut trial, submissions, pieces, reviews: None, sorted: Sorted::default() };
         let sorted = match landing.judge() {
             Ok(sorted) => sorted,
             Err(error) => {
@@ -241,7 +230,11 @@ impl<'a> Lander<'a> {
             trial.show(&base)?;
         }
         let events = match tree {
-            Tree::Start(batch, is_untouched) => trial.before_work(&batch, is_untouched)?,
+            Tree::Start(batch, is_untouched) => {
+                let events = trial.before_work(&batch, is_untouched)?;
+                trial.leave_out_by_products(&batch[0])?;
+                events
+            }
             Tree::Untried(records) => trial.skip_passing(records)?,
             Tree::End(landed) => trial.at_end(&landed)?,
         };

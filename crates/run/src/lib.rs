@@ -9,6 +9,7 @@
 
 mod attempt;
 mod backlog;
+mod by_products;
 mod checks;
 mod claims;
 mod context;

@@ -9,6 +9,7 @@ use crate::backlog::Backlog;
 use crate::error::Result;
 use crate::options::{Options, QueueSource};
 use crate::prompt::Briefing;
+use crate::protect::Protected;
 use crate::setup::{home, shell};
 
 /// What a run would do first.
@@ -60,6 +61,7 @@ pub fn preview(store: &Store, source: QueueSource, options: &Options) -> Result<
                 let file = backlog.queue.path().filter(|_| backlog.has_boxes());
                 prompt = Some(Briefing::of(projection, options, work)?.prompt(
                     options,
+                    &Protected::of(options),
                     &backlog,
                     work,
                     file,

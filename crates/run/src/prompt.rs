@@ -12,9 +12,9 @@ use unstall_queue::{Item, Queue};
 use unstall_resizer::{Decision, Work};
 
 use crate::backlog::Backlog;
-use crate::checks::mentions_record;
 use crate::failure::Failure;
 use crate::options::Options;
+use crate::protect::{Protected, RECORD_VARIABLE};
 
 const BUILT_IN: &str = "\
 Do the tasks below, one after another, and no others. You are running unattended, so nobody can answer \
@@ -72,6 +72,7 @@ impl Briefing {
     pub fn prompt(
         &self,
         options: &Options,
+        protected: &Protected,
         backlog: &Backlog,
         work: &Work,
         queue_file: Option<&Path>,
@@ -94,7 +95,7 @@ impl Briefing {
             build => mask(&options.build),
             check => mask(&options.check),
             // An agent that set the variable for no reason would lose a permission that names the bare command.
-            is_of_record => !backlog.has_ticks() || mentions_record(options),
+            is_of_record => !backlog.has_ticks() || protected.reads_record || options.check.as_ref().is_some_and(|check| check.contains(RECORD_VARIABLE)),
             check_failure => self.check_failure.as_ref().map(|stored| failure_text(stored, records).1),
             failures => failures.map(|(command, text)| context! { command, text }).collect::<Vec<_>>(),
             is_restored,

@@ -7,6 +7,8 @@ use unstall_tree::{Change, Repo};
 use crate::error::Result;
 use crate::options::Options;
 
+/// Tells a check which record it is of.
+pub const RECORD_VARIABLE: &str = "UNSTALL_RECORD";
 /// Programs that run the file which they are given first.
 const INTERPRETERS: [&str; 14] = [
     ".", "source", "sh", "bash", "dash", "zsh", "python", "python3", "node", "deno", "bun", "ruby", "perl",
@@ -16,10 +18,11 @@ const INTERPRETERS: [&str; 14] = [
 const PACKAGE_MANAGERS: [&str; 4] = ["npm", "yarn", "pnpm", "bun"];
 
 /// What a change must leave alone.
-#[derive(Clone)]
 pub struct Protected {
+    /// One of the files mentions the record.
+    pub reads_record: bool,
     /// The settings, and the scripts that the check and the build run.
-    pub files: Vec<PathBuf>,
+    files: Vec<PathBuf>,
     globs: Vec<String>,
     /// The keys of `package.json` that a check runs, as they are written there.
     package_scripts: Vec<String>,
@@ -50,7 +53,9 @@ impl Protected {
                 argument.filter(|_| PACKAGE_MANAGERS.contains(&name)).map(|key| format!("\"{key}\":")),
             );
         }
-        Self { files, globs: options.protect.clone(), package_scripts }
+        let reads =
+            |file: &PathBuf| std::fs::read_to_string(file).is_ok_and(|it| it.contains(RECORD_VARIABLE));
+        Self { reads_record: files.iter().any(reads), files, globs: options.protect.clone(), package_scripts }
     }
 
     /// Names what `change` edits that it must not, if anything.

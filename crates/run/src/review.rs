@@ -22,7 +22,7 @@ use crate::worker::{Conversation, clipped};
 
 /// A reviewer that is unavailable for longer gives no verdict, unless `--max-wait` says otherwise.
 const LONGEST_WAIT: Duration = Duration::from_hours(6);
-const POLL: Duration = Duration::from_millis(50);
+const POLL: Duration = Duration::from_millis(250);
 const REVIEW_PHASE: &str = "review";
 /// A reviewer can read the rest in the working tree.
 const MAX_PATCH_BYTES: usize = 100 << 10;
@@ -83,10 +83,16 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
         errors += 1;
         let wait = limits.wait_after(errors, resets_at.map(|end| end.since(Time::now())));
         waited += wait;
-        if waited > limits.max_wait.unwrap_or(LONGEST_WAIT) {
+        let is_capped = context.ask(|projection| {
+            let lead = projection.worker_named(&context.options.worker)?;
+            Ok(lead.is_some_and(|lead| limits.reached(&lead.spent.going_on(), waited).is_some()))
+        })?;
+        if is_capped
+            || waited > limits.max_wait.unwrap_or(LONGEST_WAIT)
+            || !wait_for_provider(context, trial.link, wait)?
+        {
             break report;
         }
-        wait_for_provider(context, trial.link, wait)?;
     };
 
     if let Some((trees, (snapshot, mark))) = trial.trees.as_ref().zip(before) {
@@ -135,14 +141,23 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
     Ok(report.statements.iter().filter_map(verdict).collect())
 }
 
-fn wait_for_provider(context: &Context<'_>, link: &Link, wait: Duration) -> Result<()> {
+/// Waits, and says whether it did so to the end: a person may stop the run.
+fn wait_for_provider(context: &Context<'_>, link: &Link, wait: Duration) -> Result<bool> {
     let (until, reason) = (Time::now() + wait, Some("the reviewer's provider failed".into()));
     link.note(link.is_in_attempt.then(|| link.event(Kind::ProviderWait { wait: Wait::For(wait), reason })));
     while Time::now() < until {
         if context.shell.interrupt.is_raised() {
             return Err(RunError::Interrupted);
         }
+        let is_stopped = context.ask(|projection| {
+            let night =
+                projection.worker_named(&context.options.worker)?.and_then(|lead| lead.night.as_ref());
+            Ok(night.is_some_and(|night| night.is_told_to_stop))
+        })?;
+        if is_stopped {
+            return Ok(false);
+        }
         std::thread::sleep(POLL);
     }
-    Ok(())
+    Ok(true)
 }

@@ -15,6 +15,7 @@ use crate::error::{Result, RunError};
 use crate::folder::{Folder, KEPT_FOR};
 use crate::news::Observer;
 use crate::options::{Options, QueueSource};
+use crate::protect::Protected;
 use crate::recover::already_running;
 use crate::shell::Shell;
 use crate::site::ref_name;
@@ -68,9 +69,9 @@ impl<'a> Context<'a> {
         shell.mark.clone_from(&folder.host);
 
         let log = folder.path.parent().expect("it is under the runs' folder").with_extension("");
-        let own_files = ["", "run", "seal", "seal", "cache.sqlite", "cache.sqlite-journal"]
+        let own_files = ["", "run", "seal", "cache.sqlite", "cache.sqlite-journal"]
             .map(|ending| log.with_added_extension(ending));
-        let sites = Sites::open(options, &folder.host, backlog.file(), own_files.into())?;
+        let sites = Sites::open(options, &folder, backlog.file(), own_files.into())?;
         let rules = options.rules(&backlog.name, has_ticks);
         Ok(Self {
             options,
@@ -82,6 +83,7 @@ impl<'a> Context<'a> {
             sites,
             backlog: Mutex::new(backlog),
             has_ticks,
+            protected: Protected::of(options),
             told: Mutex::default(),
         })
     }

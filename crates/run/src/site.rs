@@ -14,6 +14,8 @@ use crate::link::Link;
 
 /// A switch gives way to someone who is editing, and then starts again.
 const SWITCH_TRIES: usize = 20;
+/// Python writes one of these beside any module that it imports, so no first check can show them all.
+const BYTECODE: &str = "__pycache__/";
 
 /// One working tree, which several threads may use in turn.
 pub struct Site {
@@ -59,10 +61,11 @@ impl Site {
         left_out: Vec<PathBuf>,
         keep: &[String],
     ) -> Result<Self> {
-        tree.leave_out(&left_out, keep)?;
+        let keep = [keep, &[BYTECODE.into()]].concat();
+        tree.leave_out(&left_out, &keep)?;
         let (directory, root) = (tree.folder().into(), tree.root().into());
         let state = Mutex::new(State { tree, left_out, kept: None });
-        Ok(Self { repo: repo.clone(), is_checkout, directory, root, keep: keep.into(), state })
+        Ok(Self { repo: repo.clone(), is_checkout, directory, root, keep, state })
     }
 
     pub fn lock(&self) -> MutexGuard<'_, State> {
@@ -78,10 +81,10 @@ impl Site {
         Some(self.root.join(file.strip_prefix(&checkout.root).ok()?))
     }
 
-    /// Makes `file` no part of any change from now on.
-    pub fn leave_out(&self, file: PathBuf) -> Result<()> {
+    /// Makes `files` no part of any change from now on. A relative path starts from the root.
+    pub fn leave_out(&self, files: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
         let State { tree, left_out, .. } = &mut *self.lock();
-        left_out.push(file);
+        left_out.extend(files.into_iter().map(|file| self.root.join(file)));
         Ok(tree.leave_out(left_out, &self.keep)?)
     }
 

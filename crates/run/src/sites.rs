@@ -11,6 +11,7 @@ use unstall_tree::{ChangeKind, Repo, Snapshot, Tree};
 
 use crate::error::{Result, RunError};
 use crate::failure::Command;
+use crate::folder::Folder;
 use crate::link::Link;
 use crate::options::Options;
 use crate::output::Output;
@@ -26,13 +27,15 @@ pub struct Sites {
     worktrees: Vec<OnceLock<Site>>,
     folder: PathBuf,
     queue_file: Option<PathBuf>,
+    /// The file that lists what the check writes, which a later run must not take for the user's edits.
+    by_products: PathBuf,
 }
 
 impl Sites {
     /// Opens the checkout, whose `own_files` are the run's. There is none outside git.
     pub fn open(
         options: &Options,
-        host: &str,
+        folder: &Folder,
         queue_file: Option<PathBuf>,
         own_files: Vec<PathBuf>,
     ) -> Result<Option<Self>> {
@@ -47,7 +50,7 @@ impl Sites {
             }
             return Ok(None);
         };
-        let tree = Tree::open(&repo, host)?;
+        let tree = Tree::open(&repo, &folder.host)?;
         if let Some(operation) = tree.unfinished_operation()? {
             return Err(RunError::refused(
                 format!("git is in the middle of {operation}"),
@@ -58,10 +61,14 @@ impl Sites {
         let left_out = own_files.into_iter().chain(queue_file.clone()).chain(target).collect();
         let checkout = Site::new(&repo, tree, true, left_out, &options.keep)?;
         checkout.leave_out_busy_files()?;
+        let by_products = folder.path.join("by-products");
+        let still_untracked = checkout.lock().tree.untracked(read_list(&by_products).unwrap_or_default())?;
+        write_list(&by_products, &still_untracked)?;
+        checkout.leave_out(still_untracked)?;
         let worktrees =
             (0..options.jobs).filter(|_| options.uses_worktrees()).map(|_| OnceLock::new()).collect();
-        let folder = options.worktrees_folder.join(host);
-        Ok(Some(Self { users: checkout.snapshot()?, checkout, worktrees, folder, queue_file }))
+        let folder = options.worktrees_folder.join(&folder.host);
+        Ok(Some(Self { users: checkout.snapshot()?, checkout, worktrees, folder, queue_file, by_products }))
     }
 
     /// Returns the tree that `job` works in. A worktree is made and set up at its first use.
@@ -86,26 +93,30 @@ impl Sites {
         let repo = &self.checkout.repo;
         let (tree, is_new) = Tree::worktree(repo, &path)?;
         let site = Site::new(repo, tree, false, Vec::new(), &options.keep)?;
-        if let Some(copy) = self.queue_file.as_ref().and_then(|file| site.counterpart(&self.checkout, file)) {
-            site.leave_out(copy)?;
-        }
+        site.leave_out(self.queue_file.as_ref().and_then(|file| site.counterpart(&self.checkout, file)))?;
+        site.leave_out(read_list(&self.by_products).unwrap_or_default())?;
         // This file says that the setup has passed, and lists what it added.
         let receipt = path.with_extension("setup");
-        let added = match fs::read(&receipt).ok().filter(|_| !is_new) {
+        let added = match read_list(&receipt).filter(|_| !is_new) {
             Some(added) => added,
             None => {
                 let _ = fs::remove_file(&receipt);
                 let added = self.set_up(&site, options, shell, link, output)?;
                 if options.setup.is_some() {
-                    fs::write(&receipt, &added).map_err(RunError::writing(&receipt))?;
+                    write_list(&receipt, &added)?;
                 }
                 added
             }
         };
-        for file in added.split(|byte| *byte == 0).filter(|file| !file.is_empty()) {
-            site.leave_out(site.root.join(OsStr::from_bytes(file)))?;
-        }
+        site.leave_out(added)?;
         Ok(slot.get_or_init(|| site))
+    }
+
+    /// Makes these files, from the root, no part of any change, in any tree and in later runs.
+    pub fn add_by_products(&self, files: Vec<PathBuf>) -> Result<()> {
+        let mut sites = self.worktrees.iter().filter_map(OnceLock::get).chain([&self.checkout]);
+        sites.try_for_each(|site| site.leave_out(&files))?;
+        write_list(&self.by_products, &[read_list(&self.by_products).unwrap_or_default(), files].concat())
     }
 
     /// Runs `--setup`, and returns the files that it added and git does not ignore, such as a link to a cache.
@@ -116,7 +127,7 @@ impl Sites {
         shell: &Shell,
         link: &Link,
         output: &mut Output,
-    ) -> Result<Vec<u8>> {
+    ) -> Result<Vec<PathBuf>> {
         let Some(script) = &options.setup else { return Ok(Vec::new()) };
         let base = self.checkout.snapshot()?;
         site.switch(link, &base, &change(&base, &base))?;
@@ -137,8 +148,7 @@ impl Sites {
             });
         }
         let paths = site.repo.paths(&change(&base, &site.snapshot()?))?;
-        let added = paths.iter().filter(|path| path.kind == ChangeKind::Added);
-        Ok(added.flat_map(|added| [added.path.as_os_str().as_bytes(), b"\0"]).flatten().copied().collect())
+        Ok(paths.into_iter().filter(|it| it.kind == ChangeKind::Added).map(|it| it.path).collect())
     }
 
     /// Removes the worktrees of this run and of earlier ones, once all that is in them is under a ref.
@@ -168,6 +178,16 @@ impl Sites {
             .map(|(bytes, file)| (file, bytes))
             .collect())
     }
+}
+
+fn read_list(file: &Path) -> Option<Vec<PathBuf>> {
+    let bytes = fs::read(file).ok()?;
+    let paths = bytes.split(|byte| *byte == 0).filter(|path| !path.is_empty());
+    Some(paths.map(|path| OsStr::from_bytes(path).into()).collect())
+}
+
+fn write_list(file: &Path, paths: &[PathBuf]) -> Result<()> {
+    write_file(file, &Vec::from_iter(paths.iter().map(|path| path.as_os_str().as_bytes())).join(&0))
 }
 
 /// Writes a file, and the folders above it.

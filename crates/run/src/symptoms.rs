@@ -1,7 +1,9 @@
 //! Finds the failures of a worker that are its environment's: a missing program, a full disk, a denied tool.
 
+use std::collections::HashMap;
+
 use unstall_agents::{Agent, Denial, Statement};
-use unstall_events::{Event, Kind, NightEvent, Outcome};
+use unstall_events::{Event, Kind, NightEvent, Outcome, Purpose, Record};
 
 use crate::attempt::Attempted;
 use crate::options::Options;
@@ -11,6 +13,8 @@ use crate::options::Options;
 pub struct Symptoms {
     /// A worker's program has been seen to exist.
     has_run: bool,
+    /// For each plain fallback whose last attempt failed with nothing done, the first task of that.
+    idle_failures: HashMap<u8, Record>,
     /// Something has landed, so a worker has the tools for some tasks.
     has_landed: bool,
     /// The last attempt was denied a tool, and claimed nothing.
@@ -28,13 +32,26 @@ impl Symptoms {
     /// Puts an attempt's failure down to the environment where it belongs there, and returns the outcome.
     pub fn diagnose(&mut self, options: &Options, attempted: &mut Attempted) -> Outcome {
         let Attempted { work, report, has_claimed, has_edited, .. } = attempted;
+        let worker = &options.workers[usize::from(work.fallback)];
         // A shell exits with 126 or 127 for a program that it cannot run, which may be a record's own.
         let programs = work.decision.selected.iter().filter_map(|record| record.split_whitespace().next());
         let fault = report.fault.as_ref().filter(|_| report.outcome == Outcome::Failed);
         self.has_run |= !fault.is_some_and(|it| {
             matches!(it.diagnosis.exit_code, Some(126 | 127)) && it.diagnosis.blamed(programs).is_empty()
         });
-        if !self.has_run || fault.is_some_and(|fault| fault.error().contains("No space left on device")) {
+        // A plain command has no way to say that its login has lapsed, but it then fails at once at any task.
+        let (first, has_begun) = (&work.decision.selected[0], *has_claimed || *has_edited == Some(true));
+        let mut is_dead_fallback = false;
+        if fault.is_none() || has_begun {
+            self.idle_failures.remove(&work.fallback);
+        } else if work.fallback > 0 && worker.agent.is_none() && work.purpose != Purpose::LastTry {
+            is_dead_fallback =
+                self.idle_failures.insert(work.fallback, first.clone()).is_some_and(|it| it != *first);
+        }
+        if !self.has_run
+            || is_dead_fallback
+            || fault.is_some_and(|fault| fault.error().contains("No space left on device"))
+        {
             report.outcome = Outcome::EnvironmentError;
         }
 
@@ -45,7 +62,6 @@ impl Symptoms {
         let denial =
             report.denial.clone().filter(|_| (report.outcome.is_fair() || has_refused) && !has_worked);
         let was_denied = std::mem::replace(&mut self.was_denied, denial.is_some());
-        let worker = &options.workers[usize::from(work.fallback)];
         if let Some((denial, agent)) = denial.zip(worker.agent) {
             let commands: Vec<_> = options.build.iter().chain(&options.check).map(String::as_str).collect();
             let error = advice(&denial, agent, &worker.command, &commands);

@@ -146,7 +146,7 @@ impl Trial<'_> {
             finished.filter(|_| self.checks.scope == Scope::Untried)
         };
         let second = other
-            .filter(|other| self.checks.reads_record && other != record)
+            .filter(|other| self.context.protected.reads_record && other != record)
             .map(|other| self.run(tree, &Command::Check(other)));
         if second.transpose()?.is_some_and(|second| second.is_some() != fault.is_some()) {
             self.checks.scope = Scope::Record;

@@ -25,6 +25,15 @@ impl Tree {
         Ok(paths.into_iter().filter(|path| !self.left_out.has(path)).collect())
     }
 
+    /// Returns those of `paths`, from the root, that git's index lacks.
+    pub fn untracked(&self, mut paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        if !paths.is_empty() {
+            let tracked = HashSet::<_>::from_iter(self.place.git().words("ls-files -z").listed()?);
+            paths.retain(|path| !tracked.contains(path) && self.nested_root(path).is_none());
+        }
+        Ok(paths)
+    }
+
     /// Returns the part of `change` that edits files which HEAD has just as the change found them.
     pub fn edits_of_head(&self, change: &Change) -> Result<Change> {
         let head = self.place.tree_of(self.place.head()?.commit.as_ref());
@@ -74,7 +83,7 @@ impl Tree {
             }
         }
         let outer = Change { before: change.before.clone(), after: self.repo.edit(&change.after, &theirs)? };
-        let tree = match self.onto_head(&outer, &ours, &head)? {
+        let tree = match self.onto_head(&outer, &head)? {
             Ok(tree) => tree,
             Err(paths) => {
                 let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
@@ -121,21 +130,14 @@ impl Tree {
     }
 
     /// Merges `change` into HEAD's tree, or returns the paths that conflict.
-    fn onto_head(
-        &mut self,
-        change: &Change,
-        deltas: &[Delta],
-        head: &Snapshot,
-    ) -> Result<Result<Snapshot, Vec<PathBuf>>> {
+    fn onto_head(&mut self, change: &Change, head: &Snapshot) -> Result<Result<Snapshot, Vec<PathBuf>>> {
         let head = self.place.git().words("rev-parse").arg(format!("{head}^{{tree}}")).text()?.parse()?;
         if let Ok(tree) = self.repo.merge(change, &head)? {
             return Ok(Ok(tree));
         }
         // The worker may have committed the change along with later ones, and left nothing to commit.
         let open: HashSet<_> = self.uncommitted()?.into_iter().collect();
-        let open: Vec<_> = deltas.iter().filter(|delta| open.contains(&delta.path)).cloned().collect();
-        let rest = Change { before: change.before.clone(), after: self.repo.edit(&change.before, &open)? };
-        self.repo.merge(&rest, &head)
+        self.repo.merge(&self.repo.part(change, |delta| open.contains(&delta.path))?, &head)
     }
 
     /// Returns the paths from the root of those `files` that are in the tree and not ignored.

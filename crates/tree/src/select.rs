@@ -1,6 +1,6 @@
 //! A set of paths, given as files and globs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -10,7 +10,7 @@ use crate::error::{Result, TreeError};
 /// Files, folders and globs. It is asked about paths from the root of the tree.
 #[derive(Default)]
 pub(crate) struct Selection {
-    files: Vec<PathBuf>,
+    files: HashSet<PathBuf>,
     /// Rules, with the folder that they start from.
     rules: Vec<(PathBuf, Gitignore)>,
 }
@@ -45,7 +45,7 @@ impl Selection {
     }
 
     pub fn has(&self, path: &Path) -> bool {
-        self.files.iter().any(|file| path.starts_with(file))
+        path.ancestors().any(|it| self.files.contains(it))
             || self.rules.iter().any(|(folder, rules)| {
                 path.strip_prefix(folder)
                     .is_ok_and(|rest| rules.matched_path_or_any_parents(rest, false).is_ignore())

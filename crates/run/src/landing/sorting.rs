@@ -7,7 +7,6 @@ use crate::checks::Scope;
 use crate::error::Result;
 use crate::failure::{Command, Fault};
 use crate::pieces::{Piece, Submission};
-use crate::protect::Protected;
 use crate::review::{Verdicts, review};
 use crate::search::Trials;
 use crate::site::Site;
@@ -36,7 +35,6 @@ pub struct Parked {
 pub struct Landing<'a, 'b> {
     pub trial: &'a mut Trial<'b>,
     pub submissions: &'a [Submission],
-    pub protected: &'a Protected,
     pub pieces: Vec<Piece>,
     pub reviews: Option<Verdicts>,
     pub sorted: Sorted,
@@ -125,8 +123,12 @@ impl<'b> Landing<'_, 'b> {
         was_red: bool,
     ) -> Result<Option<(ParkCause, Option<Fault>)>> {
         let (piece, repo) = (&self.pieces[place], &self.site().repo);
-        let edited =
-            piece.change.as_ref().map(|change| self.protected.edited_by(repo, change)).transpose()?.flatten();
+        let edited = piece
+            .change
+            .as_ref()
+            .map(|change| self.trial.context.protected.edited_by(repo, change))
+            .transpose()?
+            .flatten();
         let unclaimed = piece.edits().filter(|_| !piece.is_claimed);
         let error = match (&piece.undoes, edited) {
             (Some(files), _) => format!("the change undoes earlier work in {files}"),
