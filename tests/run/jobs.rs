@@ -280,3 +280,11 @@ fn stop_ends_the_run_once_its_attempts_have_been_judged() {
     stage.assert_landed("r1 r2");
     stage.run("--jobs 2 --batch 1", 0);
 }
+
+#[test]
+fn a_failure_names_its_file_without_the_worktrees_path() {
+    let stage = Stage::repository(1, "finish r1");
+    stage.note("check", r#"test -e src/r1 && { echo "$(pwd -P)/src/r1:3:1: error: no such name"; exit 1; }"#);
+    let night = stage.run("--worktree", 3);
+    assert_eq!(night.reason("stuck"), "src/r1:3:1: error: no such name");
+}

@@ -61,6 +61,34 @@ fn another_run_starts_a_conversation_of_its_own() {
     assert_eq!(parts(&stage), "4 3");
 }
 
+/// A queue of `r1` to `r{size}`, each of which waits for the one before.
+fn chain(size: usize, script: &str) -> Stage {
+    let task = |n| {
+        format!(
+            "- id: r{n}\n  status: open\n  dependencies: [{}]\n",
+            if n > 1 { format!("r{}", n - 1) } else { String::new() }
+        )
+    };
+    let done = r#"done_() { work $1; claim $1 edit "/id: $1\$/{n;s/open/done/;}" tasks.yaml; }"#;
+    let worker = format!("init; {done}; {script}\nsucceed");
+    Stage::with_queue("tasks.yaml", &(1..=size).map(task).collect::<String>(), &worker).in_git()
+}
+
+#[test]
+fn tasks_that_wait_for_each_other_share_a_conversation() {
+    let stage = chain(4, "done_ $batch");
+    stage.run("--agent claude --max-batch 3", 0);
+    assert_eq!(parts(&stage), "1 +1 +1 1");
+}
+
+#[test]
+fn no_conversation_is_given_more_than_one_had_finished_when_it_ran_out() {
+    let full = r#"echo >> ~/$session; test $(wc -l < ~/$session) -le 2 || fail 400 'Prompt is too long'"#;
+    let stage = chain(5, &format!("{full}; done_ $batch"));
+    stage.run(CLAUDE, 0);
+    assert_eq!(parts(&stage), "1 +1 +1 1 +1 1");
+}
+
 #[test]
 fn a_fixed_batch_and_one_that_cannot_be_resumed_stay_whole() {
     for flags in ["--agent claude --batch 7", "--agent claude --fresh", ""] {

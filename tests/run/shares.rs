@@ -211,3 +211,9 @@ fn ticks_that_appear_together_are_parked_whole_and_go_on_in_smaller_batches() {
     stage.assert_landed("r1 r2 r4");
     assert!(stage.kept().contains("good r1 of call 1"));
 }
+
+#[test]
+fn a_run_that_ends_before_it_can_confirm_a_shared_change_lists_its_tasks() {
+    let stage = Stage::repository(2, "work $batch; tick $batch");
+    assert_eq!(stage.run("--max-attempts 1", 5).records("claimed"), "r1 r2");
+}

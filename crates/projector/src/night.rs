@@ -72,6 +72,8 @@ pub struct Night {
     pub landings: VecDeque<Landing>,
     /// The latest conversations.
     pub conversations: VecDeque<Conversation>,
+    /// How many records a conversation had finished when a later part of it ran out, of time or of context.
+    pub ran_out_after: Option<u32>,
     /// What each model has reported.
     pub prices: Vec<Price>,
     /// How the latest agent was paid for.
@@ -155,6 +157,8 @@ pub struct Conversation {
     pub tokens: Option<Tokens>,
     /// How many more records it may take.
     pub room: u32,
+    /// How many it has finished.
+    pub(crate) finished: u32,
     /// A bit for each of its latest changes, set if that failed. The last is the lowest.
     pub(crate) failures: u8,
 }

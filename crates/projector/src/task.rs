@@ -105,6 +105,13 @@ pub struct Tries {
     pub message: Option<String>,
 }
 
+impl Tries {
+    /// Says whether its claim has passed, and all that is left is for a new conversation to confirm it.
+    pub fn is_to_confirm(&self) -> bool {
+        self.is_unconfirmed && self.verdict.is_none()
+    }
+}
+
 /// One record's part in a failed change that it shares with others.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SharedFailure {

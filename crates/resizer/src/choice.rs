@@ -5,7 +5,7 @@ use unstall_projector::Stale;
 
 use crate::chooser::{Choice, Chooser, alone, choice};
 use crate::environment::{Environment, is_test};
-use crate::retries::{Due, batch_size, is_to_confirm};
+use crate::retries::{Due, batch_size};
 use crate::situation::Situation;
 use crate::survey::Survey;
 use crate::{Batch, auto};
@@ -26,7 +26,7 @@ impl Chooser<'_> {
         let purpose =
             Some(job.assignment.purpose).filter(|it| *it == Purpose::Confirm).unwrap_or(Purpose::Continue);
         let has_choice = survey.free.len() > 1 && self.is_refusing(survey);
-        let room = job.assignment.room;
+        let room = job.assignment.room as usize;
         (!records.is_empty() && !has_choice)
             .then(|| Choice { room, ..choice(purpose, records, "It goes on where it stopped") })
     }
@@ -67,11 +67,13 @@ impl Chooser<'_> {
             most = most.min((survey.free.len() + survey.held / 2).div_ceil(self.team.width()));
         }
         match self.take_special(survey, most)? {
-            Due::Now(choice) if survey.free.is_empty() || !self.gives_parts() => Ok(Some(choice)),
-            // Confirming and mending are light work, which counts as one record unless all the rest would fit.
             Due::Now(choice) => {
-                let size = self.batch(survey, most)?.proposal.records.len();
-                let room = (size - usize::from(size < survey.free.len())) as u32;
+                let mut proposed = 0;
+                if !survey.free.is_empty() {
+                    proposed = self.batch(survey, most)?.proposal.records.len();
+                }
+                // Confirming and mending are light work, which counts as one record.
+                let room = self.room(proposed, survey.free.len()).saturating_sub(1);
                 Ok(Some(Choice { room, ..choice }))
             }
             Due::CleanStart => {
@@ -81,7 +83,7 @@ impl Chooser<'_> {
                 Ok(Some(Choice::new(Purpose::LastTry, proposal)))
             }
             Due::Ordinary if survey.free.is_empty() => Ok(None),
-            Due::Ordinary => self.next_part(self.batch(survey, most)?).map(Some),
+            Due::Ordinary => self.next_part(self.batch(survey, most)?, survey.free.len()).map(Some),
         }
     }
 
@@ -96,7 +98,7 @@ impl Chooser<'_> {
         };
         let mut purpose = Purpose::Work;
         for record in &proposal.records {
-            if self.task(self.projection.find(record)?)?.is_some_and(|task| is_to_confirm(&task.tries)) {
+            if self.task(self.projection.find(record)?)?.is_some_and(|task| task.tries.is_to_confirm()) {
                 purpose = Purpose::Confirm;
             }
         }

@@ -15,7 +15,7 @@ pub(crate) struct Choice {
     /// The one of the run's workers that must make it, if not any can.
     pub worker: Option<u8>,
     /// How many more records its conversation may take, if these all finish.
-    pub room: u32,
+    pub room: usize,
     /// Parked changes whose claims are open again first. With [`Purpose::Verify`], judging them is all there is to do.
     pub reopened: Vec<Change>,
 }

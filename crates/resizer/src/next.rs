@@ -230,7 +230,7 @@ impl Asking<'_> {
         let (resume, restore) = self.chooser().start_of(&decision.selected[0], purpose, fallback)?;
         // A conversation that is resumed for any other purpose has failed at something.
         let has_room = resume.is_none() || matches!(purpose, Purpose::NextPart | Purpose::Continue);
-        let room = if has_room { room } else { 0 };
+        let room = if has_room { u32::try_from(room).unwrap_or(u32::MAX) } else { 0 };
         Ok(Step::Work(Work { decision, purpose, fallback, resume, restore, room, allowance }.into()))
     }
 

@@ -1,7 +1,7 @@
-//! Hands an agent a long batch in parts, in one conversation, for as long as all of them finish.
+//! Hands an agent its records a few at a time, in one conversation, for as long as all of them finish.
 //!
-//! Resuming costs far less than a start. A botch is then mended before later work is built on it, and an agent that has
-//! begun to fail gets a new conversation.
+//! Resuming costs far less than a start. A botch is then mended before later work is built on it, an agent that has
+//! begun to fail gets a new conversation, and records that wait for each other need not have one each.
 
 use unstall_events::{Purpose, count};
 use unstall_projector::{Conversation, Stale};
@@ -15,32 +15,39 @@ const PART: usize = 4;
 const WHOLE: usize = 6;
 
 impl<'a> Chooser<'a> {
-    /// Says whether batches are handed over in parts. A fixed size is the user's choice.
-    pub fn gives_parts(&self) -> bool {
-        matches!(self.rules.batch, Batch::Auto { .. })
-            && self.rules.run.as_ref().is_some_and(|run| run.has_ticks && run.can_resume())
+    /// Returns how many records a new conversation may take in all, if the planner has `proposed` so many of the
+    /// `free` ones. It is 0 unless batches are handed over in parts.
+    pub fn room(&self, proposed: usize, free: usize) -> usize {
+        let can_resume = self.rules.run.as_ref().is_some_and(|run| run.has_ticks && run.can_resume());
+        // A fixed size is the user's choice.
+        let (Batch::Auto { max }, true) = (self.rules.batch, can_resume) else { return 0 };
+        let room = if proposed < free { proposed } else { max.get() };
+        room.min(self.team.night.ran_out_after.map_or(usize::MAX, |records| records as usize))
     }
 
-    /// Cuts what the planner has proposed down to its next part.
-    pub fn next_part(&self, mut choice: Choice) -> Result<Choice, Stale> {
-        if !self.gives_parts() {
+    /// Cuts what the planner has proposed, of so many `free` records, down to its next part.
+    pub fn next_part(&self, mut choice: Choice, free: usize) -> Result<Choice, Stale> {
+        let (proposed, proposal) = (choice.proposal.records.len(), &mut choice.proposal.records);
+        let whole_room = self.room(proposed, free);
+        if whole_room == 0 {
             return Ok(choice);
         }
-        let (proposal, mut room) = (&mut choice.proposal, self.conversation_with_room()?.map(|it| it.room));
-        for record in proposal.records.iter().take(WHOLE) {
+        let mut room_left = self.conversation_with_room()?.map(|it| it.room as usize);
+        for record in proposal.iter().take(WHOLE) {
             // What has been worked on before has a conversation of its own, or needs a new one.
             let tries = self.task(self.projection.find(record)?)?.map(|task| &task.tries);
-            room.take_if(|_| tries.is_some_and(|it| it.verdict.is_some() || it.is_unconfirmed));
+            room_left.take_if(|_| tries.is_some_and(|it| it.verdict.is_some() || it.is_unconfirmed));
         }
-        let all = proposal.records.len().min(room.map_or(usize::MAX, |room| room as usize));
-        let size = if all <= WHOLE { all } else { PART };
-        proposal.records.truncate(size);
-        choice.room = (all - size) as u32;
-        if room.is_some() {
+        let room = room_left.unwrap_or(whole_room);
+        let size = Some(proposed.min(room)).filter(|all| *all <= WHOLE).unwrap_or(PART);
+        proposal.truncate(size);
+        choice.room = room - size;
+        let reason = &mut choice.proposal.reason;
+        if room_left.is_some() {
             choice.purpose = Purpose::NextPart;
-            proposal.reason = Some(format!("{} more, since the last part has passed", count(size, "record")));
-        } else if size < all {
-            proposal.reason = proposal.reason.take().map(|reason| format!("The first {size} of {reason}"));
+            *reason = Some(format!("{} more, since the last part has passed", count(size, "record")));
+        } else if size < proposed {
+            *reason = reason.take().map(|reason| format!("The first {size} of {reason}"));
         }
         Ok(choice)
     }

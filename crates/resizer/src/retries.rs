@@ -41,7 +41,7 @@ impl Chooser<'_> {
             match self.tries(&free)? {
                 Some(tries) if tries.refusals > 0 => refused.push((free, tries)),
                 // A claim with no share in any change is most likely undone, and saves a start by joining a batch.
-                Some(tries) if is_to_confirm(tries) && (tries.has_share || tries.limit.is_some()) => {
+                Some(tries) if tries.is_to_confirm() && (tries.has_share || tries.limit.is_some()) => {
                     unconfirmed.push((free, tries))
                 }
                 Some(tries) if goes_alone(tries) && tries.repeats_failure => afresh.push(free),
@@ -198,10 +198,6 @@ fn head_of(records: &[(Free<'_>, &Tries)], most: usize) -> Vec<Record> {
 pub fn batch_size(limits: impl Iterator<Item = Option<u32>>, most: usize) -> usize {
     let limits = limits.take(most).enumerate().filter_map(|(place, limit)| Some(place.max(limit? as usize)));
     limits.fold(most, usize::min)
-}
-
-pub fn is_to_confirm(tries: &Tries) -> bool {
-    tries.is_unconfirmed && tries.verdict.is_none()
 }
 
 /// A change that comes back into the tree would count as that of whichever record is claimed first.

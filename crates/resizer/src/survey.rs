@@ -37,6 +37,8 @@ pub struct Survey<'q> {
     pub aside: Vec<(Record, AsideCause)>,
     /// Those that this run's workers have claimed, and that have no verdict.
     pub claimed: Vec<Record>,
+    /// Those whose work has passed, and that another conversation has yet to confirm.
+    pub unconfirmed: Vec<Record>,
     /// Those that wait for an unfinished record.
     pub blocked: Vec<&'q QueueEntry>,
     /// How many others, not stuck, other workers hold.
@@ -266,7 +268,10 @@ impl<'q> Survey<'q> {
                 self.stuck_and_free.extend(hold.is_none().then_some(free));
             }
             (Some(Hold::Other), ..) => self.held += 1,
-            _ => self.free.push(free),
+            _ => {
+                self.unconfirmed.extend(state.task().tries.is_to_confirm().then(|| entry.id.clone()));
+                self.free.push(free);
+            }
         }
         self.holds_serial |= hold.is_some() && is_serial(entry, Some(state));
         // What mends a failing check may depend on a claim that waits for it.

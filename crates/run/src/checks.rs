@@ -155,6 +155,8 @@ impl Checks {
                 Some(Fault::stated(command.clone(), error, Some(&findings)))
             }
         };
+        let is_in_worktree = options.uses_worktrees();
+        let fault = fault.map(|it| if is_in_worktree { it.relative_to(place.directory) } else { it });
         if let Some(fault) = fault
             .as_ref()
             .filter(|_| matches!(code, Some(126 | 127)) && lacks_program(script, place.directory))

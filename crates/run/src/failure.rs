@@ -92,6 +92,16 @@ impl Fault {
         Self { step, diagnosis: Diagnosis { error: Some(error), fingerprint, ..context }, explains: true }
     }
 
+    /// Names the files in `directory` from there, since a worktree's path means nothing to a person or another job.
+    pub fn relative_to(mut self, directory: &Path) -> Self {
+        let Diagnosis { error, causes, location, stdout, stderr, .. } = &mut self.diagnosis;
+        let (prefix, file) = (format!("{}/", directory.display()), location.as_mut().map(|it| &mut it.file));
+        for text in error.iter_mut().chain(causes).chain(file).chain([stdout, stderr]) {
+            *text = text.replace(&format!("file://{prefix}"), "").replace(&prefix, "");
+        }
+        self
+    }
+
     /// Returns it as a diagnosis for the log.
     pub fn stored(&self, output: &Path) -> Option<Json> {
         Failure::of(vec![self.clone()], output).map(|failure| failure.stored())

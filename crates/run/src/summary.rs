@@ -43,7 +43,7 @@ pub struct Summary {
     pub to_confirm: Vec<Unfinished>,
     /// Those that a person has skipped.
     pub skipped: Vec<Unfinished>,
-    /// Those that are claimed, and have had no verdict.
+    /// Those that are claimed, and have yet to be checked or confirmed.
     pub claimed: Vec<Unfinished>,
     /// Those that wait for an unfinished one.
     pub blocked: Vec<Unfinished>,
@@ -212,7 +212,7 @@ impl Summary {
             asks: aside(AsideCause::Asks)?,
             to_confirm: aside(AsideCause::ToConfirm)?,
             skipped: aside(AsideCause::Skipped)?,
-            claimed: list(&mut survey.claimed.iter())?,
+            claimed: list(&mut survey.claimed.iter().chain(&survey.unconfirmed))?,
             blocked: survey.blocked.iter().map(blocked).collect::<Result<_, _>>()?,
             left_out: queue.left_out().into(),
             vanished: vanished.filter(|record| queue.get(record).is_none()).cloned().collect(),

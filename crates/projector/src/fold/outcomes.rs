@@ -215,14 +215,20 @@ impl<O: Observer> Folding<'_, O> {
             outcome == Some(Outcome::Done) && verdicts.len() == members.len() && !verdicts.contains(&true);
         let job = self.state.workers.get(self.worker)?.job.as_ref();
         let room = job.filter(|_| has_passed).map_or(0, |job| job.assignment.room);
-        let (job, conversations) = (self.worker, &mut self.night()?.conversations);
+        let is_later_part = job.is_some_and(|job| job.assignment.purpose == Purpose::NextPart);
+        let (job, Night { conversations, ran_out_after, .. }) = (self.worker, self.night()?);
         let place = conversations.iter().position(|earlier| Some(&earlier.id) == conversation.as_ref());
-        let earlier = place.and_then(|place| conversations.remove(place)).map_or(0, |it| it.failures);
+        let earlier = place.and_then(|place| conversations.remove(place));
+        let (earlier, mut finished) = earlier.map_or((0, 0), |it| (it.failures, it.finished));
+        finished = finished.saturating_add(verdicts.iter().filter(|has_failed| !**has_failed).count() as u32);
+        if is_later_part && outcome == Some(Outcome::BudgetExceeded) {
+            *ran_out_after = Some(finished.max(1));
+        }
         let failures =
             verdicts.into_iter().fold(earlier, |bits, has_failed| bits << 1 | u8::from(has_failed));
         let (agent, cost_usd, tokens) = (agent.clone(), totals.cost_usd, totals.tokens);
         let latest = (conversation.clone())
-            .map(|id| Conversation { id, agent, fallback, job, cost_usd, tokens, room, failures })
+            .map(|id| Conversation { id, agent, fallback, job, cost_usd, tokens, room, finished, failures })
             .filter(|latest| !is_spent && !latest.is_worn_out());
         let conversation = latest.as_ref().map(|latest| latest.id.clone());
         latest.into_iter().for_each(|latest| keep_latest(conversations, latest, CONVERSATIONS_KEPT));
