@@ -74,7 +74,7 @@ fn main() -> Result<()> {
                 let location = location.as_ref().map(ToString::to_string);
                 println!(
                     "  found: {error:?} {causes:?} at {location:?} for {:?}",
-                    &failure_ids[..failure_ids.len().min(5)]
+                    &failure_ids[..failure_ids.len().min(12)]
                 );
             }
         };
@@ -90,6 +90,7 @@ fn main() -> Result<()> {
             ("error or causes hold a `must`", Some(case.has_error(&diagnosis))),
             ("location", case.has_location(&diagnosis)),
             ("all failure IDs", case.has_ids(&diagnosis)),
+            ("no other failure ID", case.adds_no_id(&diagnosis)),
         ];
         for (measure, is_hit) in fields {
             is_hit.into_iter().for_each(|is_hit| add_ours(&mut scores, measure, is_hit));

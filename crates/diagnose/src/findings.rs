@@ -1,8 +1,7 @@
 //! What a command's output says about its failure, and how that is fitted into a budget.
 
 use crate::excerpt::excerpts;
-use crate::explain::clues::Clues;
-use crate::explain::{Explanation, WEIGHTS, alternatives, explain};
+use crate::explain::{Clues, Explanation, WEIGHTS, alternatives, explain};
 use crate::fingerprint::fingerprint;
 use crate::form::Form;
 use crate::line::Role;

@@ -3,7 +3,7 @@
 use crate::Location;
 
 /// What a line says. Formats and the vocabulary assign roles; ranking and explaining know only roles.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Role {
     #[default]
     Plain,
@@ -15,6 +15,8 @@ pub enum Role {
     TestStart,
     /// Opens the report of a failure that was expected, or of what a test printed on its way.
     Excuse,
+    /// Opens what a failed test printed, which its runner shows after the reason.
+    Captured,
     /// Quoted source code, whose words say nothing about the run.
     Source,
     /// A stack frame, or a pointer to a place.

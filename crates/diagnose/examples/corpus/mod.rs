@@ -21,8 +21,8 @@ pub struct Case {
     pub must: Vec<String>,
     /// As `basename:line`.
     pub location: Option<String>,
-    #[serde(default)]
-    pub ids: Vec<String>,
+    /// All that failed. An empty list says that the output names nothing.
+    pub ids: Option<Vec<String>>,
 }
 
 pub fn cases(folder: &Path) -> Result<Vec<Case>> {
@@ -70,7 +70,13 @@ impl Case {
 
     /// Returns nothing if the case has no IDs.
     pub fn has_ids(&self, diagnosis: &Diagnosis) -> Option<bool> {
-        (!self.ids.is_empty()).then(|| self.ids.iter().all(|id| diagnosis.failure_ids.contains(id)))
+        let ids = self.ids.as_ref().filter(|ids| !ids.is_empty())?;
+        Some(ids.iter().all(|id| diagnosis.failure_ids.contains(id)))
+    }
+
+    /// Returns nothing if the case does not say which IDs are right.
+    pub fn adds_no_id(&self, diagnosis: &Diagnosis) -> Option<bool> {
+        self.ids.as_ref().map(|ids| diagnosis.failure_ids.iter().all(|id| ids.contains(id)))
     }
 }
 

@@ -86,3 +86,9 @@ fn next_in_report(lines: &[Line], index: usize) -> Option<usize> {
     let rest = (index + 1..lines.len()).take(MOST_FIELD_LINES).filter(counts);
     rest.take(REPORT_LINES / 4).find(|&index| decides(lines[index].role()))
 }
+
+/// Returns the line above the trace that `above` ends in.
+pub fn above_trace(above: &[Line]) -> Option<&Line> {
+    let length = above.iter().rev().take(REPORT_LINES).position(|line| line.role() == Role::TraceStart)?;
+    above[..above.len() - length - 1].last()
+}

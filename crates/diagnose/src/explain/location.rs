@@ -2,6 +2,7 @@
 
 use super::REPORT_LINES;
 use crate::Location;
+use crate::formats::is_python_frame;
 use crate::line::{Line, Role};
 
 /// Returns where, in the user's own code, the error on line `index` arose.
@@ -26,6 +27,17 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
                         .take_while(|line| matches!(line.role(), Role::Frame | Role::Source | Role::Noise));
                     return trace.filter_map(Line::own_location).last();
                 }
+                // What a test printed has places of its own, so only the error told again counts there.
+                Role::Captured => {
+                    let rest = below[offset..].iter().take(REPORT_LINES);
+                    let told = |again: &&Line| {
+                        line.meaning.message.as_deref().is_some_and(|words| again.text.ends_with(words))
+                    };
+                    return rest
+                        .take_while(|line| line.role() != Role::FailedTest)
+                        .find(told)?
+                        .own_location();
+                }
                 Role::Warning if next.meaning.place.is_some() => return None,
                 // Go lists the tests that were running between a panic and its trace.
                 Role::FailedTest if next.indent() > line.indent() && line.role().is_error() && offset < 8 => {
@@ -37,10 +49,10 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
                     return None;
                 }
                 // Python's frames run inwards, even where no line opens them.
-                Role::Frame if is_python_frame(next) => {
+                Role::Frame if is_python_frame(&next.text) => {
                     let trace = below[offset..].iter().take(REPORT_LINES);
                     let trace =
-                        trace.take_while(|line| is_python_frame(line) || line.indent() > next.indent());
+                        trace.take_while(|line| is_python_frame(&line.text) || line.indent() > next.indent());
                     return trace.filter_map(Line::own_location).last();
                 }
                 _ if next.own_location().is_some() => return next.own_location(),
@@ -67,8 +79,4 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
         return from_above().or_else(from_below);
     }
     line.own_location().or_else(from_below).or_else(from_test).or_else(from_above)
-}
-
-fn is_python_frame(line: &Line) -> bool {
-    line.text.trim_start().starts_with("File \"") && line.text.contains(", in ")
 }

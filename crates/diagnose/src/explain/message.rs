@@ -158,6 +158,10 @@ fn gather(lines: &[Line], index: usize) -> (String, usize) {
             role if role.closes_failure() => false,
             _ if is_announced => true,
             _ if message.len() > ENOUGH_BYTES => false,
+            // pytest marks each line of a message, and what follows a plain `assert` only explains it.
+            Role::Detail if next.text.starts_with("E ") && !message.contains("assert ") => {
+                !phrases::of(&next.text).has(Phrase::Advice) && !phrases::of(&message).has(Phrase::Reason)
+            }
             Role::Detail => {
                 let text = next.text.trim_start_matches([' ', '\t', '#', '"']);
                 text.starts_with(char::is_alphabetic)
@@ -169,16 +173,19 @@ fn gather(lines: &[Line], index: usize) -> (String, usize) {
                     && !next.text.contains(' ')
                     && lines.get(at + 1).is_some_and(continues);
                 // As in `Expecting:`, a value, `to contain:` and another.
-                let is_labelled = taken > 1
-                    && next.text.ends_with(':')
-                    && lines[at - 2].text.ends_with(':')
+                let is_value = |line: &Line| line.indent() > next.indent();
+                let is_labelled = taken > 0
+                    && next.text.trim_start().starts_with(char::is_lowercase)
+                    && is_value(&lines[at - 1])
+                    && lines.get(at + 1).is_some_and(is_value)
                     && !next.follows_blank;
-                let is_comparison = first.role() == Role::FailedTest
+                let is_reason = first.role() == Role::FailedTest
                     && !next.follows_blank
-                    && phrases::of(&next.text).has(Phrase::Comparison);
+                    && (taken == 0 && is_sentence_start(next)
+                        || phrases::of(&next.text).has(Phrase::Comparison));
                 at == end
                     && (is_field
-                        || is_comparison
+                        || is_reason
                         || is_labelled
                         || is_wrapped(&lines[at - 1], next)
                         || continues(next))
@@ -207,6 +214,11 @@ pub fn joined(first: String, second: &str) -> String {
     first + separator + second
 }
 
+fn is_sentence_start(line: &Line) -> bool {
+    let text = line.text.trim_start_matches([' ', '[']);
+    text.starts_with(|c: char| c.is_ascii_alphabetic()) && is_prose(text)
+}
+
 fn is_short_title(line: &Line) -> bool {
     line.text.starts_with("> ") && line.role() == Role::Plain && line.text.matches(' ').count() == 1
 }
@@ -232,6 +244,10 @@ fn words(line: &Line) -> String {
     // Cargo draws rules around a test's name.
     if let Some(id) = line.meaning.id.as_deref().filter(|_| line.text.starts_with("---- ")) {
         return id.to_owned();
+    }
+    // So does pytest.
+    if line.role() == Role::FailedTest && line.text.starts_with('_') {
+        return line.text.trim_matches('_').trim().to_owned();
     }
     let text = line
         .meaning

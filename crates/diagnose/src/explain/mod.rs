@@ -1,17 +1,21 @@
 //! Picks the error out of ranked lines, with its causes, its location and the IDs of what failed.
 
+mod candidates;
 mod chain;
-pub mod clues;
+mod clues;
 mod ids;
 mod location;
 mod message;
+mod setting;
 mod weights;
+mod wording;
 
+pub use clues::Clues;
 pub use location::location;
 pub use message::message;
 pub use weights::WEIGHTS;
 
-use clues::{Candidate, Clues, Tells};
+use candidates::{Candidate, Tells, candidates, likelihoods};
 
 use crate::Location;
 use crate::line::Role;
@@ -38,7 +42,7 @@ pub struct Explanation {
 
 pub fn explain(streams: &[Stream], weights: &Clues) -> Explanation {
     let declared = ids::declared(streams);
-    let candidates = clues::candidates(streams, &declared, weights);
+    let candidates = candidates(streams, &declared, weights);
     let Some(best) = fittest(candidates.iter()) else { return Explanation::default() };
     let inner = |outer| fittest(candidates.iter().filter(|other| other.may_have_caused(outer)));
     let best = inner(best).filter(|inner| best.tells == Tells::That && inner.is_alarming).unwrap_or(best);
@@ -61,7 +65,7 @@ pub fn explain(streams: &[Stream], weights: &Clues) -> Explanation {
             .flat_map(Stream::lines_of_failed_steps)
             .any(|line| line.role().states_failure()),
         failure_ids: if declared.is_empty() { ids::mentioned(streams, best.position) } else { declared },
-        likelihoods: clues::likelihoods(&candidates),
+        likelihoods: likelihoods(&candidates),
         ..explanation
     }
 }
@@ -103,7 +107,7 @@ fn fittest<'a>(candidates: impl DoubleEndedIterator<Item = &'a Candidate>) -> Op
 /// Returns each line that could be picked, with the explanation that it would give.
 pub fn alternatives(streams: &[Stream]) -> Vec<(Clues, Explanation)> {
     let failure_ids = ids::declared(streams);
-    let candidates = clues::candidates(streams, &failure_ids, &WEIGHTS).into_iter();
+    let candidates = candidates(streams, &failure_ids, &WEIGHTS).into_iter();
     candidates.map(|candidate| (candidate.clues, explain_by(streams, candidate.position))).collect()
 }
 

@@ -31,7 +31,7 @@ pub const FORMATS: Table = &[
     (Noise, &["[ERROR]", "[INFO]", "[INFO] ---{*}", "[ERROR] -> [Help {n}]", "[ERROR] [Help {n}] {*}", "[ERROR] To see the full stack{*}"]),
     (Noise, &["[ERROR] Re-run Maven {*}", "[ERROR] For more information {*}", "[ERROR] After correcting {*}", "[ERROR] Please refer to {*}"]),
     (Noise, &["[ERROR] mvn <{word}> -rf {*}", "[INFO] Download{*}", "* Try:", "{*}Run with --{*}", "* Get more help at {*}", "> Get more help at {*}"]),
-    (Verdict, &["{*}BUILD FAILURE", "[INFO] {*} FAILURE [{*}]", "{*}BUILD FAILED{*}", "FAILURE: Build {*}", "[ERROR] COMPILATION ERROR{*}"]),
+    (Verdict, &["{*}BUILD FAILURE", "[INFO] {*} FAILURE [{*}]", "{*}BUILD FAILED{*}", "FAILURE: Build {*}", ":{word} FAILED", "> Task {word} FAILED", "[ERROR] COMPILATION ERROR{*}"]),
     (Heading, &["* What went wrong:"]),
     // npm, Yarn and pip.
     (Noise, &["npm {word} A complete log of this run{*}", "npm {word} {word}-debug{*}", "npm ERR! This is {*}", "npm ERR!", "npm error"]),

@@ -1,7 +1,7 @@
 //! CI runners and shells: where steps start and end, and what they print around them.
 
 use super::Table;
-use crate::line::Role::{Command, Noise, Source, StepFailed, StepPassed, StepStart, Verdict};
+use crate::line::Role::{Command, Error, Noise, Source, StepFailed, StepPassed, StepStart, Verdict};
 
 #[rustfmt::skip]
 pub const FORMATS: Table = &[
@@ -14,6 +14,7 @@ pub const FORMATS: Table = &[
     (StepStart, &["##[group]Run {*}", "##[section]Starting: {*}", "Post job cleanup."]),
     (StepFailed, &["##[error]Process completed with exit code {*}", "##[error]{word} exited with code {*}"]),
     (StepFailed, &["Error: Process completed with exit code {*}"]),
+    (Error, &["::error {*}::{message}%0A{*}"]),
     (Noise, &["##[endgroup]", "##[group]{*}", "##[debug]{*}", "[command]{*}"]),
     // GitLab, CircleCI, Buildkite and Jenkins.
     (StepStart, &["Executing \"step_script\" stage{*}", "Running after_script", "Uploading artifacts for failed job"]),

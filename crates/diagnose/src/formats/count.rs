@@ -20,7 +20,9 @@ pub fn failure_count(line: &str) -> Option<&str> {
     (0..words.len()).find_map(|index| match words[index..] {
         [count, word, ..] if is_count(count) && is_counted(word) => Some(count),
         [count, "test" | "tests", word, ..] if is_count(count) && is_counted(word) => Some(count),
-        [count, things, "failed" | "failed:" | "failed.", ..] if is_count(count) && things.len() > 3 => {
+        [count, things, "failed" | "failed:" | "failed.", ..]
+            if is_count(count) && things.len() > 3 && things != "bytes" =>
+        {
             Some(count)
         }
         [label, count, ..] if is_label(label) && !words[..index].ends_with(&["0"]) => {

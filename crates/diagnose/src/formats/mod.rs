@@ -22,6 +22,7 @@ pub use count::failure_count;
 use index::match_format;
 use pattern::Captures;
 pub use prefix::{body, without_box, without_level};
+pub use traces::is_python_frame;
 
 /// Roles, each with the patterns of the lines that play it.
 type Table = &'static [(Role, &'static [&'static str])];
@@ -96,7 +97,15 @@ fn role_by_words(body: &str) -> Role {
         return Role::Noise;
     }
     match vocabulary::alarm(body).map_or(Role::Plain, |alarm| alarm.role) {
+        Role::Plain => Role::Plain,
+        _ if is_call(body) => Role::Source,
         Role::Error | Role::Complaint if vocabulary::says_only_that_it_failed(body) => Role::Verdict,
         role => role,
     }
+}
+
+/// Reads `log.error("…")` as code that was quoted, but not `Err("…")`.
+fn is_call(body: &str) -> bool {
+    let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_lowercase() || b"._".contains(&byte));
+    body.trim_end_matches(';').ends_with(')') && body.split_once("(\"").is_some_and(|(name, _)| is_name(name))
 }

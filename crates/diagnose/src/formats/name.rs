@@ -1,31 +1,43 @@
 //! Finds the name of a test or record in what a runner prints around it.
 
-use super::place;
+use super::{place, without_box};
 
 /// Returns the name in `text`, without its number, place, quotes and time.
 pub fn of(text: &str) -> &str {
     let has_place = |text: &str| place::find(text, None).is_some();
-    let mut name = text.trim_end_matches([' ', '─']);
+    let mut name = without_box(text);
+    // Since Python 3.11, the method stands after its class too.
+    if let Some((method, class)) = split_case(name).filter(|(method, _)| method.starts_with("test")) {
+        return if class.ends_with(method) {
+            class
+        } else {
+            &name[..method.len() + class.len() + " ()".len()]
+        };
+    }
     for opening in [" (", " [", " "] {
         name = name.rsplit_once(opening).filter(|(_, end)| is_duration(end)).map_or(name, |(name, _)| name);
     }
     name = name.rsplit_once(" # ").filter(|(_, end)| has_place(end)).map_or(name, |(name, _)| name);
     let mut titles = name.match_indices(" › ").map(|(at, mark)| (&name[..at], &name[at + mark.len()..]));
     name = titles.find(|(start, _)| has_place(start)).map_or(name, |(_, title)| title);
+    name = name.split_once(" > ").filter(|(start, _)| is_test_file(start)).map_or(name, |(_, title)| title);
     name = name.split_once(' ').filter(|(first, _)| is_counter(first)).map_or(name, |(_, name)| name);
     name = name
         .trim_start_matches("- ")
         .trim_start_matches("* ")
         .trim_start_matches("Scenario: ")
         .trim_end_matches(" - should panic");
-    name = name.split(" [FAILED").next().unwrap_or(name);
+    name = [" [FAILED", " (retry #"].iter().fold(name, |name, mark| name.split(mark).next().unwrap_or(name));
     // PHPUnit puts the values of a data set after its name.
-    name = name
-        .split_once(" (")
-        .filter(|(start, _)| start.contains(" with data set "))
-        .map_or(name, |(name, _)| name);
+    if let Some((_, set)) = name.split_once(" with data set ") {
+        let values = set.find(if set.starts_with('"') { "\" (" } else { " (" });
+        let length = values.map_or(set.len(), |at| at + usize::from(set.starts_with('"')));
+        name = &name[..name.len() - set.len() + length];
+    }
     // ExUnit puts a test's module after it.
     name = name.rsplit_once(" (").filter(|(_, end)| end.ends_with("Test)")).map_or(name, |(name, _)| name);
+    let mut outcomes = [" → ", " -> ", " — "].iter().filter_map(|mark| name.split_once(mark));
+    name = outcomes.find(|(start, _)| is_identifier(start)).map_or(name, |(name, _)| name);
     name = name.trim_end_matches("...").trim_end_matches([' ', ':']).trim_start();
     // In `Converting a.svg` and `run "adds"`, the first words are the runner's own.
     if let Some((_, last)) = name.rsplit_once(' ')
@@ -36,6 +48,16 @@ pub fn of(text: &str) -> &str {
     let unquoted =
         |&quote: &char| name.strip_prefix(quote)?.strip_suffix(quote).filter(|inner| !inner.contains(quote));
     ['"', '\''].iter().find_map(unquoted).unwrap_or(name)
+}
+
+/// Returns the method and the class of the `test_a (shop.Cart)` that `text` starts with.
+pub fn split_case(text: &str) -> Option<(&str, &str)> {
+    let length = |text: &str| text.find(|c: char| !c.is_alphanumeric() && !"_.".contains(c));
+    let (method, rest) = text.split_at(length(text)?);
+    let rest = rest.strip_prefix(" (")?;
+    let (class, rest) = rest.split_at(length(rest)?);
+    (rest.starts_with(')') && class.trim_matches('.').contains('.') && !class.starts_with(char::is_numeric))
+        .then_some((method, class))
 }
 
 /// Tells whether `word` is made as names are, and as no word of prose is.
@@ -57,6 +79,11 @@ pub fn is_duration(text: &str) -> bool {
     let text = text.trim_matches(['(', ')', '[', ']']);
     let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
     unit.len() < text.len() && matches!(unit.trim(), "µs" | "ms" | "s" | "sec" | "seconds")
+}
+
+/// As in `src/a.test.js`, which may follow the name of its project.
+fn is_test_file(text: &str) -> bool {
+    text.rsplit(' ').next().is_some_and(|file| place::is_path(file) && file.matches('.').count() > 1)
 }
 
 /// As in `[3/5]`.

@@ -34,7 +34,8 @@ pub fn read(line: &str) -> Option<(Role, Captures<'_>)> {
     let after = cells[at + 1..].iter().rfind(has_letters);
     let is_count = cells.get(at + 1).is_some_and(|next| next.text.starts_with(|c: char| c.is_ascii_digit()))
         && (before.is_none() || cells[at].has_colon);
-    let named = before.or(after).filter(|_| !is_count)?;
+    let labelled = cells.get(at + 1).filter(|next| next.has_colon && name::is_identifier(next.text));
+    let named = before.or(labelled).or(after).filter(|_| !is_count)?;
     let id = name::of(named.text);
     if cells.iter().filter(|cell| is_title(cell.text) && !cell.has_colon).count() > 1 {
         return Some((Role::Plain, Captures::default()));
@@ -73,7 +74,7 @@ pub fn read(line: &str) -> Option<(Role, Captures<'_>)> {
         Outcome::Failed if is_title && after.is_none() => Some((Role::Verdict, Captures::default())),
         _ if !is_name => None,
         _ => {
-            let has_reason = before.and(after).is_some_and(|after| after.text.contains(' '));
+            let has_reason = before.or(labelled).and(after).is_some_and(|after| after.text.contains(' '));
             let role = if has_reason { Role::Error } else { Role::FailedTest };
             Some((role, Captures { id: Some(id), ..Captures::default() }))
         }
@@ -83,6 +84,11 @@ pub fn read(line: &str) -> Option<(Role, Captures<'_>)> {
 /// Tells whether `word` says that something went well.
 pub fn is_pass(word: &str) -> bool {
     outcome(word) == Some(Outcome::Passed)
+}
+
+/// Tells whether `word` says that something did not.
+pub fn is_failure(word: &str) -> bool {
+    matches!(outcome(word), Some(Outcome::Failed | Outcome::Erred))
 }
 
 fn is_title(cell: &str) -> bool {

@@ -8,12 +8,14 @@
 //! | `{n}` | Digits | |
 //! | `{word}` | Text without blanks | |
 //! | `{*}` | Anything, or nothing | |
-//! | `{id}` | Text without blanks | The failure ID |
-//! | `{path}` | Text without blanks that names a file | The failure ID |
+//! | `{id}` | Text without blanks, but for those in square brackets | The failure ID |
+//! | `{path}` | That, if it names a file | The failure ID |
+//! | `{case}` | A method and its class, as in `test_a (shop.Cart)` | The failure ID |
 //! | `{title}` | Any text | The failure ID |
 //! | `{function}` | Text without blanks | The function |
 //! | `{message}` | Any text | The error's own words |
 
+use super::name;
 use super::place::is_path;
 use crate::text::{run_length, starts_with};
 
@@ -29,9 +31,16 @@ enum Part {
     Anything,
     Id,
     Path,
+    Case,
     Title,
     Function,
     Message,
+}
+
+impl Part {
+    fn is_name(self) -> bool {
+        matches!(self, Self::Id | Self::Path | Self::Case | Self::Title)
+    }
 }
 
 /// What the holes of a pattern matched.
@@ -116,6 +125,7 @@ const fn next_part(source: &'static str) -> Option<(Part, &'static str)> {
         [b'{', b'w', ..] => (Part::Word, "{word}".len()),
         [b'{', b'i', ..] => (Part::Id, "{id}".len()),
         [b'{', b'p', ..] => (Part::Path, "{path}".len()),
+        [b'{', b'c', ..] => (Part::Case, "{case}".len()),
         [b'{', b't', ..] => (Part::Title, "{title}".len()),
         [b'{', b'f', ..] => (Part::Function, "{function}".len()),
         [b'{', b'm', ..] => (Part::Message, "{message}".len()),
@@ -140,7 +150,11 @@ fn matches<'a>(pattern: &'static str, text: &'a str, captures: &mut Captures<'a>
         Part::Literal(_) => 0,
         Part::Blanks => run_length(bytes, is_blank),
         Part::Digits => run_length(bytes, |byte| byte.is_ascii_digit()),
-        Part::Word | Part::Id | Part::Path | Part::Function => run_length(bytes, |byte| !is_blank(byte)),
+        Part::Word | Part::Function => run_length(bytes, |byte| !is_blank(byte)),
+        Part::Id | Part::Path => with_parameters(text, run_length(bytes, |byte| !is_blank(byte))),
+        Part::Case => {
+            name::split_case(text).map_or(0, |(method, class)| method.len() + class.len() + " ()".len())
+        }
         Part::Anything | Part::Title | Part::Message => text.len(),
     };
     if matches!(part, Part::Literal(_) | Part::Blanks | Part::Digits) {
@@ -151,14 +165,12 @@ fn matches<'a>(pattern: &'static str, text: &'a str, captures: &mut Captures<'a>
         *tries > 0 && end >= shortest && {
             *tries -= 1;
             // A test's parameters may hold whatever would end its name.
-            let is_open = || {
-                part == Part::Title && !later.is_empty() && text[..end].rfind('[') > text[..end].rfind(']')
-            };
-            matches(later, &text[end..], captures, tries) && !is_open()
+            let is_cut = || part.is_name() && !later.is_empty() && has_open_bracket(&text[..end]);
+            matches(later, &text[end..], captures, tries) && !is_cut()
         }
     };
     let reach = &bytes[..bytes.len().min(longest + 1)];
-    let end = match next_part(later).map(|(next, _)| next) {
+    let end = match next_part(later).map(|(next, _)| next).filter(|_| part != Part::Case) {
         Some(Part::Literal(literal)) => memchr::memchr_iter(literal.as_bytes()[0], reach)
             .find(|&end| starts_with(&text[end..], literal) && ends_at(end)),
         Some(Part::Blanks) => memchr::memchr2_iter(b' ', b'\t', reach).find(|&end| ends_at(end)),
@@ -167,10 +179,20 @@ fn matches<'a>(pattern: &'static str, text: &'a str, captures: &mut Captures<'a>
     let Some(end) = end else { return false };
     match part {
         Part::Path if !text[..end].split("::").next().is_some_and(is_path) => return false,
-        Part::Id | Part::Path | Part::Title => captures.id = Some(&text[..end]),
+        _ if part.is_name() => captures.id = Some(&text[..end]),
         Part::Function => captures.function = Some(&text[..end]),
         Part::Message => captures.message = Some(&text[..end]),
         _ => {}
     }
     true
+}
+
+/// Returns the length of the name that `text` starts with, whose first word has `length` bytes.
+fn with_parameters(text: &str, length: usize) -> usize {
+    let is_open = !text.starts_with('[') && has_open_bracket(&text[..length]);
+    is_open.then(|| text.rfind(']')).flatten().map_or(length, |end| length.max(end + 1))
+}
+
+fn has_open_bracket(name: &str) -> bool {
+    name.rfind('[') > name.rfind(']')
 }

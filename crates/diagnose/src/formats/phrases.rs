@@ -21,7 +21,7 @@ pub enum Phrase {
     Limit,
 }
 
-/// Each starts a word, and is in small letters.
+/// Each starts a word, and is in small letters. Of two that start at one place, the first counts.
 #[rustfmt::skip]
 const PHRASES: &[(Phrase, &[&str])] = &[
     (Phrase::PassedOn, &[
@@ -90,10 +90,9 @@ pub fn of(line: &str) -> Phrases {
             && start[0].is_ascii_alphabetic()
             && !bytes[..at].last().is_some_and(u8::is_ascii_alphabetic)
         {
-            for (kind, phrases) in PHRASES {
-                found |=
-                    u8::from(phrases.iter().any(|phrase| starts_with(&text[at..], phrase))) << *kind as u8;
-            }
+            let is_here = |phrase: &&str| starts_with(&text[at..], phrase);
+            let first = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(is_here));
+            found |= first.map_or(0, |(kind, _)| 1 << *kind as u8);
         }
     }
     Phrases(found | u8::from(text.contains(" != ")) << Phrase::Comparison as u8)

@@ -2,7 +2,7 @@
 
 use super::Table;
 use crate::line::Role::{
-    Detail, Error, Excuse, FailedTest, Frame, Heading, Noise, Passed, TestStart, Verdict,
+    Captured, Detail, Error, Excuse, FailedTest, Frame, Heading, Noise, Passed, TestStart, Verdict,
 };
 
 /// Most lines of a long run are these, so they are tried before all others.
@@ -28,16 +28,19 @@ pub const FORMATS: Table = &[
     (Verdict, &["FAILED ({word}={*}", "Status: FAILED", "Result: FAILED"]),
     (FailedTest, &["FAILED {title} - {*}", "FAILED {id}", "ERROR {path} - {*}", "ERROR {path}"]),
     (FailedTest, &["{id} FAILED", "{title} FAILED [{*}%]", "{title} ERROR [{*}%]"]),
-    (FailedTest, &["[gw{n}] {*} FAILED {title}", "___{word} {*} ___{*}", "_ {word} _"]),
+    (FailedTest, &["[gw{n}] {*} FAILED {title}", "[gw{n}] {*} ERROR {title}", "___{word} {*} ___{*}", "_ {word} _"]),
+    (Captured, &["--{word} Captured {*}--"]),
     (Frame, &["E File \"{*}\", line {n}{*}"]),
     (Error, &["E {message}"]),
     (Frame, &["{word}.py:{n}: in {function}", "{word}.py:{n}: {word}", "{word}.py:{n}:"]),
     // unittest, nose, Automake and Cargo.
     (Passed, &["{*} ... ok", "{*} OK", "{*} ... ignored{*}", "{*} ... skipped{*}", "{*} ... expected failure", "test result: ok.{*}"]),
-    (FailedTest, &["FAIL: {word} ({id}){*}", "{word} ({id}) ... FAIL", "{word} ({id}) ... ERROR", "ERROR: test{word} ({id}){*}"]),
-    (FailedTest, &["FAIL: {id}", "test {title} ... FAILED", "---- {title} stdout ----"]),
+    (FailedTest, &["FAIL: {case}{*}", "ERROR: {case}{*}", "{case}{*} ... FAIL", "{case}{*} ... ERROR"]),
+    (FailedTest, &["FAIL: {id}", "FAIL: {*}", "test {title} ... FAILED", "{title} --- FAILED", "---- {title} stdout ----"]),
     (FailedTest, &["{n} of {n} in {id}"]),
     (Heading, &["Failed example:"]),
+    (Excuse, &["successes:"]),
+    (Noise, &["running {n} test", "running {n} tests"]),
     (Verdict, &["test result: FAILED{*}", "failures:", "Failures:", "Failed tests:", "Failing tests:"]),
     (Detail, &["note: panic did not {*}", "left: {*}", "right: {*}"]),
     // Clojure.
@@ -48,18 +51,18 @@ pub const FORMATS: Table = &[
     (Passed, &["--- SKIP: {*}", "? {word} [no test files]"]),
     (TestStart, &["=== RUN {id}", "=== CONT {id}", "=== NAME {id}", "=== NAME"]),
     (Noise, &["=== PAUSE {*}"]),
-    (FailedTest, &["--- FAIL: {id} ({*}", "[FAIL] {id}: {*}", "[FAIL] {title}", "[Fail] {title}", "• [FAILED]{*}", "• Failure{*}"]),
+    (FailedTest, &["--- FAIL: {id} ({*}", "=== FAIL: {word} {id} ({*}", "[FAIL] {id}: {*}", "[FAIL] {title}", "[Fail] {title}", "• [FAILED]{*}", "• Failure{*}"]),
     (Frame, &["Error Trace: {*}"]),
     (Verdict, &["FAIL", "FAIL {word} {n}.{n}s", "FAIL {word} [{word} failed]", "exit status {n}"]),
     // Jest, Vitest, Mocha, Playwright and xcpretty.
-    (Passed, &["✅{*}", "{*} ✔", "(pass) {*}", "PASSED: {*}", "○ {*}", "PASS: {*}", "SKIP {*}", "SKIP: {*}", "PASSED {*}"]),
+    (Passed, &["✅{*}", "{*} ✔", "(pass) {*}", "(todo) {*}", "PASSED: {*}", "○ {*}", "PASS: {*}", "SKIP {*}", "SKIP: {*}", "PASSED {*}"]),
     (Excuse, &["● Console", "stderr | {word} > {*}", "stdout | {word} > {*}", "Pending:", "Pending: ({*}"]),
     // Linters mark a sentence as runners mark a title.
-    (Error, &["× {*}.", "✘ [ERROR] {message}", "✖ fatal {message}", "✖ error {message}", "❌ {word}:{n}:{*}", "❌ {*}error: {*}"]),
+    (Error, &["× {*}.", "❌ {*}.", "✖ {*} [{word}-{word}]", "✘ [ERROR] {message}", "✖ fatal {message}", "✖ error {message}", "❌ {word}:{n}:{*}", "❌ {*}error: {*}"]),
     (Verdict, &["● Test suite failed to run", "✖ | {n} {*}", "✗ Build failed{*}", "× {*} failed in {word}", "✖ Given {*} # {*}", "✖ When {*} # {*}", "✖ Then {*} # {*}", "✖ And {*} # {*}", "✖ {n} problem{*}", "✖ found {n} {*}", "✖ failing tests:", "{n} failing"]),
-    (FailedTest, &["● {title}", "FAIL {word} > {title}", "FAIL {word}", "FAIL {word} ({*})", "FAIL {word} [ {word} ]", "✗ {id}, {*}", "Test Failed: {title}"]),
-    (FailedTest, &["✕ {title}", "✖ {title}", "✗ {title}", "× {title}", "✘ [fail]: {title}", "✘ {title}", "❌ {id}: {*}", "❌ {title}"]),
-    (FailedTest, &["{id} ✘ {*}", "FAIL \"{title}\""]),
+    (FailedTest, &["● {title}", "FAIL {word} > {title}", "FAIL {word}", "FAIL {word} ({*})", "FAIL {id} [ {word} ]", "✗ {id}, {*}", "Test Failed: {title}"]),
+    (FailedTest, &["✕ {title}", "✖ {title}", "✗ {title}", "× {title}", "✘ [fail]: {title}", "✘ {title}", "❌ {title}: {*}", "❌ {title} - {*}", "❌ {title}"]),
+    (FailedTest, &["{title} ✘ {*}", "FAIL \"{title}\"", "{*} => ./{word}:{n}:{n}"]),
     (Noise, &["Error Context: {word}"]),
     (Error, &["expect({*}).{*}"]),
     // GoogleTest, CTest and Meson.
@@ -69,17 +72,19 @@ pub const FORMATS: Table = &[
     (Verdict, &["[ FAILED ] {n} test{*}", "[ ERROR ] {n} error{*}"]),
     (Error, &["[ ERROR ] --- {message}"]),
     (Frame, &["[ LINE ] --- {*}"]),
-    (FailedTest, &["[ FAILED ] {id}, where {*}", "[ FAILED ] {title}", "[ ERROR ] {title}", "{n}/{n} Test #{n}: {id} {*}***{*}"]),
-    (FailedTest, &["{n} - {id} (Failed)", "{n} - {id} (SEGFAULT)", "{n} - {id} (Timeout)", "{n}/{n} {title} FAIL {word}s{*}"]),
+    (FailedTest, &["[ FAILED ] {id}, where {*}", "[ FAILED ] {title}", "[ ERROR ] {title}", "{n}/{n} Test #{n}: {title} .{*}***{*}"]),
+    (FailedTest, &["{n} - {title} (Failed)", "{n} - {title} (SEGFAULT)", "{n} - {title} (Timeout)", "{n}/{n} {title} FAIL {word}s{*}"]),
     // JUnit, Maven Surefire, Gradle and ScalaTest.
     (Passed, &["{*} PASSED", "{*} SKIPPED", "{*}Tests run: {n}, Failures: 0, Errors: 0{*}"]),
-    (Verdict, &["{*}Tests run: {n}, {*}", "> Task {word} FAILED"]),
+    (Verdict, &["{*}Tests run: {n}, {*}"]),
+    (FailedTest, &["[ERROR] {id}({word}.{word}) Time elapsed: {*}", "{id}({word}.{word}) Time elapsed: {*}<<< {*}"]),
     (FailedTest, &["[ERROR] {id} {*}Time elapsed: {*}", "{id} Time elapsed: {*}<<< {*}", "{word} > {title} FAILED"]),
     (FailedTest, &["{n}) {id}({word})", "{*}- {title} *** FAILED ***{*}"]),
     // RSpec, Minitest, PHPUnit, ExUnit, testthat, XCTest and .NET.
-    (FailedTest, &["rspec {id} # {*}", "{n}) Failure:", "{n}) Error:", "{n}. Failure: {title} (@{*}", "Failure in {id}", "Failure -> {*}", "Error -> {*}"]),
+    (Excuse, &["{n}) Skipped:", "There {word} {n} skipped test{*}:", "There {word} {n} incomplete test{*}:", "There {word} {n} risky test{*}:"]),
+    (FailedTest, &["rspec {word} # {title}", "{n}) Failure:", "{n}) Error:", "{n}. Failure: {title} (@{*}", "Failure in {id}", "Failure -> {*}", "Error -> {*}"]),
     (FailedTest, &["Failure ({word}): {title}", "Error ({word}.R:{word}): {title}"]),
-    (FailedTest, &["{n}) {title}", "Test Case '{title}' failed {*}", "Failed {id} [{*}s]"]),
+    (FailedTest, &["{n}) test: {id} ({*}", "{n}) {title}", "Test Case '{title}' failed {*}", "Failed {id} [{*}s]"]),
     (Passed, &["Test Case '{*}' passed {*}", "Test Case '{*}' started{*}", "Passed {word} [{*}s]"]),
     (FailedTest, &["Failure: {id}({word})", "Failure: {id}({word}):{*}", "(fail) {title}"]),
     // Cucumber, behave and doctest name a test before what it does.
@@ -87,9 +92,9 @@ pub const FORMATS: Table = &[
     (Noise, &["{*}: Executed {n} of {n} {*}"]),
     (Error, &["{word}:{n}:F:{word}:{id}:{n}: {message}", "{word}:{n}:E:{word}:{id}:{n}: {message}"]),
     (Error, &["{word}:{n}: error: Failure in {title}", "{word}({n}): error: in \"{title}\": {*}", "{word}({n}): fatal error: in \"{title}\": {*}"]),
-    (Heading, &["Failure/Error:{*}", "Error Message:", "{word}:{n}: Failure"]),
+    (Heading, &["Failure/Error:{*}", "{n}.{n}) Failure/Error:{*}", "Error Message:", "{word}:{n}: Failure"]),
     (Error, &["Failed asserting {*}", "Assertion Failed: {*}", "Assertion with {word} failed", "match (=) failed", "<{*}> expected but was{*}"]),
     // What was expected, and what came.
     (Noise, &["+ actual - expected{*}", "+ expected - actual"]),
-    (Detail, &["Expected{*}", "expected:{*}", "Received{*}", "Got:{*}", "Reason: {*}", "Actual{*}", "actual{*}", "got:{*}", "want:{*}", "Which is:{*}", "but was:{*}", "# got:{*}", "# expected:{*}", "# Structures begin {*}", "# ${word} = {*}"]),
+    (Detail, &["Expected{*}", "expected:{*}", "Received{*}", "Got:{*}", "Reason: {*}", "code: assert {*}", "Actual{*}", "actual{*}", "got:{*}", "want:{*}", "Which is:{*}", "but was:{*}", "# got:{*}", "# expected:{*}", "# Structures begin {*}", "# ${word} = {*}"]),
 ];

@@ -40,3 +40,7 @@ pub const FORMATS: Table = &[
     (Error, &["{word}:{n}:in {*}': {*}", "Debugger entered--Lisp error: {*}"]),
     (Frame, &["from {word}:{n}:in {*}", "# {word}:{n}{*}", "{word}:{n}:in {*}", "{*}: in function {*}", "{*}: in main chunk"]),
 ];
+
+pub fn is_python_frame(line: &str) -> bool {
+    line.trim_start().starts_with("File \"") && line.contains(", in ")
+}

@@ -50,7 +50,7 @@ fn sense(previous: &[u8], word: &[u8]) -> Option<Sense> {
         _ => match (previous, word) {
             (b"not", b"found" | b"exist" | b"defined" | b"permitted" | b"allowed" | b"installed" | b"match" | b"accessible" | b"supported" | b"recognized" | b"valid" | b"authorized")
             | (b"could" | b"can", b"not")
-            | (b"no", b"such" | b"space" | b"matching" | b"module" | b"rule")
+            | (b"no", b"such" | b"space" | b"matching" | b"module" | b"rule" | b"tests")
             | (b"timed", b"out")
             | (b"already", b"exists" | b"in")
             | (b"of", b"memory" | b"range" | b"bounds")

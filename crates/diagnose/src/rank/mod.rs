@@ -30,8 +30,6 @@ pub struct Score {
     pub in_failed_step: bool,
     /// How likely its step is to hold the failure.
     pub step_weight: f32,
-    /// How many lines of substance follow it in its step.
-    pub distance: f32,
 }
 
 pub fn scores(lines: &[Line]) -> Vec<Score> {
@@ -63,7 +61,6 @@ pub fn scores(lines: &[Line]) -> Vec<Score> {
                 total: step.weight * total,
                 in_failed_step: step.has_failed(),
                 step_weight: step.weight,
-                distance: distances[index],
             }
         }));
     }

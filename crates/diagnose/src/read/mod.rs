@@ -3,6 +3,8 @@
 //! Structured output is parsed first and rewritten as short lines. The text inside it is read like any
 //! other, so a traceback in a field of JSON in a string needs no code of its own.
 
+mod above;
+mod block;
 mod context;
 mod json;
 mod junit;
@@ -69,7 +71,9 @@ impl Reader {
                 self.push(&row, None);
                 continue;
             }
-            if rows.bytes_left() < gather_from {
+            // Escapes are decoded wherever they stand, as they may hide a credential.
+            let is_quoted = self.context.block.quotes(&row.text) && !row.text.contains('\\');
+            if rows.bytes_left() < gather_from && !is_quoted {
                 let mut ahead = rows.clone();
                 if self.read_block(&row, &mut ahead) {
                     rows = ahead;
@@ -82,7 +86,11 @@ impl Reader {
             {
                 self.masker.foresee(next.text.as_bytes());
             }
-            self.read_row(&row);
+            if is_quoted && row.text.len() < MOST_LINE_BYTES {
+                self.push(&row, None)
+            } else {
+                self.read_row(&row)
+            }
         }
     }
 
@@ -185,7 +193,7 @@ impl Reader {
             suite.meaning.id = None;
         }
         if let Some(above) = self.lines.last_mut() {
-            context::correct_above(above, &text, meaning.role);
+            above::correct(above, &text, meaning.role);
         }
         if self.lines.len() == MOST_LINES {
             thin(&mut self.lines);

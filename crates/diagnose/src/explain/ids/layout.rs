@@ -1,7 +1,7 @@
 //! Finds what failed by where its name stands: in a heading, a list or a trace.
 
-use super::{MOST_CALM_LINES, distinct, is_label, like_errors};
-use crate::formats::{self, name, outcome};
+use super::{distinct, is_label, like_errors};
+use crate::formats::{self, name};
 use crate::line::{Line, Role};
 use crate::stream::{Position, Stream};
 
@@ -16,10 +16,6 @@ pub fn under_headings(streams: &[Stream], error: Position) -> Vec<String> {
             (0..index).rev().take(HEADING_REACH).take_while(|&above| lines[above].role() != Role::Passed);
         above.enumerate().find_map(|(distance, above)| match lines[above].role() {
             Role::TestStart => lines[above].meaning.id.as_deref(),
-            // A file of tests that could not be loaded has no other name.
-            Role::FailedTest => {
-                lines[above].text.split_whitespace().nth(1).filter(|word| formats::place::is_path(word))
-            }
             // Catch2 sets a test's name between two rules, above its place.
             Role::Plain if is_ruled(&lines[above.saturating_sub(1)..]) => Some(lines[above].text.trim()),
             _ => {
@@ -31,9 +27,14 @@ pub fn under_headings(streams: &[Stream], error: Position) -> Vec<String> {
     distinct(like_errors(streams, error).filter_map(heading))
 }
 
+/// Tells whether `lines` start with a rule, a name with any sections under it, another rule and a place.
 fn is_ruled(lines: &[Line]) -> bool {
     let is_rule = |line: &Line| line.text.starts_with("-----");
-    matches!(lines, [above, _, below, place, ..] if is_rule(above) && is_rule(below) && place.role() == Role::Frame)
+    let [above, _, rest @ ..] = lines else { return false };
+    let mut rest = rest.iter().take(HEADING_REACH).skip_while(|line| line.indent() > 0);
+    is_rule(above)
+        && rest.next().is_some_and(is_rule)
+        && rest.next().is_some_and(|line| line.role() == Role::Frame)
 }
 
 /// Returns the names in a list under a line such as `2 documents failed:`.
@@ -75,27 +76,6 @@ pub fn in_lists(streams: &[Stream], _: Position) -> Vec<String> {
 fn heads_list(text: &str) -> bool {
     let Some(text) = text.strip_suffix(':').map(str::to_ascii_lowercase) else { return false };
     text.contains("fail") && text.split(' ').any(|word| word.ends_with('s') || word.parse::<u32>().is_ok())
-}
-
-/// Returns the names that open the errors, or stand above them, where others are followed by `ok`.
-pub fn among_passes(streams: &[Stream], error: Position) -> Vec<String> {
-    let lines = &streams[error.0].lines;
-    let passes = |count| {
-        let is_pass = |line: &&Line| {
-            let words = || formats::body(&line.text).split_whitespace();
-            words().count() == count && words().next_back().is_some_and(outcome::is_pass)
-        };
-        lines.iter().take(MOST_CALM_LINES).filter(is_pass).count() > 1
-    };
-    let (is_beside, is_above) = (passes(2), passes(1));
-    let name = |index: usize| {
-        let first = formats::body(&lines[index].text).split_whitespace().next()?;
-        let above = lines[..index].last().filter(|above| is_above && above.indent() < lines[index].indent());
-        let name = above.map(|above| above.text.trim()).or(first.strip_suffix(':').filter(|_| is_beside))?;
-        (!name.contains([' ', ':']) && formats::meaning(&format!("{name}: ")).role == Role::Plain)
-            .then_some(name)
-    };
-    distinct(like_errors(streams, error).filter_map(name))
 }
 
 /// Returns the test function that the error's trace passes through.

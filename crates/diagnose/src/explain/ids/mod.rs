@@ -1,7 +1,9 @@
 //! Finds the tests or records that failed.
 
+mod declared;
 mod fields;
 mod layout;
+mod passes;
 mod words;
 
 use foldhash::HashSet;
@@ -10,8 +12,10 @@ use crate::formats::phrases::{self, Phrase};
 use crate::line::{Line, Role};
 use crate::stream::{Position, Stream};
 use crate::text::outline;
+pub use declared::declared;
 use fields::{in_fields, in_properties};
-use layout::{among_passes, in_lists, in_trace, under_headings};
+use layout::{in_lists, in_trace, under_headings};
+use passes::{above_errors, among_passes};
 use words::in_words;
 
 /// A word that a record's name tends to follow.
@@ -20,19 +24,10 @@ const LABELS: [&str; 8] = ["id", "record", "job", "task", "item", "ticket", "cas
 const LEAST_SIBLINGS: usize = 3;
 const MOST_CALM_LINES: usize = 2000;
 
-/// Returns the IDs that a known format gives.
-pub fn declared(streams: &[Stream]) -> Vec<String> {
-    let lines = || streams.iter().flat_map(Stream::lines_of_failed_steps);
-    // Ninja names a target as TestNG names a test.
-    let is_test_run = lines().any(|line| line.role() == Role::Passed);
-    let has_failed =
-        |line: &&Line| line.role() != Role::TestStart && (is_test_run || line.role() != Role::Verdict);
-    distinct(lines().filter(has_failed).filter_map(|line| line.meaning.id.as_deref()))
-}
-
 /// Returns what the `error`, and the errors like it, are about, where no format says so.
 pub fn mentioned(streams: &[Stream], error: Position) -> Vec<String> {
-    let ways = [in_fields, under_headings, in_lists, in_words, among_passes, in_trace, in_properties];
+    let ways =
+        [in_fields, under_headings, in_lists, in_words, among_passes, above_errors, in_trace, in_properties];
     ways.iter().map(|way| way(streams, error)).find(|ids| !ids.is_empty()).unwrap_or_default()
 }
 

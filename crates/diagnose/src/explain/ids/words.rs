@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use super::{LEAST_SIBLINGS, MOST_CALM_LINES, distinct, is_final, is_label, like_errors};
-use crate::explain::clues::above_trace;
+use crate::explain::chain::above_trace;
 use crate::formats::name;
 use crate::line::{Line, Role};
 use crate::stream::{Position, Stream};
@@ -75,7 +75,7 @@ fn labelled(line: &Line) -> Option<&str> {
     let is_name = |label: &str, word: &str| match label {
         "test" => name::is_identifier(word) && !word.contains(['.', '/']),
         // A bare number after these counts things, or names a run.
-        "job" | "task" | "case" | "id" | "Job" | "Task" | "ID" => {
+        "job" | "task" | "case" | "item" | "id" | "Job" | "Task" | "ID" => {
             has_digit(word) && word.parse::<u32>().is_err()
         }
         _ => is_label(label) && has_digit(word),

@@ -56,7 +56,7 @@ pub fn field(key: &str) -> Field {
         | b"errormessage" | b"errormessages" | b"errormsg" | b"errmsg" | b"errortext" | b"errordetail" | b"errordetails"
         | b"errordescription" | b"failuremessage" | b"failuremessages" | b"failurereason" | b"exceptionmessage"
         | b"evalue" | b"failedtests" | b"failedids" | b"failedrecords" | b"faileditems" | b"failureids" | b"failing"
-        | b"lasterror" | b"problems" | b"violations" | b"validationerrors" | b"crash" => Field::Error,
+        | b"failuredetails" | b"lasterror" | b"problems" | b"violations" | b"validationerrors" | b"crash" => Field::Error,
         b"traceback" | b"tb" | b"stack" | b"stacktrace" | b"backtrace" | b"trace" | b"excinfo" | b"longrepr" | b"frames"
         | b"errorstack" | b"errorstacktrace" | b"exceptionstacktrace" | b"errorbacktrace" | b"exctext" => Field::Trace,
         b"cause" | b"causes" | b"causedby" | b"rootcause" | b"inner" | b"innererror" | b"innerexception" => Field::Cause,
@@ -68,9 +68,10 @@ pub fn field(key: &str) -> Field {
         | b"severitytext" | b"lvl" | b"conclusion" | b"event" | b"verdict" | b"statuscode" | b"httpstatus" => Field::Status,
         b"ok" | b"success" | b"succeeded" | b"successful" | b"passed" | b"pass" | b"valid" | b"correct" | b"healthy" => Field::Succeeded,
         b"exitcode" | b"returncode" | b"exitstatus" | b"rc" => Field::ExitCode,
-        b"nodeid" | b"testid" | b"test" | b"testname" | b"recordid" | b"record" | b"taskid" | b"caseid" => Field::Id { rank: 0 },
+        b"nodeid" | b"testid" | b"test" | b"testname" | b"recordid" | b"record" | b"taskid" | b"caseid" | b"fulldescription" => Field::Id { rank: 0 },
         b"id" => Field::Id { rank: 1 },
         b"title" | b"name" | b"case" | b"task" | b"job" | b"jobid" | b"item" | b"itemid" | b"key" => Field::Id { rank: 2 },
+        b"fullname" | b"fulltitle" => Field::Id { rank: 3 },
         b"file" | b"filename" | b"pathname" | b"filepath" | b"path" | b"uri" | b"source" => Field::File,
         b"line" | b"lineno" | b"linenumber" | b"linestart" | b"startline" | b"row" => Field::Line,
         b"column" | b"col" | b"colno" | b"columnstart" | b"startcolumn" => Field::Column,

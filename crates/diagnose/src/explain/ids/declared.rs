@@ -1,0 +1,82 @@
+//! Gathers the IDs that known formats give, with one name for each test that failed.
+
+use foldhash::{HashMap, HashSet};
+
+use super::distinct;
+use crate::formats;
+use crate::line::{Line, Role};
+use crate::stream::Stream;
+
+/// What runners put between the name of a suite and that of its test.
+const JOINTS: [&str; 2] = [" › ", " > "];
+
+/// Returns the IDs that a known format gives.
+pub fn declared(streams: &[Stream]) -> Vec<String> {
+    let lines = || streams.iter().flat_map(Stream::lines_of_failed_steps);
+    // Ninja names a target as TestNG names a test.
+    let is_test_run = lines().any(|line| line.role() == Role::Passed);
+    let has_failed =
+        |line: &&Line| line.role() != Role::TestStart && (is_test_run || line.role() != Role::Verdict);
+    let named: Vec<_> = lines().filter(has_failed).filter_map(|line| Some((id(line)?, line))).collect();
+    if named.len() < 2 {
+        return distinct(named.into_iter().map(|(id, _)| id));
+    }
+    let mut left_out = second_names(&named);
+    left_out.extend(nesting_suites(lines()));
+    // Go joins the names of a test and its subtests.
+    let subtests = named.iter().filter(|(id, _)| id.starts_with("Test"));
+    left_out.extend(subtests.flat_map(|(id, _)| id.match_indices('/').map(|(at, _)| &id[..at])));
+    distinct(named.iter().map(|&(id, _)| id).filter(|id| !left_out.contains(id)))
+}
+
+fn id(line: &Line) -> Option<&str> {
+    line.meaning.id.as_deref()
+}
+
+/// Returns the names that a test has besides its best: a list gives its title, and its report the suites too.
+/// The full name is the better, unless it is only quoted in a document that has a field for the title.
+fn second_names<'a>(named: &[(&'a str, &Line)]) -> HashSet<&'a str> {
+    let mark = |line: &Line| formats::body(&line.text).trim_start().chars().next();
+    let mut by_name = HashMap::<&str, Vec<&Line>>::default();
+    named.iter().for_each(|&(id, line)| by_name.entry(id).or_default().push(line));
+    let mut second = HashSet::default();
+    for &(full, report) in named {
+        let joints = JOINTS.iter().flat_map(|joint| full.match_indices(joint));
+        for title in joints.map(|(at, joint)| &full[at + joint.len()..]) {
+            let Some(listed) = by_name.get(title) else { continue };
+            // A test outside any suite has a report of its own.
+            if listed.iter().rev().take(8).all(|line| mark(line) != mark(report)) {
+                second.insert(if report.is_rewritten && !listed[0].is_rewritten { full } else { title });
+            }
+        }
+    }
+    second
+}
+
+/// Returns the suites, which fail with the tests that are indented under them. A runner gives their outcome
+/// either above those tests, or below them and only their name above.
+fn nesting_suites<'a>(lines: impl Iterator<Item = &'a Line>) -> Vec<&'a str> {
+    // The lines that the present one is indented under, each with the ID of a failed test under it.
+    let mut open: Vec<(usize, &Line, Option<&str>)> = Vec::new();
+    let mut suites = Vec::new();
+    for line in lines {
+        let indent = line.indent();
+        while let Some((outer, opening, held)) = open.pop_if(|(outer, ..)| *outer >= indent) {
+            let is_closed = |name: &&str| {
+                outer == indent
+                    && id(opening).is_none()
+                    && opening.text.trim_end_matches([' ', '.']).ends_with(name)
+            };
+            suites.extend(held.and(id(line)).filter(is_closed));
+        }
+        if let Some(test) = id(line).filter(|_| line.role() == Role::FailedTest)
+            && let Some((_, parent, held)) = open.last_mut()
+        {
+            *held = Some(test);
+            let is_suite = parent.role() == Role::FailedTest && !line.follows_blank;
+            suites.extend(id(parent).filter(|&suite| is_suite && suite != test));
+        }
+        open.push((indent, line, None));
+    }
+    suites
+}

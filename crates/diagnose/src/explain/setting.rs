@@ -1,0 +1,146 @@
+//! What each line has above and below it in its step.
+
+use foldhash::{HashMap, HashSet};
+
+use super::wording::is_remark;
+use crate::formats::phrases::{self, Phrase};
+use crate::line::{Line, Role};
+use crate::stream::Stream;
+use crate::text::outline;
+
+/// How far below a failed test's name its reason may stand, and how far apart two lines of a list.
+const REACH: usize = 40;
+
+#[derive(Clone, Copy, Default)]
+pub struct Setting {
+    /// It gives a reason for a failure that was not overcome.
+    is_failure: bool,
+    /// It is the first such line of its step.
+    pub is_first_failure: bool,
+    /// Nothing but warnings and verdicts sounds like trouble after it.
+    pub is_after_all_alarms: bool,
+    /// A line with the same role and lay-out stands close above it, or below it.
+    pub follows_its_like: bool,
+    pub its_like_follows: bool,
+    /// The number of the failed test whose report it is in, from 1.
+    pub test: u32,
+    /// No line between that test's name and this one gives a reason.
+    pub is_first_reason: bool,
+    /// It is part of a test that passed, or a test passed after it before any failed.
+    pub is_survived: bool,
+    /// It is what a test printed, which the runner shows after the reason.
+    pub is_captured: bool,
+}
+
+/// Returns the setting of each line of `stream`.
+pub fn settings(stream: &Stream, failure_ids: &[String]) -> Vec<Setting> {
+    let mut settings = vec![Setting::default(); stream.lines.len()];
+    mark_failures(stream, &mut settings);
+    mark_likes(stream, &mut settings);
+    mark_tests(&stream.lines, failure_ids, &mut settings);
+    mark_from_below(&stream.lines, &mut settings);
+    settings
+}
+
+fn mark_failures(Stream { lines, scores, .. }: &Stream, settings: &mut [Setting]) {
+    let (mut has_failure, mut is_captured) = (false, false);
+    for ((line, score), setting) in lines.iter().zip(scores).zip(settings) {
+        let role = line.role();
+        has_failure &= !matches!(role, Role::StepStart | Role::StepFailed);
+        setting.is_failure =
+            role.is_reason() && score.in_failed_step && !phrases::of(&line.text).has(Phrase::Overcome);
+        setting.is_first_failure = setting.is_failure && !has_failure;
+        has_failure |= setting.is_failure;
+        is_captured = role == Role::Captured
+            || is_captured && !line.text.starts_with(['_', '=']) && role != Role::StepFailed;
+        setting.is_captured = is_captured;
+    }
+}
+
+fn mark_likes(Stream { lines, scores, .. }: &Stream, settings: &mut [Setting]) {
+    let mut last_of_kind = HashMap::default();
+    for (index, line) in lines.iter().enumerate() {
+        if scores[index].in_failed_step && line.role().strength() > 0.0 {
+            let layout = line.meaning.place.is_none().then(|| outline(&line.text));
+            let kind = (line.role(), layout, is_remark(line));
+            if let Some(like) = last_of_kind.insert(kind, index).filter(|like| index - like < REACH) {
+                (settings[index].follows_its_like, settings[like].its_like_follows) = (true, true);
+            }
+        }
+    }
+}
+
+/// Numbers the reports of the failed tests, and marks the output of those that passed.
+fn mark_tests(lines: &[Line], failure_ids: &[String], settings: &mut [Setting]) {
+    let failed: HashSet<&str> = failure_ids.iter().map(String::as_str).collect();
+    let (mut tests, mut start, mut end) = (0, None, 0);
+    let (mut has_reason, mut in_passed_test) = (false, false);
+    let (mut first_id, mut has_error) = (None, false);
+    for (index, line) in lines.iter().enumerate() {
+        let role = line.role();
+        has_error |= index < end && role.is_reason();
+        // Go names the tests that failed only once all of their group have run.
+        let will_fail =
+            role == Role::TestStart && line.meaning.id.as_deref().is_some_and(|id| failed.contains(id));
+        if role == Role::FailedTest || will_fail {
+            // A list of names, or a suite's name above a test's, opens one report.
+            tests += u32::from(has_reason || tests == 0);
+            // What sounded like a reason between the first test's name and its report was none.
+            if line.meaning.id.is_some() && line.meaning.id.as_ref() == first_id && !has_error {
+                tests = 1;
+            }
+            first_id = first_id.or(line.meaning.id.as_ref());
+            (end, has_reason) = (index + REACH, false);
+            // Some runners name a test that failed after its report.
+            let report = start.take().filter(|_| !will_fail).unwrap_or(index)..index;
+            for setting in &mut settings[report] {
+                (setting.test, setting.is_first_reason) = (tests, !has_reason);
+                has_reason |= setting.is_failure;
+            }
+        }
+        match role {
+            Role::Source | Role::Frame if index < end && !has_reason => end += 1,
+            Role::StepStart | Role::StepFailed => (tests, end) = (0, 0),
+            Role::Passed | Role::Excuse => (start, end) = (None, 0),
+            Role::TestStart if !will_fail => (start, end) = (Some(index), 0),
+            _ => {}
+        }
+        in_passed_test = match role {
+            Role::TestStart => !will_fail && !failed.is_empty(),
+            _ => in_passed_test && role != Role::FailedTest && !role.closes_failure(),
+        };
+        let setting = &mut settings[index];
+        setting.is_survived = in_passed_test;
+        if index < end {
+            (setting.test, setting.is_first_reason) = (tests, !has_reason && role != Role::FailedTest);
+            has_reason = has_reason || gives_reason(line);
+        }
+    }
+}
+
+fn mark_from_below(lines: &[Line], settings: &mut [Setting]) {
+    let (mut has_alarm, mut has_pass) = (false, false);
+    for (line, setting) in lines.iter().zip(settings).rev() {
+        let role = line.role();
+        match role {
+            Role::StepStart | Role::StepFailed => (has_alarm, has_pass) = (false, false),
+            Role::Passed => has_pass = true,
+            Role::FailedTest | Role::Verdict => has_pass = false,
+            _ => {}
+        }
+        setting.is_survived = (has_pass || setting.is_survived) && setting.test == 0;
+        setting.is_after_all_alarms = !has_alarm;
+        has_alarm |= role.strength() > Role::Warning.strength() && role != Role::Verdict;
+    }
+}
+
+/// Some runners label no error, and only say what was expected.
+fn gives_reason(line: &Line) -> bool {
+    match line.role() {
+        Role::Complaint => true,
+        Role::Detail | Role::Suspect => {
+            !line.text.trim_start().starts_with('>') && phrases::of(&line.text).has(Phrase::Comparison)
+        }
+        role => role.is_reason() && !is_remark(line),
+    }
+}
