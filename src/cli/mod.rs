@@ -52,6 +52,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     #[cfg(unix)]
     Init(night::init::Args),
@@ -80,7 +81,14 @@ enum Command {
 
 /// Describes the command line, for documents that are generated from it.
 pub fn command() -> clap::Command {
-    help::with_headings(Cli::command())
+    // A command's summary comes with its options, which are otherwise set up only once it is called.
+    let mut whole = Cli::command();
+    whole.build();
+    let with_summary = |command: clap::Command| {
+        let summary = whole.find_subcommand(command.get_name()).and_then(clap::Command::get_about);
+        command.about(summary.cloned().unwrap_or_default())
+    };
+    help::with_headings(Cli::command().mut_subcommands(with_summary))
 }
 
 /// Runs the command line and returns its exit code.

@@ -17,6 +17,7 @@ use super::Context;
 use super::failure::refuse;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Logs(logs::Args),
     Diff(diff::Args),
