@@ -357,6 +357,37 @@ impl Kind {
             Self::ProviderWait { .. } | Self::Phase { .. } | Self::Heartbeat | Self::Night(_) => None,
         }
     }
+
+    /// Checks what the types cannot, for an event at `at`.
+    ///
+    /// Readers and writers share this, so what is written can be read.
+    pub(crate) fn check(&self, at: Time) -> Result<(), EventError> {
+        at.checked()?;
+        match self {
+            Self::ProviderWait { wait, .. } => {
+                let (start, end) = wait.span(at);
+                if start.checked()? > end {
+                    return Err(EventError::NegativeWait);
+                }
+                if end.since(start) > MAX_WAIT {
+                    return Err(EventError::WaitTooLong);
+                }
+            }
+            Self::Phase { name } if name.is_empty() => return Err(EventError::EmptyName("phase")),
+            Self::Stop { blamed, .. } if blamed.len() > MAX_RECORDS => {
+                return Err(EventError::TooManyRecords);
+            }
+            Self::Stop { cost_usd: Some(cost), .. } if !(0.0..f64::INFINITY).contains(cost) => {
+                return Err(EventError::BadCost);
+            }
+            _ => {}
+        }
+        match self.listed() {
+            Some([]) => Err(EventError::NoRecords),
+            Some(records) if records.len() > MAX_RECORDS => Err(EventError::TooManyRecords),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Event {
@@ -395,34 +426,5 @@ impl Event {
     /// Says whether this is a wait that only keeps a machine's sleep out of effective work.
     pub fn is_sleep(&self) -> bool {
         matches!(self.details.as_deref(), Some(Details::Wait(wait)) if wait.cause == WaitCause::Asleep)
-    }
-
-    /// Checks what the types cannot. Readers and writers share this, so what is written can be read.
-    pub(crate) fn check(&self) -> Result<(), EventError> {
-        self.at.checked()?;
-        match &self.kind {
-            Kind::ProviderWait { wait, .. } => {
-                let (start, end) = wait.span(self.at);
-                if start.checked()? > end {
-                    return Err(EventError::NegativeWait);
-                }
-                if end.since(start) > MAX_WAIT {
-                    return Err(EventError::WaitTooLong);
-                }
-            }
-            Kind::Phase { name } if name.is_empty() => return Err(EventError::EmptyName("phase")),
-            Kind::Stop { blamed, .. } if blamed.len() > MAX_RECORDS => {
-                return Err(EventError::TooManyRecords);
-            }
-            Kind::Stop { cost_usd: Some(cost), .. } if !(0.0..f64::INFINITY).contains(cost) => {
-                return Err(EventError::BadCost);
-            }
-            _ => {}
-        }
-        match self.kind.listed() {
-            Some([]) => Err(EventError::NoRecords),
-            Some(records) if records.len() > MAX_RECORDS => Err(EventError::TooManyRecords),
-            _ => Ok(()),
-        }
     }
 }

@@ -27,8 +27,8 @@ struct RunMeta {
 
 /// Returns the details that an event of format 1 stands for.
 #[inline]
-pub(crate) fn details_of(event: &Event) -> Option<Box<Details>> {
-    match (&event.kind, &event.meta) {
+pub(crate) fn details_of(kind: &Kind, meta: Option<&Json>) -> Option<Box<Details>> {
+    match (kind, meta) {
         (Kind::ProviderWait { reason: Some(reason), .. }, _) if reason == ASLEEP => {
             Some(Details::Wait(WaitDetails { cause: WaitCause::Asleep }).into())
         }

@@ -38,7 +38,7 @@ impl Lines {
 
     /// Checks `event` against the clock `now`, gives it an ID if it has none, and adds it.
     pub fn push(&mut self, mut event: Event, now: Time) -> Result<(), EventError> {
-        event.check()?;
+        event.kind.check(event.at)?;
         event.mask(&unstall_mask::Secrets::default());
         if event.at > now + MAX_AHEAD {
             return Err(EventError::InTheFuture(event.at));

@@ -16,6 +16,7 @@ mod name;
 mod night;
 mod pieces;
 mod pipeline;
+mod seeds;
 mod text;
 mod time;
 mod usage;

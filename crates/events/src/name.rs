@@ -3,15 +3,15 @@
 use std::borrow::{Borrow, Cow};
 use std::collections::HashSet;
 use std::fmt;
-use std::marker::PhantomData;
 use std::ops::Deref;
 use std::str::FromStr;
 
-use compact_str::{CompactString, ToCompactString};
+use compact_str::CompactString;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::de::DeserializeSeed;
+use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::EventError;
+use crate::{EventError, seeds};
 
 macro_rules! name {
     ($(#[$doc:meta])* $name:ident, $what:literal) => {
@@ -85,11 +85,7 @@ macro_rules! name {
         impl<'de> Deserialize<'de> for $name {
             #[inline]
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                if deserializer.is_human_readable() {
-                    deserializer.deserialize_any(NameVisitor(PhantomData))
-                } else {
-                    deserializer.deserialize_str(NameVisitor(PhantomData))
-                }
+                seeds::Name(Self::new).deserialize(deserializer)
             }
         }
 
@@ -146,29 +142,6 @@ fn is_name(text: &str) -> bool {
 #[cold]
 fn bad_name(what: &'static str, text: &str) -> EventError {
     if text.is_empty() { EventError::EmptyName(what) } else { EventError::ControlInName(what, text.into()) }
-}
-
-struct NameVisitor<T>(PhantomData<T>);
-
-impl<T: FromStr<Err = EventError>> de::Visitor<'_> for NameVisitor<T> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a string or an integer")
-    }
-
-    #[inline]
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-        text.parse().map_err(E::custom)
-    }
-
-    fn visit_u64<E: de::Error>(self, number: u64) -> Result<T, E> {
-        self.visit_str(&number.to_compact_string())
-    }
-
-    fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
-        self.visit_str(&number.to_compact_string())
-    }
 }
 
 /// Returns `records` in order, without repeats.

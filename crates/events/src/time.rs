@@ -68,16 +68,17 @@ impl Time {
     fn from_own_form(text: &str) -> Option<Self> {
         const FORM: &[u8; 27] = b"0000-00-00T00:00:00.000000Z";
         let text: &[u8; 27] = text.as_bytes().try_into().ok()?;
-        let fits =
-            |(byte, form): (&u8, &u8)| if *form == b'0' { byte.is_ascii_digit() } else { byte == form };
-        if !text.iter().zip(FORM).fold(true, |all, pair| all & fits(pair)) {
+        // This leaves each digit's value, and zero for each separator that is right.
+        let digits: [u8; 27] = std::array::from_fn(|at| text[at] ^ FORM[at]);
+        let fits = |at: usize| digits[at] <= if FORM[at] == b'0' { 9 } else { 0 };
+        if !(0..FORM.len()).fold(true, |all, at| all & fits(at)) {
             return None;
         }
-        let number =
-            |from, to| text[from..to].iter().fold(0, |sum, digit| sum * 10 + i32::from(digit - b'0'));
-        let [month, day, hour, minute, second] = [5, 8, 11, 14, 17].map(|at| number(at, at + 2) as i8);
-        let time = civil::DateTime::new(number(0, 4) as i16, month, day, hour, minute, second, 0).ok()?;
-        Some(Self(time.duration_since(EPOCH).as_secs() * 1_000_000 + i64::from(number(20, 26))))
+        let pair = |at: usize| (digits[at] * 10 + digits[at + 1]).cast_signed();
+        let year = i16::from(pair(0)) * 100 + i16::from(pair(2));
+        let time = civil::DateTime::new(year, pair(5), pair(8), pair(11), pair(14), pair(17), 0).ok()?;
+        let micros = [20, 22, 24].iter().fold(0, |sum, at| sum * 100 + i64::from(pair(*at)));
+        Some(Self(time.duration_since(EPOCH).as_secs() * 1_000_000 + micros))
     }
 
     /// Returns `None` if there is no offset.
@@ -188,7 +189,7 @@ impl Serialize for Time {
 }
 
 /// A time as written, or why it is not one. Keeping the error typed keeps its hint.
-pub(crate) struct WrittenTime(pub Result<Time, EventError>);
+pub(crate) struct WrittenTime(pub Result<Time, Box<EventError>>);
 
 impl<'de> Deserialize<'de> for WrittenTime {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -201,11 +202,11 @@ impl<'de> Deserialize<'de> for WrittenTime {
             }
 
             fn visit_str<E: de::Error>(self, text: &str) -> Result<WrittenTime, E> {
-                Ok(WrittenTime(text.parse()))
+                Ok(WrittenTime(text.parse().map_err(Box::new)))
             }
 
             fn visit_f64<E: de::Error>(self, seconds: f64) -> Result<WrittenTime, E> {
-                Ok(WrittenTime(Time::from_epoch_seconds(seconds)))
+                Ok(WrittenTime(Time::from_epoch_seconds(seconds).map_err(Box::new)))
             }
 
             fn visit_u64<E: de::Error>(self, seconds: u64) -> Result<WrittenTime, E> {

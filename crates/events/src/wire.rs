@@ -2,7 +2,9 @@
 //!
 //! The object is read once, field by field, so `type` may stand anywhere and an error names its field.
 
+use std::convert::Infallible;
 use std::fmt;
+use std::str::FromStr;
 
 use compact_str::CompactString;
 use serde::de::{self, MapAccess, SeqAccess};
@@ -11,6 +13,7 @@ use serde_json::error::Category;
 use uuid::Uuid;
 
 use crate::derived::{NIGHT_TYPES, Reading};
+use crate::seeds::{Name, OrNull, Text};
 use crate::time::WrittenTime;
 use crate::{
     Event, EventError, FORMAT_VERSION, Json, Kind, MAX_RECORDS, Outcome, Record, Time, Wait, Worker, format1,
@@ -83,7 +86,7 @@ enum Type {
     Stop,
     Retry,
     /// A place in `NIGHT_TYPES`.
-    Night(usize),
+    Night(u8),
 }
 
 impl Type {
@@ -101,12 +104,12 @@ impl Type {
     ];
 
     #[inline]
-    fn named(text: &str) -> Result<Self, EventError> {
+    fn named(text: &str) -> Result<Self, Box<EventError>> {
         if let Some((_, plain)) = Self::NAMES.iter().find(|(name, _)| *name == text) {
             return Ok(*plain);
         }
-        let night = NIGHT_TYPES.iter().enumerate().map(|(place, (name, _))| (*name, Self::Night(place)));
-        lookup("type", &Self::NAMES.into_iter().chain(night).collect::<Vec<_>>(), text)
+        let night = NIGHT_TYPES.iter().zip(0..).map(|((name, _), place)| (*name, Self::Night(place)));
+        Ok(lookup("type", &Self::NAMES.into_iter().chain(night).collect::<Vec<_>>(), text)?)
     }
 
     fn name(self) -> &'static str {
@@ -163,56 +166,39 @@ fn unknown(what: &'static str, found: &str, known: Vec<&str>) -> EventError {
     EventError::Unknown { what, found: found.into(), hint: hint.into() }
 }
 
-/// A string handed straight to a function, without a copy.
-struct WithStr<F>(F);
+/// Reads a list of records, and refuses it as soon as it is too long.
+struct List<'a>(&'a mut Option<Vec<Record>>);
 
-impl<'de, T, F: FnOnce(&str) -> T> de::DeserializeSeed<'de> for WithStr<F> {
-    type Value = T;
+impl<'de> de::DeserializeSeed<'de> for List<'_> {
+    type Value = ();
 
-    #[inline]
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<T, D::Error> {
-        deserializer.deserialize_str(self)
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_seq(self)
     }
 }
 
-impl<T, F: FnOnce(&str) -> T> de::Visitor<'_> for WithStr<F> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a string")
-    }
-
-    #[inline]
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-        Ok((self.0)(text))
-    }
-}
-
-/// A list of records that is refused as soon as it is too long.
-struct List(Vec<Record>);
-
-impl<'de> Deserialize<'de> for List {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_seq(Self(Vec::new()))
-    }
-}
-
-impl<'de> de::Visitor<'de> for List {
-    type Value = Self;
+impl<'de> de::Visitor<'de> for List<'_> {
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a list of records")
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut seq: A) -> Result<Self, A::Error> {
-        while let Some(record) = seq.next_element()? {
-            if self.0.len() == MAX_RECORDS {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<(), A::Error> {
+        let list = self.0.insert(Vec::with_capacity(4));
+        while seq.next_element_seed(Name(|name: &str| Record::new(name).map(|it| list.push(it))))?.is_some() {
+            if list.len() > MAX_RECORDS {
                 return Err(de::Error::custom(EventError::TooManyRecords));
             }
-            self.0.push(record);
         }
-        Ok(self)
+        Ok(())
     }
+}
+
+/// Returns a function that parses its text into `slot`.
+#[inline]
+fn into<T: FromStr>(slot: &mut Option<T>) -> impl FnOnce(&str) -> Result<(), T::Err> {
+    |text| text.parse().map(|value| *slot = Some(value))
 }
 
 /// An object's fields, before its type is known. `null` stands for a field left out.
@@ -232,7 +218,7 @@ struct Fields {
     id: Option<Uuid>,
     meta: Option<Json>,
     version: Option<u64>,
-    list: Option<List>,
+    list: Option<Vec<Record>>,
     json: Option<Json>,
     text: Option<CompactString>,
     flag: Option<bool>,
@@ -251,8 +237,8 @@ impl Fields {
 
     /// Keeps the first refusal for later: a newer `v` further on overrules it.
     #[inline]
-    fn keep<T>(&mut self, result: Result<T, EventError>) -> Option<T> {
-        result.map_err(|error| self.refusal.get_or_insert(error.into())).ok()
+    fn keep<T>(&mut self, result: Result<T, Box<EventError>>) -> Option<T> {
+        result.map_err(|error| self.refusal.get_or_insert(error)).ok()
     }
 
     #[inline]
@@ -274,7 +260,7 @@ impl Fields {
             self.read_rest(text, now, |reading| reading.details(""))?;
             return Err(EventError::Missing("type"));
         };
-        let list = self.list.take().map(|list| list.0);
+        let list = self.list.take();
         let need = |list: Option<Vec<Record>>| required(list, "records");
         // A misspelt field is a better message than the missing one that it causes.
         let details = match kind {
@@ -311,23 +297,19 @@ impl Fields {
                 cost_usd: self.number,
             },
             Type::Retry => Kind::Retry { records: need(list)? },
-            Type::Night(place) => Kind::Night(self.read_rest(text, now, NIGHT_TYPES[place].1)?.into()),
+            Type::Night(place) => {
+                Kind::Night(self.read_rest(text, now, NIGHT_TYPES[usize::from(place)].1)?.into())
+            }
         };
         let at = required(self.at.or(now), "at")?;
-        let mut event = Event {
-            kind,
-            details: details.map(Box::new),
-            at,
-            worker: self.worker.take().unwrap_or_default(),
-            id: self.id,
-            meta: self.meta.take(),
-        };
+        kind.check(at)?;
+        let mut details = details.map(Box::new);
         // Input is of the newest format unless it says otherwise, and a stored line of the first.
-        if self.version.map_or(now.is_none(), |version| version == 1) && event.details.is_none() {
-            event.details = format1::details_of(&event);
+        if self.version.map_or(now.is_none(), |version| version == 1) && details.is_none() {
+            details = format1::details_of(&kind, self.meta.as_ref());
         }
-        event.check()?;
-        Ok(event)
+        let worker = self.worker.take().unwrap_or_default();
+        Ok(Event { kind, details, at, worker, id: self.id, meta: self.meta.take() })
     }
 
     /// Reads the fields that were passed over. Only input, which comes with `now`, is refused for a stray one.
@@ -366,7 +348,7 @@ impl<'de> de::Visitor<'de> for &mut Fields {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        while let Some(key) = map.next_key_seed(WithStr(Field::named))? {
+        while let Some(key) = map.next_key_seed(Text(|key: &str| Ok::<_, Infallible>(Field::named(key))))? {
             let wanted = self.wanted.unwrap_or(u32::MAX);
             let Some(field) = key.filter(|field| field.bit() & wanted != 0) else {
                 self.has_others = true;
@@ -381,21 +363,22 @@ impl<'de> de::Visitor<'de> for &mut Fields {
             // No type has two fields of one shape, so those share a slot.
             match field {
                 Field::Type => {
-                    let kind = map.next_value_seed(WithStr(Type::named))?;
+                    let kind =
+                        map.next_value_seed(Text(|name: &str| Ok::<_, Infallible>(Type::named(name))))?;
                     self.kind = self.keep(kind);
                     self.wanted = self.kind.map(Type::fields);
                 }
                 Field::At => self.at = self.read_time(&mut map)?,
                 Field::Since => self.since = self.read_time(&mut map)?,
-                Field::Worker => self.worker = map.next_value()?,
-                Field::From => self.from = map.next_value()?,
-                Field::Id => self.id = map.next_value()?,
+                Field::Worker => map.next_value_seed(OrNull(Name(into(&mut self.worker))))?,
+                Field::From => map.next_value_seed(OrNull(Name(into(&mut self.from))))?,
+                Field::Id => map.next_value_seed(OrNull(Text(into(&mut self.id))))?,
                 Field::Meta => self.meta = map.next_value()?,
                 Field::Version => self.version = map.next_value()?,
-                Field::Records | Field::Blamed => self.list = map.next_value()?,
+                Field::Records | Field::Blamed => map.next_value_seed(OrNull(List(&mut self.list)))?,
                 Field::Sizing | Field::Diagnosis => self.json = map.next_value()?,
                 Field::Module | Field::Reason | Field::Evidence | Field::Name | Field::Outcome => {
-                    self.text = map.next_value()?;
+                    map.next_value_seed(OrNull(Text(into(&mut self.text))))?;
                 }
                 Field::Done | Field::Ok => self.flag = map.next_value()?,
                 Field::Seconds | Field::CostUsd => self.number = map.next_value()?,
