@@ -19,8 +19,8 @@ pub struct CandidateState<'a> {
     members: SmallVec<[RecordId; 16]>,
     has_new_record: bool,
     sum: Sum,
-    /// The attempts on exactly its records are known to cover them.
-    covers_itself: bool,
+    /// Summing its attempts has already shown that they cover its records.
+    is_known_covered: bool,
 }
 
 /// The attempts that have been added so far, and what decides whether one counts.
@@ -49,16 +49,20 @@ impl Projection {
             }
         }
         members.sort_unstable();
-        let (mut roots, mut covers_itself) = (Roots::new(), false);
+        let (mut roots, mut covered_bits, mut covers_itself) = (Roots::new(), 0_u64, false);
         let mut sum = self.empty_sum(&members, Some(&mut roots))?;
-        self.visit_filed(&members, &roots, |batch, summary| {
+        self.visit_filed(&members, &roots, |batch, bits, summary| {
             let tally = self.tally(batch, summary, &sum)?.unwrap_or_default();
             sum.tally += tally;
-            covers_itself |=
-                summary.is_none() && tally.covers() && self.sets.get(batch)?.members.len() == members.len();
+            if tally.covers() {
+                covered_bits |= bits;
+                covers_itself |= summary.is_none() && self.sets.get(batch)?.members.len() == members.len();
+            }
             Ok::<(), Stale>(())
         })?;
-        Ok(CandidateState { projection: self, members, has_new_record, sum, covers_itself })
+        // A record has one bit, so it takes them all to set as many bits as there are records.
+        let is_known_covered = covers_itself || covered_bits.count_ones() as usize == members.len();
+        Ok(CandidateState { projection: self, members, has_new_record, sum, is_known_covered })
     }
 
     /// Gives `visit` each set of the distinct `records` that was ever planned or handed over, oldest first.
@@ -88,14 +92,14 @@ impl Projection {
             }
         }
         order.sort_unstable();
-        order.into_iter().try_for_each(|(_, place, covers_itself)| {
+        order.into_iter().try_for_each(|(_, place, is_known_covered)| {
             let (members, sum) = (sets[place].0, sums[place]);
             let state = CandidateState {
                 projection: self,
                 members: SmallVec::from_slice(members),
                 has_new_record: false,
                 sum,
-                covers_itself,
+                is_known_covered,
             };
             visit(members, &state)
         })
@@ -148,7 +152,7 @@ impl<'a> CandidateState<'a> {
     ) -> Result<(), E> {
         let (projection, mut roots) = (self.projection, Roots::new());
         projection.empty_sum(&self.members, Some(&mut roots))?;
-        projection.visit_filed(&self.members, &roots, |batch, summary| {
+        projection.visit_filed(&self.members, &roots, |batch, _, summary| {
             match projection.tally(batch, summary, &self.sum)? {
                 Some(tally) => visit(projection.sets.get(batch)?, tally),
                 None => Ok(()),
@@ -178,7 +182,7 @@ impl<'a> CandidateState<'a> {
 
     /// Says whether its attempts that are empty-handed or have work after its reset cover all its records.
     pub fn is_covered(&self) -> Result<bool, Stale> {
-        if self.has_new_record || self.covers_itself {
+        if self.has_new_record || self.is_known_covered {
             return Ok(!self.has_new_record);
         }
         let (mut coverage, mut covering) = (Coverage::of(&self.members), SmallVec::<[_; 16]>::new());

@@ -134,11 +134,13 @@ impl Projection {
     }
 
     /// Gives `visit` each batch that lies in the sorted `members`, which have `under` filed under them.
+    ///
+    /// A batch comes with its [`signature`], and with its summary if it is in a tree.
     pub(crate) fn visit_filed<E: From<Stale>>(
         &self,
         members: &[RecordId],
         under: &[Filed],
-        mut visit: impl FnMut(SetId, Option<&Summary>) -> Result<(), E>,
+        mut visit: impl FnMut(SetId, u64, Option<&Summary>) -> Result<(), E>,
     ) -> Result<(), E> {
         let (Some(least), Some(greatest)) = (members.first(), members.last()) else { return Ok(()) };
         let is_member = |id: &RecordId| members.binary_search(id).is_ok();
@@ -148,7 +150,7 @@ impl Projection {
         };
         for batch in under.iter().filter_map(|filed| filed.first) {
             if lies_within(batch)? {
-                visit(batch, None)?;
+                visit(batch, signature(&self.sets.get(batch)?.members), None)?;
             }
         }
 
@@ -163,7 +165,7 @@ impl Projection {
             for place in passing(signatures, |bits| bits & outside == 0) {
                 let Entry { batch, ends, summary } = &entries[place];
                 if *least <= ends[0] && ends[1] <= *greatest && (bits_are_unique || lies_within(*batch)?) {
-                    visit(*batch, Some(summary))?;
+                    visit(*batch, signatures[place], Some(summary))?;
                 }
             }
             // Walking the smaller side keeps a huge candidate or node from slowing the other.
