@@ -7,7 +7,7 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use std::{fs, io};
+use std::{fs, io, thread};
 
 use rusqlite::{Connection, OpenFlags};
 use serde::{Deserialize, Serialize};
@@ -144,7 +144,18 @@ impl Cache {
 
     /// Replaces the cache with `projection`, which was folded from the start of the log.
     pub fn replace(&self, projection: &mut Projection, progress: Progress) -> Result<Base, CacheError> {
+        // A large file takes a while to free, which happens as its last handle closes. Another core can do that.
+        let old = self.exists().then(|| fs::File::open(&self.path));
         self.remove()?;
+        thread::scope(|scope| {
+            if let Some(Ok(old)) = old {
+                let _ = thread::Builder::new().spawn_scoped(scope, || drop(old));
+            }
+            self.create(projection, progress)
+        })
+    }
+
+    fn create(&self, projection: &mut Projection, progress: Progress) -> Result<Base, CacheError> {
         // A folder is missing only for a log on a server, whose contents are not for this machine's other users.
         let make_folder = |folder| fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
         self.path.parent().map_or(Ok(()), make_folder).map_err(|error| self.error(error))?;

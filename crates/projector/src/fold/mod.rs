@@ -44,6 +44,10 @@ impl Projection {
     ) -> Result<(), E> {
         let ids: Vec<_> = entries.iter().map(|entry| entry.event.id.map(|id| id.as_u128())).collect();
         let is_new = self.event_ids.insert_all(&ids)?;
+        // A record is mostly first named by a `replan`, and looking up a new name misses the processor's cache.
+        let plans =
+            entries.iter().map(|entry| &entry.event.kind).filter(|it| matches!(it, Kind::Replan { .. }));
+        self.records.prefetch(plans.flat_map(Kind::records).map(|record| record.as_bytes()))?;
         for (entry, _) in entries.iter().zip(is_new).filter(|(_, is_new)| *is_new) {
             self.fold(&entry.event, observer)?;
             after(self, observer, entry)?;

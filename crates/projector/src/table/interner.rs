@@ -55,7 +55,17 @@ impl<I, T> Default for Interner<I, T> {
 impl<I: Id, T: AsRef<[u8]> + Serialize + DeserializeOwned + PartialEq + Sync> Interner<I, T> {
     #[inline]
     pub fn find(&self, key: &[u8]) -> Result<Option<I>, Stale> {
-        let tag = tag_of(key);
+        self.find_tagged(tag_of(key), key)
+    }
+
+    /// Makes it quicker to look up `keys` soon.
+    pub fn prefetch<'a>(&self, keys: impl Iterator<Item = &'a [u8]>) -> Result<(), Stale> {
+        // Hashing them first leaves a loop that is short enough for many misses to overlap.
+        self.pointers.prefetch(keys.map(|key| spread(tag_of(key))).collect::<Vec<_>>())
+    }
+
+    #[inline(always)]
+    fn find_tagged(&self, tag: u32, key: &[u8]) -> Result<Option<I>, Stale> {
         for pointer in self.pointers.near(spread(tag))? {
             let id = I::at(pointer.index as usize);
             if pointer.tag == tag && self.items.get(id)?.as_ref() == key {
@@ -79,11 +89,12 @@ impl<I: Id, T: AsRef<[u8]> + Serialize + DeserializeOwned + PartialEq + Sync> In
     /// Finds the item with this key, or adds the one that `make` gives.
     #[inline]
     pub fn intern(&mut self, key: &[u8], make: impl FnOnce() -> T) -> Result<I, Stale> {
-        if let Some(id) = self.find(key)? {
+        let tag = tag_of(key);
+        if let Some(id) = self.find_tagged(tag, key)? {
             return Ok(id);
         }
         let id = self.items.push(make())?;
-        self.index(id).map(|()| id)
+        self.pointers.add(Pointer { tag, index: id.index() as u32 }).map(|()| id)
     }
 
     /// Lets an item that was only pushed be found by its key.

@@ -1,6 +1,6 @@
 //! A hash table cut into pages. It grows by extendible hashing: a page that is full splits in two.
 
-use std::{hint, mem};
+use std::hint;
 
 use bytemuck::Pod;
 use hashbrown::HashTable;
@@ -17,22 +17,34 @@ pub(super) trait Key: Pod + Eq + Sync {
     fn hash(&self) -> u64;
 }
 
-pub(super) struct Shard<K>(HashTable<K>);
+/// The keys lie apart from their table, which is then small enough for the processor's cache.
+pub(super) struct Shard<K> {
+    keys: Vec<K>,
+    places: HashTable<u16>,
+}
 
 impl<K: Key> Shard<K> {
-    fn of(keys: impl ExactSizeIterator<Item = K>) -> Self {
-        let mut table = HashTable::with_capacity(keys.len());
-        for key in keys {
-            table.insert_unique(key.hash(), key, K::hash);
-        }
-        Self(table)
+    fn with_capacity(keys: usize) -> Self {
+        Self { keys: Vec::with_capacity(keys), places: HashTable::with_capacity(keys) }
+    }
+
+    /// Adds a key that is not there yet.
+    #[inline(always)]
+    fn add(&mut self, key: K) {
+        let Self { keys, places } = self;
+        places.insert_unique(key.hash(), keys.len() as u16, |place| keys[usize::from(*place)].hash());
+        keys.push(key);
+    }
+
+    #[inline]
+    fn near(&self, hash: u64) -> impl Iterator<Item = &K> {
+        self.places.iter_hash(hash).map(|place| &self.keys[usize::from(*place)])
     }
 }
 
 impl<K: Key> PartialEq for Shard<K> {
     fn eq(&self, other: &Self) -> bool {
-        self.0.len() == other.0.len()
-            && self.0.iter().all(|key| other.0.find(key.hash(), |found| found == key).is_some())
+        self.keys == other.keys
     }
 }
 
@@ -40,13 +52,14 @@ impl<K: Key> Page for Shard<K> {
     const IS_SCATTERED: bool = true;
 
     fn encode(&self) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(self.0.len() * size_of::<K>());
-        self.0.iter().for_each(|key| bytes.extend_from_slice(bytemuck::bytes_of(key)));
-        bytes
+        bytemuck::cast_slice(&self.keys).to_vec()
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {
-        Some(Self::of(bytes.chunks_exact(size_of::<K>()).map(bytemuck::pod_read_unaligned)))
+        let keys = bytes.chunks_exact(size_of::<K>());
+        let mut shard = Self::with_capacity(keys.len());
+        keys.for_each(|key| shard.add(bytemuck::pod_read_unaligned(key)));
+        Some(shard)
     }
 }
 
@@ -61,7 +74,7 @@ pub(super) struct Shards<K> {
 impl<K: Key> Default for Shards<K> {
     fn default() -> Self {
         let mut pages = Pages::default();
-        pages.push(Shard(HashTable::new()));
+        pages.push(Shard::with_capacity(0));
         Self { directory: vec![0], pages }
     }
 }
@@ -81,50 +94,51 @@ impl<K: Key> Shards<K> {
     /// Returns the keys that may have this hash.
     #[inline]
     pub fn near(&self, hash: u64) -> Result<impl Iterator<Item = &K>, Stale> {
-        Ok(self.pages.get(self.page_of(hash))?.0.iter_hash(hash))
+        Ok(self.pages.get(self.page_of(hash))?.near(hash))
     }
 
-    /// Pulls the places of `keys` into the processor's cache. With no branch on them, the misses overlap.
+    /// Pulls the places of `hashes` into the processor's cache. With no branch on them, the misses overlap.
     #[inline]
-    fn prefetch(&self, keys: impl Iterator<Item = K>) -> Result<(), Stale> {
-        for key in keys {
-            let _ = hint::black_box(self.near(key.hash())?);
+    pub fn prefetch(&self, hashes: impl IntoIterator<Item = u64>) -> Result<(), Stale> {
+        for hash in hashes {
+            let _ = hint::black_box(self.near(hash)?);
         }
         Ok(())
     }
 
     /// Adds a key that is not there yet.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, key: K) -> Result<(), Stale> {
-        let hash = key.hash();
-        let page = self.page_of(hash);
-        let table = &mut self.pages.get_mut(page)?.0;
-        table.insert_unique(hash, key, K::hash);
-        if table.len() == K::PER_PAGE { self.split(page) } else { Ok(()) }
+        let page = self.page_of(key.hash());
+        let shard = self.pages.get_mut(page)?;
+        shard.add(key);
+        if shard.keys.len() == K::PER_PAGE { self.split(route(key.hash())) } else { Ok(()) }
     }
 
+    /// Splits the page that `path` leads to.
     #[cold]
-    fn split(&mut self, old: usize) -> Result<(), Stale> {
-        let places = self.directory.iter().filter(|page| **page as usize == old).count();
+    fn split(&mut self, path: usize) -> Result<(), Stale> {
+        let Self { directory, pages } = self;
+        let place = path & (directory.len() - 1);
         // The lowest routing bit that the page's keys do not yet share.
-        let bit = self.directory.len() / places;
-        if places == 1 {
-            self.directory.extend_from_within(..);
+        let mut bit = 1;
+        while bit < directory.len() && directory[place ^ bit] != directory[place] {
+            bit *= 2;
         }
-        for (place, page) in self.directory.iter_mut().enumerate() {
-            if *page as usize == old && place & bit != 0 {
-                *page = self.pages.len() as u32;
-            }
+        if bit == directory.len() {
+            directory.extend_from_within(..);
         }
-        let shard = self.pages.get_mut(old)?;
-        let mut halves = [(); 2].map(|()| HashTable::with_capacity(K::PER_PAGE));
-        for key in mem::take(&mut shard.0) {
-            let hash = key.hash();
-            halves[usize::from(route(hash) & bit != 0)].insert_unique(hash, key, K::hash);
+        let mut halves = [(); 2].map(|()| Shard::with_capacity(K::PER_PAGE));
+        let shard = pages.get_mut(directory[place] as usize)?;
+        for key in &shard.keys {
+            halves[usize::from(route(key.hash()) & bit != 0)].add(*key);
         }
         let [kept, moved] = halves;
-        shard.0 = kept;
-        self.pages.push(Shard(moved));
+        *shard = kept;
+        for page in directory[place % bit + bit..].iter_mut().step_by(2 * bit) {
+            *page = pages.len() as u32;
+        }
+        pages.push(moved);
         Ok(())
     }
 
@@ -151,13 +165,13 @@ impl Key for u128 {
 pub(crate) struct DigestSet(Shards<u128>);
 
 impl DigestSet {
-    #[inline]
+    #[inline(always)]
     pub fn contains(&self, digest: u128) -> Result<bool, Stale> {
         Ok(self.0.near(digest.hash())?.any(|seen| *seen == digest))
     }
 
     /// Adds `digest`, and says whether it is new.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, digest: u128) -> Result<bool, Stale> {
         if self.contains(digest)? {
             return Ok(false);
@@ -170,7 +184,7 @@ impl DigestSet {
         const AHEAD: usize = 64;
         let mut is_new = Vec::with_capacity(digests.len());
         for chunk in digests.chunks(AHEAD) {
-            self.0.prefetch(chunk.iter().flatten().copied())?;
+            self.0.prefetch(chunk.iter().flatten().map(Key::hash))?;
             for digest in chunk {
                 is_new.push(digest.map_or(Ok(true), |digest| self.insert(digest))?);
             }
