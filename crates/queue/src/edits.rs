@@ -48,7 +48,8 @@ impl Edits {
         cancel(&mut self.unticked, &mut later.ticked);
         cancel(&mut self.added, &mut later.removed);
         cancel(&mut self.removed, &mut later.added);
-        cancel(&mut self.reworded.clone(), &mut later.reworded);
+        let reworded: HashSet<_> = self.reworded.iter().cloned().collect();
+        later.reworded.retain(|id| !reworded.contains(id));
         self.ticked.extend(later.ticked);
         self.unticked.extend(later.unticked);
         self.removed.extend(later.removed);

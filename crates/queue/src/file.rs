@@ -2,6 +2,7 @@
 
 use std::fs::{self, Metadata};
 use std::io::{self, Seek, Write};
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -129,22 +130,10 @@ fn is_settled(metadata: &Metadata, now: SystemTime) -> bool {
 }
 
 fn stamp(metadata: &Metadata) -> impl PartialEq + use<> {
-    #[cfg(unix)]
-    let identity = {
-        use std::os::unix::fs::MetadataExt;
-        (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
-    };
-    #[cfg(not(unix))]
-    let identity = metadata.created().ok();
-    (metadata.len(), metadata.modified().ok(), identity)
+    (metadata.len(), metadata.modified().ok(), metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
 }
 
 /// A run as root, as in a container, must not take the user's file from them. Others may not give files away.
-#[cfg(unix)]
 fn keep_owner(new: &fs::File, old: &Metadata) {
-    use std::os::unix::fs::{MetadataExt, fchown};
     fchown(new, Some(old.uid()), Some(old.gid())).ok();
 }
-
-#[cfg(not(unix))]
-fn keep_owner(_: &fs::File, _: &Metadata) {}

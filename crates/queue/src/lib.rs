@@ -29,12 +29,13 @@ mod kinds;
 mod listing;
 mod lists;
 mod names;
+mod new_marks;
 mod prompt;
 mod queue;
 mod reading;
 mod restore;
 mod source;
-mod ticks;
+mod ticking;
 
 pub use edits::{Editor, Edits};
 pub use error::{Fault, MAX_DEPTH, MAX_QUEUE_BYTES, QueueError};

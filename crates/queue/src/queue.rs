@@ -12,9 +12,10 @@ use crate::edits::{Editor, Edits};
 use crate::error::QueueError;
 use crate::file::File;
 use crate::kind::Kind;
+use crate::new_marks::{self, NewMark};
 use crate::reading::{LeftOut, Reading};
 use crate::source::{Source, trim};
-use crate::ticks::{self, NewMark, OldMarks};
+use crate::ticking::{self, OldMarks};
 use crate::{kinds, prompt, restore};
 
 /// The records of a queue, in order and each once. Their dependencies can all be met.
@@ -190,7 +191,7 @@ impl Queue {
     }
 
     fn check(&self, source: Source) -> Result<Version, QueueError> {
-        Ok(match ticks::changed_marks(&self.reading, &*self.kind, source.text()) {
+        Ok(match new_marks::changed_marks(&self.reading, &*self.kind, source.text()) {
             Some(changed) => Version::Marks(source, changed),
             None => Version::Whole(self.parse(source)?.into()),
         })
@@ -206,7 +207,7 @@ impl Queue {
         match version {
             Version::Marks(source, changed) => {
                 self.old_marks.note_marks(&self.reading, &changed);
-                ticks::take_marks(&mut self.reading, source, &changed)
+                new_marks::take_marks(&mut self.reading, source, &changed)
             }
             Version::Whole(new) => {
                 self.old_marks.note_differences(&self.reading, &new);
@@ -243,7 +244,7 @@ impl Queue {
         const TRIES: usize = 50;
         for _ in 0..TRIES {
             self.refresh()?;
-            let splices = ticks::splices(&self.reading, &*self.kind, &self.old_marks, ticks);
+            let splices = ticking::splices(&self.reading, &*self.kind, &self.old_marks, ticks);
             if splices.is_empty() {
                 return Ok(());
             }

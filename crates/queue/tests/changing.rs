@@ -185,7 +185,6 @@ fn edits_that_ticking_comes_across_are_kept_and_reported() {
     assert_eq!(fixture.queue.reread(Editor::Person).unwrap(), expected);
 }
 
-#[cfg(unix)]
 #[test]
 fn writing_keeps_the_mode_and_the_link() {
     use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
