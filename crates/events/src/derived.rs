@@ -55,6 +55,15 @@ night_types! {
     Halt "halt",
 }
 
+/// Returns the `v` of an event's text, whatever its other fields hold.
+pub(crate) fn version_of(text: &[u8]) -> Option<u64> {
+    #[derive(serde::Deserialize)]
+    struct Versioned {
+        v: u64,
+    }
+    serde_json::from_slice(text).ok().map(|Versioned { v }| v)
+}
+
 #[derive(serde::Deserialize)]
 struct NoFields {}
 

@@ -11,7 +11,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
 use uuid::Uuid;
 
-use crate::wire::lookup;
+use crate::spelling::lookup;
 use crate::{
     Details, EventError, FORMAT_VERSION, Json, MAX_RECORDS, NightEvent, Record, Time, Usage, WaitCause,
     Worker, fresh,

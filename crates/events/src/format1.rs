@@ -6,6 +6,7 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 
+use crate::derived::version_of;
 use crate::{
     Details, Event, HandoffDetails, HeartbeatDetails, Json, Kind, Purpose, ReplanDetails, StopDetails, Usage,
     WaitCause, WaitDetails,
@@ -77,12 +78,7 @@ fn translate(kind: &Kind, meta: &Json) -> Option<Details> {
 impl Event {
     /// Returns a line that `append` reads as this event, which was read from `stored`.
     pub fn line_for_append<'a>(&self, stored: &'a [u8]) -> Cow<'a, [u8]> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            v: Option<u64>,
-        }
-        let is_translated =
-            self.details.is_some() && serde_json::from_slice(stored).is_ok_and(|Versioned { v }| v.is_none());
+        let is_translated = self.details.is_some() && version_of(stored).is_none();
         if is_translated {
             serde_json::to_vec(self).expect("an event that was read is valid JSON").into()
         } else {

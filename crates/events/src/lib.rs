@@ -10,6 +10,7 @@ mod format1;
 mod fresh;
 mod input;
 mod json;
+mod lines;
 mod log;
 mod masking;
 mod name;
@@ -17,9 +18,11 @@ mod night;
 mod pieces;
 mod pipeline;
 mod seeds;
+mod spelling;
 mod text;
 mod time;
 mod usage;
+mod vocabulary;
 mod wire;
 
 pub use details::{
@@ -28,8 +31,9 @@ pub use details::{
 };
 pub use error::{EventError, InputError};
 pub use event::{Event, Kind, Outcome, Wait};
-pub use input::{Lines, follow_input, read_input, spool_input};
+pub use input::{follow_input, read_input, spool_input};
 pub use json::Json;
+pub use lines::Lines;
 pub use log::{
     Block, Damage, Entry, FileLog, Log, LogError, Patience, Position, Read, ReadEnd, Waiting, read_blocks,
 };

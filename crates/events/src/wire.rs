@@ -7,164 +7,19 @@ use std::fmt;
 use std::str::FromStr;
 
 use compact_str::CompactString;
+use serde::Deserializer;
 use serde::de::{self, MapAccess, SeqAccess};
-use serde::{Deserialize, Deserializer};
 use serde_json::error::Category;
 use uuid::Uuid;
 
-use crate::derived::{NIGHT_TYPES, Reading};
+use crate::derived::{NIGHT_TYPES, Reading, version_of};
 use crate::seeds::{Name, OrNull, Text};
+use crate::spelling::unknown;
 use crate::time::WrittenTime;
+use crate::vocabulary::{Field, Type};
 use crate::{
     Event, EventError, FORMAT_VERSION, Json, Kind, MAX_RECORDS, Outcome, Record, Time, Wait, Worker, format1,
 };
-
-macro_rules! fields {
-    ($($variant:ident $name:literal $hint:literal,)*) => {
-        #[derive(Clone, Copy, PartialEq)]
-        enum Field { $($variant),* }
-
-        impl Field {
-            const ALL: &[Self] = &[$(Self::$variant),*];
-
-            #[inline]
-            fn named(name: &str) -> Option<Self> {
-                match name { $($name => Some(Self::$variant),)* _ => None }
-            }
-
-            fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name),* }
-            }
-
-            fn hint(self) -> &'static str {
-                match self { $(Self::$variant => concat!("`", $name, "` is ", $hint)),* }
-            }
-        }
-    };
-}
-
-fields! {
-    Type "type" "a string such as \"handoff\"",
-    At "at" "a time such as \"2026-01-31T22:15:00Z\", or epoch seconds",
-    Worker "worker" "one non-empty line of text",
-    Id "id" "a UUID; leave it out to get one, and keep other IDs in `meta`",
-    Meta "meta" "any JSON",
-    Version "v" "1 or 2, or left out",
-    Records "records" "a list of at most 100000 names, each one non-empty line of text",
-    Sizing "sizing" "a decision",
-    From "from" "a worker's name",
-    Module "module" "a string",
-    Seconds "seconds" "a number",
-    Since "since" "a time such as \"2026-01-31T22:15:00Z\", or epoch seconds",
-    Reason "reason" "a string",
-    Done "done" "true or false",
-    Evidence "evidence" "a string",
-    Name "name" "a string",
-    Ok "ok" "true or false",
-    Outcome "outcome" "a string such as \"failed\"",
-    Blamed "blamed" "a list of at most 100000 names, each one non-empty line of text",
-    Diagnosis "diagnosis" "any JSON",
-    CostUsd "costUsd" "a number",
-}
-
-impl Field {
-    const fn bit(self) -> u32 {
-        1 << self as u32
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Type {
-    Replan,
-    Handoff,
-    ProviderWait,
-    Progress,
-    Phase,
-    Heartbeat,
-    Ready,
-    Receipt,
-    Stop,
-    Retry,
-    /// A place in `NIGHT_TYPES`.
-    Night(u8),
-}
-
-impl Type {
-    const NAMES: [(&str, Self); 10] = [
-        ("replan", Self::Replan),
-        ("handoff", Self::Handoff),
-        ("providerWait", Self::ProviderWait),
-        ("progress", Self::Progress),
-        ("phase", Self::Phase),
-        ("heartbeat", Self::Heartbeat),
-        ("ready", Self::Ready),
-        ("receipt", Self::Receipt),
-        ("stop", Self::Stop),
-        ("retry", Self::Retry),
-    ];
-
-    #[inline]
-    fn named(text: &str) -> Result<Self, Box<EventError>> {
-        if let Some((_, plain)) = Self::NAMES.iter().find(|(name, _)| *name == text) {
-            return Ok(*plain);
-        }
-        let night = NIGHT_TYPES.iter().zip(0..).map(|((name, _), place)| (*name, Self::Night(place)));
-        Ok(lookup("type", &Self::NAMES.into_iter().chain(night).collect::<Vec<_>>(), text)?)
-    }
-
-    fn name(self) -> &'static str {
-        Self::NAMES.iter().find(|(_, kind)| *kind == self).map_or("", |(name, _)| name)
-    }
-
-    /// Returns the bits of the fields that this type may have.
-    fn fields(self) -> u32 {
-        use Field as F;
-        let own = match self {
-            Self::Replan => F::Records.bit() | F::Sizing.bit(),
-            Self::Handoff => F::Records.bit() | F::From.bit() | F::Module.bit(),
-            Self::ProviderWait => F::Seconds.bit() | F::Since.bit() | F::Reason.bit(),
-            Self::Progress => F::Records.bit() | F::Done.bit() | F::Evidence.bit(),
-            Self::Phase => F::Name.bit(),
-            Self::Heartbeat | Self::Night(_) => 0,
-            Self::Ready | Self::Retry => F::Records.bit(),
-            Self::Receipt => F::Records.bit() | F::Ok.bit(),
-            Self::Stop => F::Outcome.bit() | F::Blamed.bit() | F::Diagnosis.bit() | F::CostUsd.bit(),
-        };
-        own | F::Type.bit() | F::At.bit() | F::Worker.bit() | F::Id.bit() | F::Meta.bit() | F::Version.bit()
-    }
-}
-
-/// Lowercases `name` and drops its separators, so that `provider_wait` meets `providerWait`.
-pub(crate) fn squash(name: &str) -> String {
-    name.chars().filter(|c| !matches!(c, '_' | '-' | ' ')).map(|c| c.to_ascii_lowercase()).collect()
-}
-
-/// Finds `text` among `names`, in any of the usual spellings.
-#[inline]
-pub(crate) fn lookup<T: Copy>(what: &'static str, names: &[(&str, T)], text: &str) -> Result<T, EventError> {
-    let exact = names.iter().find(|(name, _)| *name == text);
-    let found = exact.or_else(|| {
-        let squashed = squash(text);
-        names.iter().find(|(name, _)| name.eq_ignore_ascii_case(&squashed))
-    });
-    found
-        .map(|(_, value)| *value)
-        .ok_or_else(|| unknown(what, text, names.iter().map(|(name, _)| *name).collect()))
-}
-
-#[cold]
-fn unknown(what: &'static str, found: &str, known: Vec<&str>) -> EventError {
-    /// Below this likeness, a guess misleads more than it helps.
-    const ALIKE: f64 = 0.7;
-    let start = squash(&found[..found.floor_char_boundary(64)]);
-    let likeness = |name: &str| strsim::jaro_winkler(&start, &squash(name));
-    let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    let hint = match nearest.filter(|name| likeness(name) >= ALIKE) {
-        Some(name) => format!("did you mean `{name}`?"),
-        None => format!("use one of: {}", known.join(", ")),
-    };
-    EventError::Unknown { what, found: found.into(), hint: hint.into() }
-}
 
 /// Reads a list of records, and refuses it as soon as it is too long.
 struct List<'a>(&'a mut Option<Vec<Record>>);
@@ -401,15 +256,11 @@ pub(crate) fn cause_of(error: &serde_json::Error) -> String {
 
 #[cold]
 fn explain(error: &serde_json::Error, field: Option<Field>, text: &str) -> EventError {
-    #[derive(Deserialize)]
-    struct Versioned {
-        v: u64,
-    }
     match (error.classify(), field) {
         (Category::Data, None) => EventError::NotAnObject,
         // A newer format may have changed any field's shape.
-        (Category::Data, Some(field)) => match serde_json::from_str(text) {
-            Ok(Versioned { v }) if v > FORMAT_VERSION => EventError::Newer(v),
+        (Category::Data, Some(field)) => match version_of(text.as_bytes()) {
+            Some(v) if v > FORMAT_VERSION => EventError::Newer(v),
             _ => bad_field(field, &cause_of(error)),
         },
         _ => EventError::Json(format!("{} at column {}", cause_of(error), error.column()).into()),

@@ -200,3 +200,19 @@ impl DigestSet {
         self.0.same_as(&other.0)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_key_is_found_however_unevenly_the_pages_have_split() {
+        // Most keys share their low routing bits, so the directory is deep before the other pages fill.
+        let crowded = (0..1_000_000).filter(|key: &u128| route(key.hash()).is_multiple_of(16));
+        let keys: Vec<_> = crowded.take(20_000).chain(1_000_000..1_040_000).collect();
+        let mut set = DigestSet::default();
+        assert!(keys.iter().all(|key| set.insert(*key).unwrap()));
+        assert!(keys.iter().all(|key| !set.insert(*key).unwrap()));
+        assert!(!set.contains(u128::MAX).unwrap());
+    }
+}
