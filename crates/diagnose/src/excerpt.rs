@@ -9,7 +9,7 @@ use crate::form::Form;
 use crate::formats::vocabulary;
 use crate::line::Line;
 use crate::stream::{Position, Stream};
-use crate::text::clip::{clip, shorten_paths, tighten};
+use crate::text::clip::{ELLIPSIS, clip, shorten_paths, tighten};
 
 const GAP: &str = "…\n";
 /// A line this much less needed than the best is not worth a reader's attention, even if there is room.
@@ -122,7 +122,7 @@ impl<'a> Choice<'a> {
         let gaps = self.streams.iter().filter(|stream| !stream.lines.is_empty()).count();
         let Some(room) = self.room.checked_sub(gaps * self.form.size(GAP)) else { return };
         self.room = room;
-        while let Some((_, Reverse(position))) = queue.pop() {
+        while let Some((bound, Reverse(position))) = queue.pop() {
             let (line, score) = (self.line(position), self.score(position));
             let width = match quoted.contains(&position) {
                 true => QUOTED_BYTES,
@@ -133,9 +133,11 @@ impl<'a> Choice<'a> {
             if 2 * bytes > 3 * self.room {
                 continue;
             }
-            let gain = score * self.novelty(line) * (USUAL_BYTES / (USUAL_BYTES + bytes as f32)).sqrt();
+            let most = score * (USUAL_BYTES / (USUAL_BYTES + bytes as f32)).sqrt();
+            // Most lines fall behind by their size alone, and their words need not be read yet.
+            let gain = if most.to_bits() < bound { most } else { most * self.novelty(line) };
             // A gain only falls as others are chosen, so it is worked out again only at the top of the queue.
-            if queue.peek().is_some_and(|&(next, _)| gain.to_bits() < next) {
+            if most.to_bits() < bound || queue.peek().is_some_and(|&(next, _)| gain.to_bits() < next) {
                 queue.push((gain.to_bits(), Reverse(position)));
             } else if gain < best * LEAST_SHARE {
                 break;
@@ -187,6 +189,9 @@ impl<'a> Choice<'a> {
         positions.sort_by_key(|&position| Reverse(self.score(position).to_bits()));
         for position in positions {
             let old = &self.chosen[&position];
+            if !old.contains(ELLIPSIS) {
+                continue;
+            }
             let wider = shortened(self.line(position), old.len() + self.room / 2);
             if wider.len() > old.len()
                 && let Some(left) = (self.room + self.form.size(old)).checked_sub(self.form.size(&wider))

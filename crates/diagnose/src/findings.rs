@@ -1,12 +1,13 @@
-//! What a command's output says about its failure, and how that is fitted into a budget.
+//! What a command's output says about its failure.
 
+use crate::draft::Draft;
 use crate::excerpt::excerpts;
 use crate::explain::{Clues, Explanation, WEIGHTS, alternatives, explain};
 use crate::fingerprint::fingerprint;
 use crate::form::Form;
 use crate::line::Role;
 use crate::stream::{Position, Stream};
-use crate::{Baseline, Budget, Diagnosis, Location, Scanner};
+use crate::{Baseline, Budget, Diagnosis, Scanner};
 
 /// What a command's output says about its failure. It can be rendered for any budget.
 #[derive(Debug)]
@@ -110,10 +111,9 @@ impl Findings {
         self.fit(budget.bytes(), Form::Text).to_string()
     }
 
-    /// Adds each part in the order of its worth, as far as there is room.
+    /// The excerpts get the room that the fields leave.
     fn fit(&self, budget: usize, form: Form) -> Diagnosis {
-        let Explanation { error, causes, location, failure_ids, sources, likelihoods, .. } =
-            &self.explanation;
+        let Explanation { sources, likelihoods, .. } = &self.explanation;
         let total_bytes = self.streams.iter().map(|stream| stream.total_bytes).sum();
         let bare = Diagnosis {
             exit_code: self.exit_code,
@@ -122,35 +122,8 @@ impl Findings {
             fingerprint: self.fingerprint.clone(),
             ..Diagnosis::default()
         };
-        let mut draft = Draft { diagnosis: bare, budget, form };
-        let message_bytes = (budget / 8).clamp(200, 2000);
-        if let Some(error) = error {
-            let room = draft.room().saturating_sub("error: \n".len());
-            let share = if causes.is_empty() { room } else { room * 3 / 5 };
-            draft.try_to(|diagnosis| diagnosis.error = Some(form.clip(error, message_bytes.min(share))));
-        }
-        let add_cause = |draft: &mut Draft, cause: &str, share: usize| {
-            let bytes = message_bytes.min(share.saturating_sub("caused by: \n".len()));
-            bytes >= cause.len().min(24)
-                && draft.try_to(|diagnosis| diagnosis.causes.insert(0, form.clip(cause, bytes)))
-        };
-        if let Some(root) = causes.last() {
-            let room = draft.room();
-            add_cause(&mut draft, root, room);
-        }
-        if let Some(location) = location {
-            let file = location.file.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
-            let brief = Location { file, line: location.line, ..Location::default() };
-            [location, &brief]
-                .into_iter()
-                .any(|location| draft.try_to(|diagnosis| diagnosis.location = Some(location.clone())));
-        }
-        draft.add_failure_ids(failure_ids);
-        for cause in causes.iter().rev().skip(1) {
-            let share = draft.room() / 6;
-            add_cause(&mut draft, cause, share);
-        }
-
+        let mut draft = Draft::new(bare, budget, form);
+        draft.add_explanation(&self.explanation);
         draft.add_old_failure_ids(&self.old_failure_ids);
 
         let shown = || draft.diagnosis.error.iter().chain(&draft.diagnosis.causes);
@@ -167,61 +140,6 @@ impl Findings {
             omitted_bytes: total_bytes.saturating_sub(excerpts.source_bytes),
             ..draft.diagnosis
         }
-    }
-}
-
-/// A diagnosis that never outgrows its budget.
-struct Draft {
-    diagnosis: Diagnosis,
-    budget: usize,
-    form: Form,
-}
-
-impl Draft {
-    fn room(&self) -> usize {
-        self.budget.saturating_sub(self.form.size_of(&self.diagnosis))
-    }
-
-    /// Makes a change if its result fits, and tells whether it did.
-    fn try_to(&mut self, change: impl FnOnce(&mut Diagnosis)) -> bool {
-        let mut changed = self.diagnosis.clone();
-        change(&mut changed);
-        let fits = self.form.size_of(&changed) <= self.budget;
-        if fits {
-            self.diagnosis = changed;
-        }
-        fits
-    }
-
-    /// Adds whole IDs only: a clipped one could name another record.
-    fn add_failure_ids(&mut self, ids: &[String]) {
-        // Blame is read from the stored form, while in text the excerpt names failures anyway.
-        let share = if self.form == Form::Json { 2 } else { 8 };
-        let count =
-            self.count_fitting(ids, (self.budget / share).max(100).min(self.room().saturating_sub(32)));
-        self.try_to(|diagnosis| {
-            diagnosis.failure_ids = ids[..count].to_vec();
-            diagnosis.omitted_failure_ids = ids.len() - count;
-        });
-    }
-
-    fn add_old_failure_ids(&mut self, ids: &[String]) {
-        let count = self.count_fitting(ids, self.room() / 8);
-        self.try_to(|diagnosis| diagnosis.old_failure_ids = ids[..count].to_vec());
-    }
-
-    fn count_fitting(&self, ids: &[String], mut room: usize) -> usize {
-        ids.iter()
-            .take_while(|id| room.checked_sub(self.form.size(id) + 3).map(|left| room = left).is_some())
-            .count()
-    }
-
-    /// Returns the room that is left once each stream has its heading.
-    fn room_for_excerpts(&self, streams: &[Stream; 2]) -> usize {
-        let [stdout, stderr] =
-            streams.each_ref().map(|stream| if stream.lines.is_empty() { "" } else { "\n" }.to_owned());
-        let with_headings = Diagnosis { stdout, stderr, ..self.diagnosis.clone() };
-        self.budget.saturating_sub(self.form.size_of(&with_headings))
     }
 }
 

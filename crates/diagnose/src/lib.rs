@@ -22,7 +22,7 @@
 //! | `rank` | Scores the lines by role, neighbours and position |
 //! | `explain` | Picks the error, its causes, its location and the failure IDs |
 //! | `fingerprint`, `baseline` | Tell one failure from another, by the `steady` words of its lines |
-//! | `findings`, `excerpt` | Fit those, and then the best lines, into a budget |
+//! | `draft`, `excerpt` | Fit those, and then the best lines, into a budget |
 
 #![warn(missing_docs)]
 
@@ -30,6 +30,7 @@ mod baseline;
 mod blame;
 mod budget;
 mod diagnosis;
+mod draft;
 mod excerpt;
 mod explain;
 mod findings;

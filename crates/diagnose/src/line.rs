@@ -168,6 +168,11 @@ impl Line {
         body.len() - body.trim_start().len()
     }
 
+    /// Tells whether the line says that a test or a record failed, with or without its reason.
+    pub fn tells_of_failed_test(&self) -> bool {
+        self.role() == Role::FailedTest || self.meaning.id.is_some() && self.role().states_failure()
+    }
+
     pub fn names_library(&self) -> bool {
         self.meaning.place.as_ref().is_some_and(|place| place.is_library)
     }

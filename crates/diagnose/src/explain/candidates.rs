@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::clues::{self, Clues, Tests, is_before_verdict};
+use super::clues::{self, Clues, Whole, is_before_verdict};
 use super::location;
 use super::setting::{Setting, settings};
 use super::wording::{Wording, is_limit};
@@ -55,6 +55,7 @@ impl Candidate {
             || own.role() == other.role() && outline(&own.text) == outline(&other.text);
         self.tells == Tells::Why
             && self.is_alarming
+            && own.role() != Role::Warning
             && !error.wording.is_specific()
             && (self.wording.is_specific() || !self.wording.is_terse)
             && !self.wording.is_advice
@@ -69,15 +70,18 @@ impl Candidate {
 /// Returns the lines that could be the error, in their order.
 pub fn candidates(streams: &[Stream], failure_ids: &[String], weights: &Clues) -> Vec<Candidate> {
     let lines = || streams.iter().flat_map(Stream::lines_of_failed_steps);
-    let tests = Tests { have_failed: lines().any(|line| line.role() == Role::FailedTest), failure_ids };
-    let is_stated = lines().any(|line| line.role().states_failure());
+    let whole = Whole {
+        is_stated: lines().any(|line| line.role().states_failure()),
+        has_failed_tests: lines().any(|line| line.role() == Role::FailedTest),
+        failure_ids,
+    };
     let mut candidates = Vec::new();
     for (number, stream) in streams.iter().enumerate() {
         let settings = settings(stream, failure_ids);
         // Without a word of failure, only the last words on stderr may say why a program gave up.
-        for index in best_lines(stream, &settings, is_stated || number == 1) {
+        for index in best_lines(stream, &settings, whole.is_stated || number == 1) {
             let wording = Wording::of(&stream.lines, index);
-            let clues = clues::of(stream, index, &wording, settings[index], tests);
+            let clues = clues::of(stream, index, &wording, settings[index], whole);
             candidates.push(Candidate {
                 position: (number, index),
                 clues,

@@ -13,17 +13,19 @@ use crate::line::{Line, Role};
 use crate::stream::Stream;
 
 /// The name and the value of each clue. Most are 0 or 1.
-pub type Clues = [(&'static str, f32); 38];
+pub type Clues = [(&'static str, f32); 39];
 
-/// What is known of the tests in the whole output.
+/// What is known of the whole output.
 #[derive(Clone, Copy)]
-pub struct Tests<'a> {
-    pub have_failed: bool,
+pub struct Whole<'a> {
+    /// A line says that something failed.
+    pub is_stated: bool,
+    pub has_failed_tests: bool,
     pub failure_ids: &'a [String],
 }
 
 /// Returns the clues of line `index`.
-pub fn of(stream: &Stream, index: usize, wording: &Wording, setting: Setting, tests: Tests) -> Clues {
+pub fn of(stream: &Stream, index: usize, wording: &Wording, setting: Setting, whole: Whole) -> Clues {
     let (lines, score) = (&stream.lines, stream.scores[index]);
     let (line, role) = (&lines[index], lines[index].role());
     let text = formats::body(&line.text).trim();
@@ -32,11 +34,11 @@ pub fn of(stream: &Stream, index: usize, wording: &Wording, setting: Setting, te
             .take(3)
             .take_while(|role| !role.is_reason())
             .any(|role| role == Role::Frame);
-    let names_failed_test = tests.failure_ids.iter().take(8).any(|id| text.contains(id.as_str()));
+    let names_failed_test = whole.failure_ids.iter().take(8).any(|id| text.contains(id.as_str()));
     // Rust names a test's thread after it.
     let thread = text.strip_prefix("thread '").and_then(|rest| rest.split('\'').next());
     let is_in_other_test = thread.is_some_and(|name| {
-        tests.have_failed && name.contains("::") && !tests.failure_ids.iter().any(|id| id == name)
+        whole.has_failed_tests && name.contains("::") && !whole.failure_ids.iter().any(|id| id == name)
     });
     let is_alarm = role.strength() > 0.0;
     let flag = f32::from;
@@ -74,10 +76,11 @@ pub fn of(stream: &Stream, index: usize, wording: &Wording, setting: Setting, te
         ("in a later test", flag(setting.test > 1)),
         ("tests above", (setting.test.max(1) as f32).ln()),
         ("first reason of a test", flag(is_alarm && setting.is_first_reason && !is_remark(line))),
-        ("outside the failed tests", flag(tests.have_failed && setting.test == 0)),
+        ("outside the failed tests", flag(whole.has_failed_tests && setting.test == 0)),
         ("names a failed test", flag(role != Role::FailedTest && names_failed_test)),
         ("captured", flag(setting.is_captured)),
         ("survived", flag(setting.is_survived || is_in_other_test)),
+        ("last words", flag(!whole.is_stated && role != Role::Warning && is_before_verdict(lines, index))),
         ("before a verdict", flag(is_before_verdict(lines, index))),
     ]
 }

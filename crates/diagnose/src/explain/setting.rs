@@ -13,9 +13,7 @@ const REACH: usize = 40;
 
 #[derive(Clone, Copy, Default)]
 pub struct Setting {
-    /// It gives a reason for a failure that was not overcome.
-    is_failure: bool,
-    /// It is the first such line of its step.
+    /// It is the first line of its step to give a reason for a failure that was not overcome.
     pub is_first_failure: bool,
     /// Nothing but warnings and verdicts sounds like trouble after it.
     pub is_after_all_alarms: bool,
@@ -47,10 +45,11 @@ fn mark_failures(Stream { lines, scores, .. }: &Stream, settings: &mut [Setting]
     for ((line, score), setting) in lines.iter().zip(scores).zip(settings) {
         let role = line.role();
         has_failure &= !matches!(role, Role::StepStart | Role::StepFailed);
-        setting.is_failure =
-            role.is_reason() && score.in_failed_step && !phrases::of(&line.text).has(Phrase::Overcome);
-        setting.is_first_failure = setting.is_failure && !has_failure;
-        has_failure |= setting.is_failure;
+        setting.is_first_failure = !has_failure
+            && role.is_reason()
+            && score.in_failed_step
+            && !phrases::of(&line.text).has(Phrase::Overcome);
+        has_failure |= setting.is_first_failure;
         is_captured = role == Role::Captured
             || is_captured && !line.text.starts_with(['_', '=']) && role != Role::StepFailed;
         setting.is_captured = is_captured;
@@ -93,9 +92,9 @@ fn mark_tests(lines: &[Line], failure_ids: &[String], settings: &mut [Setting]) 
             (end, has_reason) = (index + REACH, false);
             // Some runners name a test that failed after its report.
             let report = start.take().filter(|_| !will_fail).unwrap_or(index)..index;
-            for setting in &mut settings[report] {
+            for (line, setting) in lines[report.clone()].iter().zip(&mut settings[report]) {
                 (setting.test, setting.is_first_reason) = (tests, !has_reason);
-                has_reason |= setting.is_failure;
+                has_reason |= line.role().is_reason();
             }
         }
         match role {
@@ -128,7 +127,8 @@ fn mark_from_below(lines: &[Line], settings: &mut [Setting]) {
             Role::FailedTest | Role::Verdict => has_pass = false,
             _ => {}
         }
-        setting.is_survived = (has_pass || setting.is_survived) && setting.test == 0;
+        setting.is_survived =
+            (has_pass || setting.is_survived) && setting.test == 0 && !line.tells_of_failed_test();
         setting.is_after_all_alarms = !has_alarm;
         has_alarm |= role.strength() > Role::Warning.strength() && role != Role::Verdict;
     }

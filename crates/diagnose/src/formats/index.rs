@@ -1,7 +1,7 @@
 //! Finds the first pattern that a line matches. The index is made at compile time.
 
 use super::TABLES;
-use super::pattern::{Captures, Pairs, Pattern};
+use super::pattern::{ANY_BYTE, Captures, Pairs, Pattern};
 use crate::line::Role;
 
 /// Room for the patterns of all tables, in words of 64.
@@ -37,10 +37,7 @@ impl Index {
         self.patterns[number] = (pattern, role);
         let mut end = 0;
         while end < 2 {
-            let (mut byte, last) = match pattern.ends[end] {
-                Some(byte) => (byte as usize, byte as usize),
-                None => (0, 255),
-            };
+            let (mut byte, last) = (pattern.ends[end].0 as usize, pattern.ends[end].1 as usize);
             while byte <= last {
                 self.by_ends[end][byte][number / 64] |= 1 << (number % 64);
                 byte += 1;
@@ -59,7 +56,7 @@ pub fn match_format(body: &str) -> Option<(Role, Captures<'_>)> {
         while possible != 0 {
             let (pattern, role) = &INDEX.patterns[word * 64 + possible.trailing_zeros() as usize];
             // The passes that are tried first spare most lines of a long run their pairs.
-            let is_cheap = present.is_none() && *role == Role::Passed && pattern.ends[0].is_some();
+            let is_cheap = present.is_none() && *role == Role::Passed && pattern.ends[0] != ANY_BYTE;
             if (is_cheap || pattern.may_match(*present.get_or_insert_with(|| Pairs::of(body))))
                 && let Some(captures) = pattern.captures(body)
             {

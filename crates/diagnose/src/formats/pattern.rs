@@ -22,6 +22,8 @@ use crate::text::{run_length, starts_with};
 /// Bounds the backtracking on a line that nearly matches in many ways.
 const MOST_TRIES: u32 = 64;
 
+pub const ANY_BYTE: (u8, u8) = (0, u8::MAX);
+
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
     Literal(&'static str),
@@ -80,24 +82,28 @@ impl Pairs {
 pub struct Pattern {
     source: &'static str,
     needs: Pairs,
-    /// The bytes that a matching line starts and ends with, if they are fixed.
-    pub ends: [Option<u8>; 2],
+    /// The least and the greatest byte that a matching line starts with, and that it ends with.
+    pub ends: [(u8, u8); 2],
 }
 
 impl Pattern {
     pub const fn new(source: &'static str) -> Self {
-        let (mut needs, mut ends, mut rest) = (Pairs([0; 4]), [None; 2], source);
+        let (mut needs, mut ends, mut rest) = (Pairs([0; 4]), [ANY_BYTE; 2], source);
         while let Some((part, later)) = next_part(rest) {
-            if let Part::Literal(literal) = part {
-                let literal = literal.as_bytes();
-                needs = needs.with(literal);
-                if rest.len() == source.len() {
-                    ends[0] = Some(literal[0]);
+            let [first, last] = match part {
+                Part::Literal(literal) => {
+                    let literal = literal.as_bytes();
+                    needs = needs.with(literal);
+                    let (first, last) = (literal[0], literal[literal.len() - 1]);
+                    [(first, first), (last, last)]
                 }
-                if later.is_empty() {
-                    ends[1] = Some(literal[literal.len() - 1]);
-                }
+                Part::Digits => [(b'0', b'9'); 2],
+                _ => [ANY_BYTE; 2],
+            };
+            if rest.len() == source.len() {
+                ends[0] = first;
             }
+            ends[1] = last;
             rest = later;
         }
         Self { source, needs, ends }

@@ -35,7 +35,7 @@ pub const FORMATS: Table = &[
     (Frame, &["{word}.py:{n}: in {function}", "{word}.py:{n}: {word}", "{word}.py:{n}:"]),
     // unittest, nose, Automake and Cargo.
     (Passed, &["{*} ... ok", "{*} OK", "{*} ... ignored{*}", "{*} ... skipped{*}", "{*} ... expected failure", "test result: ok.{*}"]),
-    (FailedTest, &["FAIL: {case}{*}", "ERROR: {case}{*}", "{case}{*} ... FAIL", "{case}{*} ... ERROR"]),
+    (FailedTest, &["FAIL: {case}{*}", "ERROR: {case}{*}", "UNEXPECTED SUCCESS: {case}{*}", "{case}{*} ... FAIL", "{case}{*} ... ERROR"]),
     (FailedTest, &["FAIL: {id}", "FAIL: {*}", "test {title} ... FAILED", "{title} --- FAILED", "---- {title} stdout ----"]),
     (FailedTest, &["{n} of {n} in {id}"]),
     (Heading, &["Failed example:"]),

@@ -59,7 +59,7 @@ fn sense(previous: &[u8], word: &[u8]) -> Option<Sense> {
             | (b"but", b"got" | b"was" | b"found") => Sense::Complaint,
             (_, b"not") | (b"is" | b"has", b"no") | (b"a", b"directory") | (b"is", b"empty" | b"full" | b"locked" | b"closed" | b"required")
             | (b"too", b"many" | b"long" | b"large" | b"few")
-            | (b"non", b"zero") => Sense::Suspect,
+            | (b"non", b"zero") | (b"of", b"date") | (b"below", b"the" | b"threshold") => Sense::Suspect,
             _ => return None,
         },
     })
@@ -186,6 +186,7 @@ impl Word<'_> {
         let joined_after = match self.after {
             [b'/', ..] => !self.before.ends_with(b"["),
             [b'(', b')', ..] => true,
+            after if after.starts_with(b" rate") => true,
             [b'-' | b'.', other, ..] => other.is_ascii_alphabetic(),
             [b'|', other, ..] => other.is_ascii_lowercase(),
             [b':', b':', ..] => !self.before.ends_with(b"::"),

@@ -129,7 +129,7 @@ fn strength(line: &Line) -> f32 {
 fn discount_survived(lines: &[Line], scores: &mut [f32]) {
     let (mut start, mut holds_failed_test) = (0, false);
     for (index, line) in lines.iter().enumerate() {
-        holds_failed_test |= matches!(line.role(), Role::FailedTest | Role::Verdict);
+        holds_failed_test |= line.tells_of_failed_test() || line.role() == Role::Verdict;
         if line.role() == Role::Passed {
             if !holds_failed_test {
                 scores[start..index].iter_mut().for_each(|score| *score *= 0.5);

@@ -51,6 +51,8 @@ impl Scanner {
     /// Does what [`from_reader`](Self::from_reader) does, with a scanner that is already set up.
     pub fn read(mut self, source: impl Read) -> io::Result<Self> {
         let mut decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+        // Room that is never written costs nothing, while a buffer that grows is copied again and again.
+        self.recent.reserve(WHOLE_BYTES - self.recent.len());
         loop {
             let room = self.make_room() as u64;
             match (&mut decoded).take(room).read_to_end(&mut self.recent)? as u64 {

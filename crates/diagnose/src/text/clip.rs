@@ -64,14 +64,16 @@ pub fn tighten(text: &str) -> String {
     const SHORT_RUN: usize = 3;
     let body = text.trim_start();
     let mut tight = " ".repeat((text.len() - body.len()).min(MOST_INDENT));
-    let mut rest = body;
-    while let Some(c) = rest.chars().next() {
-        let word = run_length(rest.as_bytes(), |byte| byte.is_ascii_alphanumeric());
-        let after = if word > 0 { &rest[word..] } else { rest.trim_start_matches(c) };
-        let count = (rest.len() - after.len()) / c.len_utf8();
-        let is_layout = count >= LONG_RUN && !c.is_alphanumeric();
-        tight += &rest[..c.len_utf8() * if is_layout { SHORT_RUN } else { count }];
-        rest = after;
+    let (mut copied, mut at) = (0, 0);
+    while let Some(c) = body[at..].chars().next() {
+        let count = body[at..].chars().take_while(|&next| next == c).count();
+        if count >= LONG_RUN && !c.is_alphanumeric() {
+            tight += &body[copied..at + SHORT_RUN * c.len_utf8()];
+            copied = at + count * c.len_utf8();
+        }
+        at += count * c.len_utf8();
+        at += run_length(&body.as_bytes()[at..], |byte| byte.is_ascii_alphanumeric());
     }
+    tight += &body[copied..];
     tight
 }

@@ -170,9 +170,7 @@ fn what_a_wrapper_puts_before_each_line_changes_nothing() {
 
 #[test]
 fn each_failed_test_is_named_once_and_its_suites_not_at_all() {
-    let ids = |output: &str| {
-        Findings::from_bytes(output.as_bytes(), b"", Some(1)).diagnosis(Budget::DEFAULT).failure_ids
-    };
+    let ids = |output: &str| diagnose(output).failure_ids;
     assert_eq!(
         ids("--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/x (0.00s)\n--- FAIL: TestB (0.00s)\n"),
         ["TestA/x", "TestB"]

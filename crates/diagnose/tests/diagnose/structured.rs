@@ -136,3 +136,10 @@ fn a_mesh_of_many_rows_becomes_one_marker() {
     let mesh: String = (0..500).map(|n| format!("v {n}.5 1.0 -2.0\n")).collect();
     assert!(text(format!("{mesh}error: open shell\n"), 4096).ends_with("bytes]\nerror: open shell\n"));
 }
+
+#[test]
+fn the_heading_of_a_whole_report_is_no_id() {
+    let report = r#"{"name": "Nightly export", "status": "failed", "error": "the bucket is full"}"#;
+    let diagnosis = diagnose(report);
+    assert_eq!((diagnosis.error.as_deref(), diagnosis.failure_ids), (Some("the bucket is full"), vec![]));
+}

@@ -41,6 +41,9 @@ fn is_ruled(lines: &[Line]) -> bool {
 pub fn in_lists(streams: &[Stream], _: Position) -> Vec<String> {
     let (mut names, mut heading) = (Vec::new(), None);
     for line in streams.iter().flat_map(Stream::lines_of_failed_steps) {
+        if heading.is_none() && !line.role().states_failure() {
+            continue;
+        }
         let text = formats::body(&line.text).trim();
         let item = text.trim_start_matches(['-', '*', '•', ' ']);
         if let Some(indent) = heading

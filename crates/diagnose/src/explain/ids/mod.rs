@@ -16,7 +16,7 @@ pub use declared::declared;
 use fields::{in_fields, in_properties};
 use layout::{in_lists, in_trace, under_headings};
 use passes::{above_errors, among_passes};
-use words::in_words;
+use words::{in_repeats, in_words};
 
 /// A word that a record's name tends to follow.
 const LABELS: [&str; 8] = ["id", "record", "job", "task", "item", "ticket", "case", "order"];
@@ -26,8 +26,17 @@ const MOST_CALM_LINES: usize = 2000;
 
 /// Returns what the `error`, and the errors like it, are about, where no format says so.
 pub fn mentioned(streams: &[Stream], error: Position) -> Vec<String> {
-    let ways =
-        [in_fields, under_headings, in_lists, in_words, among_passes, above_errors, in_trace, in_properties];
+    let ways = [
+        in_fields,
+        under_headings,
+        in_lists,
+        in_words,
+        among_passes,
+        above_errors,
+        in_repeats,
+        in_trace,
+        in_properties,
+    ];
     ways.iter().map(|way| way(streams, error)).find(|ids| !ids.is_empty()).unwrap_or_default()
 }
 

@@ -4,6 +4,7 @@ use super::{MOST_CALM_LINES, distinct, is_final, like_errors};
 use crate::formats::{self, name, outcome};
 use crate::line::{Line, Role};
 use crate::stream::{Position, Stream};
+use crate::text::run_length_back;
 
 /// What stands between a name and how it went.
 const NAME_ENDS: [&str; 7] = [" (", ": ", " - ", " ...", "...", "  ", "\t"];
@@ -23,17 +24,17 @@ pub fn among_passes(streams: &[Stream], error: Position) -> Vec<String> {
     let is_one_word = !passed.0.contains(' ') && !passed.1.contains(' ');
     let name = |index: usize| {
         let text = text(&lines[index]);
-        let name = name_after(text, lead.len())?;
         let agrees = |(passed, own): (&&str, &str)| {
             *passed == own || outcome::is_pass(passed) && outcome::is_failure(own)
         };
+        let name = lead.iter().zip(words(text)).all(agrees).then(|| name_after(text, lead.len()))??;
         // With nothing before it, a name has to be told from the first word of a sentence.
         let stands_out = !lead.is_empty()
             || is_one_word
                 && !name.contains(' ')
                 && name.len() < text.len()
                 && formats::meaning(&format!("{name}: ")).role == Role::Plain;
-        (stands_out && lead.iter().zip(words(text)).all(agrees)).then(|| name::of(name))
+        stands_out.then(|| name::of(name))
     };
     let is_like =
         |&index: &usize| lines[index].role() == lines[error.1].role() && is_final(&lines[index].text);
@@ -57,10 +58,12 @@ pub fn above_errors(streams: &[Stream], error: Position) -> Vec<String> {
 }
 
 fn passes(lines: &[Line]) -> impl Iterator<Item = &Line> {
-    let is_pass = |line: &&Line| {
-        line.role() == Role::Passed || line.text.rsplit(' ').next().is_some_and(outcome::is_pass)
-    };
+    let is_pass = |line: &&Line| line.role() == Role::Passed || outcome::is_pass(last_word(&line.text));
     lines.iter().take(MOST_CALM_LINES).filter(is_pass)
+}
+
+fn last_word(text: &str) -> &str {
+    &text[text.len() - run_length_back(text.as_bytes(), |byte| byte != b' ')..]
 }
 
 fn text(line: &Line) -> &str {

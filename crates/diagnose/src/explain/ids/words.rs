@@ -3,12 +3,14 @@
 use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{LEAST_SIBLINGS, MOST_CALM_LINES, distinct, is_final, is_label, like_errors};
 use crate::explain::chain::above_trace;
 use crate::formats::name;
 use crate::line::{Line, Role};
 use crate::stream::{Position, Stream};
+use crate::text::run_length_back;
 
 /// Files of these kinds are worked on one by one, and are no code.
 #[rustfmt::skip]
@@ -18,7 +20,7 @@ const DATA_ENDINGS: [&str; 19] = [
 
 /// Returns the names in the errors' own words: as in `job j7`, or as in `r17` where `r16` and `r18` went well.
 pub fn in_words(streams: &[Stream], error: Position) -> Vec<String> {
-    let mut siblings = HashMap::<String, HashSet<&str>>::default();
+    let mut siblings = HashMap::<u64, HashSet<&str>>::default();
     let lines = streams.iter().flat_map(Stream::lines_of_failed_steps);
     for line in lines.filter(|line| matches!(line.role(), Role::Plain | Role::Passed)).take(MOST_CALM_LINES) {
         for (family, name) in names(line) {
@@ -52,22 +54,35 @@ pub fn in_words(streams: &[Stream], error: Position) -> Vec<String> {
     distinct(like_errors(streams, error).filter_map(about))
 }
 
-/// Returns the words of `line` that could be names, each with its family: `r` for `r17`, and `csv` for `a.csv`.
-fn names(line: &Line) -> impl Iterator<Item = (String, &str)> {
+/// Returns the names that alone set errors apart, as in `shard s1 is corrupt` and `shard s3 is corrupt`.
+pub fn in_repeats(streams: &[Stream], error: Position) -> Vec<String> {
+    let lines = &streams[error.0].lines;
+    let error_line = &lines[error.1];
+    let is_repeat = |line: &&Line| line.shape == error_line.shape && line.meaning.place.is_none();
+    let repeats = || like_errors(streams, error).map(|index| &lines[index]).filter(is_repeat);
+    let differs = |other| names(error_line).zip(names(other)).position(|(own, other)| own != other);
+    let Some(place) = repeats().find_map(differs) else { return Vec::new() };
+    distinct(repeats().filter_map(|line| Some(names(line).nth(place)?.1)))
+}
+
+/// Returns the words of `line` that could be names, each with its family.
+fn names(line: &Line) -> impl Iterator<Item = (u64, &str)> {
     let own_file = line.meaning.place.as_ref().map(|place| &*place.location.file);
-    words(&line.text).filter(move |word| Some(*word) != own_file).filter_map(|word| {
-        let family = match word.rsplit_once('.') {
-            Some((_, ending)) => DATA_ENDINGS.contains(&ending).then(|| ending.to_owned()),
-            None if word.len() == "00000000-0000-0000-0000-000000000000".len()
-                && word.matches('-').count() == 4 =>
-            {
-                Some(String::new())
-            }
-            None => (word.starts_with(char::is_alphabetic) && has_digit(word) && !word.contains('/'))
-                .then(|| word.replace(|c: char| c.is_ascii_digit(), "")),
-        };
-        Some((family?, word))
-    })
+    let words = words(&line.text).filter(move |word| Some(*word) != own_file);
+    words.filter_map(|word| Some((family(word)?, word)))
+}
+
+/// Hashes what a name has in common with its siblings: `r` for `r17`, and `csv` for `a.csv`.
+fn family(word: &str) -> Option<u64> {
+    const UUID: &str = "00000000-0000-0000-0000-000000000000";
+    let ending = &word[word.len() - run_length_back(word.as_bytes(), |byte| byte != b'.')..];
+    let stem = match () {
+        () if ending.len() < word.len() => DATA_ENDINGS.contains(&ending).then_some(ending)?,
+        () if word.len() == UUID.len() && word.matches('-').count() == 4 => UUID,
+        () => (has_digit(word) && word.starts_with(char::is_alphabetic) && !word.contains('/'))
+            .then_some(word)?,
+    };
+    Some(xxh3_64(&stem.bytes().filter(|byte| !byte.is_ascii_digit()).collect::<Vec<_>>()))
 }
 
 fn labelled(line: &Line) -> Option<&str> {
@@ -96,7 +111,7 @@ fn said_to_fail(line: &Line) -> Option<&str> {
 }
 
 fn has_digit(word: &str) -> bool {
-    word.contains(|c: char| c.is_ascii_digit())
+    word.bytes().any(|byte| byte.is_ascii_digit())
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

@@ -10,12 +10,13 @@ const LONGEST_GUESS: usize = 80;
 /// Returns the name that `object` gives itself. An error's own `id` and `name` describe the error.
 pub fn declared<'a>(object: &'a Node<'a>, is_error: bool, is_item: bool) -> Option<&'a str> {
     // A request's number, a logger's or a rule's `name` and a problem's `title` name no record either. Nor does
-    // a plain word for the job that a whole document is about.
+    // a plain word or a heading for the job that a whole document is about.
     let is_numbered =
         |child: &Node| child.scalar().is_some_and(|name| name.contains(|c: char| c.is_ascii_digit()));
     let names_record = |child: &&Node| match &*child.key {
         "id" => !has(object, &["jsonrpc"]) || is_item || matches!(child.value, Value::Text(_)),
         "job" | "task" => is_item || is_numbered(child),
+        "name" | "title" if !is_item && child.scalar().is_some_and(is_heading) => false,
         "name" => !is_log_line(object) && !child.scalar().is_some_and(is_class_name),
         "title" => !has(object, &["detail", "instance", "type"]),
         _ => true,
@@ -54,6 +55,11 @@ pub fn distinctive<'a>(item: &'a Node<'a>, items: &[Node]) -> Option<&'a str> {
             (values.len() > 2 && values.len() == items.len().min(MOST_COMPARED) && is_name(name))
                 .then_some(&**name)
         })
+}
+
+/// As in `Nightly export`.
+fn is_heading(name: &str) -> bool {
+    name.starts_with(char::is_uppercase) && name.contains(' ') && !name.contains(|c: char| c.is_ascii_digit())
 }
 
 fn is_name(name: &str) -> bool {

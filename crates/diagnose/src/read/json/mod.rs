@@ -62,7 +62,10 @@ pub fn entries_of_row(row: &str) -> Option<Vec<Entry>> {
         return None;
     }
     let entries = entries(row, start);
-    Some(if is_short { vec![Entry::Known(row.to_owned(), merged(entries))] } else { entries })
+    // A line has room for one ID.
+    let mut ids = entries.iter().filter_map(|entry| entry.meaning()?.id.as_deref());
+    let is_about_one = ids.next().is_none_or(|first| ids.all(|id| id == first));
+    Some(if is_short && is_about_one { vec![Entry::Known(row.to_owned(), merged(entries))] } else { entries })
 }
 
 fn entries(text: &str, mut start: usize) -> Vec<Entry> {

@@ -198,7 +198,7 @@ impl<'a> Object<'a> {
         let leading = || {
             identity::distinctive(self.node, outer.items)
                 .or_else(|| identity::leading(self.node, !outer.key.is_empty()))
-                .filter(|_| !is_field && outer.role.is_none())
+                .filter(|_| !is_field && (outer.role.is_none() || fields::lists_failures(outer.key)))
         };
         let inherited = outer.id.filter(|_| is_field || outer.role.is_some());
         identity::declared(self.node, outer.role.is_some() && is_field, !outer.items.is_empty())
