@@ -51,11 +51,12 @@ impl Candidate {
         let [own, other] = [self, error].map(|candidate| &lines[candidate.position.1]);
         let parts = |line: &Line| line.role().closes_failure() || line.role() == Role::FailedTest;
         // Each of a compiler's or linter's findings has a place of its own.
+        let are_apart = || location(lines, first.1).zip(location(lines, last.1)).is_some_and(|(a, b)| a != b);
         let is_another = own.meaning.place.is_some() && other.meaning.place.is_some()
-            || own.role() == other.role() && outline(&own.text) == outline(&other.text);
+            || own.role() == other.role() && (outline(&own.text) == outline(&other.text) || are_apart());
         self.tells == Tells::Why
             && self.is_alarming
-            && own.role() != Role::Warning
+            && (own.role() != Role::Warning || other.text.contains("warning"))
             && !error.wording.is_specific()
             && (self.wording.is_specific() || !self.wording.is_terse)
             && !self.wording.is_advice

@@ -4,6 +4,7 @@ use super::REPORT_LINES;
 use crate::Location;
 use crate::formats::is_python_frame;
 use crate::line::{Line, Role};
+use crate::text::outline;
 
 /// Returns where, in the user's own code, the error on line `index` arose.
 pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
@@ -48,6 +49,11 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
                 role if role.is_error() && offset > 3 && !next.text.ends_with(line.text.trim()) => {
                     return None;
                 }
+                _ if next.own_location().is_some()
+                    && let Some(heading) = heading_like(lines, index, index + 1 + offset) =>
+                {
+                    return heading.own_location();
+                }
                 // Python's frames run inwards, even where no line opens them.
                 Role::Frame if is_python_frame(&next.text) => {
                     let trace = below[offset..].iter().take(REPORT_LINES);
@@ -72,11 +78,24 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
         let report = &above[index - above.iter().rev().take(REPORT_LINES).take_while(is_inside).count()..];
         let opening = above[..index - report.len()].last()?;
         let mut frames = report.iter().rev().filter(|line| line.role() == Role::Frame);
-        (opening.role() == Role::FailedTest).then(|| frames.find_map(Line::own_location))?
+        let is_chained = report.iter().any(|line| line.role() == Role::Chain);
+        (opening.role() == Role::FailedTest || is_chained).then(|| frames.find_map(Line::own_location))?
     };
     // A compiler that fails inside a header has already said which of the user's lines led there.
     if line.names_library() {
         return from_above().or_else(from_below);
     }
     line.own_location().or_else(from_below).or_else(from_test).or_else(from_above)
+}
+
+/// Some tools open each report with its place, so the one on line `next` is another's. Returns the line that
+/// opens the report of line `index` in the same way.
+fn heading_like(lines: &[Line], index: usize, next: usize) -> Option<&Line> {
+    let opens = |at: usize| {
+        lines[at].follows_blank || lines[..at].last().is_none_or(|line| line.role() == Role::Noise)
+    };
+    let heading = &lines
+        [(index.saturating_sub(2)..=index).rfind(|&at| opens(at) && lines[at].role() != Role::Noise)?];
+    let is_like = outline(&heading.text) == outline(&lines[next].text) && heading.own_location().is_some();
+    (is_like && opens(next)).then_some(heading)
 }

@@ -158,6 +158,7 @@ fn gather(lines: &[Line], index: usize) -> (String, usize) {
             role if role.closes_failure() => false,
             _ if is_announced => true,
             _ if message.len() > ENOUGH_BYTES => false,
+            Role::Detail if &*next.text == "E" && !message.contains("assert ") => continue,
             // pytest marks each line of a message, and what follows a plain `assert` only explains it.
             Role::Detail if next.text.starts_with("E ") && !message.contains("assert ") => {
                 !phrases::of(&next.text).has(Phrase::Advice) && !phrases::of(&message).has(Phrase::Reason)

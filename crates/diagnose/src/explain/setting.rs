@@ -98,7 +98,7 @@ fn mark_tests(lines: &[Line], failure_ids: &[String], settings: &mut [Setting]) 
             }
         }
         match role {
-            Role::Source | Role::Frame if index < end && !has_reason => end += 1,
+            Role::Source | Role::Frame if index < end => end += 1,
             Role::StepStart | Role::StepFailed => (tests, end) = (0, 0),
             Role::Passed | Role::Excuse => (start, end) = (None, 0),
             Role::TestStart if !will_fail => (start, end) = (Some(index), 0),

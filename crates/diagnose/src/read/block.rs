@@ -32,8 +32,8 @@ pub enum Block {
     QuotedTest,
     /// The lines under a numbered failure, where Mocha and Minitest go on to name the test.
     Numbered { indent: usize },
-    /// The lines that pytest marks with `E`.
-    Explanation,
+    /// The lines that pytest marks with `E`. Under a test's name, the source of a chained error may follow them.
+    Explanation { in_test: bool },
     /// The report of an expected failure, or what a test printed on its way.
     Excused { indent: usize, kind: Excuse },
     /// The names under `running tests:`, which Go prints when they time out.
@@ -97,7 +97,12 @@ impl Block {
             {
                 (Self::Numbered { indent }, None)
             }
-            Role::Error | Role::Frame if text.starts_with("E ") => (Self::Explanation, None),
+            Role::Error | Role::Frame if text.starts_with("E ") => (
+                Self::Explanation {
+                    in_test: matches!(self, Self::QuotedTest | Self::Explanation { in_test: true }),
+                },
+                None,
+            ),
             _ => return None,
         };
         meaning.role = role.unwrap_or(meaning.role);
@@ -125,13 +130,14 @@ impl Block {
             Self::QuotedTest if !text.starts_with(['E', '-', '=']) => {}
             Self::Numbered { indent: outer }
                 if !follows_blank && !role.opens_failure() && indent >= outer + TITLE_INDENT => {}
-            Self::Explanation if text.starts_with("E ") || text == "E" => {
+            Self::Explanation { .. } if text.starts_with("E ") || text == "E" => {
                 // A syntax error's place comes first, and its name last.
                 let name = text[1..].trim_start().split_once(": ").map_or("", |(name, _)| name);
                 if role != Role::Frame && (!name.ends_with("Error") || name.contains(' ')) {
                     meaning.role = Role::Detail;
                 }
             }
+            Self::Explanation { in_test: true } if !text.starts_with(['-', '=']) => return Self::QuotedTest,
             Self::Excused { indent: outer, kind }
                 if kind.goes_on(line, outer, role) && !role.closes_failure() =>
             {
@@ -185,7 +191,7 @@ impl Block {
     pub fn quotes(self, line: &str) -> bool {
         match self {
             Self::QuotedTest => line.starts_with("    ") || line.starts_with('>'),
-            Self::Explanation => line.starts_with("E "),
+            Self::Explanation { .. } => line.starts_with("E "),
             _ => false,
         }
     }

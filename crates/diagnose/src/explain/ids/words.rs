@@ -14,8 +14,8 @@ use crate::text::run_length_back;
 
 /// Files of these kinds are worked on one by one, and are no code.
 #[rustfmt::skip]
-const DATA_ENDINGS: [&str; 19] = [
-    "csv", "tsv", "xml", "xlsx", "parquet", "txt", "md", "html", "pdf", "docx", "svg", "png", "jpg", "jpeg", "gif", "mp3", "mp4", "wav", "zip",
+const DATA_ENDINGS: [&str; 20] = [
+    "csv", "tsv", "xml", "xlsx", "parquet", "sql", "txt", "md", "html", "pdf", "docx", "svg", "png", "jpg", "jpeg", "gif", "mp3", "mp4", "wav", "zip",
 ];
 
 /// Returns the names in the errors' own words: as in `job j7`, or as in `r17` where `r16` and `r18` went well.
