@@ -231,12 +231,32 @@ fn what_the_check_writes_makes_no_conflict_no_commit_and_no_refusal() {
 }
 
 #[test]
-fn a_new_file_of_the_users_that_the_check_formats_is_still_the_workers_to_edit() {
-    let stage = Stage::repository(1, "echo more >> notes.txt; tick r1");
-    stage.write("notes.txt", "untidy\n");
-    stage.note("check", "sed s/untidy/tidy/ notes.txt > ~/tidied; cat ~/tidied > notes.txt");
+fn a_file_that_the_check_writes_only_once_is_source_and_a_cache_is_not() {
+    let worker = "sh check.sh; echo edited > settings; echo $call > cache/new; tick r1";
+    let stage = Stage::repository(1, worker);
+    stage.note(
+        "check",
+        "test -e settings || echo default > settings; mkdir -p cache; touch cache/CACHEDIR.TAG",
+    );
     stage.run("--worktree", 0);
-    assert!(stage.read("notes.txt").ends_with("more\n"));
+    assert_eq!((stage.read("settings"), stage.read("cache/new")), ("edited\n".into(), String::new()));
+}
+
+#[test]
+fn what_the_check_has_built_from_a_parked_file_goes_with_it_though_git_does_not_ignore_it() {
+    let stage = Stage::repository(2, "botching r1");
+    stage.note("check", "mkdir -p dist; cp src/* dist; grep -r BAD dist && exit 1");
+    assert_eq!(stage.run("", 3).records("stuck"), "r1");
+    stage.assert_landed("r2");
+}
+
+#[test]
+fn a_new_file_of_the_users_that_the_check_formats_is_still_the_workers_to_edit() {
+    let stage = Stage::repository(1, "echo more >> new.txt; tick r1");
+    stage.write("new.txt", "untidy\n");
+    stage.note("check", "sed s/untidy/tidy/ new.txt > ~/tidied; cat ~/tidied > new.txt");
+    stage.run("--worktree", 0);
+    assert!(stage.read("new.txt").ends_with("more\n"));
 }
 
 #[test]

@@ -210,12 +210,21 @@ fn a_fallback_has_one_try_at_a_record_before_it_is_set_aside() {
 }
 
 #[test]
-fn a_plain_fallback_that_fails_at_everything_costs_no_task() {
-    for size in [1, 3, 8] {
-        let worker = "first try && exit 75; finish $batch";
-        let stage = with_spare(Stage::repository(size, worker), "echo 'error: please log in'; exit 1");
-        stage.run("--backoff 4s", 0);
+fn a_fallback_that_does_nothing_costs_no_task() {
+    for (size, code) in [(1, 1), (3, 1), (8, 1), (8, 0)] {
+        let stage = Stage::repository(size, "first try && exit 75; finish $batch");
+        with_spare(stage, &format!("echo 'error: please log in'; exit {code}")).run("--backoff 4s", 0);
     }
+}
+
+#[test]
+fn a_fallback_that_does_not_work_is_named_and_hides_no_tasks_own_failure() {
+    let dead = with_spare(Stage::repository(1, "botching r1"), "echo 'error: please log in'; exit 1");
+    assert!(dead.run("", 3).reason("stuck").contains("r1 is broken"));
+
+    let missing = Stage::repository(1, "botching r1");
+    missing.configure("[[run.fallback]]\ncommand = ['no-such-program']");
+    assert!(missing.run("", 3)["brokenFallbacks"][0].as_str().unwrap().contains("no-such-program"));
 }
 
 #[test]
@@ -233,15 +242,26 @@ fn with_reviewer(stage: Stage, script: &str) -> Stage {
 const APPROVES: &str = "for task in $batch; do echo DONE: $task; done";
 
 #[test]
-fn a_reviewers_wait_gives_way_to_a_cap_and_to_stop() {
-    let capped = with_reviewer(Stage::repository(1, DILIGENT), "exit 75");
-    assert_eq!(capped.run("--backoff 2h --max-duration 1h", 3).records("toConfirm"), "r1");
+fn a_cap_or_stop_ends_a_reviewers_wait_and_the_next_run_reviews() {
+    let stage = with_reviewer(Stage::repository(1, DILIGENT), "touch ~/asked; exit 75");
+    let run = stage.start("--backoff 2h");
+    stage.await_note("asked");
+    stage.unstall("stop").ok();
+    assert_eq!(run.ends_with(5).records("claimed"), "r1");
+    assert_eq!(stage.run("--backoff 2h --max-duration 1h", 5).records("claimed"), "r1");
 
-    let stopped = with_reviewer(Stage::repository(2, DILIGENT), "touch ~/asked; exit 75");
-    let run = stopped.start("--backoff 2h --batch 1");
-    stopped.await_note("asked");
-    stopped.unstall("stop").ok();
-    assert_eq!(run.ends_with(5).records("toConfirm"), "r1");
+    stage.hire_as("reviewer", APPROVES);
+
+    stage.run("", 0);
+    assert_eq!(stage.batches().iter().filter(|batch| *batch == "r1").count(), 1);
+}
+
+#[test]
+fn a_reviewer_that_fails_twice_in_a_row_is_a_broken_environment() {
+    let stage = with_reviewer(Stage::repository(3, DILIGENT), "echo 'error: unknown option'; exit 1");
+    let night = stage.run("--batch 1", 4);
+    assert!(night.reason("toConfirm").contains("unknown option"), "{night}");
+    assert_eq!(night.records("claimed"), "r2");
 }
 
 #[test]

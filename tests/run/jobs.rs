@@ -288,3 +288,24 @@ fn a_failure_names_its_file_without_the_worktrees_path() {
     let night = stage.run("--worktree", 3);
     assert_eq!(night.reason("stuck"), "src/r1:3:1: error: no such name");
 }
+
+#[test]
+fn a_checkout_that_fails_for_want_of_an_ignored_file_is_not_finished() {
+    let stage = Stage::repository(1, "write lib good; write r1 'NEEDS lib'; tick r1");
+    stage.write(".gitignore", "lib\n");
+
+    let night = stage.run("--worktree", 4);
+
+    assert!(night["error"].as_str().unwrap().contains("lacks src/lib from"), "{night}");
+    assert_eq!(night["checkPasses"], false);
+}
+
+#[test]
+fn an_ignored_file_that_a_worker_wrote_outlasts_its_worktree() {
+    let stage = Stage::repository(1, "echo KEY= > .env.example; finish r1");
+    stage.write(".gitignore", ".env*\n");
+
+    stage.run("--worktree --setup 'echo KEY=1 > .env'", 0).says("git ignores .env.example, so");
+
+    assert_eq!(stage.sh("cat .unstall/*.run/main/ignored/*/.env*"), "KEY=");
+}

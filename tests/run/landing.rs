@@ -264,3 +264,49 @@ fn half_written_work_is_parked_though_its_run_was_interrupted() {
     assert_eq!(stage.run("--batch 2", 3).records("stuck"), "r1");
     stage.assert_landed("r2");
 }
+
+/// A plan whose first task is a test that passes once the `last` task is done.
+fn test_first(last: &str) -> Stage {
+    let plan = "- [ ] T001 Write tests\n- [ ] T002 a (depends on T001)\n- [ ] T003 b\n";
+    let work = format!("case $id in T001) write test_a.py 'NEEDS {last}' ;; *) work $id ;; esac");
+    let worker = format!(r#"id=${{batch%% *}}; {work}; edit "s/\[ \] $id/[x] $id/" TODO.md"#);
+    Stage::with_queue("TODO.md", plan, &worker).in_git()
+}
+
+#[test]
+fn a_test_written_first_lands_after_the_code_of_later_batches_with_no_further_attempt() {
+    let stage = test_first("T003");
+    stage.run("--batch 1", 0);
+    assert_eq!((stage.batches().len(), stage.written().as_str()), (3, "T002 T003 test_a.py"));
+}
+
+#[test]
+fn a_test_that_no_later_task_makes_pass_gets_its_tries_after_them() {
+    let stage = test_first("nothing");
+    assert_eq!(stage.run("--batch 1", 3).records("stuck"), "T001 Write tests");
+    assert_eq!(stage.tries("T001"), 3);
+    stage.assert_green();
+}
+
+#[test]
+fn notes_and_built_files_alone_are_no_work_unless_the_task_names_them() {
+    for leftover in ["echo $call >> NOTES.md", r"printf '\0%s' $call > lexer.o"] {
+        let stage = Stage::repository(1, &format!("{leftover}; tick r1"));
+        assert_eq!(stage.run("", 3).records("toConfirm"), "r1");
+    }
+    let worker = r#"echo more >> NOTES.md; edit "s/\[ \]/[x]/" TODO.md"#;
+    Stage::with_queue("TODO.md", "- [ ] Write the notes\n", worker).in_git().run("", 0);
+}
+
+#[test]
+fn a_progress_file_makes_no_change_need_a_parked_one() {
+    let worker =
+        "for r in $batch; do work $r; test $r = r1 && botch r1; echo $r >> progress.txt; tick $r; done";
+    let stage = Stage::repository(3, worker);
+    stage.write("progress.txt", "");
+
+    stage.run("", 3);
+
+    stage.assert_landed("r2 r3");
+    assert_eq!((stage.tries("r2"), stage.tries("r3")), (1, 1));
+}

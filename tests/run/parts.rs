@@ -97,3 +97,11 @@ fn a_fixed_batch_and_one_that_cannot_be_resumed_stay_whole() {
         assert_eq!(parts(&stage), "7");
     }
 }
+
+#[test]
+fn while_the_check_fails_a_batch_is_whole() {
+    let stage = claude(14, "finish $batch");
+    stage.write("src/old", "NEEDS r14\n");
+    stage.run(CLAUDE, 0);
+    assert_eq!(parts(&stage), "12 2");
+}

@@ -163,3 +163,11 @@ fn a_task_that_a_worker_cancels_is_put_back() {
     assert_eq!(stage.run("--batch 2", 3).records("stuck"), "r2");
     assert_eq!(stage.read("TODO.md"), "- [x] r1\n- [ ] r2\n");
 }
+
+#[test]
+fn a_task_that_is_added_to_the_queue_stays_though_the_worker_commits_it() {
+    let worker = "first try && echo '- [ ] r2' >> TODO.md; finish $batch; commit TODO.md src";
+    let stage = Stage::repository(1, worker);
+    stage.run("", 0);
+    stage.assert_landed("r1 r2");
+}

@@ -271,6 +271,9 @@ pub struct Park {
     /// It counts towards setting the record aside.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub charged: bool,
+    /// It is a test that was written first, and may pass once later records have landed.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub awaits_code: bool,
     /// Those of several records that the failure seems to be about.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub suspects: Vec<Record>,

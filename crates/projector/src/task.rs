@@ -81,6 +81,8 @@ pub struct Tries {
     pub(crate) fingerprint: Option<u64>,
     /// Its parked change is its own, so its next attempt can start from it.
     pub owns_parked: bool,
+    /// That change is a test that was written first, and may pass once later records have landed.
+    pub awaits_code: bool,
     /// The largest batch that it may be in, since it shared a change with others.
     pub limit: Option<u32>,
     /// Its last work was part of a change that failed.

@@ -19,8 +19,9 @@ impl<'a> Chooser<'a> {
     /// `free` ones. It is 0 unless batches are handed over in parts.
     pub fn room(&self, proposed: usize, free: usize) -> usize {
         let can_resume = self.rules.run.as_ref().is_some_and(|run| run.has_ticks && run.can_resume());
-        // A fixed size is the user's choice.
-        let (Batch::Auto { max }, true) = (self.rules.batch, can_resume) else { return 0 };
+        // A fixed size is the user's choice, and while the check fails no part can pass.
+        let gives_parts = can_resume && self.team.night.checks.failure.is_none();
+        let (Batch::Auto { max }, true) = (self.rules.batch, gives_parts) else { return 0 };
         let room = if proposed < free { proposed } else { max.get() };
         room.min(self.team.night.ran_out_after.map_or(usize::MAX, |records| records as usize))
     }

@@ -274,8 +274,10 @@ impl<'q> Survey<'q> {
             }
         }
         self.holds_serial |= hold.is_some() && is_serial(entry, Some(state));
-        // What mends a failing check may depend on a claim that waits for it.
-        aside == Some(AsideCause::ToConfirm) || self.is_red && hold == Some(Hold::Claim)
+        // What mends a failing check or a test may depend on the claim that waits for it.
+        aside == Some(AsideCause::ToConfirm)
+            || aside.is_none() && state.task().tries.awaits_code
+            || self.is_red && hold == Some(Hold::Claim)
     }
 
     /// Keeps only the first mention of each record that the log has not named.

@@ -114,7 +114,7 @@ impl Attempt {
         })?;
         trouble.map_or(Ok(()), Err)?;
 
-        let mut last = claims.finish(&report.statements, site)?;
+        let mut last = claims.finish(&report.statements, site.zip(snapshots.as_ref().map(|it| &it.mark)))?;
         last.extend(claims.add(self.unspoken_claims(context, &report)?));
         cut(&mut snapshots, &mut claims, last, true)?;
         let notes = report.statements.iter().filter_map(|statement| match statement {

@@ -3,34 +3,50 @@
 //! A worker that runs the tests writes those files too. They would pass for its work, and conflict with other jobs'.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use unstall_events::Record;
-use unstall_tree::ChangeKind;
 
 use crate::error::Result;
-use crate::site::change;
+use crate::site::{change, listed};
 use crate::trial::{Trees, Trial};
 
+/// Cargo, pytest and others mark the folders of their caches with a file of this name.
+pub const CACHE_TAG: &str = "CACHEDIR.TAG";
+
 impl Trial<'_> {
-    /// Leaves out the untracked files that the checks have just added to a tree with no work in it, or always rewrite.
+    /// Leaves out the untracked caches, and the untracked files that the checks write each time they run.
+    ///
+    /// The checks have just run, on a tree with no work in it.
     pub fn leave_out_by_products(&mut self, record: &Record) -> Result<()> {
-        let Some((Trees { site, shown, .. }, sites)) = self.trees.as_ref().zip(self.context.sites.as_ref())
-        else {
+        let context = self.context;
+        let Some((Trees { site, shown, .. }, sites)) = self.trees.as_ref().zip(context.sites.as_ref()) else {
             return Ok(());
         };
         let (site, first) = (*site, site.snapshot()?);
-        let (added, edited): (Vec<_>, Vec<_>) =
-            site.repo.paths(&change(shown, &first))?.into_iter().partition(|it| it.kind == ChangeKind::Added);
-        let mut edited =
-            sites.checkout.lock().tree.untracked(edited.into_iter().map(|it| it.path).collect())?;
-        if !edited.is_empty() {
-            // A formatter edits the user's new files too, but only once.
-            self.fault(None, std::slice::from_ref(record), true)?;
-            let again = site.repo.paths(&change(&first, &site.snapshot()?))?;
-            let again: HashSet<PathBuf> = again.into_iter().map(|it| it.path).collect();
-            edited.retain(|path| again.contains(path));
+        let paths = |change| site.repo.paths(&change).map(|all| all.into_iter().map(|it| it.path));
+        let added = site.repo.added(&change(shown, &first))?;
+        let mut written = sites.checkout.lock().tree.untracked(paths(change(shown, &first))?.collect())?;
+        let tags = site.lock().tree.untracked_named(CACHE_TAG)?;
+        let caches: Vec<PathBuf> = tags.iter().filter_map(|tag| tag.parent()).map(Into::into).collect();
+        written.retain(|file| !caches.iter().any(|cache| file.starts_with(cache)));
+        if !written.is_empty() {
+            // A lock file or a golden file is written once, and a formatter changes a file once. Those are source.
+            let time =
+                |file: &Path| site.root.join(file).symlink_metadata().and_then(|it| it.modified()).ok();
+            let times: Vec<_> = added.iter().map(|file| time(file)).collect();
+            for command in self.checks.commands(context, std::slice::from_ref(record)) {
+                self.run(None, &command)?;
+            }
+            let rewritten = added.into_iter().zip(times).filter(|(file, first)| time(file) != *first);
+            let changed = paths(change(&first, &site.snapshot()?))?;
+            let again: HashSet<_> = rewritten.map(|(file, _)| file).chain(changed).collect();
+            written.retain(|file| again.contains(file));
         }
-        sites.add_by_products(added.into_iter().map(|it| it.path).chain(edited).collect())
+        written.extend(caches);
+        if !written.is_empty() {
+            context.note(format!("the check's own files are no part of any change: {}", listed(&written)));
+        }
+        sites.add_by_products(written)
     }
 }

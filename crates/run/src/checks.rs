@@ -41,6 +41,8 @@ pub struct Checks {
     baselines: [Option<Baseline>; 2],
     /// A command has failed and then passed on one tree.
     pub is_flaky: bool,
+    /// How the last review failed, if it gave no verdict at all.
+    pub reviewer_error: Option<String>,
 }
 
 /// Where a command runs, and what it is told.
@@ -62,7 +64,13 @@ impl Checks {
         } else {
             Scope::Record
         };
-        Self { scope, verdicts: HashMap::new(), baselines: [None, None], is_flaky: false }
+        Self {
+            scope,
+            verdicts: HashMap::new(),
+            baselines: [None, None],
+            is_flaky: false,
+            reviewer_error: None,
+        }
     }
 
     /// Returns the commands that a tree with `records` must pass, in order.
@@ -80,6 +88,12 @@ impl Checks {
 
     pub fn verdict(&self, tree: &str, command: &Command) -> Option<&Option<Fault>> {
         self.verdicts.get(&(tree.into(), command.clone()))
+    }
+
+    /// Says why a record that the last review left out is to confirm.
+    pub fn no_verdict(&self) -> String {
+        let cause = self.reviewer_error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
+        format!("the reviewer gave no verdict{cause}")
     }
 
     pub fn forget(&mut self) {

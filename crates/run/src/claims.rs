@@ -8,6 +8,7 @@ use unstall_agents::Statement;
 use unstall_events::{Event, Kind, Record, Time, count, distinct};
 use unstall_queue::{Editor, Edits, Queue};
 use unstall_resizer::{Rules, held_by_others};
+use unstall_tree::Mark;
 
 use crate::context::Context;
 use crate::error::{Result, RunError};
@@ -179,15 +180,16 @@ impl<'a> Claims<'a> {
     }
 
     /// Undoes what the worker should not have done to its queue, and returns its last claims.
-    pub fn finish(&mut self, stated: &[Statement], site: Option<&Site>) -> Result<Vec<Record>> {
+    pub fn finish(&mut self, stated: &[Statement], marked: Option<(&Site, &Mark)>) -> Result<Vec<Record>> {
+        let site = marked.map(|(site, _)| site);
         let Some(before) = self.before.clone() else { return self.poll(stated) };
         if self.copy.is_none() {
             self.follow_move(site)?;
         }
         let mut new = self.poll(stated)?;
-        if let Some(site) = site {
+        if let Some((site, mark)) = marked {
             let scratch = self.context.folder.path.join(format!("queue-{}", self.job)).join("scratch");
-            self.with_queue(|queue| reverted::put_back(site, &before, queue, &scratch))?;
+            self.with_queue(|queue| reverted::put_back(site, mark, &before, queue, &scratch))?;
             new.extend(self.poll(stated)?);
         }
         if !self.with_queue(|queue| queue.has_all_of(&before)) {

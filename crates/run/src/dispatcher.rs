@@ -29,6 +29,7 @@ use crate::outbox::{Outbox, SEND_DELAY};
 use crate::pieces::{Known, Submission};
 use crate::progress::Progress;
 use crate::recover::{HEARTBEAT, has_work_in_checkout, relieve};
+use crate::site::listed;
 use crate::summary::Summary;
 use crate::symptoms::Symptoms;
 use crate::verdicts::stop;
@@ -48,7 +49,12 @@ pub fn run(
     let result = thread::scope(|scope| Dispatcher::start(scope, &context).dispatch());
     let result = result.and_then(|summary| {
         if let Some(sites) = context.sites.as_mut().filter(|_| summary.ending == Some(Ending::Finished)) {
-            sites.remove_worktrees()?;
+            let refuge = context.folder.path.join("ignored");
+            let saved = sites.remove_worktrees(&refuge)?;
+            if !saved.is_empty() {
+                let (files, refuge) = (listed(&saved), refuge.display());
+                context.warn(format!("git ignores {files}, so what workers wrote there is only in {refuge}"));
+            }
         }
         Ok(summary)
     });

@@ -57,6 +57,7 @@ impl End {
         }
         let (mut halt, error) = match self.reason.expect("a run ends for a reason") {
             Ok(halt) => (halt, None),
+            Err(RunError::Ended(halt)) => (*halt, None),
             Err(RunError::Interrupted) => (Ending::Interrupted.into(), None),
             Err(RunError::Broken { error, output }) => {
                 let output = output.map(|path| path.to_string_lossy().into());

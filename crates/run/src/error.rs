@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use unstall_events::Halt;
 use unstall_queue::QueueError;
 use unstall_tree::TreeError;
 
@@ -50,6 +51,9 @@ pub enum RunError {
         /// The file with the output that shows it.
         output: Option<PathBuf>,
     },
+    /// A cap or a person has ended a wait in the middle of a landing. A run turns this into its ending.
+    #[error("the run was ended")]
+    Ended(Box<Halt>),
     /// A signal came, or another task failed. A run turns this into its ending.
     #[error("the run was interrupted")]
     Interrupted,

@@ -44,6 +44,7 @@ mod shell;
 mod site;
 mod sites;
 mod snapshots;
+mod strays;
 mod summary;
 mod symptoms;
 mod timers;

@@ -37,6 +37,8 @@ pub struct Known {
     pub was_red: bool,
     /// Its attempt had no new task to mend them with, or an earlier one has left them as they were.
     pub is_still_red: bool,
+    /// The attempt before it had no new task either, so its claims have been searched for some that pass.
+    pub was_searched: bool,
 }
 
 impl Known {
@@ -48,6 +50,7 @@ impl Known {
         let Some(job) = &state.job else { return Ok(known) };
         known.is_still_red =
             job.assignment.purpose == Purpose::Mend || night.is_some_and(|it| it.checks.same_failures > 1);
+        known.was_searched = night.is_some_and(|it| it.checks.mending > 1);
         let start = state.latest.as_ref().map_or(Time::MAX, |latest| latest.attempt.start);
         for record in job.open.claims() {
             known.tries.extend(

@@ -3,14 +3,15 @@
 use std::path::Path;
 
 use unstall_queue::Queue;
+use unstall_tree::Mark;
 
 use crate::error::Result;
 use crate::site::Site;
 use crate::sites::write_file;
 
 /// Gives the queue the text that it had `before`, with the ticks that it has `now`, if a worker has taken it back to
-/// the committed one. Whenever more than ticks have changed, the earlier text goes under a ref.
-pub fn put_back(site: &Site, before: &Queue, now: &Queue, scratch: &Path) -> Result<()> {
+/// the one that was committed at `mark`. Whenever more than ticks have changed, the earlier text goes under a ref.
+pub fn put_back(site: &Site, mark: &Mark, before: &Queue, now: &Queue, scratch: &Path) -> Result<()> {
     let (old, new) = (before.bytes(), now.bytes());
     let is_tick = |(old, new): (&u8, &u8)| old == new || matches!((old, new), (b' ', b'x' | b'X'));
     let Some(file) = now.path().filter(|_| old.len() != new.len() || !old.iter().zip(new).all(is_tick))
@@ -28,7 +29,7 @@ pub fn put_back(site: &Site, before: &Queue, now: &Queue, scratch: &Path) -> Res
 
     let path = file.canonicalize().ok();
     let Some(committed) =
-        path.as_ref().and_then(|path| site.repo.committed(path.strip_prefix(&site.root).ok()?))
+        path.as_ref().and_then(|path| site.repo.committed(mark, path.strip_prefix(&site.root).ok()?))
     else {
         return Ok(());
     };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use minijinja::context;
 use unstall_agents::Statement;
-use unstall_events::{Kind, Outcome, Record, Review, Time, Wait};
+use unstall_events::{Ending, Halt, Kind, Outcome, Record, Review, Time, Wait};
 use unstall_queue::Editor;
 use unstall_resizer::Allowance;
 
@@ -20,8 +20,6 @@ use crate::prompt::{batch_json, render};
 use crate::trial::Trial;
 use crate::worker::{Conversation, clipped};
 
-/// A reviewer that is unavailable for longer gives no verdict, unless `--max-wait` says otherwise.
-const LONGEST_WAIT: Duration = Duration::from_hours(6);
 const POLL: Duration = Duration::from_millis(250);
 const REVIEW_PHASE: &str = "review";
 /// A reviewer can read the rest in the working tree.
@@ -65,6 +63,7 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
     let quiet = Link { is_in_attempt: false, ..trial.link.clone() };
     let (limits, mut waited) = (context.options.limits, Duration::ZERO);
     let (mut errors, mut next, mut resets_at) = (0, 0, None);
+    let mut halt = None;
     let report = loop {
         conversation.worker = &reviewers[next];
         let report = conversation.hold(context, &quiet, trial.output, &mut |_| Some(false))?;
@@ -83,14 +82,8 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
         errors += 1;
         let wait = limits.wait_after(errors, resets_at.map(|end| end.since(Time::now())));
         waited += wait;
-        let is_capped = context.ask(|projection| {
-            let lead = projection.worker_named(&context.options.worker)?;
-            Ok(lead.is_some_and(|lead| limits.reached(&lead.spent.going_on(), waited).is_some()))
-        })?;
-        if is_capped
-            || waited > limits.max_wait.unwrap_or(LONGEST_WAIT)
-            || !wait_for_provider(context, trial.link, wait)?
-        {
+        halt = wait_for_provider(context, trial.link, wait, waited)?;
+        if halt.is_some() {
             break report;
         }
     };
@@ -119,15 +112,11 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
         };
         undo().map_err(|cause| backlog.error(cause))?;
     }
-    match (report.outcome, report.fault) {
-        (Outcome::Interrupted, _) => return Err(RunError::Interrupted),
-        (Outcome::EnvironmentError, Some(fault)) => {
-            return Err(RunError::Broken {
-                error: format!("the reviewer cannot run: {}", fault.error()),
-                output: Some(trial.output.path().into()),
-            });
-        }
-        _ => {}
+    if let Some(halt) = halt {
+        return Err(RunError::Ended(halt.into()));
+    }
+    if report.outcome == Outcome::Interrupted {
+        return Err(RunError::Interrupted);
     }
     let verdict = |statement: &Statement| match statement {
         Statement::Done(words) => {
@@ -138,26 +127,44 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
         }
         _ => None,
     };
-    Ok(report.statements.iter().filter_map(verdict).collect())
+    let verdicts: Verdicts = report.statements.iter().filter_map(verdict).collect();
+    let error = report.fault.filter(|_| verdicts.is_empty()).map(|fault| fault.error().to_owned());
+    let has_failed_before = std::mem::replace(&mut trial.checks.reviewer_error, error.clone()).is_some();
+    match error.filter(|_| has_failed_before || report.outcome == Outcome::EnvironmentError) {
+        Some(error) => Err(RunError::Broken {
+            error: format!("the reviewer cannot run: {error}"),
+            output: Some(trial.output.path().into()),
+        }),
+        None => Ok(verdicts),
+    }
 }
 
-/// Waits, and says whether it did so to the end: a person may stop the run.
-fn wait_for_provider(context: &Context<'_>, link: &Link, wait: Duration) -> Result<bool> {
+/// Waits, unless a person stops the run or the review's waits in `all` reach a cap. Then it returns that ending.
+fn wait_for_provider(
+    context: &Context<'_>,
+    link: &Link,
+    wait: Duration,
+    all: Duration,
+) -> Result<Option<Halt>> {
+    let ending = || {
+        context.ask(|projection| {
+            let Some(lead) = projection.worker_named(&context.options.worker)? else { return Ok(None) };
+            let is_stopped = lead.night.as_ref().is_some_and(|night| night.is_told_to_stop);
+            let cap = context.options.limits.reached(&lead.spent.going_on(), all);
+            let capped = cap.map(|cap| Halt { cap: Some(cap), ..Ending::Cap.into() });
+            Ok(is_stopped.then(|| Ending::Stopped.into()).or(capped))
+        })
+    };
     let (until, reason) = (Time::now() + wait, Some("the reviewer's provider failed".into()));
-    link.note(link.is_in_attempt.then(|| link.event(Kind::ProviderWait { wait: Wait::For(wait), reason })));
-    while Time::now() < until {
+    let mut halt = ending()?;
+    let is_logged = link.is_in_attempt && halt.is_none();
+    link.note(is_logged.then(|| link.event(Kind::ProviderWait { wait: Wait::For(wait), reason })));
+    while halt.is_none() && Time::now() < until {
         if context.shell.interrupt.is_raised() {
             return Err(RunError::Interrupted);
         }
-        let is_stopped = context.ask(|projection| {
-            let night =
-                projection.worker_named(&context.options.worker)?.and_then(|lead| lead.night.as_ref());
-            Ok(night.is_some_and(|night| night.is_told_to_stop))
-        })?;
-        if is_stopped {
-            return Ok(false);
-        }
         std::thread::sleep(POLL);
+        halt = ending()?;
     }
-    Ok(true)
+    Ok(halt)
 }

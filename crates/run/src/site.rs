@@ -15,7 +15,10 @@ use crate::link::Link;
 /// A switch gives way to someone who is editing, and then starts again.
 const SWITCH_TRIES: usize = 20;
 /// Python writes one of these beside any module that it imports, so no first check can show them all.
-const BYTECODE: &str = "__pycache__/";
+pub const BYTECODE: &str = "__pycache__/";
+
+/// A message names so many files.
+const MOST_LISTED: usize = 5;
 
 /// One working tree, which several threads may use in turn.
 pub struct Site {
@@ -46,6 +49,12 @@ pub fn change_of(diff: &Diff) -> Result<Change> {
 
 pub fn diff_of(change: &Change) -> Diff {
     Diff { before: change.before.to_string(), after: change.after.to_string() }
+}
+
+/// Names some files for a person.
+pub fn listed(files: &[PathBuf]) -> String {
+    let named = Vec::from_iter(files.iter().take(MOST_LISTED).map(|file| file.to_string_lossy())).join(", ");
+    if files.len() > MOST_LISTED { format!("{named} and {} more", files.len() - MOST_LISTED) } else { named }
 }
 
 /// Returns the name of the ref that keeps a change in `folder`.

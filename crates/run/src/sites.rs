@@ -7,7 +7,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use unstall_tree::{ChangeKind, Repo, Snapshot, Tree};
+use unstall_tree::{Repo, Snapshot, Tree};
 
 use crate::error::{Result, RunError};
 use crate::failure::Command;
@@ -17,6 +17,7 @@ use crate::options::Options;
 use crate::output::Output;
 use crate::shell::{Call, Shell};
 use crate::site::{Site, change};
+use crate::strays::{receipt, strays};
 
 /// The working trees of a run in a git repository.
 pub struct Sites {
@@ -95,8 +96,7 @@ impl Sites {
         let site = Site::new(repo, tree, false, Vec::new(), &options.keep)?;
         site.leave_out(self.queue_file.as_ref().and_then(|file| site.counterpart(&self.checkout, file)))?;
         site.leave_out(read_list(&self.by_products).unwrap_or_default())?;
-        // This file says that the setup has passed, and lists what it added.
-        let receipt = path.with_extension("setup");
+        let receipt = receipt(&path);
         let added = match read_list(&receipt).filter(|_| !is_new) {
             Some(added) => added,
             None => {
@@ -112,10 +112,14 @@ impl Sites {
         Ok(slot.get_or_init(|| site))
     }
 
+    /// Returns the worktrees that are in use.
+    pub fn worktrees(&self) -> impl Iterator<Item = &Site> {
+        self.worktrees.iter().filter_map(OnceLock::get)
+    }
+
     /// Makes these files, from the root, no part of any change, in any tree and in later runs.
     pub fn add_by_products(&self, files: Vec<PathBuf>) -> Result<()> {
-        let mut sites = self.worktrees.iter().filter_map(OnceLock::get).chain([&self.checkout]);
-        sites.try_for_each(|site| site.leave_out(&files))?;
+        self.worktrees().chain([&self.checkout]).try_for_each(|site| site.leave_out(&files))?;
         write_list(&self.by_products, &[read_list(&self.by_products).unwrap_or_default(), files].concat())
     }
 
@@ -147,23 +151,30 @@ impl Sites {
                 output: Some(output.path().into()),
             });
         }
-        let paths = site.repo.paths(&change(&base, &site.snapshot()?))?;
-        Ok(paths.into_iter().filter(|it| it.kind == ChangeKind::Added).map(|it| it.path).collect())
+        Ok(site.repo.added(&change(&base, &site.snapshot()?))?)
     }
 
     /// Removes the worktrees of this run and of earlier ones, once all that is in them is under a ref.
-    pub fn remove_worktrees(&mut self) -> Result<()> {
+    ///
+    /// Files that git ignores may be secret, so those that workers made go to `refuge` instead. It returns them.
+    pub fn remove_worktrees(&mut self, refuge: &Path) -> Result<Vec<PathBuf>> {
+        let mut saved = Vec::new();
         self.worktrees.clear();
         let (repo, folders) =
             (&self.checkout.repo, fs::read_dir(&self.folder).into_iter().flatten().flatten());
         for path in folders.map(|entry| entry.path()).filter(|path| path.is_dir()) {
             let site = Site::new(repo, Tree::worktree(repo, &path)?.0, false, Vec::new(), &[])?;
             site.keep_snapshot(&site.snapshot()?)?;
+            for file in strays(&site, &self.checkout)? {
+                let copy = refuge.join(path.file_name().unwrap_or_default()).join(&file);
+                write_file(&copy, &fs::read(site.root.join(&file)).map_err(RunError::writing(&copy))?)?;
+                saved.extend((!saved.contains(&file)).then_some(file));
+            }
             site.into_tree().remove()?;
         }
         // Only receipts are left.
         let _ = fs::remove_dir_all(&self.folder);
-        Ok(())
+        Ok(saved)
     }
 
     /// Returns the `--keep` files of `site`, from its root, with their content.

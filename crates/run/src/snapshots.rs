@@ -11,7 +11,7 @@ use unstall_tree::{Change, Mark, PutBack, Snapshot};
 use crate::context::Context;
 use crate::error::Result;
 use crate::link::Link;
-use crate::site::{Site, change, change_of};
+use crate::site::{Site, change, change_of, listed};
 use crate::sites::{Sites, write_file};
 
 /// Ticks that follow each other within this, with no edit between, have appeared together.
@@ -23,7 +23,8 @@ pub struct Snapshots<'a> {
     sites: &'a Sites,
     link: &'a Link,
     landed: &'a [Change],
-    mark: Mark,
+    /// The branch, index and stash before the attempt.
+    pub mark: Mark,
     /// The tree without any change that is still to be judged.
     base: Snapshot,
     /// The tree before the attempt, and before its parked change came back.
@@ -37,11 +38,6 @@ pub struct Snapshots<'a> {
     /// The last change, while further ticks may still join it.
     latest: Option<(events::Change, Instant)>,
     kept_files: Vec<(PathBuf, Vec<u8>)>,
-}
-
-fn listed(paths: &[PathBuf]) -> Option<String> {
-    (!paths.is_empty())
-        .then(|| paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", "))
 }
 
 impl<'a> Snapshots<'a> {
@@ -130,9 +126,9 @@ impl<'a> Snapshots<'a> {
             PutBack::Mended(mended) => {
                 let by_hand =
                     self.site.lock().tree.edited_by_hand(&self.mark, &change(&now, &mended), self.landed)?;
-                (claim.put_back, now) = (listed(&by_hand), mended);
+                (claim.put_back, now) = ((!by_hand.is_empty()).then(|| listed(&by_hand)), mended);
             }
-            PutBack::Tangled(paths) => claim.undoes = listed(&paths),
+            PutBack::Tangled(paths) => claim.undoes = Some(listed(&paths)),
         }
         self.unmended = (now != real).then_some(real);
         let made = change(&self.last, &now);

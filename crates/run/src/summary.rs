@@ -57,6 +57,8 @@ pub struct Summary {
     pub check_error: Option<String>,
     /// The check has failed and then passed on one tree.
     pub is_flaky: bool,
+    /// The error of each fallback that the run had to do without.
+    pub broken_fallbacks: Vec<String>,
     /// How the agent is paid for, if its stream has told.
     pub billing: Option<String>,
     /// This and the rest are what counts against the caps.
@@ -219,6 +221,10 @@ impl Summary {
             check_passes: checks.passes.filter(|passes| !(*passes && has_open_work)),
             check_error: checks.failure.as_ref().and_then(|failure| Headline::of(failure).error),
             is_flaky: checks.is_flaky,
+            broken_fallbacks: (night.iter().flat_map(|night| &night.providers))
+                .filter(|provider| provider.is_broken)
+                .map(|provider| provider.error.clone().unwrap_or_default())
+                .collect(),
             billing: night.and_then(|night| night.billing.clone()),
             attempts: spent.attempts,
             cost_usd: spent.cost_usd,

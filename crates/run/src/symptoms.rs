@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use unstall_agents::{Agent, Denial, Statement};
+use unstall_diagnose::Budget;
 use unstall_events::{Event, Kind, NightEvent, Outcome, Purpose, Record};
 
 use crate::attempt::Attempted;
@@ -13,8 +14,8 @@ use crate::options::Options;
 pub struct Symptoms {
     /// A worker's program has been seen to exist.
     has_run: bool,
-    /// For each plain fallback whose last attempt failed with nothing done, the first task of that.
-    idle_failures: HashMap<u8, Record>,
+    /// For each fallback whose last attempt did nothing, the first task of that.
+    idle: HashMap<u8, Record>,
     /// Something has landed, so a worker has the tools for some tasks.
     has_landed: bool,
     /// The last attempt was denied a tool, and claimed nothing.
@@ -39,19 +40,7 @@ impl Symptoms {
         self.has_run |= !fault.is_some_and(|it| {
             matches!(it.diagnosis.exit_code, Some(126 | 127)) && it.diagnosis.blamed(programs).is_empty()
         });
-        // A plain command has no way to say that its login has lapsed, but it then fails at once at any task.
-        let (first, has_begun) = (&work.decision.selected[0], *has_claimed || *has_edited == Some(true));
-        let mut is_dead_fallback = false;
-        if fault.is_none() || has_begun {
-            self.idle_failures.remove(&work.fallback);
-        } else if work.fallback > 0 && worker.agent.is_none() && work.purpose != Purpose::LastTry {
-            is_dead_fallback =
-                self.idle_failures.insert(work.fallback, first.clone()).is_some_and(|it| it != *first);
-        }
-        if !self.has_run
-            || is_dead_fallback
-            || fault.is_some_and(|fault| fault.error().contains("No space left on device"))
-        {
+        if !self.has_run || fault.is_some_and(|fault| fault.error().contains("No space left on device")) {
             report.outcome = Outcome::EnvironmentError;
         }
 
@@ -78,7 +67,27 @@ impl Symptoms {
                 (report.message, report.statements) = (None, Vec::new());
             }
         }
-        report.outcome
+        self.judge_fallback(attempted);
+        attempted.report.outcome
+    }
+
+    /// Gives up on a fallback that does nothing at two tasks in a row, as with a mistyped option or a lapsed login.
+    ///
+    /// Nobody has seen it work in the evening, and the first worker will be back.
+    fn judge_fallback(&mut self, Attempted { work, report, has_claimed, has_edited, .. }: &mut Attempted) {
+        if work.fallback == 0 || work.purpose == Purpose::LastTry || !report.outcome.is_fair() {
+            return;
+        }
+        let asks = report.statements.iter().any(|statement| matches!(statement, Statement::Blocked(_)));
+        let first = &work.decision.selected[0];
+        if asks || *has_claimed || *has_edited == Some(true) {
+            self.idle.remove(&work.fallback);
+        } else if self.idle.insert(work.fallback, first.clone()).is_some_and(|earlier| earlier != *first) {
+            let printed = report.findings.as_ref().and_then(|it| it.diagnosis(Budget::DEFAULT).error);
+            let said =
+                report.fault.as_ref().map(|it| it.error().into()).or(report.message.clone()).or(printed);
+            report.blame_environment(said.unwrap_or_else(|| "it did nothing at two tasks in a row".into()));
+        }
     }
 }
 

@@ -59,7 +59,10 @@ impl Trial<'_> {
             site.leave_out_busy_files()?;
         }
         if self.outdates_builds {
-            site.lock().tree.outdate_builds(&change(shown, tree))?;
+            let now = site.snapshot()?;
+            site.keep_snapshot(&now)?;
+            let added = site.repo.added(&change(shown, &now))?;
+            site.lock().tree.outdate_builds(&change(shown, tree), &added)?;
         }
         site.switch(self.link, base, &change(shown, tree))?;
         *shown = tree.clone();

@@ -113,6 +113,7 @@ impl Verdicts<'_> {
                 diff: made.as_ref().map(diff_of),
                 cause,
                 charged,
+                awaits_code: self.awaits_code(parked)?,
                 suspects,
                 diagnosis,
             });
@@ -129,6 +130,7 @@ impl Verdicts<'_> {
                         diff: nothing.clone(),
                         cause: ParkCause::Unclaimed,
                         charged: false,
+                        awaits_code: false,
                         suspects: Vec::new(),
                         diagnosis: None,
                     });
@@ -163,6 +165,24 @@ impl Verdicts<'_> {
             events.extend(stop(link, &attempt.report, faults, blamed, self.output));
         }
         Ok(events)
+    }
+
+    /// Says whether a task that is about tests has written nothing else, and no worker has been asked to mend them.
+    fn awaits_code(&self, Parked { piece, cause, .. }: &Parked) -> Result<bool> {
+        let ([record], Some(trees), Some(change)) = (&piece.records[..], self.trees, piece.edits()) else {
+            return Ok(false);
+        };
+        let is_first =
+            self.submission.known.tries.get(record).is_some_and(|tries| match self.submission.attempt {
+                Some(_) => tries.verdict.is_none() && !piece.is_reworked,
+                None => tries.awaits_code,
+            });
+        let title = self.context.backlog().title(record).to_lowercase();
+        let is_test = title.split(|c: char| !c.is_alphabetic()).any(|word| matches!(word, "test" | "tests"));
+        Ok(is_first
+            && is_test
+            && matches!(cause, ParkCause::Broke | ParkCause::Follows)
+            && trees.site.repo.has_only_tests(change)?)
     }
 
     /// Returns the few of a shared change's records that its failure is about.

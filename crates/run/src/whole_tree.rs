@@ -5,7 +5,8 @@ use unstall_events::{Check, Diff, Event, Land, Occasion, Park, ParkCause, Record
 use crate::checks::Scope;
 use crate::error::{Result, RunError};
 use crate::failure::{Command, Fault};
-use crate::site::{change, change_of};
+use crate::site::{change, change_of, listed};
+use crate::strays::strays;
 use crate::trial::Trial;
 
 impl Trial<'_> {
@@ -89,15 +90,11 @@ impl Trial<'_> {
             .iter()
             .filter_map(|(record, diff)| Some((record.clone(), change_of(diff.as_ref()?).ok()?)));
         self.changes = changes.collect();
-        let twice = |trial: &mut Self, records: &[Record]| match trial.fault(None, records, false)? {
-            Some(_) => trial.fault(None, records, true),
-            None => Ok(None),
-        };
         let last =
             landed.last().map(|(record, _)| record.clone()).filter(|_| self.checks.scope == Scope::Shared);
-        let (whole, mut events) = (twice(self, last.as_slice())?, Vec::new());
+        let (mut whole, mut events) = (self.fails_twice(last.as_slice())?, Vec::new());
         for (record, _) in landed.iter().filter(|_| whole.is_none() && last.is_none()) {
-            let Some(fault) = twice(self, std::slice::from_ref(record))? else { continue };
+            let Some(fault) = self.fails_twice(std::slice::from_ref(record))? else { continue };
             let diagnosis = fault.stored(self.output.path());
             events.push(self.link.event(Park {
                 suspects: Vec::new(),
@@ -105,11 +102,53 @@ impl Trial<'_> {
                 diff: None,
                 cause: ParkCause::Regressed,
                 charged: false,
+                awaits_code: false,
                 diagnosis,
             }));
+        }
+        if let Some((record, _)) = landed.last().filter(|_| whole.is_none() && events.is_empty()) {
+            whole = self.fault_in_checkout(record)?;
         }
         let verdict = events.is_empty().then_some(whole.as_ref());
         events.push(self.verdict(Occasion::End, verdict));
         Ok(events)
+    }
+
+    fn fails_twice(&mut self, records: &[Record]) -> Result<Option<Fault>> {
+        match self.fault(None, records, false)? {
+            Some(_) => self.fault(None, records, true),
+            None => Ok(None),
+        }
+    }
+
+    /// Returns how the checkout fails the checks that a worktree has passed. Their ignored files differ.
+    fn fault_in_checkout(&mut self, record: &Record) -> Result<Option<Fault>> {
+        let context = self.context;
+        let Some(sites) = context.sites.as_ref().filter(|_| context.options.uses_worktrees()) else {
+            return Ok(None);
+        };
+        let worktree = self.trees.take();
+        let fault = self.fails_twice(std::slice::from_ref(record));
+        self.trees = worktree;
+        let error = match fault {
+            Ok(None) => return Ok(None),
+            Ok(Some(fault)) => fault.error().to_owned(),
+            Err(RunError::Broken { error, .. }) => error,
+            Err(error) => return Err(error),
+        };
+        if context.options.setup.is_some() {
+            context
+                .warn(format!("the check fails in the checkout, which may need your `--setup` too: {error}"));
+            return Ok(None);
+        }
+        let mut lacks = "what workers installed or wrote in files that git ignores".to_owned();
+        for site in sites.worktrees() {
+            let files = strays(site, &sites.checkout)?;
+            if !files.is_empty() {
+                lacks = format!("{} from {}, since git ignores that", listed(&files), site.root.display());
+            }
+        }
+        let error = format!("{error} (it passes in a worktree, but the checkout lacks {lacks})");
+        Ok(Some(Fault::stated(Command::SharedCheck, error, None)))
     }
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use crate::change::Change;
 use crate::error::Result;
 use crate::files;
+use crate::mark::Mark;
 use crate::repo::Repo;
 
 const REFS: &str = "refs/unstall/";
@@ -25,9 +26,9 @@ impl Repo {
         self.keep_commit(&format!("{folder}/{blob:.12}"), &self.commit_tree(&tree.parse()?, None, message)?)
     }
 
-    /// Returns what the checkout's HEAD has of `file`, a path from the root, as git would write it.
-    pub fn committed(&self, file: &std::path::Path) -> Option<Vec<u8>> {
-        let mut name = std::ffi::OsString::from("HEAD:");
+    /// Returns the content of `file`, from the root, in the commit that HEAD was at `mark`.
+    pub fn committed(&self, mark: &Mark, file: &std::path::Path) -> Option<Vec<u8>> {
+        let mut name = std::ffi::OsString::from(format!("{}:", mark.head.commit.as_ref()?));
         name.push(file);
         self.git().words("cat-file --filters").arg(name).bytes().ok()
     }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use crate::change::{Change, Delta, PathChange, Snapshot, Version};
+use crate::change::{Change, ChangeKind, Delta, PathChange, Snapshot, Version};
 use crate::error::{At, Result, TreeError};
 use crate::files;
 use crate::git::{self, Git};
@@ -127,6 +127,25 @@ impl Repo {
     /// Lists what `change` does to each path.
     pub fn paths(&self, change: &Change) -> Result<Vec<PathChange>> {
         Ok(self.diff_with_renames(&change.before, &change.after)?.into_iter().map(Into::into).collect())
+    }
+
+    /// Lists the files that `change` adds, but for those that it has only renamed.
+    pub fn added(&self, change: &Change) -> Result<Vec<PathBuf>> {
+        Ok(self
+            .paths(change)?
+            .into_iter()
+            .filter(|it| it.kind == ChangeKind::Added)
+            .map(|it| it.path)
+            .collect())
+    }
+
+    /// Lists the paths of `change`, each with whether git takes its content for binary.
+    pub fn binary_or_text(&self, change: &Change) -> Result<Vec<(PathBuf, bool)>> {
+        let counts =
+            self.git().words("diff-tree -r -z --numstat --no-renames").args([&change.before, &change.after]);
+        let read =
+            |line: &[u8]| Some((git::path(line.splitn(3, |byte| *byte == b'\t').nth(2)?), line[0] == b'-'));
+        Ok(git::fields(&counts.bytes()?).filter_map(read).collect())
     }
 
     /// Lists the paths of `change` that match a glob or lie at or under one of the absolute `files`.

@@ -11,9 +11,9 @@ use crate::tree::Tree;
 impl Tree {
     /// Prepares for `change`, which is about to be made to the working files.
     ///
-    /// For each file that it deletes, this deletes the newer ignored files of that name, which a build has made from
-    /// it. It also gives the files of its kind beside it the present time, so that `make` links again.
-    pub fn outdate_builds(&self, change: &Change) -> Result<()> {
+    /// For each file that it deletes, this deletes the newer files of that name that are ignored or among those that a
+    /// check has `added`, since a build has made them from it. It also gives the files of its kind beside it the present time, so that `make` links again.
+    pub fn outdate_builds(&self, change: &Change, added: &[PathBuf]) -> Result<()> {
         let modified =
             |path: &Path| self.root().join(path).symlink_metadata().and_then(|it| it.modified()).ok();
         let mut deleted = self.repo.diff(&change.before, &change.after)?;
@@ -26,7 +26,7 @@ impl Tree {
         let (ignored, sources) = (list("--ignored")?, list("--cached")?);
         for gone in deleted.iter().map(|delta| &delta.path) {
             let Some(written) = modified(gone) else { continue };
-            for made in ignored.iter().filter(|it| it.file_prefix() == gone.file_prefix()) {
+            for made in ignored.iter().chain(added).filter(|it| it.file_prefix() == gone.file_prefix()) {
                 if !self.left_out.has(made) && modified(made).is_some_and(|made| made >= written) {
                     fs::remove_file(self.root().join(made)).at(made)?;
                 }

@@ -125,9 +125,9 @@ impl Tree {
             return Ok(Vec::new());
         }
         // An ignored folder is searched only if a glob names it, since it may hold a whole build.
-        let list = |words| self.place.git().words("ls-files -z --exclude-standard").words(words).listed();
-        let mut paths = list("--cached --others")?;
-        for path in list("--others --ignored --directory")? {
+        let mut paths =
+            self.place.git().words("ls-files -z --exclude-standard --cached --others").listed()?;
+        for path in self.ignored()? {
             let named = |glob: &String| {
                 let glob = self.repo.prefix.join(glob.trim_start_matches("./").trim_start_matches('/'));
                 glob.starts_with(&path)
@@ -138,6 +138,18 @@ impl Tree {
         }
         paths.retain(|path| selection.has(path) && self.root().join(path).is_file());
         Ok(Vec::from_iter(BTreeSet::from_iter(paths)))
+    }
+
+    /// Lists the ignored files, and the folders that are ignored whole, from the root.
+    pub fn ignored(&self) -> Result<Vec<PathBuf>> {
+        self.place.git().words("ls-files -z --exclude-standard --others --ignored --directory").listed()
+    }
+
+    /// Lists the untracked files of this name that are not ignored, from the root.
+    pub fn untracked_named(&self, name: &str) -> Result<Vec<PathBuf>> {
+        let mut files = self.place.git().words("ls-files -z --exclude-standard --others").listed()?;
+        files.retain(|file| file.ends_with(name));
+        Ok(files)
     }
 
     /// Lists all that is at or under `path`, but for folders.

@@ -85,6 +85,8 @@ static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
     compile(r"(^|/)test([_-][^/]*|s?\.\w+)$|[._-](tests?|spec)\.\w+$|(^|/)tests?/[^/]*\.sh$")
 });
 
+const TEST_FOLDERS: [&str; 4] = ["test", "tests", "__tests__", "spec"];
+
 /// A pattern that is compiled when a file first needs it.
 struct Pattern(&'static str, OnceLock<Regex>);
 
@@ -145,6 +147,13 @@ impl<'a> Edit<'a> {
 }
 
 impl Repo {
+    /// Says whether every file of `change` is a test, or lies in a folder of tests.
+    pub fn has_only_tests(&self, change: &Change) -> Result<bool> {
+        let is_among_tests = |path: &Path| path.iter().any(|part| TEST_FOLDERS.iter().any(|it| part == *it));
+        let deltas = self.diff(&change.before, &change.after)?;
+        Ok(deltas.iter().all(|it| is_test_file(&it.path) || is_among_tests(&it.path)))
+    }
+
     /// Says how `change` deletes or skips a test, if it does. Tests that only move do not count.
     pub fn weakened_tests(&self, change: &Change) -> Result<Option<String>> {
         let mut deltas = self.diff_with_renames(&change.before, &change.after)?;

@@ -104,7 +104,7 @@ pub fn hint(args: HintArgs, log: &Unstall, context: &Context) -> anyhow::Result<
     let target = queues.find(&args.record)?;
     let hinted = give(log, &mut queues, &[&target], |records| Hint { records, text: text.clone() }.into())?;
     output::print(context.json, &json!({"hinted": hinted}), |out, _| {
-        writeln!(out, "The next attempt gets your hint: {}", target.title)?;
+        writeln!(out, "Any attempt that starts from now on gets your hint: {}", target.title)?;
         if target.is_finished {
             let retry = words::command("retry", &[&args.record], log, context);
             writeln!(out, "That task is finished. To have it done again: {retry}")?;

@@ -157,6 +157,9 @@ impl<'a> Screen<'a> {
                 "{WARN}The check is flaky:{WARN:#} it failed and then passed on the same tree."
             ));
         }
+        for error in &summary.broken_fallbacks {
+            self.say(&format!("{WARN}A fallback does not work:{WARN:#} {}", paragraph(error)));
+        }
         let waited = format!("The provider kept it waiting for {}.", words::length(summary.waited));
         let remarks = [
             (summary.waited.as_secs() >= 60).then_some(waited),

@@ -22,6 +22,8 @@ use crate::cli::plan::read_queue;
 use crate::cli::values::Span;
 use crate::{Batch, Unstall, Worker};
 
+/// Common agent loops have their agent add to this file after each task, which would make every change need the last.
+const NOTES: &str = "progress.txt";
 const DEFAULT_OUTPUT_MIB: u8 = 16;
 const MAX_TEMPLATE_BYTES: usize = 64 << 20;
 
@@ -79,6 +81,11 @@ fn prepare(
     let or = |span: Option<Span>, minutes| span.map_or(Duration::from_mins(minutes), |span| span.0);
     let worker = WorkerCommand { agent: settings.agent, command: settings.command };
     let other = |OtherWorker { agent, command }| WorkerCommand { agent, command };
+    let template = settings.prompt.as_deref().map(read_template).transpose()?;
+    let mut keep = settings.keep;
+    if directory.join(NOTES).is_file() || template.as_ref().is_some_and(|text| text.contains(NOTES)) {
+        keep.push(format!("./{NOTES}"));
+    }
     let options = Options {
         worker: name,
         reviewer: match settings.review {
@@ -95,7 +102,7 @@ fn prepare(
             idle: or(settings.idle_timeout, 10),
             tool: or(settings.tool_timeout, 30),
         },
-        template: settings.prompt.as_deref().map(read_template).transpose()?,
+        template,
         check: settings.check.map(|script| script.0),
         build: settings.build.map(|script| script.0),
         setup: settings.setup.map(|script| script.0),
@@ -112,7 +119,7 @@ fn prepare(
             .ancestors()
             .map(|folder| folder.join("unstall.toml"))
             .find(|file| file.is_file()),
-        keep: settings.keep,
+        keep,
         max_output_bytes: usize::from(settings.max_output.map_or(DEFAULT_OUTPUT_MIB, Into::into)) << 20,
         directory,
         worktrees_folder: unstall_store::cache_folder().join("unstall/worktrees"),

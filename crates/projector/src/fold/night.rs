@@ -207,7 +207,7 @@ impl<O: Observer> Folding<'_, O> {
             if tries.verdict.is_some_and(|(cause, _)| cause == ParkCause::Follows) {
                 tries.parked_by = 0;
             }
-            (tries.aside, tries.charges, tries.regressions) = (None, 0, 0);
+            (tries.aside, tries.charges, tries.regressions, tries.awaits_code) = (None, 0, 0, false);
             (tries.is_unconfirmed, tries.repeats_failure, tries.fingerprint) = (false, false, None);
         }
         Ok(())

@@ -169,7 +169,7 @@ impl<O: Observer> Folding<'_, O> {
             provider.error = details.and_then(|details| details.message.clone());
             night.refused = alone.filter(|_| resets_at.is_none());
         } else if outcome == Some(Outcome::EnvironmentError) && fallback > 0 {
-            provider.is_broken = true;
+            (provider.is_broken, provider.error) = (true, diagnosis.and_then(|it| Headline::of(it).error));
         } else if outcome == Some(Outcome::EnvironmentError) {
             night.broken = Some(diagnosis.cloned());
         } else if is_fair && purpose != Purpose::Verify {

@@ -57,7 +57,7 @@ impl<O: Observer> Folding<'_, O> {
                 (task.landed, task.parked) = (diff.clone(), None);
             }
             let tries = &mut task.tries;
-            (tries.verdict, tries.owns_parked, tries.shared) = (None, false, None);
+            (tries.verdict, tries.owns_parked, tries.awaits_code, tries.shared) = (None, false, false, None);
             match land.proof {
                 Proof::Done => {}
                 Proof::Progress => (tries.charges, tries.failure) = (0, None),
@@ -92,6 +92,8 @@ impl<O: Observer> Folding<'_, O> {
         let has_ticks = self.night()?.start.as_ref().is_none_or(|start| start.has_ticks);
         let (size, diff) = (park.records.len() as u32, park.diff.clone().filter(|it| it.before != it.after));
         let has_failed = matches!(park.cause, ParkCause::Broke | ParkCause::Failed | ParkCause::Rejected);
+        let job = self.state.workers.get(self.worker)?.job.as_ref();
+        let is_fallback = job.is_some_and(|job| job.assignment.fallback > 0);
         let (parked_by, suspects) = (self.number, self.ids(&park.suspects)?);
         for id in self.judged(&park.records)? {
             let record = self.state.records.get_mut(id)?;
@@ -109,7 +111,15 @@ impl<O: Observer> Folding<'_, O> {
             let tries = &mut task.tries;
             tries.is_judged |= has_ticks && park.diff.is_some();
             (tries.verdict, tries.parked_by) = (Some((park.cause, park.charged)), parked_by);
-            tries.failure = park.diagnosis.clone().or(tries.failure.take());
+            tries.awaits_code = park.awaits_code;
+            // A fallback that did nothing has said nothing of the record.
+            if !(is_fallback
+                && park.cause == ParkCause::Unclaimed
+                && diff.is_none()
+                && tries.failure.is_some())
+            {
+                tries.failure = park.diagnosis.clone().or(tries.failure.take());
+            }
             tries.owns_parked =
                 diff.is_some() && size == 1 && !is_reworked && park.cause != ParkCause::Forbidden;
             tries.conflicts = tries.conflicts.saturating_add((park.cause == ParkCause::Conflict).into());

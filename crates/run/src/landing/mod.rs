@@ -105,7 +105,7 @@ impl Landing<'_, '_> {
         let (done, unreviewed) = self
             .claims(&passing)
             .partition(|record| self.reviews.as_ref().is_none_or(|it| it.contains_key(record)));
-        let reason = Some("the reviewer gave no verdict".into());
+        let reason = Some(self.trial.checks.no_verdict());
         let lands = [
             Land { records: done, ..Land::default() },
             Land { records: unreviewed, proof: Proof::Doubtful, reason, ..Land::default() },

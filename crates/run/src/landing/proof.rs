@@ -7,7 +7,7 @@ use unstall_tree::{Change, Snapshot};
 use crate::checks::Scope;
 use crate::error::Result;
 use crate::pieces::Piece;
-use crate::shares::left_out;
+use crate::shares::{is_left_over, left_out};
 use crate::site::{change, diff_of};
 
 impl Landing<'_, '_> {
@@ -36,7 +36,20 @@ impl Landing<'_, '_> {
         };
         let is_agent = context.options.workers.iter().any(|worker| worker.agent.is_some());
         let needs_change = context.has_ticks && (self.trial.checks.scope == Scope::Shared || is_agent);
-        let has_change = !(step.is_empty() || needs_change && is_undone()?);
+        let has_edits = !(step.is_empty() || needs_change && is_undone()?);
+        let is_left_over = || {
+            let backlog = context.backlog();
+            let texts = piece
+                .records
+                .iter()
+                .filter_map(|it| backlog.queue.get(it))
+                .flat_map(|it| [it.title, it.text]);
+            is_left_over(repo, step, &texts.collect::<Vec<_>>().join("\n"))
+        };
+        let has_change = has_edits && !(needs_change && is_left_over()?);
+        if has_edits && !has_change {
+            land.left_out.clone_from(&land.records);
+        }
         let tries: Vec<_> = piece
             .records
             .iter()
@@ -50,7 +63,7 @@ impl Landing<'_, '_> {
             let reason = format!("it took your uncommitted edit out of {files}, and that has been put back");
             (land.proof, land.reason) = (Proof::Doubtful, Some(reason));
         } else if !land.records.iter().all(is_reviewed) {
-            (land.proof, land.reason) = (Proof::Doubtful, Some("the reviewer gave no verdict".into()));
+            (land.proof, land.reason) = (Proof::Doubtful, Some(self.trial.checks.no_verdict()));
         } else if piece.is_reworked || needs_change && !(has_change && piece.records.len() == 1) {
             // After a crash, a change that no snapshot had seen is the user's, so its lack shows nothing.
             if has_change {
@@ -68,7 +81,7 @@ impl Landing<'_, '_> {
                     (Proof::Doubtful, Some(format!("ticked twice with no change{said}")));
             }
         }
-        land.diff = land.diff.filter(|_: &Diff| has_change);
+        land.diff = land.diff.filter(|_: &Diff| has_edits);
         Ok((land, failed))
     }
 

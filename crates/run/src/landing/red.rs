@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use unstall_events::Record;
-use unstall_tree::{ChangeKind, Snapshot};
+use unstall_tree::Snapshot;
 
 use super::sorting::Landing;
 use crate::checks::Scope;
 use crate::error::Result;
 use crate::failure::Fault;
+use crate::pieces::Submission;
 use crate::search::{Found, Trials, search};
 use crate::site::change;
 use crate::trial::no_task;
@@ -33,7 +34,11 @@ impl Landing<'_, '_> {
             found = self.sort_from_base(pieces, was_red)?;
         }
         let Found::Red(fault) = &found else { return Ok(found) };
-        let is_due = self.submissions.iter().any(|it| it.known.is_still_red)
+        let is_as_before = |it: &Submission| {
+            it.known.was_searched
+                && it.attempt.as_ref().is_some_and(|attempt| attempt.has_edited == Some(false))
+        };
+        let is_due = self.submissions.iter().any(|it| it.known.is_still_red && !is_as_before(it))
             || was_red && self.is_in_new_file(fault, pieces)?;
         let starts = (2..pieces.len()).rev().map(|end| &pieces[..end]).chain(pieces.chunks(1).rev());
         for start in starts.filter(|_| is_due && pieces.len() > 1) {
@@ -61,10 +66,8 @@ impl Landing<'_, '_> {
     fn is_in_new_file(&mut self, fault: &Fault, pieces: &[usize]) -> Result<bool> {
         let Some(location) = &fault.diagnosis.location else { return Ok(false) };
         let (file, whole) = (Path::new(&location.file), self.stacked(pieces)?);
-        let paths = self.site().repo.paths(&change(&self.base(), &whole))?;
-        Ok(paths
-            .iter()
-            .any(|it| it.kind == ChangeKind::Added && (file.ends_with(&it.path) || it.path.ends_with(file))))
+        let added = self.site().repo.added(&change(&self.base(), &whole))?;
+        Ok(added.iter().any(|it| file.ends_with(it) || it.ends_with(file)))
     }
 
     fn sort_from_base(&mut self, pieces: &[usize], was_red: bool) -> Result<Found<Snapshot, Fault>> {

@@ -173,13 +173,8 @@ impl<'b> Landing<'_, 'b> {
             None if follows => ParkCause::Follows,
             None => ParkCause::Conflict,
         };
-        let conflict = || {
-            Fault::stated(
-                Command::Worker,
-                "the change conflicts with edits that reached the checkout first".into(),
-                None,
-            )
-        };
+        let conflict =
+            || Fault::stated(Command::Worker, "the change conflicts with the tree as it is now".into(), None);
         self.park(place, cause, fault.or_else(|| (cause == ParkCause::Conflict).then(conflict)));
     }
 

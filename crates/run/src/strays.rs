@@ -1,0 +1,39 @@
+//! Finds the files that workers made in a worktree and that git ignores, so that no landing brought them along.
+//!
+//! A pattern such as `lib/` or `.env*` also catches source files.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::by_products::CACHE_TAG;
+use crate::error::Result;
+use crate::site::{BYTECODE, Site};
+
+/// An ignored folder with more entries than this is a build or a library's install.
+const MOST_ENTRIES: usize = 200;
+
+/// Returns the ignored files of `worktree` that `checkout` lacks, from the root, but for those of its `--setup`.
+pub fn strays(worktree: &Site, checkout: &Site) -> Result<Vec<PathBuf>> {
+    let time = |file: &Path| file.symlink_metadata().and_then(|it| it.modified()).ok();
+    let set_up_at = time(&receipt(&worktree.root)).unwrap_or(SystemTime::UNIX_EPOCH);
+    let (ignored, mut strays) = (worktree.lock().tree.ignored()?, Vec::new());
+    for entry in ignored {
+        let mut walk = ignore::WalkBuilder::new(worktree.root.join(entry));
+        let walk = walk.standard_filters(false).build().flatten().take(MOST_ENTRIES + 1);
+        let found: Vec<_> = walk.map(ignore::DirEntry::into_path).collect();
+        if found.len() <= MOST_ENTRIES && !found.iter().any(|it| it.ends_with(CACHE_TAG)) {
+            let made = found.iter().filter(|it| it.is_file() && time(it) > Some(set_up_at));
+            let made = made.filter(|it| !it.parent().is_some_and(|folder| folder.ends_with(BYTECODE)));
+            strays.extend(made.filter_map(|it| it.strip_prefix(&worktree.root).ok()).map(PathBuf::from));
+        }
+    }
+    strays.retain(|file| time(&checkout.root.join(file)).is_none());
+    strays.sort();
+    strays.dedup();
+    Ok(strays)
+}
+
+/// Returns the file which says that the setup of the worktree at `root` has passed, and lists what it added.
+pub fn receipt(root: &Path) -> PathBuf {
+    root.with_extension("setup")
+}
