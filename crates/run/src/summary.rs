@@ -10,7 +10,7 @@ use unstall_projector::{Headline, Night, Projection, Stale, Version};
 use unstall_queue::{LeftOut, Queue, QueueError};
 use unstall_resizer::{QueueEntry, Rules, Survey};
 
-use crate::failure::Failure;
+use crate::failure::{Command, Failure};
 
 /// Where a queue stands, and how its last run ended.
 #[derive(Clone, Debug, Serialize)]
@@ -147,6 +147,9 @@ impl Unfinished {
             (stored.and_then(Failure::read), stored.map(Headline::of).unwrap_or_default());
         let error =
             failure.as_ref().and_then(|failure| failure.error_of(record)).map(Into::into).or(headline.error);
+        // A rejected change passes its tests, so the words alone would puzzle.
+        let is_rejected = failure.as_ref().is_some_and(|failure| failure.step == Command::Review);
+        let error = error.map(|words| if is_rejected { format!("the reviewer says: {words}") } else { words });
         unfinished.location = failure
             .and_then(|it| it.diagnosis.location)
             .filter(|_| tries.aside.is_none())
