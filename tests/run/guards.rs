@@ -291,3 +291,30 @@ fn while_two_runs_share_one_tree_neither_parks_anything() {
 fn with_one_job_the_run_says_that_the_checkout_is_the_workers() {
     Stage::repository(1, DILIGENT).run("", 0).says("--worktree");
 }
+
+#[test]
+fn the_checkout_stays_on_a_new_branch_that_the_prompt_names() {
+    let worker = "git checkout -q night/work || git checkout -qb night/work; botching r2; commit src";
+    let stage = Stage::repository(3, worker);
+    stage.write("prompt.md", "Work on the branch night/work.");
+    stage.commit();
+    let start = stage.sh("git rev-parse main");
+
+    stage.run("--prompt prompt.md --batch 1", 3);
+
+    assert_eq!(
+        (stage.sh("git branch --show-current"), stage.sh("git rev-parse main")),
+        ("night/work".into(), start)
+    );
+    assert_eq!(stage.sh("git ls-tree --name-only HEAD src/ | xargs"), "src/r1 src/r3");
+}
+
+#[test]
+fn a_hard_reset_loses_no_line_of_a_kept_file() {
+    let stage = Stage::repository(1, "git reset -q --hard; echo new >> progress.txt; finish r1");
+    stage.write("progress.txt", "old\n");
+    stage.commit();
+    stage.write("progress.txt", "old\nmine\n");
+    stage.run("", 0);
+    assert_eq!(stage.read("progress.txt"), "old\nmine\nnew\n");
+}

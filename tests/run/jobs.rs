@@ -298,6 +298,7 @@ fn a_checkout_that_fails_for_want_of_an_ignored_file_is_not_finished() {
 
     assert!(night["error"].as_str().unwrap().contains("lacks src/lib from"), "{night}");
     assert_eq!(night["checkPasses"], false);
+    assert!(stage.run("--worktree --setup true", 0)["checkError"].as_str().unwrap().contains("needs lib"));
 }
 
 #[test]

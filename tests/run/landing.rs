@@ -267,8 +267,10 @@ fn half_written_work_is_parked_though_its_run_was_interrupted() {
 
 /// A plan whose first task is a test that passes once the `last` task is done.
 fn test_first(last: &str) -> Stage {
-    let plan = "- [ ] T001 Write tests\n- [ ] T002 a (depends on T001)\n- [ ] T003 b\n";
-    let work = format!("case $id in T001) write test_a.py 'NEEDS {last}' ;; *) work $id ;; esac");
+    let plan = "- [ ] T001 Write tests\n- [ ] T002 a\n- [ ] T003 b\n";
+    let work = format!(
+        "test $id = T001 || test -e src/test_a.py || exit; case $id in T001) write test_a.py 'NEEDS {last}' ;; *) work $id ;; esac"
+    );
     let worker = format!(r#"id=${{batch%% *}}; {work}; edit "s/\[ \] $id/[x] $id/" TODO.md"#);
     Stage::with_queue("TODO.md", plan, &worker).in_git()
 }
@@ -278,6 +280,7 @@ fn a_test_written_first_lands_after_the_code_of_later_batches_with_no_further_at
     let stage = test_first("T003");
     stage.run("--batch 1", 0);
     assert_eq!((stage.batches().len(), stage.written().as_str()), (3, "T002 T003 test_a.py"));
+    stage.assert_told(3, "fail until their code exists: T001 Write tests.");
 }
 
 #[test]
@@ -285,7 +288,18 @@ fn a_test_that_no_later_task_makes_pass_gets_its_tries_after_them() {
     let stage = test_first("nothing");
     assert_eq!(stage.run("--batch 1", 3).records("stuck"), "T001 Write tests");
     assert_eq!(stage.tries("T001"), 3);
+    stage.assert_told(4, "the fault may lie in the code");
     stage.assert_green();
+}
+
+#[test]
+fn a_test_whose_code_is_botched_keeps_nothing_else_from_mending_a_red_check() {
+    let worker = "for r in $batch; do case $r in r1) rm -f src/old; write r1 'NEEDS r3' ;; r2) write r2 'NEEDS gone' ;; *) work $r ;; esac; tick $r; done";
+    let stage = Stage::repository(4, worker);
+    stage.write("src/old", "BAD\n");
+    stage.commit();
+    assert_eq!(stage.run("", 3).records("stuck"), "r2");
+    stage.assert_landed("r1 r3 r4");
 }
 
 #[test]
@@ -295,7 +309,7 @@ fn notes_and_built_files_alone_are_no_work_unless_the_task_names_them() {
         assert_eq!(stage.run("", 3).records("toConfirm"), "r1");
     }
     let worker = r#"echo more >> NOTES.md; edit "s/\[ \]/[x]/" TODO.md"#;
-    Stage::with_queue("TODO.md", "- [ ] Write the notes\n", worker).in_git().run("", 0);
+    Stage::with_queue("TODO.md", "- [ ] Add to NOTES.md\n", worker).in_git().run("", 0);
 }
 
 #[test]
@@ -309,4 +323,14 @@ fn a_progress_file_makes_no_change_need_a_parked_one() {
 
     stage.assert_landed("r2 r3");
     assert_eq!((stage.tries("r2"), stage.tries("r3")), (1, 1));
+}
+
+#[test]
+fn only_a_test_that_is_meant_to_fail_lets_through_what_depends_on_it() {
+    for (title, code) in [("Write failing tests", 0), ("Pin it with tests", 3)] {
+        let stage = test_first("T002");
+        stage.write("TODO.md", format!("- [ ] T001 {title}\n- [ ] T002 a (depends on T001)\n"));
+        stage.run("", code);
+        assert_eq!(stage.tries("T002"), usize::from(code == 0));
+    }
 }

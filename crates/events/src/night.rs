@@ -193,7 +193,7 @@ pub struct Check {
     /// They failed and then passed on one tree.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub is_flaky: bool,
-    /// Why they failed.
+    /// Why they failed. If they passed, it was in a worktree, and this is why the checkout fails.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diagnosis: Option<Json>,
 }

@@ -119,6 +119,8 @@ pub struct Checks {
     pub passes: Option<bool>,
     /// They fail with no change to blame, in this way.
     pub failure: Option<Json>,
+    /// They last passed in a worktree, and failed in this way in the checkout.
+    pub in_checkout: Option<Json>,
     /// The attempts in a row that left that failure as it was.
     pub same_failures: u32,
     /// The attempts in a row that were only to mend them.

@@ -66,6 +66,13 @@ impl Chooser<'_> {
             // What other jobs hold is half done, on average.
             most = most.min((survey.free.len() + survey.held / 2).div_ceil(self.team.width()));
         }
+        let mut choice = self.among_due(survey, most)?;
+        choice.iter_mut().try_for_each(|choice| self.bring_tests(choice, &survey.tests))?;
+        Ok(choice)
+    }
+
+    /// Chooses up to `most` records of the kind that is due.
+    fn among_due(&self, survey: &mut Survey<'_>, most: usize) -> Result<Option<Choice>, Stale> {
         match self.take_special(survey, most)? {
             Due::Now(choice) => {
                 let mut proposed = 0;

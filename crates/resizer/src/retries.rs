@@ -37,11 +37,10 @@ impl Chooser<'_> {
         }
         let (mut unconfirmed, mut refused, mut afresh, mut retries) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let mut tests = Vec::new();
         for free in std::mem::take(&mut survey.free) {
             match self.tries(&free)? {
                 Some(tries) if tries.refusals > 0 => refused.push((free, tries)),
-                Some(tries) if tries.awaits_code => tests.push(free),
+                Some(tries) if tries.awaits_code => survey.tests.push(free),
                 // A claim with no share in any change is most likely undone, and saves a start by joining a batch.
                 Some(tries) if tries.is_to_confirm() && (tries.has_share || tries.limit.is_some()) => {
                     unconfirmed.push((free, tries))
@@ -56,9 +55,6 @@ impl Chooser<'_> {
         if let Some(retry) = self.retry(&retries)? {
             return Ok(Due::Now(retry));
         }
-        if let Some(check) = self.check_again(&tests)? {
-            return Ok(Due::Now(check));
-        }
         if !unconfirmed.is_empty() {
             // A worker that does only its first record and ticks them all must get another first each time.
             unconfirmed.sort_by_key(|(_, tries)| tries.times_first);
@@ -66,7 +62,9 @@ impl Chooser<'_> {
             let reason = format!("{} with no change of their own", count(records.len(), "claim"));
             return Ok(Due::Now(choice(Purpose::Confirm, records, reason)));
         }
-        if let Some(test) = tests.first().filter(|_| survey.free.is_empty() && survey.held == 0) {
+        if let Some(test) =
+            survey.tests.first().filter(|_| survey.free.is_empty() && afresh.is_empty() && survey.held == 0)
+        {
             return Ok(Due::Now(alone(test, "since no later task has made its tests pass")));
         }
         // These have no change to get back, so they can share a start.
@@ -147,16 +145,15 @@ impl Chooser<'_> {
         })
     }
 
-    /// Chooses the tests that were written first, for the checks alone, if a later attempt has finished something.
-    fn check_again(&self, tests: &[Free<'_>]) -> Result<Option<Choice>, Stale> {
-        let attempts = self.team.jobs.iter().flatten().filter_map(|job| Some(job.latest.as_ref()?.begun_by));
-        let fruitful_by = attempts.filter(|begun_by| *begun_by < self.projection.last_finish_by()).max();
-        let mut reopened = Vec::new();
-        for free in tests {
-            let task = self.task(free.id)?.filter(|task| Some(task.tries.parked_by) < fruitful_by);
-            reopened.extend(task.and_then(|task| self.reopen(task, vec![free.entry.id.clone()])));
+    /// Opens again the claims of the tests that were written first, so that the worker of `choice` sees them and they
+    /// are judged with its work.
+    pub fn bring_tests(&self, choice: &mut Choice, tests: &[Free<'_>]) -> Result<(), Stale> {
+        let is_own_retry = tests.iter().any(|test| choice.proposal.records.contains(&test.entry.id));
+        for test in tests.iter().filter(|_| !is_own_retry && choice.purpose != Purpose::Rework) {
+            let change = self.task(test.id)?.and_then(|task| self.reopen(task, vec![test.entry.id.clone()]));
+            choice.reopened.extend(change);
         }
-        Ok((!reopened.is_empty()).then(|| Choice { reopened, ..choice(Purpose::Verify, Vec::new(), "") }))
+        Ok(())
     }
 
     /// Chooses a stuck record that has a chance which it has not had: another worker, another tree or another night.

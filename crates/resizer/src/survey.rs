@@ -27,6 +27,8 @@ pub(crate) struct Free<'q> {
 pub struct Survey<'q> {
     /// Ready records first, then in the queue's order.
     pub(crate) free: Vec<Free<'q>>,
+    /// The tests that wait for their code, once they have been taken out of `free`.
+    pub(crate) tests: Vec<Free<'q>>,
     /// How many records are finished.
     pub finished: usize,
     /// How many are not.
@@ -274,9 +276,9 @@ impl<'q> Survey<'q> {
             }
         }
         self.holds_serial |= hold.is_some() && is_serial(entry, Some(state));
-        // What mends a failing check or a test may depend on the claim that waits for it.
+        // What mends a failing check may depend on a claim that waits for it.
         aside == Some(AsideCause::ToConfirm)
-            || aside.is_none() && state.task().tries.awaits_code
+            || aside.is_none() && is_meant_to_fail(state)
             || self.is_red && hold == Some(Hold::Claim)
     }
 
@@ -334,6 +336,12 @@ impl<'q> Survey<'q> {
         self.free.truncate(if must_wait { 0 } else { alike });
         Ok(kind != Some(true))
     }
+}
+
+/// Says whether a test that waits for its code was asked to fail. Any other may be a safety net for what depends on it.
+fn is_meant_to_fail(state: &RecordState) -> bool {
+    let task = state.task();
+    task.tries.awaits_code && task.title.as_deref().unwrap_or(&state.name).to_lowercase().contains("fail")
 }
 
 fn is_serial(entry: &QueueEntry, state: Option<&RecordState>) -> bool {

@@ -59,14 +59,13 @@ pub fn hand_off(
     let tonight = night.iter().flat_map(|night| {
         night.landings.iter().filter(|it| it.landed_by > night.started_by || is_at_risk(it))
     });
+    let job_state = projection.worker_named(&link.worker)?.and_then(|it| it.job.as_ref());
+    let open = job_state.map(|it| it.open.clone()).unwrap_or_default();
     let attempt = Attempt {
         job,
         work: work.clone(),
-        briefing: Briefing::of(projection, context.options, work)?,
-        open: projection
-            .worker_named(&link.worker)?
-            .and_then(|it| Some(it.job.as_ref()?.open.clone()))
-            .unwrap_or_default(),
+        briefing: Briefing::of(projection, context.options, work, &open)?,
+        open,
         landed: tonight.filter_map(|landing| change_of(landing.diff.as_ref()?).ok()).collect(),
         prices: night.map(|night| night.prices.clone()).unwrap_or_default(),
         output,

@@ -19,6 +19,7 @@ mod error;
 mod failure;
 mod folder;
 mod handoff;
+mod kept;
 mod lander;
 mod landing;
 mod link;

@@ -2,6 +2,7 @@
 
 use unstall_events::{Event, Judged, Kind, Land, Outcome, Record, Start, Time};
 use unstall_process::Interrupt;
+use unstall_projector::OpenWork;
 use unstall_resizer::{Plan, Step, next};
 use unstall_store::Store;
 
@@ -59,7 +60,7 @@ pub fn preview(store: &Store, source: QueueSource, options: &Options) -> Result<
                 let resume = work.resume.as_ref().and_then(|usage| usage.conversation.as_deref());
                 command = options.workers[usize::from(work.fallback)].line(resume, work.allowance.cost_usd);
                 let file = backlog.queue.path().filter(|_| backlog.has_boxes());
-                prompt = Some(Briefing::of(projection, options, work)?.prompt(
+                prompt = Some(Briefing::of(projection, options, work, &OpenWork::default())?.prompt(
                     options,
                     &Protected::of(options),
                     &backlog,

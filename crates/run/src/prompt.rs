@@ -7,7 +7,7 @@ use minijinja::{Environment, Value, context};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use unstall_events::{Json, Record};
-use unstall_projector::{Projection, Stale};
+use unstall_projector::{OpenWork, Projection, Stale};
 use unstall_queue::{Item, Queue};
 use unstall_resizer::{Decision, Work};
 
@@ -37,17 +37,32 @@ pub struct Briefing {
     check_failure: Option<Json>,
     failures: Vec<Json>,
     was_parked: bool,
+    /// The batch is a test that was written first, and has waited for its code in vain.
+    awaited_code: bool,
+    /// The tests of that kind that are in the tree for this batch's sake.
+    tests: Vec<Record>,
     hints: Vec<(Record, String)>,
     notes: Vec<String>,
     landed: Vec<Record>,
 }
 
 impl Briefing {
-    pub fn of(projection: &Projection, options: &Options, work: &Work) -> Result<Self, Stale> {
+    /// Gathers it for `work`, which finds the `open` claims in its tree.
+    pub fn of(
+        projection: &Projection,
+        options: &Options,
+        work: &Work,
+        open: &OpenWork,
+    ) -> Result<Self, Stale> {
         let (mut briefing, mut is_judged) = (Self::default(), false);
+        for record in open.claims() {
+            let awaits_code = projection.record_named(record)?.is_some_and(|it| it.task().tries.awaits_code);
+            briefing.tests.extend(awaits_code.then(|| record.clone()));
+        }
         for record in &work.decision.selected {
             let Some(task) = projection.record_named(record)?.map(|state| state.task()) else { continue };
             briefing.hints.extend(task.hints.iter().map(|hint| (record.clone(), hint.clone())));
+            briefing.awaited_code |= task.tries.awaits_code;
             is_judged |= task.tries.is_judged;
             if let Some(failure) = task.tries.failure.as_ref().filter(|_| task.tries.is_judged) {
                 briefing.was_parked |= task.parked.is_some();
@@ -100,6 +115,8 @@ impl Briefing {
             failures => failures.map(|(command, text)| context! { command, text }).collect::<Vec<_>>(),
             is_restored,
             was_parked => self.was_parked,
+            awaited_code => self.awaited_code,
+            tests => self.tests.iter().map(|record| backlog.title(record).to_owned()).collect::<Vec<_>>(),
             hints => hints.collect::<Vec<_>>(),
             notes => self.notes.clone(),
             landed => landed.map(|record| backlog.title(record).to_owned()).collect::<Vec<_>>(),

@@ -1,8 +1,8 @@
 //! Says which of the claims around one change have a share in it.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
-use heck::ToSnakeCase;
 use unstall_events::Record;
 use unstall_tree::{Change, Repo};
 
@@ -10,7 +10,9 @@ use crate::error::Result;
 use crate::topics::Topics;
 
 /// Agents add to files of these names after any task, often after its tick.
-const NOTES: [&str; 6] = ["progress", "notes", "learnings", "changelog", "agents", "claude"];
+const NOTES: [&str; 3] = ["progress", "notes", "learnings"];
+/// A run of the tests builds files with these endings, or with none.
+const BUILT: [&str; 10] = ["o", "a", "so", "dylib", "out", "class", "pyc", "gcda", "gcno", "test"];
 
 /// Returns the tasks for which `change` adds a file of their name.
 pub fn with_new_file<'a>(repo: &Repo, change: &Change, topics: &'a Topics) -> Result<HashSet<&'a Record>> {
@@ -21,15 +23,21 @@ pub fn with_new_file<'a>(repo: &Repo, change: &Change, topics: &'a Topics) -> Re
         .collect())
 }
 
-/// Says whether all of `change` may be left over from other tasks: notes and built files that its `task` does not name.
-pub fn is_left_over(repo: &Repo, change: &Change, task: &str) -> Result<bool> {
-    let words = |text: &str| format!("_{}_", text.to_snake_case());
-    let task = words(task);
-    Ok(repo.binary_or_text(change)?.iter().all(|(file, is_binary)| {
-        let name = file.file_prefix().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is_prose = file.extension().is_none_or(|ending| ending == "md" || ending == "txt");
-        (*is_binary || is_prose && NOTES.contains(&name.as_str())) && !task.contains(&words(&name))
-    }))
+/// Returns the files of `change` if they may all be left over from other tasks: notes and built files that its `task`
+/// does not name.
+pub fn leftovers(repo: &Repo, change: &Change, task: &str) -> Result<Option<Vec<PathBuf>>> {
+    let (files, task) = (repo.binary_or_text(change)?, task.to_lowercase());
+    let is_left_over = |(file, is_binary): &(PathBuf, bool)| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        match name.rsplit_once('.') {
+            Some((stem, "md" | "txt")) => NOTES.contains(&stem) && !task.contains(&name),
+            // A compiler lists what an object depends on in such a file.
+            Some((_, "d")) => files.iter().any(|(other, _)| *other == file.with_extension("o")),
+            Some((_, ending)) => *is_binary && BUILT.contains(&ending) && !task.contains(&name),
+            None => *is_binary,
+        }
+    };
+    Ok(files.iter().all(is_left_over).then(|| files.iter().map(|(file, _)| file.clone()).collect()))
 }
 
 /// Returns those of `records` that `change` plainly does nothing for: it has a new file for half of them, every file

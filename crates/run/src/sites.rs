@@ -176,19 +176,6 @@ impl Sites {
         let _ = fs::remove_dir_all(&self.folder);
         Ok(saved)
     }
-
-    /// Returns the `--keep` files of `site`, from its root, with their content.
-    pub fn kept_files(site: &Site, options: &Options) -> Result<Vec<(PathBuf, Vec<u8>)>> {
-        if options.keep.is_empty() {
-            return Ok(Vec::new());
-        }
-        let files = site.lock().tree.files_matching(&options.keep)?;
-        Ok(files
-            .into_iter()
-            .filter_map(|file| Some((fs::read(site.root.join(&file)).ok()?, file)))
-            .map(|(bytes, file)| (file, bytes))
-            .collect())
-    }
 }
 
 fn read_list(file: &Path) -> Option<Vec<PathBuf>> {

@@ -1,6 +1,5 @@
 //! Prepares an attempt's tree, and cuts the worker's edits into one change a claim.
 
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use unstall_events::{self as events, Switch};
@@ -10,9 +9,10 @@ use unstall_tree::{Change, Mark, PutBack, Snapshot};
 
 use crate::context::Context;
 use crate::error::Result;
+use crate::kept::KeptFiles;
 use crate::link::Link;
 use crate::site::{Site, change, change_of, listed};
-use crate::sites::{Sites, write_file};
+use crate::sites::Sites;
 
 /// Ticks that follow each other within this, with no edit between, have appeared together.
 pub const TOGETHER: Duration = Duration::from_millis(80);
@@ -37,7 +37,7 @@ pub struct Snapshots<'a> {
     unmended: Option<Snapshot>,
     /// The last change, while further ticks may still join it.
     latest: Option<(events::Change, Instant)>,
-    kept_files: Vec<(PathBuf, Vec<u8>)>,
+    kept_files: KeptFiles,
 }
 
 impl<'a> Snapshots<'a> {
@@ -77,10 +77,10 @@ impl<'a> Snapshots<'a> {
         } else {
             site.switch(link, &base, &change(&now, &found))?;
         }
-        let kept_files = Sites::kept_files(&sites.checkout, context.options)?;
+        let kept_files = KeptFiles::of(&sites.checkout, context.options)?;
         if !site.is_checkout {
             site.lock().tree.follow(repo)?;
-            kept_files.iter().try_for_each(|(file, bytes)| write_file(&site.root.join(file), bytes))?;
+            kept_files.copy_to(site)?;
         }
         let (mark, last) = (site.lock().tree.mark()?, before.clone());
         Ok(Self {
@@ -174,33 +174,38 @@ impl<'a> Snapshots<'a> {
     }
 
     /// Puts back what the worker undid, and takes its `--keep` files to the checkout.
-    pub fn finish(self, context: &Context<'_>) -> Result<Mark> {
+    pub fn finish(mut self, context: &Context<'_>) -> Result<Mark> {
         let (site, checkout) = (self.site, &self.sites.checkout);
         if let Some(unmended) = &self.unmended {
             context.warn("the worker undid work that was not its own, and that has been put back");
             site.switch(self.link, &self.base, &change(unmended, &self.last))?;
         }
+        if site.is_checkout {
+            self.follow_branch(context)?;
+        }
         // A worktree shares the user's stash.
         site.lock().tree.go_back(&self.mark, true)?;
-        if site.is_checkout {
-            let gone = self.kept_files.iter().filter(|(file, _)| !site.root.join(file).exists());
-            gone.into_iter().try_for_each(|(file, bytes)| write_file(&site.root.join(file), bytes))?;
-            return Ok(self.mark);
-        }
-        let written = Sites::kept_files(site, context.options)?;
-        // The lock keeps two jobs from merging into one file at once.
-        let _checkout = checkout.lock();
-        for (file, theirs) in written {
-            let given =
-                self.kept_files.iter().find(|(kept, _)| *kept == file).map_or(&[][..], |(_, bytes)| bytes);
-            if theirs != given {
-                let path = checkout.root.join(file);
-                write_file(
-                    &path,
-                    &site.repo.union(given, &std::fs::read(&path).unwrap_or_default(), &theirs)?,
-                )?;
-            }
+        match site.is_checkout {
+            true => self.kept_files.put_back(context, site, &self.mark)?,
+            false => self.kept_files.carry_over(context, site, checkout)?,
         }
         Ok(self.mark)
+    }
+
+    /// Lets the checkout stay on a branch that the worker has made, if the prompt or the queue names that.
+    fn follow_branch(&mut self, context: &Context<'_>) -> Result<()> {
+        let queue = context.backlog().queue.clone();
+        let is_named = |name: &str| {
+            let in_prompt = context.options.template.as_ref().is_some_and(|text| text.contains(name));
+            in_prompt || String::from_utf8_lossy(queue.bytes()).contains(name)
+        };
+        match self.site.lock().tree.switched_to(&mut self.mark, is_named)? {
+            Some((name, true)) => context.note(format!("the checkout is on the branch {name} from now on")),
+            Some((name, false)) => context.warn(format!(
+                "the worker switched to the branch {name}; the checkout is back on yours, with the worker's commits"
+            )),
+            None => {}
+        }
+        Ok(())
     }
 }

@@ -27,7 +27,10 @@ pub fn strays(worktree: &Site, checkout: &Site) -> Result<Vec<PathBuf>> {
             strays.extend(made.filter_map(|it| it.strip_prefix(&worktree.root).ok()).map(PathBuf::from));
         }
     }
-    strays.retain(|file| time(&checkout.root.join(file)).is_none());
+    // Other files that the checkout has too are mostly built, but a setup copies its settings.
+    let is_settings =
+        |file: &PathBuf| file.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b".env"));
+    strays.retain(|file| is_settings(file) || time(&checkout.root.join(file)).is_none());
     strays.sort();
     strays.dedup();
     Ok(strays)

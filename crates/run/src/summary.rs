@@ -53,7 +53,7 @@ pub struct Summary {
     pub vanished: Vec<Record>,
     /// The last verdict on the whole tree. A pass does not count while the checkout has work that is unchecked.
     pub check_passes: Option<bool>,
-    /// Why that failed.
+    /// Why that failed, or why the checkout fails though a worktree passes.
     pub check_error: Option<String>,
     /// The check has failed and then passed on one tree.
     pub is_flaky: bool,
@@ -149,7 +149,8 @@ impl Unfinished {
             failure.as_ref().and_then(|failure| failure.error_of(record)).map(Into::into).or(headline.error);
         // A rejected change passes its tests, so the words alone would puzzle.
         let is_rejected = failure.as_ref().is_some_and(|failure| failure.step == Command::Review);
-        let error = error.map(|words| if is_rejected { format!("the reviewer says: {words}") } else { words });
+        let error =
+            error.map(|words| if is_rejected { format!("the reviewer says: {words}") } else { words });
         unfinished.location = failure
             .and_then(|it| it.diagnosis.location)
             .filter(|_| tries.aside.is_none())
@@ -222,7 +223,11 @@ impl Summary {
             left_out: queue.left_out().into(),
             vanished: vanished.filter(|record| queue.get(record).is_none()).cloned().collect(),
             check_passes: checks.passes.filter(|passes| !(*passes && has_open_work)),
-            check_error: checks.failure.as_ref().and_then(|failure| Headline::of(failure).error),
+            check_error: checks
+                .failure
+                .as_ref()
+                .or(checks.in_checkout.as_ref())
+                .and_then(|failure| Headline::of(failure).error),
             is_flaky: checks.is_flaky,
             broken_fallbacks: (night.iter().flat_map(|night| &night.providers))
                 .filter(|provider| provider.is_broken)

@@ -14,7 +14,7 @@ use crate::options::Options;
 pub struct Symptoms {
     /// A worker's program has been seen to exist.
     has_run: bool,
-    /// For each fallback whose last attempt did nothing, the first task of that.
+    /// For each fallback whose last attempt claimed nothing, the first task of that.
     idle: HashMap<u8, Record>,
     /// Something has landed, so a worker has the tools for some tasks.
     has_landed: bool,
@@ -71,22 +71,24 @@ impl Symptoms {
         attempted.report.outcome
     }
 
-    /// Gives up on a fallback that does nothing at two tasks in a row, as with a mistyped option or a lapsed login.
+    /// Gives up on a fallback that claims nothing at two tasks in a row, as with a mistyped option or a lapsed login.
     ///
     /// Nobody has seen it work in the evening, and the first worker will be back.
-    fn judge_fallback(&mut self, Attempted { work, report, has_claimed, has_edited, .. }: &mut Attempted) {
+    fn judge_fallback(&mut self, Attempted { work, report, has_claimed, .. }: &mut Attempted) {
         if work.fallback == 0 || work.purpose == Purpose::LastTry || !report.outcome.is_fair() {
             return;
         }
         let asks = report.statements.iter().any(|statement| matches!(statement, Statement::Blocked(_)));
         let first = &work.decision.selected[0];
-        if asks || *has_claimed || *has_edited == Some(true) {
+        if asks || *has_claimed || report.outcome == Outcome::BudgetExceeded {
             self.idle.remove(&work.fallback);
         } else if self.idle.insert(work.fallback, first.clone()).is_some_and(|earlier| earlier != *first) {
             let printed = report.findings.as_ref().and_then(|it| it.diagnosis(Budget::DEFAULT).error);
             let said =
                 report.fault.as_ref().map(|it| it.error().into()).or(report.message.clone()).or(printed);
-            report.blame_environment(said.unwrap_or_else(|| "it did nothing at two tasks in a row".into()));
+            report.blame_environment(
+                said.unwrap_or_else(|| "it finished neither of two tasks in a row".into()),
+            );
         }
     }
 }

@@ -105,7 +105,9 @@ impl Verdicts<'_> {
                     &records.iter().map(|it| backlog.title(it)).collect::<Vec<_>>().join("; "),
                 )?;
             }
-            let charged = may_charge && is_own_fault && !records.iter().any(is_asked);
+            let charged = may_charge
+                && is_own_fault
+                && !records.iter().any(|it| is_asked(it) || self.is_brought_along(it));
             let diagnosis = parked.fault.as_ref().and_then(|fault| fault.stored(self.output));
             let suspects = self.suspects(parked);
             parks.push(Park {
@@ -167,16 +169,20 @@ impl Verdicts<'_> {
         Ok(events)
     }
 
+    /// Says whether `record` is a test that waits for its code, and was in the tree only for other tasks' sake.
+    fn is_brought_along(&self, record: &Record) -> bool {
+        let known = &self.submission.known;
+        !known.batch.contains(record) && known.tries.get(record).is_some_and(|tries| tries.awaits_code)
+    }
+
     /// Says whether a task that is about tests has written nothing else, and no worker has been asked to mend them.
     fn awaits_code(&self, Parked { piece, cause, .. }: &Parked) -> Result<bool> {
         let ([record], Some(trees), Some(change)) = (&piece.records[..], self.trees, piece.edits()) else {
             return Ok(false);
         };
-        let is_first =
-            self.submission.known.tries.get(record).is_some_and(|tries| match self.submission.attempt {
-                Some(_) => tries.verdict.is_none() && !piece.is_reworked,
-                None => tries.awaits_code,
-            });
+        let is_first = self.is_brought_along(record)
+            || !piece.is_reworked
+                && self.submission.known.tries.get(record).is_some_and(|it| it.verdict.is_none());
         let title = self.context.backlog().title(record).to_lowercase();
         let is_test = title.split(|c: char| !c.is_alphabetic()).any(|word| matches!(word, "test" | "tests"));
         Ok(is_first

@@ -12,9 +12,14 @@ use crate::trial::Trial;
 impl Trial<'_> {
     /// Returns the event for a verdict on the whole tree, if there is one, with its fault, if it has one.
     pub fn verdict(&mut self, occasion: Occasion, verdict: Option<Option<&Fault>>) -> Event {
+        let check = self.check_of(occasion, verdict);
+        self.link.event(check)
+    }
+
+    fn check_of(&mut self, occasion: Occasion, verdict: Option<Option<&Fault>>) -> Check {
         let diagnosis = verdict.flatten().and_then(|fault| fault.stored(self.output.path()));
         let is_flaky = std::mem::take(&mut self.checks.is_flaky);
-        self.link.event(Check { occasion, ok: verdict.map(|fault| fault.is_none()), is_flaky, diagnosis })
+        Check { occasion, ok: verdict.map(|fault| fault.is_none()), is_flaky, diagnosis }
     }
 
     /// Keeps what has passed on the last tree, which the checks may have written to.
@@ -92,7 +97,7 @@ impl Trial<'_> {
         self.changes = changes.collect();
         let last =
             landed.last().map(|(record, _)| record.clone()).filter(|_| self.checks.scope == Scope::Shared);
-        let (mut whole, mut events) = (self.fails_twice(last.as_slice())?, Vec::new());
+        let (whole, mut events) = (self.fails_twice(last.as_slice())?, Vec::new());
         for (record, _) in landed.iter().filter(|_| whole.is_none() && last.is_none()) {
             let Some(fault) = self.fails_twice(std::slice::from_ref(record))? else { continue };
             let diagnosis = fault.stored(self.output.path());
@@ -106,11 +111,16 @@ impl Trial<'_> {
                 diagnosis,
             }));
         }
+        let mut in_checkout = None;
         if let Some((record, _)) = landed.last().filter(|_| whole.is_none() && events.is_empty()) {
-            whole = self.fault_in_checkout(record)?;
+            in_checkout = self.fault_in_checkout(record)?;
         }
-        let verdict = events.is_empty().then_some(whole.as_ref());
-        events.push(self.verdict(Occasion::End, verdict));
+        // A checkout that has never had the `--setup` may never have passed, so its failure is only told.
+        let has_setup = self.context.options.setup.is_some();
+        let whole = whole.or(in_checkout.take_if(|_| !has_setup));
+        let mut check = self.check_of(Occasion::End, events.is_empty().then_some(whole.as_ref()));
+        check.diagnosis = check.diagnosis.or(in_checkout.and_then(|fault| fault.stored(self.output.path())));
+        events.push(self.link.event(check));
         Ok(events)
     }
 
@@ -136,12 +146,8 @@ impl Trial<'_> {
             Err(RunError::Broken { error, .. }) => error,
             Err(error) => return Err(error),
         };
-        if context.options.setup.is_some() {
-            context
-                .warn(format!("the check fails in the checkout, which may need your `--setup` too: {error}"));
-            return Ok(None);
-        }
-        let mut lacks = "what workers installed or wrote in files that git ignores".to_owned();
+
+        let mut lacks = "files that git ignores, such as those that were installed".to_owned();
         for site in sites.worktrees() {
             let files = strays(site, &sites.checkout)?;
             if !files.is_empty() {

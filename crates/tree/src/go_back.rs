@@ -34,6 +34,27 @@ impl Tree {
         }
     }
 
+    /// Returns the branch that HEAD is on, if that is not the one of `mark`, and whether it is to stay there.
+    ///
+    /// If it began at the marked commit and `is_wanted`, the mark moves to it, and going back stays there.
+    pub fn switched_to(
+        &self,
+        mark: &mut Mark,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Option<(String, bool)>> {
+        let Some(branch) = self.place.head()?.branch.filter(|it| Some(it) != mark.head.branch.as_ref())
+        else {
+            return Ok(None);
+        };
+        let name = branch.to_string_lossy().trim_start_matches("refs/heads/").to_owned();
+        let jumps = self.place.jumps(mark.reflog_bytes);
+        let stays = is_wanted(&name) && jumps.first() == mark.head.commit.as_ref();
+        if stays {
+            mark.head.branch = Some(branch);
+        }
+        Ok(Some((name, stays)))
+    }
+
     /// Takes the branch from `after` back to `before`, as [`Tree::commits_since`] gave them, unless it has moved on.
     ///
     /// Commits that were pushed stay. So do the stash, and the index but for the files of the others.

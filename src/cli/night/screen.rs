@@ -86,7 +86,10 @@ impl<'a> Screen<'a> {
 
     fn check(&self) -> String {
         match (self.summary.check_passes, &self.summary.check_error) {
-            (Some(true), _) => "The check passes.".into(),
+            (Some(true), None) => "The check passes.".into(),
+            (Some(true), Some(error)) => {
+                format!("{WARN}The check fails in this checkout:{WARN:#} {}", paragraph(error))
+            }
             (Some(false), Some(error))
                 if !self.summary.error.as_ref().is_some_and(|it| it.contains(error)) =>
             {

@@ -191,6 +191,7 @@ impl<O: Observer> Folding<'_, O> {
             checks.ended_by = number;
         }
         (checks.checked_by, checks.passes, checks.failure) = (number, check.ok, failure.cloned());
+        checks.in_checkout = check.diagnosis.clone().filter(|_| check.ok == Some(true));
         checks.is_flaky |= check.is_flaky;
         Ok(())
     }

@@ -7,8 +7,8 @@ use unstall_tree::{Change, Snapshot};
 use crate::checks::Scope;
 use crate::error::Result;
 use crate::pieces::Piece;
-use crate::shares::{is_left_over, left_out};
-use crate::site::{change, diff_of};
+use crate::shares::{left_out, leftovers};
+use crate::site::{change, diff_of, listed};
 
 impl Landing<'_, '_> {
     /// Returns what a piece that is kept shows of its records, and those of them that fail their own checks.
@@ -37,19 +37,18 @@ impl Landing<'_, '_> {
         let is_agent = context.options.workers.iter().any(|worker| worker.agent.is_some());
         let needs_change = context.has_ticks && (self.trial.checks.scope == Scope::Shared || is_agent);
         let has_edits = !(step.is_empty() || needs_change && is_undone()?);
-        let is_left_over = || {
+        let mut left_over = None;
+        if has_edits && needs_change {
             let backlog = context.backlog();
             let texts = piece
                 .records
                 .iter()
                 .filter_map(|it| backlog.queue.get(it))
                 .flat_map(|it| [it.title, it.text]);
-            is_left_over(repo, step, &texts.collect::<Vec<_>>().join("\n"))
-        };
-        let has_change = has_edits && !(needs_change && is_left_over()?);
-        if has_edits && !has_change {
-            land.left_out.clone_from(&land.records);
+            left_over = leftovers(repo, step, &texts.collect::<Vec<_>>().join("\n"))?;
+            land.left_out.extend(land.records.iter().filter(|_| left_over.is_some()).cloned());
         }
+        let has_change = has_edits && left_over.is_none();
         let tries: Vec<_> = piece
             .records
             .iter()
@@ -77,8 +76,9 @@ impl Landing<'_, '_> {
             } else if tries.iter().any(|tries| !tries.has_share) {
                 let said =
                     said.map(|words| format!(": \"{}\"", crate::worker::clipped(words))).unwrap_or_default();
+                let but = left_over.map(|files| format!(" but to {}", listed(&files))).unwrap_or_default();
                 (land.proof, land.reason) =
-                    (Proof::Doubtful, Some(format!("ticked twice with no change{said}")));
+                    (Proof::Doubtful, Some(format!("ticked twice with no change{but}{said}")));
             }
         }
         land.diff = land.diff.filter(|_: &Diff| has_edits);

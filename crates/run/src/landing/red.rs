@@ -40,8 +40,15 @@ impl Landing<'_, '_> {
         };
         let is_due = self.submissions.iter().any(|it| it.known.is_still_red && !is_as_before(it))
             || was_red && self.is_in_new_file(fault, pieces)?;
-        let starts = (2..pieces.len()).rev().map(|end| &pieces[..end]).chain(pieces.chunks(1).rev());
+        let all_but = |out| [&pieces[..out], &pieces[out + 1..]].concat();
+        let prefixes = (2..pieces.len().saturating_sub(1)).rev().map(|end| pieces[..end].to_vec());
+        let starts = (0..pieces.len())
+            .rev()
+            .map(all_but)
+            .chain(prefixes)
+            .chain(pieces.chunks(1).rev().map(Into::into));
         for start in starts.filter(|_| is_due && pieces.len() > 1) {
+            let start = &start[..];
             let rest = &Vec::from_iter(pieces.iter().copied().filter(|place| !start.contains(place)));
             let tree = self.stacked(start)?;
             if self.never_passes(Some(&tree), start)?.is_none()
