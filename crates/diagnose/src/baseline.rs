@@ -50,7 +50,7 @@ impl Baseline {
         Self(Arc::new(Known {
             lines,
             moved,
-            failure_ids: failure_ids.iter().map(|id| steady(id)).collect(),
+            failure_ids: failure_ids.iter().filter(|_| exit_code != Some(0)).map(|id| steady(id)).collect(),
             is_red,
         }))
     }

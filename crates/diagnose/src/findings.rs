@@ -51,7 +51,7 @@ impl Findings {
             let lines = self.streams.iter().flat_map(|stream| &stream.lines);
             lines.zip(known.iter().flatten()).filter(|(_, is_known)| !**is_known).map(|(line, _)| line.role())
         };
-        let (old, new): (Vec<_>, Vec<_>) =
+        let (mut old, new): (Vec<_>, Vec<_>) =
             self.explanation.failure_ids.iter().cloned().partition(|id| baseline.has_failure(id));
         // A count of failures differs when some were mended, too.
         let has_news = match baseline.is_red() {
@@ -64,11 +64,14 @@ impl Findings {
         if has_news {
             self.streams.iter_mut().zip(&known).for_each(|(stream, known)| stream.pass_over(known));
             self.explanation = explanation(&self.streams, self.exit_code);
-            self.explanation.failure_ids.retain(|id| !baseline.has_failure(id));
+            self.explanation.failure_ids.retain(|id| !baseline.is_red() || !baseline.has_failure(id));
         }
-        if baseline.is_red() {
-            self.old_failure_ids = old;
+        // With no verdict, an earlier failure shows only in that its lines were passed over.
+        if !baseline.is_red() {
+            let failed: foldhash::HashSet<_> = self.explanation.failure_ids.iter().collect();
+            old.retain(|id| !failed.contains(id));
         }
+        self.old_failure_ids = old;
         self
     }
 

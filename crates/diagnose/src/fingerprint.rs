@@ -43,6 +43,21 @@ fn hash(part: String) -> [u8; 8] {
     xxh3_64(part.as_bytes()).to_le_bytes()
 }
 
+/// Returns the line that gives a failed test's reason in the test's own words. It is indented under the name,
+/// unless the report is numbered.
+fn reason(lines: &[Line], test: usize) -> Option<&Line> {
+    let is_numbered = |line: &Line| {
+        line.role() == Role::FailedTest
+            && line.follows_blank
+            && line.text.trim_start().starts_with(char::is_numeric)
+    };
+    let in_numbered = lines[test.saturating_sub(1)..=test].iter().any(is_numbered);
+    let mut below = lines[test + 1..].iter().take(2);
+    let next = below.find(|line| !in_numbered || line.role() != Role::Frame)?;
+    let is_under = next.indent() > lines[test].indent() || in_numbered && !next.follows_blank;
+    (next.role().is_free_text() && is_under).then_some(next)
+}
+
 /// Returns what line `index` adds to the failure. The error was picked from the lines in the role `picked`.
 fn part(lines: &[Line], index: usize, picked: Role, has_failed_tests: bool) -> Option<String> {
     let (role, text) = (lines[index].role(), formats::body(&lines[index].text));
@@ -56,12 +71,10 @@ fn part(lines: &[Line], index: usize, picked: Role, has_failed_tests: bool) -> O
         return Some(count.to_owned());
     }
     match role {
-        Role::FailedTest => {
-            let is_reason =
-                |next: &&Line| next.role().is_free_text() && next.indent() > lines[index].indent();
-            let reason = lines.get(index + 1).filter(is_reason).map_or("", |next| formats::body(&next.text));
-            Some(steady(text) + &steady(reason))
-        }
+        Role::FailedTest => Some(
+            steady(text)
+                + &reason(lines, index).map_or_else(String::new, |line| steady(formats::body(&line.text))),
+        ),
         Role::Detail | Role::Verdict if role != picked => None,
         // How often something is tried again depends on the machine.
         _ if role != picked && phrases::of(text).has(Phrase::Overcome) => None,

@@ -2,6 +2,7 @@
 
 use crate::line::{Line, Role};
 use crate::rank::{self, Score};
+use crate::text::unwrap::unwrap;
 use crate::{Scanner, read};
 
 /// A stream's number and a line's index in it.
@@ -19,7 +20,7 @@ impl Stream {
     pub fn new(scanner: Scanner) -> Self {
         let secrets = scanner.secrets().clone();
         let (text, total_bytes) = scanner.finish();
-        let lines = read::lines(&secrets.mask_values(&text), &secrets);
+        let lines = read::lines(&secrets.mask_values(&unwrap(&text)), &secrets);
         Self { scores: rank::scores(&lines), lines, total_bytes }
     }
 

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::clues::{self, Clues, Whole, is_before_verdict};
 use super::location;
-use super::setting::{Setting, settings};
+use super::setting::{Setting, gives_reason, settings};
 use super::wording::{Wording, is_limit};
 use crate::line::{Line, Role};
 use crate::stream::{Position, Stream};
@@ -71,16 +71,22 @@ impl Candidate {
 /// Returns the lines that could be the error, in their order.
 pub fn candidates(streams: &[Stream], failure_ids: &[String], weights: &Clues) -> Vec<Candidate> {
     let lines = || streams.iter().flat_map(Stream::lines_of_failed_steps);
+    let settings: Vec<_> = streams.iter().map(|stream| settings(stream, failure_ids)).collect();
+    let mut placed =
+        streams.iter().zip(&settings).flat_map(|(stream, settings)| stream.lines.iter().zip(settings));
     let whole = Whole {
+        has_explained_test: placed.any(|(line, setting)| {
+            setting.is_first_reason && line.role() != Role::Complaint && gives_reason(line)
+        }),
         is_stated: lines().any(|line| line.role().states_failure()),
         has_failed_tests: lines().any(|line| line.role() == Role::FailedTest),
         failure_ids,
     };
     let mut candidates = Vec::new();
     for (number, stream) in streams.iter().enumerate() {
-        let settings = settings(stream, failure_ids);
+        let settings = &settings[number];
         // Without a word of failure, only the last words on stderr may say why a program gave up.
-        for index in best_lines(stream, &settings, whole.is_stated || number == 1) {
+        for index in best_lines(stream, settings, whole.is_stated || number == 1) {
             let wording = Wording::of(&stream.lines, index);
             let clues = clues::of(stream, index, &wording, settings[index], whole);
             candidates.push(Candidate {

@@ -63,7 +63,28 @@ pub fn chain(lines: &[Line], anchor: usize) -> Vec<usize> {
             std::iter::successors(Some(first), |&outer| next_in_report(lines, outer).filter(is_cause))
         };
         let first = opening.flatten().filter(|&first| from(first).any(|index| index == anchor));
-        chain.extend(from(first.unwrap_or(anchor)));
+        // A logger may print the exception under its own words, indented or in the same words.
+        let is_retold = |inner| message(lines, anchor).starts_with(&message(lines, inner));
+        let is_logged = |&inner: &usize| {
+            inner <= anchor + 3
+                && lines[inner].role() == Role::Error
+                && (lines[inner].indent() > lines[anchor].indent() || is_retold(inner))
+                && from(inner).count() > 1
+        };
+        match next_in_report(lines, anchor).filter(is_logged) {
+            Some(inner) => chain.extend((!is_retold(inner)).then_some(anchor).into_iter().chain(from(inner))),
+            None => chain.extend(from(first.unwrap_or(anchor))),
+        }
+    }
+    // PHP only warns of what went wrong, and fails where the `null` or `false` that it gave is used.
+    let text = &lines[anchor].text;
+    if chain.len() == 1
+        && text.contains("Uncaught ")
+        && [" null", " false", " bool"].iter().any(|value| text.contains(value))
+    {
+        let is_warning =
+            |&above: &usize| lines[above].text.contains("Warning: ") && lines[above].own_location().is_some();
+        chain.extend(anchor.checked_sub(1).filter(is_warning));
     }
     if chain.len() > MOST_CAUSES {
         chain.drain(MOST_CAUSES / 2..chain.len() - MOST_CAUSES / 2);

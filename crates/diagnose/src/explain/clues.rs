@@ -13,7 +13,7 @@ use crate::line::{Line, Role};
 use crate::stream::Stream;
 
 /// The name and the value of each clue. Most are 0 or 1.
-pub type Clues = [(&'static str, f32); 39];
+pub type Clues = [(&'static str, f32); 40];
 
 /// What is known of the whole output.
 #[derive(Clone, Copy)]
@@ -21,6 +21,8 @@ pub struct Whole<'a> {
     /// A line says that something failed.
     pub is_stated: bool,
     pub has_failed_tests: bool,
+    /// The report of a failed test says what it expected, or what it raised.
+    pub has_explained_test: bool,
     pub failure_ids: &'a [String],
 }
 
@@ -40,6 +42,13 @@ pub fn of(stream: &Stream, index: usize, wording: &Wording, setting: Setting, wh
     let is_in_other_test = thread.is_some_and(|name| {
         whole.has_failed_tests && name.contains("::") && !whole.failure_ids.iter().any(|id| id == name)
     });
+    // A program that logs an exception as a warning goes on.
+    let is_warned_of = role == Role::Raised
+        && above_trace(&lines[..index])
+            .is_some_and(|lead| lead.role() == Role::Warning && lead.meaning.place.is_none())
+        && lines.get(index + 1).is_some_and(|next| {
+            next.role() == Role::Warning || next.role() == Role::Plain && !setting.is_after_all_alarms
+        });
     let is_alarm = role.strength() > 0.0;
     let flag = f32::from;
     [
@@ -57,7 +66,7 @@ pub fn of(stream: &Stream, index: usize, wording: &Wording, setting: Setting, wh
         ("ended a thread", flag(role == Role::Raised && ended_thread(&lines[..index]))),
         ("names an exception", flag(wording.names_exception)),
         ("passed on", flag(wording.is_passed_on)),
-        ("overcome", flag(wording.is_overcome || is_beside_overcome(lines, index))),
+        ("overcome", flag(wording.is_overcome || is_warned_of || is_beside_overcome(lines, index))),
         ("comparison", flag(wording.is_comparison)),
         ("reason", flag(wording.gives_reason)),
         ("death", flag(wording.tells_of_death)),
@@ -77,9 +86,13 @@ pub fn of(stream: &Stream, index: usize, wording: &Wording, setting: Setting, wh
         ("tests above", (setting.test.max(1) as f32).ln()),
         ("first reason of a test", flag(is_alarm && setting.is_first_reason && !is_remark(line))),
         ("outside the failed tests", flag(whole.has_failed_tests && setting.test == 0)),
+        (
+            "outside an explained test",
+            flag(whole.has_explained_test && setting.test == 0 && !wording.tells_of_death),
+        ),
         ("names a failed test", flag(role != Role::FailedTest && names_failed_test)),
         ("captured", flag(setting.is_captured)),
-        ("survived", flag(setting.is_survived || is_in_other_test)),
+        ("survived", flag(setting.is_survived || is_in_other_test || is_warned_of)),
         ("last words", flag(!whole.is_stated && role != Role::Warning && is_before_verdict(lines, index))),
         ("before a verdict", flag(is_before_verdict(lines, index))),
     ]
@@ -113,5 +126,9 @@ fn ended_thread(above: &[Line]) -> bool {
 
 fn is_beside_overcome(lines: &[Line], index: usize) -> bool {
     let lead = if lines[index].role() == Role::Raised { above_trace(&lines[..index]) } else { None };
-    lead.into_iter().chain(lines.get(index + 1)).any(|line| phrases::of(&line.text).has(Phrase::Overcome))
+    // A line above another trace is about that one.
+    let next = lines
+        .get(index + 1)
+        .filter(|_| lines.get(index + 2).is_none_or(|line| line.role() != Role::TraceStart));
+    lead.into_iter().chain(next).any(|line| phrases::of(&line.text).has(Phrase::Overcome))
 }

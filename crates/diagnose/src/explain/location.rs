@@ -16,6 +16,15 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
             .take_while(|line| line.role() != Role::TraceStart)
             .find_map(Line::own_location);
     }
+    // A test's trace may lead through many lines of a library before its error.
+    let from_test = || {
+        let is_inside = |line: &&Line| !line.role().opens_failure() && !line.role().closes_failure();
+        let report = &above[index - above.iter().rev().take(REPORT_LINES).take_while(is_inside).count()..];
+        let opening = above[..index - report.len()].last()?;
+        let mut frames = report.iter().rev().filter(|line| line.role() == Role::Frame);
+        let is_chained = report.iter().any(|line| line.role() == Role::Chain);
+        (opening.role() == Role::FailedTest || is_chained).then(|| frames.find_map(Line::own_location))?
+    };
     let from_below = || {
         let mut prose = 0;
         for (offset, next) in below.iter().enumerate().take(REPORT_LINES) {
@@ -39,6 +48,7 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
                         .find(told)?
                         .own_location();
                 }
+                Role::Chain if from_test().is_some() => return None,
                 Role::Warning if next.meaning.place.is_some() => return None,
                 // Go lists the tests that were running between a panic and its trace.
                 Role::FailedTest if next.indent() > line.indent() && line.role().is_error() && offset < 8 => {
@@ -61,6 +71,8 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
                         trace.take_while(|line| is_python_frame(&line.text) || line.indent() > next.indent());
                     return trace.filter_map(Line::own_location).last();
                 }
+                // What Go ran while it panicked stands above the call that began it.
+                Role::Frame if is_deferred(&below[offset..]) => {}
                 _ if next.own_location().is_some() => return next.own_location(),
                 _ => {}
             }
@@ -72,20 +84,16 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
         let report = above.iter().rev().take(reach).take_while(|line| !line.role().closes_failure());
         report.filter(|line| line.role() != Role::Warning).find_map(Line::own_location)
     };
-    // A test's trace may lead through many lines of a library before its error.
-    let from_test = || {
-        let is_inside = |line: &&Line| !line.role().opens_failure() && !line.role().closes_failure();
-        let report = &above[index - above.iter().rev().take(REPORT_LINES).take_while(is_inside).count()..];
-        let opening = above[..index - report.len()].last()?;
-        let mut frames = report.iter().rev().filter(|line| line.role() == Role::Frame);
-        let is_chained = report.iter().any(|line| line.role() == Role::Chain);
-        (opening.role() == Role::FailedTest || is_chained).then(|| frames.find_map(Line::own_location))?
-    };
     // A compiler that fails inside a header has already said which of the user's lines led there.
-    if line.names_library() {
+    if line.names_library() && line.role() != Role::Cause {
         return from_above().or_else(from_below);
     }
     line.own_location().or_else(from_below).or_else(from_test).or_else(from_above)
+}
+
+fn is_deferred(trace: &[Line]) -> bool {
+    let frames = trace.chunks_exact(2).take(8).take_while(|pair| pair[0].text.contains(".go:"));
+    frames.into_iter().any(|pair| pair[1].text.starts_with("panic("))
 }
 
 /// Some tools open each report with its place, so the one on line `next` is another's. Returns the line that

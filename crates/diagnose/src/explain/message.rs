@@ -11,7 +11,7 @@ const MOST_LINES: usize = 5;
 const ENOUGH_BYTES: usize = 240;
 /// Programs wrap their text at such widths.
 const WRAP_BYTES: std::ops::Range<usize> = 50..130;
-const LABELS: [&str; 13] = [
+const LABELS: [&str; 14] = [
     "# ",
     "=> ",
     "-> ",
@@ -23,6 +23,7 @@ const LABELS: [&str; 13] = [
     "[error] ",
     "error: ",
     "Caused by: ",
+    "caused by: ",
     "[cause]: ",
     ": ",
 ];
@@ -55,6 +56,19 @@ pub fn headline(lines: &[Line], chain: &[usize]) -> String {
         }) {
             return joined(first, &message(lines, next));
         }
+    }
+    // A test's own words stand between its name and those of the assertion.
+    if let [.., test, own] = &lines[..chain[0]]
+        && test.role() == Role::FailedTest
+        && test.follows_blank
+        && own.role().is_free_text()
+        && is_sentence_start(own)
+        && !own.follows_blank
+        && !error.follows_blank
+        && error.role() == Role::Error
+        && !first.contains(&words(own))
+    {
+        return joined(words(own), &first);
     }
     if chain.len() > 1 || first.len() > ENOUGH_BYTES || !matches!(error.role(), Role::Error | Role::Complaint)
     {
@@ -101,12 +115,25 @@ fn is_wrapped(line: &Line, next: &Line) -> bool {
     let (text, rest) = (formats::without_box(&line.text), formats::without_box(&next.text));
     let first_word = rest.split(' ').next().unwrap_or_default();
     WRAP_BYTES.contains(&(text.len() + first_word.len()))
-        && text.ends_with(|c: char| c.is_alphabetic() || c == ',')
+        && line.meaning.message.as_deref().unwrap_or(text).ends_with(|c: char| c.is_alphabetic() || c == ',')
         && first_word.trim_end_matches(['.', ',']).bytes().all(|byte| byte.is_ascii_lowercase())
         && !next.follows_blank
         && (next.indent() > line.indent()
             || rest.ends_with('.')
             || rest.contains(' ') && !rest.contains(|c: char| c.is_ascii_digit() || c == '/'))
+}
+
+/// Tells whether the first word of `next` had no room on `line`, in a paragraph that is at least as wide as `next`.
+fn is_filled(line: &Line, next: &Line) -> bool {
+    let (text, rest) = (formats::without_box(&line.text), formats::without_box(&next.text));
+    let width = line.indent() + text.len() + rest.split(' ').next().map_or(0, str::len);
+    WRAP_BYTES.contains(&width)
+        && width >= next.indent() + rest.len()
+        && text.ends_with(|c: char| c.is_alphanumeric() || c == ',')
+        && text.split(' ').count() > 6
+        && rest.starts_with(char::is_alphanumeric)
+        && !rest.contains([':', '/', '(', '='])
+        && !next.follows_blank
 }
 
 /// Another error of the same kind, or the same one again, has few words of its own.
@@ -128,6 +155,20 @@ fn gather(lines: &[Line], index: usize) -> (String, usize) {
             end,
         );
     }
+    // With no such field, as in Rust's `{:#?}`, its texts do.
+    if message.ends_with(['{', '(']) && first.role().states_failure() {
+        let fields = lines[end..].iter().take(REACH).take_while(|line| line.indent() > first.indent());
+        let texts: Vec<_> = fields
+            .filter_map(|line| line.text.strip_suffix("\",")?.split_once('"'))
+            .map(|(_, text)| text)
+            .collect();
+        if !texts.is_empty() {
+            return (
+                format!("{}: {}", message.trim_end_matches(['{', '(', ' ', ':']), texts.join(": ")),
+                end,
+            );
+        }
+    }
     let continues = |line: &Line| {
         line.role().is_free_text()
             && line.indent() > first.indent()
@@ -142,6 +183,16 @@ fn gather(lines: &[Line], index: usize) -> (String, usize) {
             || message.ends_with(" but was")
             // A heading may have another under it.
             || first.role() == Role::Heading && (taken == 0 || taken == 1 && is_short_title(&lines[end - 1]));
+        let (above, is_boxed) = (&lines[at - 1], next.text.starts_with('│'));
+        // With no indent to show it, only a second full row tells a paragraph from the next line of a log.
+        let is_flush = next.text.starts_with(char::is_lowercase)
+            && (taken > 0 || next.text.len().abs_diff(above.text.len()) < 10 && next.shape != above.shape);
+        let is_broken = || {
+            is_wrapped(above, next)
+                || (next.indent() > first.indent() || is_boxed || is_flush)
+                    && next.role().is_free_text()
+                    && is_filled(above, next)
+        };
         let belongs = match next.role() {
             Role::Noise | Role::Source => continue,
             // Perl says where a test failed before it says why.
@@ -184,12 +235,7 @@ fn gather(lines: &[Line], index: usize) -> (String, usize) {
                     && !next.follows_blank
                     && (taken == 0 && is_sentence_start(next)
                         || phrases::of(&next.text).has(Phrase::Comparison));
-                at == end
-                    && (is_field
-                        || is_reason
-                        || is_labelled
-                        || is_wrapped(&lines[at - 1], next)
-                        || continues(next))
+                at == end && (is_field || is_reason || is_labelled || is_broken() || continues(next))
             }
             // A test's name is followed by what went wrong.
             role => at == index + 1 && first.role() == Role::FailedTest && role.opens_failure(),
@@ -199,7 +245,7 @@ fn gather(lines: &[Line], index: usize) -> (String, usize) {
         }
         message = if is_announced
             || taken > 0 && next.role().is_free_text() && WRAP_BYTES.contains(&lines[at - 1].text.len())
-            || is_wrapped(&lines[at - 1], next)
+            || is_broken()
         {
             format!("{message} {}", words(next)).trim_start().to_owned()
         } else {

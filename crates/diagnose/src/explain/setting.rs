@@ -26,7 +26,7 @@ pub struct Setting {
     pub is_first_reason: bool,
     /// It is part of a test that passed, or a test passed after it before any failed.
     pub is_survived: bool,
-    /// It is what a test printed, which the runner shows after the reason.
+    /// It is what a test printed, or what went wrong in clearing up after it.
     pub is_captured: bool,
 }
 
@@ -51,6 +51,9 @@ fn mark_failures(Stream { lines, scores, .. }: &Stream, settings: &mut [Setting]
             && !phrases::of(&line.text).has(Phrase::Overcome);
         has_failure |= setting.is_first_failure;
         is_captured = role == Role::Captured
+            || role == Role::FailedTest
+                && line.text.starts_with('_')
+                && line.text.contains(" at teardown of ")
             || is_captured && !line.text.starts_with(['_', '=']) && role != Role::StepFailed;
         setting.is_captured = is_captured;
     }
@@ -91,7 +94,18 @@ fn mark_tests(lines: &[Line], failure_ids: &[String], settings: &mut [Setting]) 
             first_id = first_id.or(line.meaning.id.as_ref());
             (end, has_reason) = (index + REACH, false);
             // Some runners name a test that failed after its report.
-            let report = start.take().filter(|_| !will_fail).unwrap_or(index)..index;
+            let is_named_last = line.text.starts_with("(fail) ");
+            let after_last_test = || {
+                lines[..index]
+                    .iter()
+                    .rposition(|line| matches!(line.role(), Role::Passed | Role::FailedTest))
+                    .map_or(0, |at| at + 1)
+            };
+            let report = start
+                .take()
+                .filter(|_| !will_fail)
+                .or_else(|| is_named_last.then(after_last_test))
+                .unwrap_or(index)..index;
             for (line, setting) in lines[report.clone()].iter().zip(&mut settings[report]) {
                 (setting.test, setting.is_first_reason) = (tests, !has_reason);
                 has_reason |= line.role().is_reason();
@@ -112,7 +126,7 @@ fn mark_tests(lines: &[Line], failure_ids: &[String], settings: &mut [Setting]) 
         setting.is_survived = in_passed_test;
         if index < end {
             (setting.test, setting.is_first_reason) = (tests, !has_reason && role != Role::FailedTest);
-            has_reason = has_reason || gives_reason(line);
+            has_reason = has_reason || gives_reason(line) && !setting.is_captured;
         }
     }
 }
@@ -135,7 +149,7 @@ fn mark_from_below(lines: &[Line], settings: &mut [Setting]) {
 }
 
 /// Some runners label no error, and only say what was expected.
-fn gives_reason(line: &Line) -> bool {
+pub fn gives_reason(line: &Line) -> bool {
     match line.role() {
         Role::Complaint => true,
         Role::Detail | Role::Suspect => {

@@ -1,6 +1,6 @@
 //! The weight of each clue. The `fit_diagnose` example prints this file.
 
-pub const WEIGHTS: [(&str, f32); 39] = [
+pub const WEIGHTS: [(&str, f32); 40] = [
     ("own score", 2.12),
     ("step", 1.04),
     ("error", 0.78),
@@ -35,6 +35,7 @@ pub const WEIGHTS: [(&str, f32); 39] = [
     ("tests above", -0.75),
     ("first reason of a test", 0.49),
     ("outside the failed tests", -1.05),
+    ("outside an explained test", -2.00),
     ("names a failed test", 1.73),
     ("captured", -2.96),
     ("survived", -1.46),

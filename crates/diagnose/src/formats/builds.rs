@@ -45,8 +45,9 @@ pub const FORMATS: Table = &[
     (Error, &["{word}: E{n}: {*}", "{word}: F{n}: {*}", "{word}: F8{n} {*}", "{word}: E9{n} {*}"]),
     (Finding, &["would reformat {*}", "Would reformat: {*}", "Diff in {*}"]),
     (Heading, &["{word}:{n}:{n} lint/{*}"]),
-    // Loggers that print as glog does, and miette's causes.
+    // Loggers that print as glog or Rich does, and miette's causes.
     (Error, &["E{n} {word} {n} {word}] {message}", "F{n} {word} {n} {word}] {message}"]),
+    (Error, &["ERROR {message} {word}.py:{n}", "[{n}/{n}/{n} {word}] ERROR {message} {word}.py:{n}"]),
     (Cause, &["╰─▶ {message}", "├─▶ {message}"]),
     // Kotlin, Elixir, R and APT.
     (Error, &["e: {*}", "** ({word}) {*}", "E: {*}"]),

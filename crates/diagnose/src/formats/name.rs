@@ -2,6 +2,12 @@
 
 use super::{place, without_box};
 
+/// What has an ID of its own, and is no record.
+#[rustfmt::skip]
+pub const PARTS_OF_RUN: [&str; 16] = [
+    "request", "req", "trace", "span", "correlation", "session", "run", "thread", "process", "worker", "host", "rule", "error", "event", "insert", "log",
+];
+
 /// Returns the name in `text`, without its number, place, quotes and time.
 pub fn of(text: &str) -> &str {
     let has_place = |text: &str| place::find(text, None).is_some();
@@ -58,6 +64,16 @@ pub fn split_case(text: &str) -> Option<(&str, &str)> {
     let (class, rest) = rest.split_at(length(rest)?);
     (rest.starts_with(')') && class.trim_matches('.').contains('.') && !class.starts_with(char::is_numeric))
         .then_some((method, class))
+}
+
+/// Returns whose ID a field holds: `order` for `order_id`.
+pub fn id_stem(key: &str) -> Option<&str> {
+    ["_id", "Id", "ID", "_no", "_number", "Number"].iter().find_map(|ending| key.strip_suffix(ending))
+}
+
+/// Tells whether a field holds the ID of a request, a thread or the like.
+pub fn is_id_of_run(key: &str) -> bool {
+    id_stem(key).is_some_and(|stem| PARTS_OF_RUN.iter().any(|word| stem.eq_ignore_ascii_case(word)))
 }
 
 /// Tells whether `word` is made as names are, and as no word of prose is.

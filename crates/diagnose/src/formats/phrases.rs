@@ -31,7 +31,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
         "compilation failure", "failed to run", "failed while", "failed with return", "failed with:", "not recoverable", "giving up",
         "previous error", "not complete successfully", "execution failed", "look above", "could not apply", "failed to compile", "checking failed", "aborted with", "treated as error", "error compiling",
         "too many warnings", "see above", "errors occurred", "aborted!", "aborting", "poisonerror", "poisoned",
-        "recverror", "senderror", "joinerror", "any { .. }", "thread panicked", "broken pipe", "calledprocesserror", "was canceled", "cancelled",
+        "recverror", "senderror", "joinerror", "any { .. }", "thread panicked", "broken pipe", "no live threads", "calledprocesserror", "was canceled", "cancelled",
     ]),
     (Phrase::Overcome, &[
         "will retry", "retrying", "trying again", "falling back", "fallback", "ignoring", "ignored", "skipping", "continuing", "non-fatal",

@@ -15,7 +15,7 @@ pub const FORMATS: Table = &[
     (Verdict, &["{*}*** FAILED test case {*}"]),
     // TAP, as from node:test, bats and prove.
     (Passed, &["ok {*}", "not ok {*}# SKIP{*}", "# Subtest: {*}", "{word} (Wstat: 0 {*} Failed: 0)", "{word} .{word} skipped: {*}"]),
-    (Excuse, &["not ok {*}# TODO{*}", "✖ {*} # TODO{*}", "⚠ {*} # TODO{*}"]),
+    (Excuse, &["not ok {*}# TODO{*}", "✖ {*} # TODO{*}", "✖ {*}ms) # {*}", "⚠ {*}ms) # {*}", "⚠ {*} # TODO{*}"]),
     (Passed, &["# Failed (TODO) test{*}"]),
     (FailedTest, &["not ok {n} - {title} # {*}", "not ok {n} - {title}", "not ok {n} {title}", "not ok{*}"]),
     (FailedTest, &["# Failed test '{title}'", "{id} (Wstat: {n}{*} Failed: {*}"]),

@@ -7,12 +7,12 @@ use crate::line::Role::{Cause, Chain, Detail, Error, Finding, Frame, Heading, No
 pub const FORMATS: Table = &[
     // Python.
     (TraceStart, &["{*}Traceback (most recent call last):", "╭{word} Traceback (most recent call last) {word}"]),
-    (Frame, &["File \"{*}\", line {n}, in {function}", "File \"{*}\", line {n} in {function}", "File \"{*}\", line {n}{*}"]),
+    (Frame, &["File \"{*}\", line {n}, in {function}", "File \"{*}\", line {n} in {function}", "File \"{*}\", line {n}{*}", "> File \"{*}\", line {n}, in {function}"]),
     (Chain, &["The above exception was the direct cause{*}", "During handling of the above exception{*}"]),
     // The JVM, JavaScript and .NET.
     (Frame, &["at async {function} ({*}", "at {function}({*}", "at {function} ({*}", "at {word}", "at {*}:{n}{*}", "❯ {*}:{n}:{n}"]),
     (Frame, &["{function}({word}.java:{n})", "{function}({word}.kt:{n})", "{function}({word}.scala:{n})"]),
-    (Cause, &["Caused by:{*}", "[cause]: {*}", "---> {word}Exception{*}"]),
+    (Cause, &["Caused by:{*}", "caused by: {*}", "Caused By: {*}", "[cause]: {*}", "---> {word}Exception{*}"]),
     (Error, &["Exception in thread \"{*}\" {message}", "Unhandled exception. {message}"]),
     (Noise, &["... {n} more", "... {n} common frames omitted", "Node.js v{word}", "throw {word};", "at <{word}>"]),
     // Rust.

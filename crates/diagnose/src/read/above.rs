@@ -3,8 +3,9 @@
 use crate::formats;
 use crate::line::{Line, Role};
 
-/// Corrects the line `above` with what the next `line`, in its `role`, shows it to be.
-pub fn correct(above: &mut Line, line: &str, role: Role) {
+/// Corrects the last of `lines` with what the next `line`, in its `role`, shows them to be.
+pub fn correct(lines: &mut [Line], line: &str, role: Role) {
+    let Some((above, earlier)) = lines.split_last_mut() else { return };
     let is_unknown = above.role().is_free_text();
     let is_marks = || {
         line.contains('^')
@@ -17,6 +18,21 @@ pub fn correct(above: &mut Line, line: &str, role: Role) {
                     || formats::without_level(&above.text).is_some() && above.meaning.place.is_none()) =>
         {
             above.meaning = Role::Source.into();
+        }
+        // Go names a function above its place, and an error that carries a trace stands bare above both.
+        Role::Frame
+            if line.starts_with('\t')
+                && line.contains(".go:")
+                && !above.text.contains([' ', '('])
+                && is_unknown =>
+        {
+            above.meaning = Role::Source.into();
+            if let Some(error) = earlier
+                .last_mut()
+                .filter(|error| error.role().is_free_text() && error.role() != Role::Warning)
+            {
+                error.meaning.role = Role::Error;
+            }
         }
         // A file of tests that Jest could not load has no other name.
         Role::Verdict if above.role() == Role::FailedTest && line.ends_with("Test suite failed to run") => {

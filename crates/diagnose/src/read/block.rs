@@ -1,6 +1,7 @@
 //! The stretches of output in which lines mean something other than their words suggest.
 
 use crate::formats;
+use crate::formats::phrases::{self, Phrase};
 use crate::line::{Meaning, Role};
 
 /// How far Mocha indents the titles under a failure's number.
@@ -83,6 +84,8 @@ impl Block {
                 (Self::Trace { indent: indent.saturating_sub(2) }, None)
             }
             Role::Cause if text == "Caused by:" => (Self::Causes { indent }, Some(Role::Source)),
+            // Jest does not indent the cause.
+            _ if text == "Cause:" && indent > 0 => (Self::Causes { indent: indent - 1 }, Some(Role::Source)),
             Role::Warning
                 if meaning.place.is_some() && text.contains(".py:") && text.contains("Warning: ") =>
             {
@@ -147,12 +150,17 @@ impl Block {
                 *meaning = Meaning { id: text.split(' ').next().map(Box::from), ..Role::FailedTest.into() };
             }
             Self::RubyTrace
-                if role == Role::Error && (is_ruby_exception(text) || previous == Role::Error) =>
+                if role == Role::Error
+                    && (is_ruby_exception(text) || previous == Role::Error)
+                    && !phrases::of(text).has(Phrase::PassedOn) =>
             {
                 meaning.role = Role::Cause;
                 return Self::None;
             }
-            Self::RubyTrace if indent > 0 || role == Role::Plain && previous != Role::Frame => {}
+            Self::RubyTrace
+                if indent > 0
+                    || (role == Role::Plain || follows_blank && role.is_free_text())
+                        && previous != Role::Frame => {}
             Self::WentWrong if !follows_blank => {
                 if let Some(cause) = text.strip_prefix("> ").filter(|_| role != Role::Noise) {
                     (meaning.role, meaning.message) = (Role::Cause, Some(cause.into()));

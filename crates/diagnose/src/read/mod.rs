@@ -10,6 +10,7 @@ mod json;
 mod junit;
 mod listing;
 mod packages;
+mod retries;
 mod skim;
 
 use unstall_mask::{LineMasker, Secrets};
@@ -49,6 +50,7 @@ pub fn lines(text: &str, secrets: &Secrets) -> Vec<Line> {
     let mut reader = Reader { secrets: secrets.clone(), masker: secrets.line_masker(), ..Reader::default() };
     reader.read(&skim::skim(text));
     packages::mark_libraries(&mut reader.lines);
+    retries::excuse(&mut reader.lines);
     reader.lines
 }
 
@@ -192,9 +194,7 @@ impl Reader {
         {
             suite.meaning.id = None;
         }
-        if let Some(above) = self.lines.last_mut() {
-            above::correct(above, &text, meaning.role);
-        }
+        above::correct(&mut self.lines, &text, meaning.role);
         if self.lines.len() == MOST_LINES {
             thin(&mut self.lines);
         }

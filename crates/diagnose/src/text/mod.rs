@@ -3,6 +3,7 @@
 pub mod clip;
 pub mod payload;
 pub mod rows;
+pub mod unwrap;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 

@@ -151,7 +151,7 @@ fn has_red(segment: &str) -> bool {
 }
 
 /// Drops what a CI runner adds for its own viewer: a time at the start, and folding marks.
-fn without_stamps(text: &str) -> &str {
+pub fn without_stamps(text: &str) -> &str {
     const MARKS: [&str; 4] = ["travis_time:", "travis_fold:", "section_start:", "section_end:"];
     let mut text = text.trim_end();
     // `gh run view --log` puts the job and the step before the time.

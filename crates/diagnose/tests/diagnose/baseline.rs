@@ -58,3 +58,22 @@ fn with_no_new_failure_the_old_ones_explain() {
     assert_eq!(diagnosis.old_failure_ids, ["t.py::test_a"]);
     assert_eq!(Diagnosis { old_failure_ids: Vec::new(), ..diagnosis }, diagnose(&output));
 }
+
+#[test]
+fn a_test_that_logged_and_passed_is_a_new_failure() {
+    let run = |end: &str| format!("=== RUN   TestA\n    a_test.go:5: listening\n{end}");
+    let red = run("    a_test.go:6: got 3, want 4\n--- FAIL: TestA (0.00s)\n");
+    for exit_code in [Some(0), None] {
+        let diagnosis = against(&red, &run("--- PASS: TestA (0.00s)\n"), exit_code);
+        assert_eq!(diagnosis.failure_ids, ["TestA"]);
+        assert_eq!(diagnosis.old_failure_ids, [""; 0]);
+    }
+}
+
+#[test]
+fn a_log_with_no_verdict_has_old_failures_too() {
+    let log = |id: &str| format!("level=error order_id={id} msg=\"no stock\"\n");
+    let diagnosis = against(&(log("r1") + &log("r2")), &log("r1"), None);
+    assert_eq!(diagnosis.failure_ids, ["r2"]);
+    assert_eq!(diagnosis.old_failure_ids, ["r1"]);
+}

@@ -28,6 +28,12 @@ fn times_addresses_and_temporary_paths_do_not_count() {
         ("error: Thread-3 lost [::1]:40112", "error: Thread-12 lost [::1]:5120"),
         ("error: no\n1 failed, 9 passed", "error: no\n1 failed, 10 passed"),
         ("==41== Invalid read of size 4", "==5120== Invalid read of size 4"),
+        ("error: ('127.0.0.1', 40112) is down", "error: ('127.0.0.1', 5120) is down"),
+        ("error: late at 12:00:01 +0000 UTC m=+0.0012", "error: late at 13:10:41 +0000 UTC m=+0.31"),
+        ("[4121] ThreadPoolExecutor-0_1 ERROR no lock", "[5120] ThreadPoolExecutor-0_2 ERROR no lock"),
+        ("level=error latency_ms=12 reqId=a1 msg=no", "level=error latency_ms=811 reqId=b7 msg=no"),
+        (r#"{"id":"r1","ok":false,"elapsedMs":0.5}"#, r#"{"id":"r1","ok":false,"elapsedMs":7.25}"#),
+        ("FAILED t.py::test_a - OSError: port 4012...", "FAILED t.py::test_a - OSError: port 512..."),
         ("12:00:01 waiting", "13:10:41 waiting"),
     ] {
         assert!(are_same(first, second), "{first}");
@@ -43,6 +49,15 @@ fn other_words_values_places_and_tests_do() {
         ("a.c:3:1: error: no type", "a.c:4:1: error: no type"),
         ("/tmp/x1/a.c:3:1: error: no type", "/tmp/x1/b.c:3:1: error: no type"),
         ("error: no\n--- FAIL: TestA (0.00s)", "error: no\n--- FAIL: TestB (0.00s)"),
+        (r#"error: got {"total":3}"#, r#"error: got {"total":4}"#),
+        (
+            "F\n\n  1) Failure:\nT#test_a [a.rb:6]:\nit is old",
+            "F\n\n  1) Failure:\nT#test_a [a.rb:6]:\nit is lost",
+        ),
+        (
+            "F\n\n1) T::test_a\nit is old\nFailed asserting that false is true.",
+            "F\n\n1) T::test_a\nit is lost\nFailed asserting that false is true.",
+        ),
         ("waiting", "linking"),
         ("● pays\n\n  the card is old", "● pays\n\n  the card is lost"),
         ("no rule for a\nmake: *** [all] Error 1", "no rule for b\nmake: *** [all] Error 1"),

@@ -180,3 +180,19 @@ fn each_failed_test_is_named_once_and_its_suites_not_at_all() {
     // These are two tests with one title.
     assert_eq!(ids("  ✕ adds\n  cart\n    ✕ adds\n\n  ● adds\n\n  ● cart › adds\n"), ["adds", "cart › adds"]);
 }
+
+#[test]
+fn a_test_that_passed_on_a_retry_does_not_hide_the_next_failure() {
+    let flaky =
+        "  1) a.spec.js:1:9 › net\n\n    Error: connection refused\n\n  1 flaky\n    a.spec.js:1:9 › net\n";
+    let diagnosis = crate::diagnose(format!("{flaky}a.c:3:1: error: no type\n"));
+    assert_eq!(diagnosis.error.unwrap(), "a.c:3:1: error: no type");
+    assert_eq!(diagnosis.failure_ids, [""; 0]);
+}
+
+#[test]
+fn log_lines_that_fill_a_terminal_are_not_joined() {
+    let line = |text: &str| format!("{:x<80}\n", format!("12:00:01 {text} "));
+    let output = [line("open"), line("error: no lock"), line("close")].concat();
+    assert_eq!(crate::diagnose(&output).stdout.trim_end(), output.trim_end());
+}

@@ -23,6 +23,11 @@ pub fn declared(streams: &[Stream]) -> Vec<String> {
     }
     let mut left_out = second_names(&named);
     left_out.extend(nesting_suites(lines()));
+    // Playwright lists each try, and reports only on the failures that were not expected.
+    let is_try = |line: &Line| line.text.trim_start().starts_with('✘') && line.text.contains(" › ");
+    let reported: HashSet<_> = named.iter().filter(|(_, line)| !is_try(line)).map(|&(id, _)| id).collect();
+    left_out
+        .extend(named.iter().map(|&(id, _)| id).filter(|id| !reported.is_empty() && !reported.contains(id)));
     // Go joins the names of a test and its subtests.
     let subtests = named.iter().filter(|(id, _)| id.starts_with("Test"));
     left_out.extend(subtests.flat_map(|(id, _)| id.match_indices('/').map(|(at, _)| &id[..at])));

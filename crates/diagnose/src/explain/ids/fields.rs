@@ -5,16 +5,12 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use super::{LABELS, LEAST_SIBLINGS, MOST_CALM_LINES, distinct, is_final};
-use crate::formats::{name, vocabulary};
+use crate::formats::name::{self, PARTS_OF_RUN, id_stem, is_id_of_run};
+use crate::formats::vocabulary;
 use crate::line::{Line, Role};
 use crate::stream::{Position, Stream};
 use crate::text::run_length_back;
 
-/// What has an ID of its own, and is no record.
-#[rustfmt::skip]
-const PARTS_OF_RUN: [&str; 14] = [
-    "request", "req", "trace", "span", "correlation", "session", "run", "thread", "process", "worker", "host", "rule", "error", "event",
-];
 /// Other fields that differ from line to line, and name no record.
 #[rustfmt::skip]
 const NOT_RECORDS: [&str; 15] = [
@@ -44,11 +40,20 @@ pub fn in_fields<'a>(streams: &'a [Stream], _: Position) -> Vec<String> {
     let rank = |&(key, value): &(&str, &str)| {
         let (count, values) = seen.get(key).map_or((1, 1), |(count, values)| (*count, values.len()));
         let varies = values >= LEAST_SIBLINGS && values * 4 >= count;
-        let is_about_run = NOT_RECORDS.iter().chain(&PARTS_OF_RUN).any(|word| key.eq_ignore_ascii_case(word));
+        let stem = key.trim_end_matches("_name").trim_end_matches("Name");
+        let is_about_run =
+            NOT_RECORDS.iter().chain(&PARTS_OF_RUN).any(|word| stem.eq_ignore_ascii_case(word));
         match names_record(key) {
             // A bare number counts requests more often than it names a record.
             _ if key == "id" && !varies && value.parse::<u32>().is_ok() => 0,
-            _ if is_about_run || is_part_of_run(key) || value.is_empty() || value.contains(' ') => 0,
+            _ if is_about_run
+                || is_id_of_run(key)
+                || value.is_empty()
+                || value.contains(' ')
+                || value.ends_with("Error") =>
+            {
+                0
+            }
             true if varies => 3,
             true if values == count && value.contains(|c: char| c.is_ascii_digit()) => 1,
             false if varies && value.starts_with(char::is_alphabetic) && !value.contains(':') => 2,
@@ -59,7 +64,11 @@ pub fn in_fields<'a>(streams: &'a [Stream], _: Position) -> Vec<String> {
         let best = fields(line).filter(|field| rank(field) > 0).min_by_key(|field| Reverse(rank(field)))?;
         // Where one line lists many records, the last before the alarm is meant.
         let before_alarm = &line[..vocabulary::alarm(line).map_or(0, |alarm| alarm.at)];
-        fields(before_alarm).filter(|field| field.0 == best.0).last().or(Some(best))
+        let last = fields(before_alarm).filter(|field| field.0 == best.0).last().unwrap_or(best);
+        // That is, unless the list was closed before it.
+        let is_listed = fields(line).filter(|field| field.0 == best.0).count() > 1;
+        let is_closed = before_alarm.rsplit_once(last.1).is_some_and(|(_, rest)| rest.contains('}'));
+        (!is_listed || !is_closed).then_some(last)
     };
     distinct(
         failures
@@ -70,28 +79,26 @@ pub fn in_fields<'a>(streams: &'a [Stream], _: Position) -> Vec<String> {
     )
 }
 
+/// Tells whether `id` names the job that every line of a log is about.
+pub fn names_job(lines: &[Line], id: &str) -> bool {
+    let names = |line: &Line| fields(&line.text).any(|(key, value)| key.starts_with("job") && value == id);
+    lines.len() >= LEAST_SIBLINGS && lines.iter().take(MOST_CALM_LINES).all(names)
+}
+
 /// Returns the record that an error names in a property, which Node prints under its trace.
 pub fn in_properties(streams: &[Stream], (stream, error): Position) -> Vec<String> {
     let lines = &streams[stream].lines[error..];
     let below = lines[1..].iter().take_while(|line| line.indent() > lines[0].indent());
     let properties = below.filter_map(|line| line.text.trim().trim_end_matches(',').split_once(": "));
     let named =
-        properties.filter(|(key, value)| names_record(key) && !is_part_of_run(key) && !value.contains(' '));
+        properties.filter(|(key, value)| names_record(key) && !is_id_of_run(key) && !value.contains(' '));
     distinct(named.map(|(_, value)| name::of(value)).take(1))
-}
-
-fn id_stem(key: &str) -> Option<&str> {
-    ["_id", "Id", "ID", "_no", "_number", "Number"].iter().find_map(|ending| key.strip_suffix(ending))
 }
 
 fn names_record(key: &str) -> bool {
     id_stem(key).is_some_and(|stem| !stem.ends_with("line") && !stem.ends_with("Line"))
         || LABELS.contains(&key)
         || ["sku", "slug", "ref", "uuid"].contains(&key)
-}
-
-fn is_part_of_run(key: &str) -> bool {
-    id_stem(key).is_some_and(|stem| PARTS_OF_RUN.iter().any(|word| stem.eq_ignore_ascii_case(word)))
 }
 
 /// Returns the fields of a line of JSON or of `key=value` pairs.
@@ -106,6 +113,14 @@ fn fields(text: &str) -> impl Iterator<Item = (&str, &str)> {
             - run_length_back(before.as_bytes(), |byte| {
                 byte.is_ascii_alphanumeric() || b"_-".contains(&byte)
             })..];
+        // In `trace.id` and `"req":{"id"`, the word before says whose ID it is.
+        let owner = &before[..before.len() - key.len()];
+        let owner = owner.strip_suffix('.').or_else(|| owner.strip_suffix('"')?.trim_end().strip_suffix('{'));
+        let owner =
+            owner.and_then(|owner| owner.trim_end_matches(['"', ':', ' ']).rsplit(['"', ' ', '.']).next());
+        if key == "id" && owner.is_some_and(|owner| PARTS_OF_RUN.contains(&owner)) {
+            return None;
+        }
         let value = match after.strip_prefix(['"', '\'']) {
             Some(quoted) => quoted.split(&after[..1]).next(),
             None => after.split([' ', ',', '}', ')']).next(),

@@ -19,7 +19,11 @@ pub fn under_headings(streams: &[Stream], error: Position) -> Vec<String> {
             // Catch2 sets a test's name between two rules, above its place.
             Role::Plain if is_ruled(&lines[above.saturating_sub(1)..]) => Some(lines[above].text.trim()),
             _ => {
-                let (key, value) = lines[above].text.trim_start_matches([' ', '-']).split_once(": ")?;
+                let (key, value) = lines[above]
+                    .text
+                    .trim_start_matches([' ', '-'])
+                    .trim_end_matches(',')
+                    .split_once(": ")?;
                 (distance < 4 && is_label(key) && name::is_identifier(value)).then(|| name::of(value))
             }
         })

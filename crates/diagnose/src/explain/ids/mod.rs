@@ -13,7 +13,7 @@ use crate::line::{Line, Role};
 use crate::stream::{Position, Stream};
 use crate::text::outline;
 pub use declared::declared;
-use fields::{in_fields, in_properties};
+use fields::{in_fields, in_properties, names_job};
 use layout::{in_lists, in_trace, under_headings};
 use passes::{above_errors, among_passes};
 use words::{in_repeats, in_words};
@@ -37,7 +37,9 @@ pub fn mentioned(streams: &[Stream], error: Position) -> Vec<String> {
         in_trace,
         in_properties,
     ];
-    ways.iter().map(|way| way(streams, error)).find(|ids| !ids.is_empty()).unwrap_or_default()
+    let are_records =
+        |ids: &Vec<String>| ids.first().is_some_and(|id| !names_job(&streams[error.0].lines, id));
+    ways.iter().map(|way| way(streams, error)).find(are_records).unwrap_or_default()
 }
 
 /// Returns the index of each line in the stream of `error` that reports a failure as that does.

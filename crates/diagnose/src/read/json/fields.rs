@@ -4,6 +4,11 @@ use super::parse::{Node, Value};
 use crate::Location;
 use crate::formats::{place, vocabulary};
 
+#[rustfmt::skip]
+const EXCUSED: [&str; 13] = [
+    "ignore", "expect", "allow", "known", "retr", "previous", "recover", "handled", "skip", "suppress", "show", "stop", "continue",
+];
+
 /// What a field holds.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Field {
@@ -51,25 +56,26 @@ pub fn field(key: &str) -> Field {
     let letters = key.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase());
     let length = buffer.iter_mut().zip(letters).map(|(slot, letter)| *slot = letter).count();
     match &buffer[..length] {
-        b"iserror" | b"haserror" | b"haserrors" | b"failed" | b"timedout" => Field::Failed,
+        b"iserror" | b"haserror" | b"haserrors" | b"failed" | b"rejected" | b"errored" | b"timedout" => Field::Failed,
         b"error" | b"errors" | b"err" | b"exception" | b"exceptions" | b"failure" | b"failures" | b"fault" | b"panic"
         | b"errormessage" | b"errormessages" | b"errormsg" | b"errmsg" | b"errortext" | b"errordetail" | b"errordetails"
         | b"errordescription" | b"failuremessage" | b"failuremessages" | b"failurereason" | b"exceptionmessage"
         | b"evalue" | b"failedtests" | b"failedids" | b"failedrecords" | b"faileditems" | b"failureids" | b"failing"
-        | b"failuredetails" | b"lasterror" | b"problems" | b"violations" | b"validationerrors" | b"crash" => Field::Error,
+        | b"failuredetails" | b"lasterror" | b"problems" | b"crash" => Field::Error,
         b"traceback" | b"tb" | b"stack" | b"stacktrace" | b"backtrace" | b"trace" | b"excinfo" | b"longrepr" | b"frames"
         | b"errorstack" | b"errorstacktrace" | b"exceptionstacktrace" | b"errorbacktrace" | b"exctext" => Field::Trace,
-        b"cause" | b"causes" | b"causedby" | b"rootcause" | b"inner" | b"innererror" | b"innerexception" => Field::Cause,
-        b"message" | b"msg" | b"reason" | b"detail" | b"description" | b"text" | b"summary" | b"why" | b"rendered" => Field::Message,
-        b"details" | b"data" | b"content" | b"body" | b"hint" | b"stderr" | b"expected" | b"actual" => Field::Details,
+        b"cause" | b"causes" | b"causedby" | b"rootcause" | b"inner" | b"innererror" | b"innerexception"
+        | b"originalerror" | b"underlyingerror" | b"previous" => Field::Cause,
+        b"message" | b"msg" | b"reason" | b"detail" | b"description" | b"text" | b"summary" | b"why" | b"excvalue" | b"rendered" => Field::Message,
+        b"details" | b"extensions" | b"data" | b"content" | b"body" | b"hint" | b"stderr" | b"expected" | b"actual" => Field::Details,
         b"type" | b"kind" | b"errortype" | b"exceptiontype" | b"exctype" | b"class" | b"ename" | b"errorclass" => Field::Kind,
         b"output" | b"stream" | b"log" => Field::Output,
         b"status" | b"state" | b"result" | b"outcome" | b"level" | b"levelname" | b"loglevel" | b"severity" | b"action"
         | b"severitytext" | b"lvl" | b"conclusion" | b"event" | b"verdict" | b"statuscode" | b"httpstatus" => Field::Status,
         b"ok" | b"success" | b"succeeded" | b"successful" | b"passed" | b"pass" | b"valid" | b"correct" | b"healthy" => Field::Succeeded,
-        b"exitcode" | b"returncode" | b"exitstatus" | b"rc" => Field::ExitCode,
-        b"nodeid" | b"testid" | b"test" | b"testname" | b"recordid" | b"record" | b"taskid" | b"caseid" | b"fulldescription" => Field::Id { rank: 0 },
-        b"id" => Field::Id { rank: 1 },
+        b"exitcode" | b"returncode" | b"exitstatus" | b"rc" | b"errcode" => Field::ExitCode,
+        b"nodeid" | b"testid" | b"test" | b"testname" | b"recordid" | b"record" | b"taskid" | b"caseid" | b"customid" | b"fulldescription" => Field::Id { rank: 0 },
+        b"id" | b"slug" | b"sku" => Field::Id { rank: 1 },
         b"title" | b"name" | b"case" | b"task" | b"job" | b"jobid" | b"item" | b"itemid" | b"key" => Field::Id { rank: 2 },
         b"fullname" | b"fulltitle" => Field::Id { rank: 3 },
         b"file" | b"filename" | b"pathname" | b"filepath" | b"path" | b"uri" | b"source" => Field::File,
@@ -78,6 +84,8 @@ pub fn field(key: &str) -> Field {
         b"function" | b"func" | b"method" => Field::Function,
         b"location" | b"locations" | b"where" | b"at" | b"loc" | b"position" | b"pos" | b"start" | b"range" | b"span" | b"spans"
         | b"sourcelocation" | b"caller" | b"caret" | b"physicallocation" | b"artifactlocation" | b"region" => Field::Place,
+        // As in `userErrors`, but not a setting or a list of those that do not count.
+        name if (name.ends_with(b"errors") || name.ends_with(b"violations")) && !EXCUSED.iter().any(|word| name.starts_with(word.as_bytes())) => Field::Error,
         // As in `code.lineno`.
         _ => key.rsplit_once('.').filter(|(_, last)| last.len() > 3 && *last != "name").map_or(Field::Other, |(_, last)| field(last)),
     }
@@ -95,7 +103,9 @@ pub enum Outcome {
 }
 
 pub fn outcome(node: &Node) -> Outcome {
-    let value = node.scalar().unwrap_or_default().trim();
+    // A level may be an object with its name and its number.
+    let name = || node.children().iter().find(|child| node.key == "level" && child.key == "name")?.scalar();
+    let value = node.scalar().or_else(name).unwrap_or_default().trim();
     let number = value.parse::<f64>().ok();
     let flag = |yes, no| match value {
         "true" | "True" => yes,
@@ -114,12 +124,42 @@ pub fn outcome(node: &Node) -> Outcome {
             // The numbers of ESLint, and of Pino and Bunyan.
             | ("2", "severity") | ("50" | "60", "level") => Outcome::Failed,
             ("warn" | "warning", _) | ("1", "severity") | ("40", "level") => Outcome::Warned,
-            ("pass" | "passed" | "ok" | "success" | "succeeded" | "skip" | "skipped" | "xfailed" | "info" | "debug" | "note" | "help", _) => Outcome::Passed,
+            ("pass" | "passed" | "ok" | "success" | "succeeded" | "skip" | "skipped" | "xfail" | "xfailed" | "todo" | "flaky" | "ignored" | "info" | "debug" | "note" | "help", _) => Outcome::Passed,
             _ if number.is_some_and(|code| (400.0..600.0).contains(&code)) && node.key.to_ascii_lowercase().contains("status") => Outcome::Failed,
             _ => Outcome::Unknown,
         }
         }
         _ => Outcome::Unknown,
+    }
+}
+
+/// Tells whether `record` says outright that it has no error, or that it was done.
+pub fn went_well(record: &Node) -> bool {
+    let says_so = |child: &Node| match field(&child.key) {
+        Field::Error => !is_present(child),
+        Field::Status => matches!(child.scalar(), Some("done" | "complete" | "completed")),
+        _ => false,
+    };
+    match outcome_of_object(record) {
+        Outcome::Unknown => record.children().iter().any(says_so),
+        outcome => outcome == Outcome::Passed,
+    }
+}
+
+pub fn outcome_of_object(object: &Node) -> Outcome {
+    // The details of an HTTP problem need not repeat its status.
+    let is_problem = || {
+        ["detail", "title", "type"].iter().all(|key| object.children().iter().any(|child| child.key == *key))
+    };
+    match object.children().iter().map(outcome).max().unwrap_or(Outcome::Unknown) {
+        Outcome::Unknown if is_problem() => Outcome::Failed,
+        outcome => outcome,
+    }
+}
+
+impl Outcome {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::HoldsError)
     }
 }
 
@@ -150,7 +190,8 @@ pub fn is_alarming(node: &Node) -> bool {
 
 /// Tells whether a field of this name, if it is a list or a map, holds the things that failed.
 pub fn lists_failures(key: &str) -> bool {
-    key.starts_with("failed") || matches!(key, "failures" | "failing" | "failureIds" | "failure_ids")
+    key.starts_with("failed")
+        || matches!(key, "rejected" | "errored" | "failures" | "failing" | "failureIds" | "failure_ids")
 }
 
 /// Tells whether `text` reads as a sentence rather than as a name or as data.
@@ -197,7 +238,9 @@ pub fn location(object: &Node, outer_file: Option<&str>) -> Option<Location> {
 
 fn find_in_place<'a>(object: &'a Node<'a>, wanted: Field) -> Option<&'a str> {
     let is_place = |child: &&Node| {
-        child.key.is_empty() || child.key == "attributes" || field(&child.key) == Field::Place
+        child.key.is_empty()
+            || child.key == "attributes"
+            || matches!(field(&child.key), Field::Place | Field::File)
     };
     find(object, wanted)
         .or_else(|| object.children().iter().filter(is_place).find_map(|child| find_in_place(child, wanted)))

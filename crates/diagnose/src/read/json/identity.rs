@@ -2,9 +2,11 @@
 
 use unstall_mask::is_secret_name;
 
-use super::fields::{Field, field};
+use super::fields::{Field, field, location};
 use super::parse::{Node, Value};
+use crate::formats::name::{id_stem, is_id_of_run};
 
+const MOST_COMPARED: usize = 8;
 const LONGEST_GUESS: usize = 80;
 
 /// Returns the name that `object` gives itself. An error's own `id` and `name` describe the error.
@@ -14,9 +16,13 @@ pub fn declared<'a>(object: &'a Node<'a>, is_error: bool, is_item: bool) -> Opti
     let is_numbered =
         |child: &Node| child.scalar().is_some_and(|name| name.contains(|c: char| c.is_ascii_digit()));
     let names_record = |child: &&Node| match &*child.key {
+        "id" if has(object, &["detail"]) && has(object, &["title"]) => false,
         "id" => !has(object, &["jsonrpc"]) || is_item || matches!(child.value, Value::Text(_)),
+        // Only its other lines tell whether a log is that of one job.
+        "job" | "jobId" | "job_id" | "task" if is_log_line(object) => false,
         "job" | "task" => is_item || is_numbered(child),
         "name" | "title" if !is_item && child.scalar().is_some_and(is_heading) => false,
+        "name" | "title" if !is_item && has(object, &["workflow", "pipeline"]) => false,
         "name" => !is_log_line(object) && !child.scalar().is_some_and(is_class_name),
         "title" => !has(object, &["detail", "instance", "type"]),
         _ => true,
@@ -39,13 +45,31 @@ pub fn leading<'a>(object: &'a Node<'a>, is_in_list: bool) -> Option<&'a str> {
     (is_name(name) && is_one_of_many && is_free_key).then_some(name)
 }
 
+/// Returns the ID of an item that also has a `title` for people to read.
+pub fn behind_title<'a>(title: &str, item: &'a Node<'a>, items: &[Node]) -> Option<&'a str> {
+    let is_title = title.starts_with(char::is_uppercase) && title.contains(' ');
+    let is_id = |child: &&Node| {
+        id_stem(&child.key).is_some_and(|stem| !stem.ends_with("line")) && !is_id_of_run(&child.key)
+    };
+    let is_own = |child: &&Node| {
+        let is_same = |other: &Node| other.key == child.key && other.scalar() == child.scalar();
+        items.len() > 1
+            && items
+                .iter()
+                .take(MOST_COMPARED)
+                .filter(|other| !std::ptr::eq(*other, item))
+                .all(|other| !other.children().iter().any(is_same))
+    };
+    item.children().iter().filter(|_| is_title).filter(is_id).find(is_own)?.scalar()
+}
+
 /// Returns the first field that sets `item` apart from all the others in its list.
 pub fn distinctive<'a>(item: &'a Node<'a>, items: &[Node]) -> Option<&'a str> {
-    const MOST_COMPARED: usize = 8;
-    item.children()
-        .iter()
-        .filter(|child| field(&child.key) == Field::Other && !is_secret_name(&child.key))
-        .find_map(|child| {
+    // A file with a line is a place, and one without is a record.
+    let is_free =
+        |key| field(key) == Field::Other || field(key) == Field::File && location(item, None).is_none();
+    item.children().iter().filter(|child| is_free(&child.key) && !is_secret_name(&child.key)).find_map(
+        |child| {
             let Value::Text(name) = &child.value else { return None };
             let values = items
                 .iter()
@@ -54,7 +78,8 @@ pub fn distinctive<'a>(item: &'a Node<'a>, items: &[Node]) -> Option<&'a str> {
             let values = values.collect::<Option<foldhash::HashSet<_>>>()?;
             (values.len() > 2 && values.len() == items.len().min(MOST_COMPARED) && is_name(name))
                 .then_some(&**name)
-        })
+        },
+    )
 }
 
 /// As in `Nightly export`.

@@ -21,7 +21,9 @@ pub fn starts_document(row: &str) -> bool {
     let row = row.trim_ascii();
     matches!(row, "{" | "[" | "[{")
         || key_length(row).is_some()
-        || row.starts_with(['{', '[']) && row.ends_with(',') && find_start(row).is_some()
+        || row.starts_with(['{', '['])
+            && (row.ends_with(',') || row.ends_with(" '"))
+            && find_start(row).is_some()
 }
 
 pub fn continues_document(row: &str) -> bool {
@@ -34,6 +36,10 @@ pub fn continues_document(row: &str) -> bool {
         && (value.starts_with(['"', '\'', '{', '}', ']'])
             || opens_list
             || row.starts_with(' ') && bare_key_length(value).is_some()
+            || row.starts_with(' ')
+                && value
+                    .strip_suffix(':')
+                    .is_some_and(|key| key.bytes().all(|byte| byte.is_ascii_lowercase()))
             || is_number(value)
             || matches!(value, "true" | "false" | "null"))
 }
@@ -62,10 +68,15 @@ pub fn entries_of_row(row: &str) -> Option<Vec<Entry>> {
         return None;
     }
     let entries = entries(row, start);
-    // A line has room for one ID.
+    // A line has room for one ID, and for no cause.
     let mut ids = entries.iter().filter_map(|entry| entry.meaning()?.id.as_deref());
     let is_about_one = ids.next().is_none_or(|first| ids.all(|id| id == first));
-    Some(if is_short && is_about_one { vec![Entry::Known(row.to_owned(), merged(entries))] } else { entries })
+    let has_cause = entries.iter().filter_map(Entry::meaning).any(|meaning| meaning.role == Role::Cause);
+    Some(if is_short && is_about_one && !has_cause {
+        vec![Entry::Known(row.to_owned(), merged(entries))]
+    } else {
+        entries
+    })
 }
 
 fn entries(text: &str, mut start: usize) -> Vec<Entry> {
@@ -92,6 +103,13 @@ fn entries(text: &str, mut start: usize) -> Vec<Entry> {
 
 /// Finds the first object or, in a long text that lost its head, the first key.
 fn find_start(text: &str) -> Option<usize> {
+    // Keys without quotes look like code, unless they open the row.
+    let opened = text.strip_prefix('[').unwrap_or(text).trim_ascii_start().strip_prefix('{');
+    if text.starts_with(['{', '['])
+        && opened.is_some_and(|rest| bare_key_length(rest.trim_ascii_start()).is_some())
+    {
+        return Some(0);
+    }
     let quote = memchr::memchr2_iter(b'"', b'\'', text.as_bytes()).find(|&at| {
         let before = text[..at].trim_end();
         (before.ends_with('{') || before.ends_with(',') && text.len() > SHORT_ROW)

@@ -1,4 +1,4 @@
-//! Parses JSON and Python reprs that may have lost their head, their middle or their tail.
+//! Parses JSON, and the values that Python, Node and Ruby print, that may have lost their head, their middle or their tail.
 //!
 //! No input is refused: after damage, parsing picks up at the next key. The tree stays small, because
 //! what cannot bear on a failure is dropped as it is read.
@@ -116,7 +116,7 @@ impl<'a> Parser<'a> {
                     }
                     Value::Text(self.wrapped_string(byte))
                 }
-                b',' | b':' | ..=b' ' => {
+                b',' | b':' | b'=' | b'>' | ..=b' ' => {
                     self.at += 1;
                     continue;
                 }
@@ -219,15 +219,16 @@ pub fn key_length(text: &str) -> Option<usize> {
     let length =
         run_length(&rest[..rest.len().min(LONGEST_KEY)], |byte| byte != quote && !b"\n\\,{".contains(&byte));
     let after = rest[length..].strip_prefix(&[quote])?;
-    (length > 0 && (after.starts_with(b":") || after.starts_with(b" :"))).then_some(length + 2)
+    let after = after.strip_prefix(b" ").unwrap_or(after);
+    (length > 0 && (after.starts_with(b":") || after.starts_with(b"=>"))).then_some(length + 2)
 }
 
 /// Returns the length of the key without quotes that `text` starts with, as Node prints one before a plain value.
 pub fn bare_key_length(text: &str) -> Option<usize> {
     let length = run_length(text.as_bytes(), |byte| byte.is_ascii_alphanumeric() || byte == b'_');
     let value = text[length..].strip_prefix(": ").filter(|_| text.starts_with(char::is_alphabetic))?;
-    let is_plain = value.starts_with(|c: char| c.is_ascii_digit() || "'\"{[-".contains(c))
-        || ["true", "false", "null", "undefined"].iter().any(|word| value.starts_with(word));
+    let is_plain = value.starts_with(|c: char| c.is_ascii_digit() || "'\"{[-:".contains(c))
+        || ["true", "false", "null", "nil", "undefined"].iter().any(|word| value.starts_with(word));
     is_plain.then_some(length)
 }
 

@@ -24,6 +24,8 @@ struct Scope<'a> {
     file: Option<&'a str>,
     /// The list that it is an item of.
     items: &'a [Node<'a>],
+    /// An item of that list has failed.
+    is_beside_failure: bool,
 }
 
 pub fn describe(document: &Node, entries: &mut Vec<Entry>) {
@@ -79,7 +81,10 @@ fn walk<'a>(node: &'a Node<'a>, scope: Scope<'a>, entries: &mut Vec<Entry>) {
         {
             frames.iter().rev().for_each(|frame| walk(frame, scope, entries));
         }
-        Value::List(items) => items.iter().for_each(|item| walk(item, Scope { items, ..scope }, entries)),
+        Value::List(items) => {
+            let is_beside_failure = items.iter().any(|item| fields::outcome_of_object(item).is_failure());
+            items.iter().for_each(|item| walk(item, Scope { items, is_beside_failure, ..scope }, entries));
+        }
         Value::Text(id) if lists_failures && node.key.is_empty() && !id.contains(' ') => {
             entries.push(failed_test(format!("failed: {id}"), id));
         }
@@ -119,15 +124,31 @@ fn describe_object<'a>(node: &'a Node<'a>, outer: Scope<'a>, entries: &mut Vec<E
     let id = object.id(outer);
     let file = fields::find(node, Field::File).or(outer.file);
     let is_keyed_by_name = identity::is_keyed_by_name(node);
+    // The texts of a record that went well are its data, and its lists hold what it got over.
+    let went_well = fields::went_well(node);
+    let is_decoy = outer.is_beside_failure && went_well;
+    let is_data = |child: &Node| {
+        (went_well || outer.items.len() > 2)
+            && child.is_alarming
+            && field(&child.key) == Field::Other
+            && child.scalar().is_some_and(|text| !text.contains(['\n', '{']))
+    };
 
     let (mut messages, mut nested, mut unsaid) = (Vec::new(), Vec::new(), Vec::new());
     for child in node.children() {
         let is_message = child.scalar().is_some() && field(&child.key) != Field::Trace;
         let said = if is_message { &mut messages } else { &mut nested };
         let count = said.len();
-        if let Some(role) = object.role_of(child) {
+        if let Some(role) =
+            object.role_of(child).filter(|_| !is_decoy || matches!(child.value, Value::Object(_)))
+        {
+            let role = role.or_else(|| is_data(child).then_some(Role::Suspect));
             let id = if is_keyed_by_name { Some(&*child.key) } else { id };
-            walk(child, Scope { role, key: &child.key, id, file, items: &[] }, said);
+            walk(
+                child,
+                Scope { role, key: &child.key, id, file, items: &[], is_beside_failure: false },
+                said,
+            );
         }
         if said.len() == count && field(&child.key) != Field::Place {
             unsaid.push(child);
@@ -169,7 +190,7 @@ impl<'a> Object<'a> {
     fn new(node: &'a Node<'a>, outer: Scope, has_location: bool) -> Self {
         let is_listed_as_failed =
             outer.role.is_some() && node.key.is_empty() && fields::lists_failures(outer.key);
-        let stated = node.children().iter().map(fields::outcome).max().unwrap_or(Outcome::Unknown);
+        let stated = fields::outcome_of_object(node);
         let outcome =
             if is_listed_as_failed && stated == Outcome::Unknown { Outcome::Failed } else { stated };
         let says = |child: &Node| {
@@ -178,7 +199,10 @@ impl<'a> Object<'a> {
                 && fields::is_present(child)
         };
         let has_message = node.children().iter().any(says);
+        let is_cause =
+            node.children().iter().any(|child| child.key == "is_cause" && child.scalar() == Some("true"));
         let role = match outcome {
+            _ if is_cause => Some(Role::Cause),
             Outcome::Failed | Outcome::HoldsError if outer.role == Some(Role::Cause) => outer.role,
             Outcome::Failed | Outcome::HoldsError => Some(Role::Error),
             Outcome::Warned => Some(Role::Warning),
@@ -190,7 +214,7 @@ impl<'a> Object<'a> {
     }
 
     fn has_failed(&self) -> bool {
-        matches!(self.outcome, Outcome::Failed | Outcome::HoldsError)
+        self.outcome.is_failure()
     }
 
     fn id(&self, outer: Scope<'a>) -> Option<&'a str> {
@@ -202,6 +226,7 @@ impl<'a> Object<'a> {
         };
         let inherited = outer.id.filter(|_| is_field || outer.role.is_some());
         identity::declared(self.node, outer.role.is_some() && is_field, !outer.items.is_empty())
+            .map(|name| identity::behind_title(name, self.node, outer.items).unwrap_or(name))
             .or_else(leading)
             .or(inherited)
     }
@@ -229,7 +254,9 @@ impl<'a> Object<'a> {
             }
             Field::Error | Field::Message => self.role,
             Field::Failed if text.is_none() => self.role,
-            Field::Cause if matches!(self.role, Some(Role::Error | Role::Cause)) => Some(Role::Cause),
+            Field::Cause if matches!(self.role, Some(Role::Error | Role::Cause | Role::Detail)) => {
+                Some(Role::Cause)
+            }
             Field::Trace => self.role.map(|_| Role::Detail),
             Field::Details
                 if text.is_none_or(|text| {

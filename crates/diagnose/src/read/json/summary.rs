@@ -4,10 +4,24 @@ use unstall_mask::{MASK, is_secret_name};
 
 use super::fields::{Field, field};
 use super::parse::{Node, Value};
+use crate::formats::name::PARTS_OF_RUN;
 use crate::text::payload;
 
-const CONTEXTS: [&str; 10] =
-    ["extra", "context", "ctx", "attributes", "labels", "fields", "meta", "metadata", "data", "params"];
+const CONTEXTS: [&str; 13] = [
+    "extra",
+    "context",
+    "ctx",
+    "attributes",
+    "labels",
+    "fields",
+    "meta",
+    "metadata",
+    "data",
+    "params",
+    "mdc",
+    "payload",
+    "jsonPayload",
+];
 const SHORT_VALUE: usize = 80;
 const MOST_BYTES: usize = 240;
 
@@ -16,6 +30,13 @@ pub fn summary<'a>(fields: impl Iterator<Item = &'a Node<'a>>) -> String {
     // The record that a logger or an error is about often stands in an object of its context.
     let fields = fields.flat_map(|node| match &node.value {
         Value::Object(children) if CONTEXTS.contains(&&*node.key) => children.as_slice(),
+        Value::Object(children)
+            if !PARTS_OF_RUN.contains(&&*node.key)
+                && children.first().is_some_and(|first| first.key == "id")
+                && node.bytes <= SHORT_VALUE =>
+        {
+            &children[..1]
+        }
         _ => std::slice::from_ref(node),
     });
     let (telling, others): (Vec<_>, Vec<_>) =
