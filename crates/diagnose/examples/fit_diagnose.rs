@@ -23,10 +23,11 @@ const SHRINKAGE: f32 = 0.004;
 
 /// What is known of the clues that the corpora have too few cases of. All others start at 0.
 #[rustfmt::skip]
-const PRIORS: [(&str, f32); 18] = [
+const PRIORS: [(&str, f32); 19] = [
     ("own score", 1.0), ("step", 1.0), ("a runner's limit", 15.0), ("ended a thread", 2.0), ("passed on", -2.0), ("overcome", -2.0),
     ("a count", -1.0), ("code", -2.0), ("no alarm", -1.0), ("survived", -1.0), ("reason", 1.0), ("death", 1.0),
     ("very long", -1.0), ("outside the failed tests", -1.0), ("last words", 4.0), ("captured", -3.0), ("in a later test", -1.5), ("names a failed test", 2.0),
+    ("outside an explained test", -2.0),
 ];
 
 struct Sample {
