@@ -326,11 +326,34 @@ fn a_progress_file_makes_no_change_need_a_parked_one() {
 }
 
 #[test]
-fn only_a_test_that_is_meant_to_fail_lets_through_what_depends_on_it() {
-    for (title, code) in [("Write failing tests", 0), ("Pin it with tests", 3)] {
+fn only_a_test_that_is_written_before_its_code_lets_through_what_depends_on_it() {
+    for (title, next, code) in [
+        ("Write failing tests", "Add it", 0),
+        ("Write tests", "Implement it", 0),
+        ("Write tests", "Tidy it", 3),
+    ] {
         let stage = test_first("T002");
-        stage.write("TODO.md", format!("- [ ] T001 {title}\n- [ ] T002 a (depends on T001)\n"));
+        stage.write("TODO.md", format!("- [ ] T001 {title}\n- [ ] T002 {next} (depends on T001)\n"));
         stage.run("", code);
         assert_eq!(stage.tries("T002"), usize::from(code == 0));
     }
+}
+
+#[test]
+fn tests_in_one_file_that_never_pass_all_end_up_stuck() {
+    let plan = "- [ ] T001 Write tests\n- [ ] T002 Write more tests\n- [ ] T003 Write the last tests\n";
+    let worker = r#"id=${batch%% *}; mkdir -p src; echo "NEEDS $id" >> src/test_a.py; edit "s/\[ \] $id/[x] $id/" TODO.md"#;
+    let stage = Stage::with_queue("TODO.md", plan, worker).in_git();
+    assert_eq!(stage.run("--batch 1 --max-attempts 20", 3)["stuck"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn work_that_is_built_on_a_test_which_never_passes_is_redone_without_it() {
+    let stage = test_first("nothing");
+    let first = "case $id in T001) write test_a.py 'NEEDS nothing' ;; *) mkdir -p src; echo $id >> src/test_a.py ;; esac";
+    stage.hire(&format!(r#"id=${{batch%% *}}; {first}; edit "s/\[ \] $id/[x] $id/" TODO.md"#));
+
+    assert_eq!(stage.run("--batch 1", 3).records("stuck"), "T001 Write tests");
+
+    assert_eq!((stage.tries("T002"), stage.read("src/test_a.py")), (2, "T002\nT003\n".into()));
 }

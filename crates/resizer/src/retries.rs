@@ -148,8 +148,15 @@ impl Chooser<'_> {
     /// Opens again the claims of the tests that were written first, so that the worker of `choice` sees them and they
     /// are judged with its work.
     pub fn bring_tests(&self, choice: &mut Choice, tests: &[Free<'_>]) -> Result<(), Stale> {
-        let is_own_retry = tests.iter().any(|test| choice.proposal.records.contains(&test.entry.id));
-        for test in tests.iter().filter(|_| !is_own_retry && choice.purpose != Purpose::Rework) {
+        let mut needs_own_tree = choice.purpose == Purpose::Rework;
+        for record in choice.proposal.records.iter().filter(|_| !tests.is_empty()) {
+            // Work that was built on such tests before, and could not land without them, would be again.
+            let task = self.task(self.projection.find(record)?)?;
+            needs_own_tree |= task.is_some_and(|Task { tries, .. }| {
+                tries.awaits_code || tries.conflicts > 0 || tries.verdict == Some((ParkCause::Follows, false))
+            });
+        }
+        for test in tests.iter().filter(|_| !needs_own_tree) {
             let change = self.task(test.id)?.and_then(|task| self.reopen(task, vec![test.entry.id.clone()]));
             choice.reopened.extend(change);
         }

@@ -276,9 +276,9 @@ impl<'q> Survey<'q> {
             }
         }
         self.holds_serial |= hold.is_some() && is_serial(entry, Some(state));
-        // What mends a failing check may depend on a claim that waits for it.
+        // What mends a failing check or test may depend on a claim that waits for it.
         aside == Some(AsideCause::ToConfirm)
-            || aside.is_none() && is_meant_to_fail(state)
+            || aside.is_none() && state.task().tries.awaits_code
             || self.is_red && hold == Some(Hold::Claim)
     }
 
@@ -336,12 +336,6 @@ impl<'q> Survey<'q> {
         self.free.truncate(if must_wait { 0 } else { alike });
         Ok(kind != Some(true))
     }
-}
-
-/// Says whether a test that waits for its code was asked to fail. Any other may be a safety net for what depends on it.
-fn is_meant_to_fail(state: &RecordState) -> bool {
-    let task = state.task();
-    task.tries.awaits_code && task.title.as_deref().unwrap_or(&state.name).to_lowercase().contains("fail")
 }
 
 fn is_serial(entry: &QueueEntry, state: Option<&RecordState>) -> bool {

@@ -48,6 +48,7 @@ mod snapshots;
 mod strays;
 mod summary;
 mod symptoms;
+mod test_first;
 mod timers;
 mod topics;
 mod trial;

@@ -16,6 +16,7 @@ use crate::landing::{Parked, Sorted};
 use crate::link::Link;
 use crate::pieces::Submission;
 use crate::site::{change, diff_of};
+use crate::test_first::is_test_first;
 use crate::trial::Trees;
 use crate::worker::{WorkerReport, clipped};
 
@@ -89,8 +90,8 @@ impl Verdicts<'_> {
         for parked in &parked {
             let (records, cause) = (parked.piece.records.clone(), parked.cause);
             let is_own_fault = match (&records[..], cause) {
-                (_, ParkCause::Follows | ParkCause::Unclaimed) => false,
-                ([record], ParkCause::Conflict) => {
+                (_, ParkCause::Unclaimed) => false,
+                ([record], ParkCause::Conflict | ParkCause::Follows) => {
                     known.tries.get(record).is_some_and(|it| it.conflicts >= FREE_CONFLICTS)
                 }
                 (records, _) => records.len() == 1 && !parked.piece.is_reworked,
@@ -182,11 +183,9 @@ impl Verdicts<'_> {
         };
         let is_first = self.is_brought_along(record)
             || !piece.is_reworked
-                && self.submission.known.tries.get(record).is_some_and(|it| it.verdict.is_none());
-        let title = self.context.backlog().title(record).to_lowercase();
-        let is_test = title.split(|c: char| !c.is_alphabetic()).any(|word| matches!(word, "test" | "tests"));
+                && self.submission.known.tries.get(record).is_some_and(|it| it.charges == 0);
         Ok(is_first
-            && is_test
+            && is_test_first(&self.context.backlog(), record)
             && matches!(cause, ParkCause::Broke | ParkCause::Follows)
             && trees.site.repo.has_only_tests(change)?)
     }
