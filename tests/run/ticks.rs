@@ -171,3 +171,11 @@ fn a_task_that_is_added_to_the_queue_stays_though_the_worker_commits_it() {
     stage.run("", 0);
     stage.assert_landed("r1 r2");
 }
+
+#[test]
+fn a_finished_task_that_a_worker_unticks_and_then_removes_is_put_back() {
+    let second = r"git reset -q --hard; finish r2; edit '/\[ \]/d' TODO.md";
+    let stage = Stage::repository(2, &format!("if has r1; then finish r1; else {second}; fi"));
+    stage.run("--batch 1", 0);
+    stage.assert_landed("r1 r2");
+}

@@ -187,11 +187,13 @@ impl<'a> Claims<'a> {
             self.follow_move(site)?;
         }
         let mut new = self.poll(stated)?;
+        let scratch = self.context.folder.path.join(format!("queue-{}", self.job)).join("scratch");
         if let Some((site, mark)) = marked {
-            let scratch = self.context.folder.path.join(format!("queue-{}", self.job)).join("scratch");
             self.with_queue(|queue| reverted::put_back(site, mark, &before, queue, &scratch))?;
             new.extend(self.poll(stated)?);
         }
+        // A worker that has cleared a tick and then removed the item has removed a pending one.
+        let before = reverted::unticked(&before, &self.cleared, &scratch).unwrap_or(before);
         if !self.with_queue(|queue| queue.has_all_of(&before)) {
             self.put_back(&before, site)?;
             new.extend(self.poll(stated)?);

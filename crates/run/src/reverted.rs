@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use unstall_events::Record;
 use unstall_queue::Queue;
 use unstall_tree::Mark;
 
@@ -41,6 +42,15 @@ pub fn put_back(site: &Site, mark: &Mark, before: &Queue, now: &Queue, scratch: 
     }
     let is_ticked = |id: &str| now.get(id).or(before.get(id)).is_some_and(|item| item.entry.ticked);
     with_ticks(before, &scratch, is_ticked).map_or(Ok(()), |restored| write_file(file, &restored))
+}
+
+/// Returns a copy of `queue` in the folder `scratch` with no tick on `records`, if there are any.
+pub fn unticked(queue: &Queue, records: &[Record], scratch: &Path) -> Option<Queue> {
+    let file = scratch.join(queue.path().filter(|_| !records.is_empty())?.file_name()?);
+    write_file(&file, b"").ok()?;
+    let mut copy = queue.copy_to(&file).ok()?;
+    copy.set_ticks(&Vec::from_iter(records.iter().map(|record| (record.clone(), false)))).ok()?;
+    Some(copy)
 }
 
 /// Returns the bytes that `queue` has with just these ticks, by way of the file `scratch`.
