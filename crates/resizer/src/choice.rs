@@ -74,6 +74,7 @@ impl Chooser<'_> {
     /// Chooses up to `most` records of the kind that is due.
     fn among_due(&self, survey: &mut Survey<'_>, most: usize) -> Result<Option<Choice>, Stale> {
         match self.take_special(survey, most)? {
+            Due::Now(choice) if !self.gives_parts() => Ok(Some(choice)),
             Due::Now(choice) => {
                 let mut proposed = 0;
                 if !survey.free.is_empty() {

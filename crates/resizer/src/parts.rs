@@ -15,22 +15,25 @@ const PART: usize = 4;
 const WHOLE: usize = 6;
 
 impl<'a> Chooser<'a> {
-    /// Returns how many records a new conversation may take in all, if the planner has `proposed` so many of the
-    /// `free` ones. It is 0 unless batches are handed over in parts.
-    pub fn room(&self, proposed: usize, free: usize) -> usize {
-        let can_resume = self.rules.run.as_ref().is_some_and(|run| run.has_ticks && run.can_resume());
+    /// Says whether batches are handed over in parts.
+    pub fn gives_parts(&self) -> bool {
         // A fixed size is the user's choice, and while the check fails no part can pass.
-        let gives_parts = can_resume && self.team.night.checks.failure.is_none();
-        let (Batch::Auto { max }, true) = (self.rules.batch, gives_parts) else { return 0 };
-        let room = if proposed < free { proposed } else { max.get() };
+        self.rules.run.as_ref().is_some_and(|run| run.has_ticks && run.can_resume())
+            && matches!(self.rules.batch, Batch::Auto { .. })
+            && self.team.night.checks.failure.is_none()
+    }
+
+    /// Returns how many records a new conversation may take in all, if the planner has `proposed` so many of the
+    /// `free` ones.
+    pub fn room(&self, proposed: usize, free: usize) -> usize {
+        let room = if proposed < free { proposed } else { self.rules.batch.most() };
         room.min(self.team.night.ran_out_after.map_or(usize::MAX, |records| records as usize))
     }
 
     /// Cuts what the planner has proposed, of so many `free` records, down to its next part.
     pub fn next_part(&self, mut choice: Choice, free: usize) -> Result<Choice, Stale> {
         let (proposed, proposal) = (choice.proposal.records.len(), &mut choice.proposal.records);
-        let whole_room = self.room(proposed, free);
-        if whole_room == 0 {
+        if !self.gives_parts() {
             return Ok(choice);
         }
         let mut room_left = self.conversation_with_room()?.map(|it| it.room as usize);
@@ -39,7 +42,7 @@ impl<'a> Chooser<'a> {
             let tries = self.task(self.projection.find(record)?)?.map(|task| &task.tries);
             room_left.take_if(|_| tries.is_some_and(|it| it.verdict.is_some() || it.is_unconfirmed));
         }
-        let room = room_left.unwrap_or(whole_room);
+        let room = room_left.unwrap_or_else(|| self.room(proposed, free));
         let size = Some(proposed.min(room)).filter(|all| *all <= WHOLE).unwrap_or(PART);
         proposal.truncate(size);
         choice.room = room - size;

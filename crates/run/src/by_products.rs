@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use unstall_events::Record;
+use unstall_tree::{ChangeKind, modified};
 
 use crate::error::Result;
 use crate::site::{change, listed};
@@ -24,23 +25,23 @@ impl Trial<'_> {
             return Ok(());
         };
         let (site, first) = (*site, site.snapshot()?);
-        let paths = |change| site.repo.paths(&change).map(|all| all.into_iter().map(|it| it.path));
-        let added = site.repo.added(&change(shown, &first))?;
-        let mut written = sites.checkout.lock().tree.untracked(paths(change(shown, &first))?.collect())?;
+        let touched = site.repo.paths(&change(shown, &first))?;
+        let mut written =
+            sites.checkout.lock().tree.untracked(touched.iter().map(|it| it.path.clone()).collect())?;
         let tags = site.lock().tree.untracked_named(CACHE_TAG)?;
         let caches: Vec<PathBuf> = tags.iter().filter_map(|tag| tag.parent()).map(Into::into).collect();
         written.retain(|file| !caches.iter().any(|cache| file.starts_with(cache)));
         if !written.is_empty() {
             // A lock file or a golden file is written once, and a formatter changes a file once. Those are source.
-            let time =
-                |file: &Path| site.root.join(file).symlink_metadata().and_then(|it| it.modified()).ok();
-            let times: Vec<_> = added.iter().map(|file| time(file)).collect();
+            let time = |file: &Path| modified(&site.root.join(file));
+            let added = touched.into_iter().filter(|it| it.kind == ChangeKind::Added);
+            let added: Vec<_> = added.map(|it| (time(&it.path), it.path)).collect();
             for command in self.checks.commands(context, std::slice::from_ref(record)) {
                 self.run(None, &command)?;
             }
-            let rewritten = added.into_iter().zip(times).filter(|(file, first)| time(file) != *first);
-            let changed = paths(change(&first, &site.snapshot()?))?;
-            let again: HashSet<_> = rewritten.map(|(file, _)| file).chain(changed).collect();
+            let rewritten = added.into_iter().filter(|(first, file)| time(file) != *first);
+            let changed = site.repo.paths(&change(&first, &site.snapshot()?))?.into_iter().map(|it| it.path);
+            let again: HashSet<_> = rewritten.map(|(_, file)| file).chain(changed).collect();
             written.retain(|file| again.contains(file));
         }
         written.extend(caches);

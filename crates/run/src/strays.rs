@@ -5,6 +5,8 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use unstall_tree::modified;
+
 use crate::by_products::CACHE_TAG;
 use crate::error::Result;
 use crate::site::{BYTECODE, Site};
@@ -14,15 +16,14 @@ const MOST_ENTRIES: usize = 200;
 
 /// Returns the ignored files of `worktree` that `checkout` lacks, from the root, but for those of its `--setup`.
 pub fn strays(worktree: &Site, checkout: &Site) -> Result<Vec<PathBuf>> {
-    let time = |file: &Path| file.symlink_metadata().and_then(|it| it.modified()).ok();
-    let set_up_at = time(&receipt(&worktree.root)).unwrap_or(SystemTime::UNIX_EPOCH);
+    let set_up_at = modified(&receipt(&worktree.root)).unwrap_or(SystemTime::UNIX_EPOCH);
     let (ignored, mut strays) = (worktree.lock().tree.ignored()?, Vec::new());
     for entry in ignored {
         let mut walk = ignore::WalkBuilder::new(worktree.root.join(entry));
         let walk = walk.standard_filters(false).build().flatten().take(MOST_ENTRIES + 1);
         let found: Vec<_> = walk.map(ignore::DirEntry::into_path).collect();
         if found.len() <= MOST_ENTRIES && !found.iter().any(|it| it.ends_with(CACHE_TAG)) {
-            let made = found.iter().filter(|it| it.is_file() && time(it) > Some(set_up_at));
+            let made = found.iter().filter(|it| it.is_file() && modified(it) > Some(set_up_at));
             let made = made.filter(|it| !it.parent().is_some_and(|folder| folder.ends_with(BYTECODE)));
             strays.extend(made.filter_map(|it| it.strip_prefix(&worktree.root).ok()).map(PathBuf::from));
         }
@@ -30,7 +31,7 @@ pub fn strays(worktree: &Site, checkout: &Site) -> Result<Vec<PathBuf>> {
     // Other files that the checkout has too are mostly built, but a setup copies its settings.
     let is_settings =
         |file: &PathBuf| file.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b".env"));
-    strays.retain(|file| is_settings(file) || time(&checkout.root.join(file)).is_none());
+    strays.retain(|file| is_settings(file) || modified(&checkout.root.join(file)).is_none());
     strays.sort();
     strays.dedup();
     Ok(strays)

@@ -87,3 +87,8 @@ pub(crate) fn lock(path: &Path) -> Result<File> {
 pub(crate) fn sync(path: &Path) -> Result<()> {
     if_present(File::open(path).and_then(|file| file.sync_all())).map(drop).at(path)
 }
+
+/// Returns when the file or link at `path` was last written, if it is there.
+pub fn modified(path: &Path) -> Option<SystemTime> {
+    path.symlink_metadata().and_then(|file| file.modified()).ok()
+}

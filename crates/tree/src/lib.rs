@@ -33,6 +33,7 @@ mod worktree;
 
 pub use change::{Change, ChangeKind, PathChange, Snapshot};
 pub use error::{Result, TreeError};
+pub use files::modified;
 pub use mark::Mark;
 pub use put_back::PutBack;
 pub use repo::Repo;

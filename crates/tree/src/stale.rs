@@ -6,16 +6,17 @@ use std::time::SystemTime;
 
 use crate::change::Change;
 use crate::error::{At, Result};
+use crate::files;
 use crate::tree::Tree;
 
 impl Tree {
     /// Prepares for `change`, which is about to be made to the working files.
     ///
     /// For each file that it deletes, this deletes the newer files of that name that are ignored or among those that a
-    /// check has `added`, since a build has made them from it. It also gives the files of its kind beside it the present time, so that `make` links again.
+    /// check has `added`, since a build has made them from it. It also gives the files of its kind beside it the
+    /// present time, so that `make` links again.
     pub fn outdate_builds(&self, change: &Change, added: &[PathBuf]) -> Result<()> {
-        let modified =
-            |path: &Path| self.root().join(path).symlink_metadata().and_then(|it| it.modified()).ok();
+        let modified = |path: &Path| files::modified(&self.root().join(path));
         let mut deleted = self.repo.diff(&change.before, &change.after)?;
         deleted.retain(|delta| delta.new.is_none());
         if deleted.is_empty() {
