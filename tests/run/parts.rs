@@ -32,18 +32,25 @@ fn a_botch_is_mended_before_the_next_part_which_gets_a_new_conversation() {
 }
 
 #[test]
-fn a_conversation_that_has_confirmed_its_tasks_takes_the_next() {
-    let stage =
-        claude(8, "case $call in 1) work $batch; tick $batch ;; 2) tick $batch ;; *) finish $batch ;; esac");
-    stage.run(CLAUDE, 0);
-    assert_eq!(parts(&stage), "4 4 +4");
+fn an_agent_that_stops_after_each_task_goes_on_up_to_the_ceiling() {
+    let stage = claude(5, "finish ${batch%% *}");
+    stage.run("--agent claude --max-batch 4", 0);
+    assert_eq!(parts(&stage), "4 +3 +2 +1 1");
 }
 
 #[test]
-fn an_agent_that_stops_early_is_not_asked_to_go_on() {
-    let stage = claude(7, "if first try; then finish r1; else finish $batch; fi");
+fn an_agent_that_leaves_its_ticks_to_the_end_gets_one_task_at_a_time() {
+    let stage = claude(7, "test $call = 2 || work $batch; tick $batch");
     stage.run(CLAUDE, 0);
-    assert_eq!(parts(&stage), "4 6");
+    assert_eq!(parts(&stage), "4 4 +1 +1 +1");
+}
+
+#[test]
+fn one_late_tick_among_timely_ones_changes_nothing() {
+    let stage =
+        claude(12, "case $call in 2) work $batch; tick $batch ;; 3) tick $batch ;; *) finish $batch ;; esac");
+    stage.run(CLAUDE, 0);
+    assert_eq!(parts(&stage), "4 +4 4 +4");
 }
 
 #[test]

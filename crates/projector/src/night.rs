@@ -72,6 +72,8 @@ pub struct Night {
     pub landings: VecDeque<Landing>,
     /// The latest conversations.
     pub conversations: VecDeque<Conversation>,
+    /// How many more of this run's batches were ticked at their end than record by record.
+    pub late_ticks: i8,
     /// How many records a conversation had finished when a later part of it ran out, of time or of context.
     pub ran_out_after: Option<u32>,
     /// What each model has reported.

@@ -1,4 +1,4 @@
-//! Hands an agent its records a few at a time, in one conversation, for as long as all of them finish.
+//! Hands an agent its records a few at a time, in one conversation, for as long as none of them fails.
 //!
 //! Resuming costs far less than a start. A botch is then mended before later work is built on it, an agent that has
 //! begun to fail gets a new conversation, and records that wait for each other need not have one each.
@@ -43,7 +43,12 @@ impl<'a> Chooser<'a> {
             room_left.take_if(|_| tries.is_some_and(|it| it.verdict.is_some() || it.is_unconfirmed));
         }
         let room = room_left.unwrap_or_else(|| self.room(proposed, free));
-        let size = Some(proposed.min(room)).filter(|all| *all <= WHOLE).unwrap_or(PART);
+        let size = match proposed.min(room) {
+            // A shared change takes another conversation to confirm, and one botch in it holds up all its records.
+            _ if self.team.night.late_ticks > 0 => 1,
+            all @ ..=WHOLE => all,
+            _ => PART,
+        };
         proposal.truncate(size);
         choice.room = room - size;
         let reason = &mut choice.proposal.reason;
@@ -56,7 +61,7 @@ impl<'a> Chooser<'a> {
         Ok(choice)
     }
 
-    /// Returns this job's latest conversation, if it has finished all that it was given and may take more.
+    /// Returns this job's latest conversation, if its last part has passed and it may take more.
     pub fn conversation_with_room(&self) -> Result<Option<&'a Conversation>, Stale> {
         for conversation in self.team.night.conversations.iter().rev() {
             if self.projection.worker(conversation.job)?.name == self.rules.worker {

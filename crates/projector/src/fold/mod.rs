@@ -1,6 +1,7 @@
 //! The fold: what each event does to a projection. Time comes from the event alone.
 
 mod attempts;
+mod conversations;
 mod night;
 mod outcomes;
 mod verdicts;

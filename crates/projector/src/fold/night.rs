@@ -98,7 +98,7 @@ impl<O: Observer> Folding<'_, O> {
         (night.is_told_to_stop, night.broken, night.contention) = (false, None, 0);
         (night.checks.same_failures, night.checks.mending) = (0, 0);
         night.providers.iter_mut().for_each(|provider| provider.is_broken = false);
-        night.ran_out_after = None;
+        (night.ran_out_after, night.late_ticks) = (None, 0);
         night.conversations.iter_mut().for_each(|conversation| conversation.room = 0);
         Ok(())
     }
