@@ -290,6 +290,20 @@ impl Queue {
         Ok(if is_broken { before.reading.pending().filter(is_pending).cloned().collect() } else { lost })
     }
 
+    /// Takes the ticks off the tasks that were left out in `before`, and returns how many there were.
+    pub fn leave_out_again(&mut self, before: &Self) -> Result<usize, QueueError> {
+        if before.left_out().is_empty() {
+            return Ok(0);
+        }
+        let tasks = restore::left_out_splices(&self.reading, &before.reading);
+        if !tasks.is_empty() {
+            let version = self.check(self.reading.source.spliced(tasks.concat())?)?;
+            self.file.iter_mut().try_for_each(|file| file.write(version.bytes()))?;
+            self.take_ours(version);
+        }
+        Ok(tasks.len())
+    }
+
     /// Returns a version that has both what this one has and the `lost` records of `before`.
     fn mend(&self, before: &Self, lost: &[Record]) -> Result<Reading, QueueError> {
         let (now, then) = (&self.reading, &before.reading);

@@ -3,6 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 use unstall_events::Record;
 
+use crate::graph::Fate;
 use crate::kind::Kind;
 use crate::listing::{Node, Place, ROOT, Role, hash};
 use crate::reading::Reading;
@@ -37,12 +38,27 @@ pub fn splices(into: &Reading, from: &Reading, kind: &dyn Kind, records: &[Recor
         let now = &into.listing.nodes[twin];
         let is_excused = now.excuse.is_some() && before.excuse.is_none() && !ticks[twin];
         if is_excused || (above.contains(&place) && ticks[twin] && !ticks_before[place]) {
-            let head = |node: &Node| node.block.to(node.text.end());
-            splices.push((head(now), from.text()[head(before)].into()));
-            splices.extend((!now.tail.is_empty()).then(|| (now.tail, from.text()[before.tail].into())));
+            splices.extend(own_text(now, before, from));
         }
     }
     splices
+}
+
+/// Returns, for each task that `from` leaves out and `into` has ticked, the changes that make it as it was.
+pub fn left_out_splices(into: &Reading, from: &Reading) -> Vec<Vec<Splice>> {
+    let was_left_out = |(place, _): &(Place, &Node)| matches!(from.fates[*place], Fate::LeftOut(..));
+    let ticked = |(place, before): (Place, &Node)| {
+        let twin = into.find(before.id.as_ref()?).filter(|twin| into.ticks[*twin] && !from.ticks[place])?;
+        Some(own_text(&into.listing.nodes[twin], before, from).collect())
+    };
+    from.listing.tasks().filter(was_left_out).filter_map(ticked).collect()
+}
+
+/// Returns the changes that give a task the text that it had `before`, but for its children's.
+fn own_text(now: &Node, before: &Node, from: &Reading) -> impl Iterator<Item = Splice> {
+    let head = |node: &Node| node.block.to(node.text.end());
+    let tail = (!now.tail.is_empty()).then(|| (now.tail, from.text()[before.tail].into()));
+    [(head(now), from.text()[head(before)].into())].into_iter().chain(tail)
 }
 
 /// Puts each record after the line of the nearest one before it that is still there, or else at the start.
