@@ -74,7 +74,9 @@ impl<'a> Names<'a> {
 
     /// Returns a short name that means `record` alone.
     pub fn short(&self, projection: &Projection, record: &'a Record) -> Result<Record, Stale> {
-        let words: Vec<_> = self.title(record).split_whitespace().take(4 * MOST_WORDS).collect();
+        // A remark in brackets may name another task.
+        let title = self.title(record).split(" (").next().unwrap_or_default();
+        let words: Vec<_> = title.split_whitespace().take(4 * MOST_WORDS).collect();
         // A start such as "Parse the" looks cut off.
         let starts = |length| words.get(..length).filter(|start| start[length - 1].len() > "the".len());
         let parts = (1..=MOST_WORDS)

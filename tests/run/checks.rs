@@ -285,3 +285,12 @@ fn kept_output_is_masked_and_private() {
     assert!(stage.read(output).contains("r1 is broken"));
     assert_eq!(stage.sh(&format!("grep -rl {secret} .unstall || true; find '{output}' -perm -004")), "");
 }
+
+#[test]
+fn a_tracked_file_that_the_check_rewrites_is_no_work() {
+    let stage = Stage::repository(1, "sh check.sh; tick r1");
+    stage.write("report.xml", "");
+    stage.commit();
+    stage.note("check", "wc -l < ~/checks > report.xml");
+    assert_eq!(stage.run("", 3).records("toConfirm"), "r1");
+}

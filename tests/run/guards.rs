@@ -318,3 +318,57 @@ fn a_hard_reset_loses_no_line_of_a_kept_file() {
     stage.run("", 0);
     assert_eq!(stage.read("progress.txt"), "old\nmine\nnew\n");
 }
+
+#[test]
+fn a_stash_that_is_popped_leaves_each_claim_its_change() {
+    let git = "git -c user.name=Agent -c user.email=a@example.com";
+    // The run reads the queue within 200 ms.
+    let script = format!(
+        "finish r1; tick r2; work r3; {git} stash -qu; sleep 1; {git} stash pop -q; sleep 1; tick r3"
+    );
+    let stage = Stage::repository(3, &format!("if first try; then {script}; else tick $batch; fi"));
+
+    assert_eq!(stage.run("", 3).records("toConfirm"), "r2");
+
+    stage.assert_landed("r1 r3");
+    stage.assert_nothing_parked();
+}
+
+/// A project with a branch that is ahead of `main`, and a worker that goes there and commits.
+fn with_feature_branch(introduction: &str, botched: &str) -> Stage {
+    let stage = Stage::repository(2, &format!("git checkout -q feature/x; botching {botched}; commit src"));
+    stage.write("TODO.md", format!("{introduction}\n\n{}", stage.read("TODO.md")));
+    stage.commit();
+    stage.sh("git checkout -qb feature/x; echo draft > draft; git add -A; git commit -qm Draft; git checkout -q main");
+    stage
+}
+
+#[test]
+fn the_run_follows_a_worker_to_a_branch_that_the_queue_names() {
+    let stage = with_feature_branch("Work on feature/x.", "r1");
+
+    stage.run("", 3);
+
+    stage.assert_landed("r2");
+    assert_eq!(stage.sh("git status -sb"), "## feature/x\n M TODO.md\n?? src/");
+    assert_eq!(stage.subjects(), ["Start", "By hand", "Draft"]);
+}
+
+#[test]
+fn the_users_branch_never_takes_the_older_commits_of_another() {
+    let stage = with_feature_branch("Work.", "");
+    stage.run("", 0);
+    assert_eq!(stage.sh("git branch --show-current"), "main");
+    assert_eq!(stage.subjects(), ["Start", "By hand"]);
+}
+
+#[test]
+fn the_script_that_npm_runs_is_protected_however_it_is_laid_out() {
+    for (script, code) in [("sh check.sh", 0), ("true", 3)] {
+        let package = format!(r#"{{"scripts":{{"lint":"true","test":"{script}"}}}}"#);
+        let stage = Stage::repository(1, &format!("echo '{package}' > package.json; finish r1"));
+        stage.write("package.json", r#"{"scripts": {"test": "sh check.sh"}}"#);
+        stage.install("npm", "sh check.sh");
+        stage.checked_by(Some("npm test")).run("", code);
+    }
+}

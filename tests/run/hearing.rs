@@ -218,6 +218,13 @@ fn a_fallback_that_does_nothing_costs_no_task() {
 }
 
 #[test]
+fn a_fallback_that_has_finished_nothing_sets_no_task_aside() {
+    let stage = Stage::repository(1, "first try && exit 75; finish $batch");
+    let night = with_spare(stage, "echo 'BLOCKED: there is no model'").run("--backoff 4s", 0);
+    assert_eq!(night["brokenFallbacks"][0], "there is no model");
+}
+
+#[test]
 fn a_fallback_that_does_not_work_is_named_and_hides_no_tasks_own_failure() {
     let dead = with_spare(Stage::repository(1, "botching r1"), "echo 'error: please log in'; exit 1");
     assert!(dead.run("", 3).reason("stuck").contains("r1 is broken"));
@@ -254,6 +261,11 @@ fn a_cap_or_stop_ends_a_reviewers_wait_and_the_next_run_reviews() {
 
     stage.run("", 0);
     assert_eq!(stage.batches().iter().filter(|batch| *batch == "r1").count(), 1);
+}
+
+#[test]
+fn a_reviewer_that_crashes_is_asked_again() {
+    with_reviewer(Stage::repository(1, DILIGENT), &format!("first review && exit 1; {APPROVES}")).run("", 0);
 }
 
 #[test]

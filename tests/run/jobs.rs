@@ -310,3 +310,23 @@ fn an_ignored_file_that_a_worker_wrote_outlasts_its_worktree() {
 
     assert_eq!(stage.sh("cat .unstall/*.run/main/ignored/*/.env*"), "KEY=");
 }
+
+#[test]
+fn python_imports_from_the_worktree_what_is_installed_from_the_checkout() {
+    let stage = Stage::repository(1, "echo 'assert False' > lib/shop.py; tick r1");
+    stage.write("lib/shop.py", "");
+    stage.write(".gitignore", ".venv\n");
+    stage.sh(
+        "python3 -m venv --without-pip .venv; echo $PWD/lib > $(echo .venv/lib/*/site-packages)/shop.pth",
+    );
+    let stage = stage.checked_by(Some(r#""$CHECKOUT"/.venv/bin/python -B -c 'import shop'"#));
+
+    assert_eq!(stage.run("--worktree", 3).records("stuck"), "r1");
+}
+
+#[test]
+fn a_worktree_whose_check_reads_the_checkout_does_not_end_as_finished() {
+    let stage = Stage::repository(1, "botching r1");
+    stage.note("check", r#"cd "$CHECKOUT""#);
+    assert_eq!(stage.run("--worktree --setup true", 4)["checkPasses"], false);
+}

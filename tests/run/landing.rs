@@ -265,33 +265,6 @@ fn half_written_work_is_parked_though_its_run_was_interrupted() {
     stage.assert_landed("r2");
 }
 
-/// A plan whose first task is a test that passes once the `last` task is done.
-fn test_first(last: &str) -> Stage {
-    let plan = "- [ ] T001 Write tests\n- [ ] T002 a\n- [ ] T003 b\n";
-    let work = format!(
-        "test $id = T001 || test -e src/test_a.py || exit; case $id in T001) write test_a.py 'NEEDS {last}' ;; *) work $id ;; esac"
-    );
-    let worker = format!(r#"id=${{batch%% *}}; {work}; edit "s/\[ \] $id/[x] $id/" TODO.md"#);
-    Stage::with_queue("TODO.md", plan, &worker).in_git()
-}
-
-#[test]
-fn a_test_written_first_lands_after_the_code_of_later_batches_with_no_further_attempt() {
-    let stage = test_first("T003");
-    stage.run("--batch 1", 0);
-    assert_eq!((stage.batches().len(), stage.written().as_str()), (3, "T002 T003 test_a.py"));
-    stage.assert_told(3, "fail until their code exists: T001 Write tests.");
-}
-
-#[test]
-fn a_test_that_no_later_task_makes_pass_gets_its_tries_after_them() {
-    let stage = test_first("nothing");
-    assert_eq!(stage.run("--batch 1", 3).records("stuck"), "T001 Write tests");
-    assert_eq!(stage.tries("T001"), 3);
-    stage.assert_told(4, "the fault may lie in the code");
-    stage.assert_green();
-}
-
 #[test]
 fn a_test_whose_code_is_botched_keeps_nothing_else_from_mending_a_red_check() {
     let worker = "for r in $batch; do case $r in r1) rm -f src/old; write r1 'NEEDS r3' ;; r2) write r2 'NEEDS gone' ;; *) work $r ;; esac; tick $r; done";
@@ -323,37 +296,4 @@ fn a_progress_file_makes_no_change_need_a_parked_one() {
 
     stage.assert_landed("r2 r3");
     assert_eq!((stage.tries("r2"), stage.tries("r3")), (1, 1));
-}
-
-#[test]
-fn only_a_test_that_is_written_before_its_code_lets_through_what_depends_on_it() {
-    for (title, next, code) in [
-        ("Write failing tests", "Add it", 0),
-        ("Write tests", "Implement it", 0),
-        ("Write tests", "Tidy it", 3),
-    ] {
-        let stage = test_first("T002");
-        stage.write("TODO.md", format!("- [ ] T001 {title}\n- [ ] T002 {next} (depends on T001)\n"));
-        stage.run("", code);
-        assert_eq!(stage.tries("T002"), usize::from(code == 0));
-    }
-}
-
-#[test]
-fn tests_in_one_file_that_never_pass_all_end_up_stuck() {
-    let plan = "- [ ] T001 Write tests\n- [ ] T002 Write more tests\n- [ ] T003 Write the last tests\n";
-    let worker = r#"id=${batch%% *}; mkdir -p src; echo "NEEDS $id" >> src/test_a.py; edit "s/\[ \] $id/[x] $id/" TODO.md"#;
-    let stage = Stage::with_queue("TODO.md", plan, worker).in_git();
-    assert_eq!(stage.run("--batch 1 --max-attempts 20", 3)["stuck"].as_array().unwrap().len(), 3);
-}
-
-#[test]
-fn work_that_is_built_on_a_test_which_never_passes_is_redone_without_it() {
-    let stage = test_first("nothing");
-    let first = "case $id in T001) write test_a.py 'NEEDS nothing' ;; *) mkdir -p src; echo $id >> src/test_a.py ;; esac";
-    stage.hire(&format!(r#"id=${{batch%% *}}; {first}; edit "s/\[ \] $id/[x] $id/" TODO.md"#));
-
-    assert_eq!(stage.run("--batch 1", 3).records("stuck"), "T001 Write tests");
-
-    assert_eq!((stage.tries("T002"), stage.read("src/test_a.py")), (2, "T002\nT003\n".into()));
 }

@@ -134,8 +134,13 @@ fn what_a_tracker_no_longer_lists_still_counts() {
 #[test]
 fn progress_names_tasks_by_title_in_local_time() {
     let night = Night::empty();
-    night.write("prd.json", r#"[{"id": "US-1", "title": "Sort the list", "passes": false}]"#);
-    night.write("unstall.toml", "[[run.fallback]]\ncommand = ['sh', '-c', 'echo BLOCKED: Which order?']");
+    let tasks = r#"[{"id": "US-1", "title": "Sort the list", "passes": false},
+        {"id": "US-2", "title": "Show it", "passes": false}]"#;
+    night.write("prd.json", tasks);
+    night.write("unstall.toml", "[[run.fallback]]\ncommand = ['sh', '.unstall/spare']");
+    let spare =
+        r#"touch shown; t=$(sed 2s/false/true/ prd.json); echo "$t" > prd.json; echo BLOCKED: Which order?"#;
+    night.write(".unstall/spare", spare);
     let worker =
         r#"echo '{"type":"result","is_error":true,"api_error_status":500,"result":"Overloaded"}'; exit 1"#;
     night.write(".unstall/down", worker);

@@ -274,12 +274,23 @@ pub struct Park {
     /// It is a test that was written first, and may pass once later records have landed.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub awaits_code: bool,
+    /// It fails only in another way, or not at all, with an earlier change that was parked too.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub may_follow: bool,
     /// Those of several records that the failure seems to be about.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub suspects: Vec<Record>,
     /// The failure.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diagnosis: Option<Json>,
+}
+
+impl Park {
+    /// Returns a parking with no change, charge or failure.
+    pub fn of(records: Vec<Record>, cause: ParkCause) -> Self {
+        let (diff, charged, awaits_code, may_follow, suspects, diagnosis) = Default::default();
+        Self { records, diff, cause, charged, awaits_code, may_follow, suspects, diagnosis }
+    }
 }
 
 /// Why work did not land.
@@ -395,6 +406,12 @@ pub struct Halt {
 impl From<Ending> for Halt {
     fn from(ending: Ending) -> Self {
         Self { ending, cap: None, error: None, output: None, vanished: Vec::new() }
+    }
+}
+
+impl From<Cap> for Halt {
+    fn from(cap: Cap) -> Self {
+        Self { cap: Some(cap), ..Ending::Cap.into() }
     }
 }
 

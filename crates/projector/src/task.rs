@@ -83,6 +83,10 @@ pub struct Tries {
     pub owns_parked: bool,
     /// That change is a test that was written first, and may pass once later records have landed.
     pub awaits_code: bool,
+    /// That change may only lack an earlier record's, so it is checked again before a worker gets it.
+    pub may_follow: bool,
+    /// It has been handed over for a last try, from a clean start.
+    pub had_last_try: bool,
     /// The largest batch that it may be in, since it shared a change with others.
     pub limit: Option<u32>,
     /// Its last work was part of a change that failed.

@@ -14,8 +14,6 @@ use crate::{Batch, auto};
 const ERRORS_BEFORE_ALONE: u32 = 3;
 /// An outage is far likelier, so a run's batch that holds up no other record stays whole for this many.
 const ERRORS_BEFORE_LAST_BATCH_IS_CUT: u32 = 10;
-/// Agents botch more late in a conversation, so few last tries share one.
-const MOST_CLEAN_STARTS: usize = 3;
 
 impl Chooser<'_> {
     /// Returns what is left of the attempt that a provider error stopped, unless its records are to go alone.
@@ -85,7 +83,7 @@ impl Chooser<'_> {
                 Ok(Some(Choice { room, ..choice }))
             }
             Due::CleanStart => {
-                let Choice { mut proposal, .. } = self.batch(survey, most.min(MOST_CLEAN_STARTS))?;
+                let Choice { mut proposal, .. } = self.batch(survey, most.min(self.most_clean_starts()))?;
                 let records = count(proposal.records.len(), "record");
                 proposal.reason = Some(format!("{records}: the same failure twice calls for a clean start"));
                 Ok(Some(Choice::new(Purpose::LastTry, proposal)))

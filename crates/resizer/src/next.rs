@@ -11,6 +11,7 @@ use unstall_projector::{Projection, Provider, Stale};
 
 use crate::chooser::{Choice, Chooser};
 use crate::environment::{self, Environment};
+use crate::outset::Outset;
 use crate::situation::Proposal;
 use crate::team::{Service, Team};
 use crate::{Action, Count, Decision, QueueEntry, Rules, Step, Survey, Turn, Verify, Work, decide};
@@ -227,10 +228,8 @@ impl Asking<'_> {
         let groups = groups_of(survey, &proposal.records);
         reopened.into_iter().for_each(|change| self.log(change, None));
         self.log(Kind::Replan { records: proposal.records, sizing }, groups);
-        let (resume, restore) = self.chooser().start_of(&decision.selected[0], purpose, fallback)?;
-        // A conversation that is resumed for any other purpose has failed at something.
-        let has_room = resume.is_none() || matches!(purpose, Purpose::NextPart | Purpose::Continue);
-        let room = if has_room { u32::try_from(room).unwrap_or(u32::MAX) } else { 0 };
+        let Outset { resume, restore, room } =
+            self.chooser().outset(&decision.selected[0], purpose, fallback, room)?;
         Ok(Step::Work(Work { decision, purpose, fallback, resume, restore, room, allowance }.into()))
     }
 
@@ -324,10 +323,7 @@ fn halt(halt: Halt, reason: String) -> Step {
 
 fn capped(cap: Cap) -> Step {
     let what = format!("{cap:?}").to_lowercase();
-    halt(
-        Halt { cap: Some(cap), ..Ending::Cap.into() },
-        format!("The cap on {what} leaves no room for another attempt."),
-    )
+    halt(cap.into(), format!("The cap on {what} leaves no room for another attempt."))
 }
 
 /// Returns the groups of a candidate's records, if any has one.

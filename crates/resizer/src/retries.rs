@@ -1,15 +1,13 @@
-//! Chooses among the records that have been tried, and says what such an attempt starts from.
+//! Chooses among the records that have been tried, and are not stuck.
 
 use std::collections::BTreeMap;
 
-use unstall_events::{Change, Diff, ParkCause, Purpose, Record, Time, Usage, count};
+use unstall_events::{Change, Diff, ParkCause, Purpose, Record, count};
 use unstall_projector::{SharedFailure, Stale, Task, Tries};
 
 use crate::RunRules;
 use crate::chooser::{Choice, Chooser, alone, choice};
-use crate::standing::is_worn_out;
 use crate::survey::{Free, Survey};
-use crate::team::{SHORT_WAIT, Service};
 
 /// A record that the provider has refused this often, while it served others, goes last.
 const REFUSALS_BEFORE_LAST: u8 = 2;
@@ -37,6 +35,7 @@ impl Chooser<'_> {
         }
         let (mut unconfirmed, mut refused, mut afresh, mut retries) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut is_work_out, mut awaits_clean_start) = (false, false);
         for free in std::mem::take(&mut survey.free) {
             match self.tries(&free)? {
                 Some(tries) if tries.refusals > 0 => refused.push((free, tries)),
@@ -45,12 +44,21 @@ impl Chooser<'_> {
                 Some(tries) if tries.is_to_confirm() && (tries.has_share || tries.limit.is_some()) => {
                     unconfirmed.push((free, tries))
                 }
-                Some(tries) if goes_alone(tries) && tries.repeats_failure => afresh.push(free),
+                Some(tries) if goes_alone(tries) && tries.repeats_failure => {
+                    is_work_out |= tries.owns_parked;
+                    afresh.push(free)
+                }
+                Some(tries) if goes_alone(tries) && self.is_for_other_job(tries)? => {}
                 Some(tries) if goes_alone(tries) => {
-                    retries.extend((!self.is_for_other_job(tries)?).then_some(free))
+                    awaits_clean_start |= retries.is_empty() && is_work_out && may_lack_earlier(tries);
+                    retries.push(free)
                 }
                 _ => survey.free.push(free),
             }
+        }
+        if awaits_clean_start {
+            survey.free = afresh;
+            return Ok(Due::CleanStart);
         }
         if let Some(retry) = self.retry(&retries)? {
             return Ok(Due::Now(retry));
@@ -68,7 +76,7 @@ impl Chooser<'_> {
             return Ok(Due::Now(alone(test, "since no later task has made its tests pass")));
         }
         // These have no change to get back, so they can share a start.
-        // It is their third and last try, so it waits for the rest.
+        // It is their third and last try, so it waits for the rest, unless one of those may need it.
         if survey.free.is_empty() && !afresh.is_empty() {
             survey.free = afresh;
             return Ok(Due::CleanStart);
@@ -83,8 +91,8 @@ impl Chooser<'_> {
 
     /// Returns `task`'s parked change as the open claim of `records`, if this job can take that on.
     fn reopen(&self, task: &Task, records: Vec<Record>) -> Option<Change> {
-        // An earlier run's change may be gone from the repository.
-        let is_at_hand = task.tries.parked_by > self.team.night.started_by;
+        // A person may have edited the tree since an earlier run, but a test is still wanted.
+        let is_at_hand = task.tries.parked_by > self.team.night.started_by || task.tries.awaits_code;
         let is_free = self.team.job().is_none_or(|job| job.open.is_empty());
         let Diff { before, after } = task.parked.clone().filter(|_| is_at_hand && is_free)?;
         Some(Change { records, before: Some(before), after: Some(after), ..Change::default() })
@@ -128,12 +136,11 @@ impl Chooser<'_> {
         Ok(None)
     }
 
-    /// Chooses among records that have a change to get back. One that only waited for another needs no worker.
+    /// Chooses among records that have a change to get back. One that may only have lacked another needs no worker.
     fn retry(&self, due: &[Free<'_>]) -> Result<Option<Choice>, Stale> {
         let mut reopened = Vec::new();
         for free in due {
-            let follows =
-                self.task(free.id)?.filter(|it| it.tries.verdict == Some((ParkCause::Follows, false)));
+            let follows = self.task(free.id)?.filter(|it| it.tries.may_follow);
             let Some(change) = follows.and_then(|it| self.reopen(it, vec![free.entry.id.clone()])) else {
                 break;
             };
@@ -162,54 +169,6 @@ impl Chooser<'_> {
         }
         Ok(())
     }
-
-    /// Chooses a stuck record that has a chance which it has not had: another worker, another tree or another night.
-    pub fn last_try(&self, survey: &Survey<'_>, is_at_end: bool, now: Time) -> Result<Option<Choice>, Stale> {
-        let workers = self.rules.run.as_ref().map_or(1, |run| run.resumable.len());
-        let changed_by = self.projection.last_finish_by().max(self.team.night.started_by);
-        for free in &survey.stuck_and_free {
-            let record = self.projection.record(free.id.expect("a stuck record has been named"))?;
-            let tries = &record.task().tries;
-            // Other work waits for no worker that is held up, and the night's end only for the first or for a moment.
-            let is_at_hand = |worker: &u8| match self.team.service(Some(*worker), now) {
-                Service::Now(_) => true,
-                Service::Later { until, .. } => is_at_end && (*worker == 0 || until.since(now) <= SHORT_WAIT),
-            };
-            let is_untried = |worker: &u8| workers > 1 && !tries.workers.contains(worker);
-            let worker = (0..workers as u8).filter(is_untried).find(is_at_hand);
-            if !is_worn_out(tries) && (worker.is_some() || is_at_end && changed_by > record.tried_by) {
-                let reason = "This record is stuck, and gets one more try alone";
-                let last = choice(Purpose::LastTry, vec![record.name.clone()], reason);
-                return Ok(Some(Choice { worker, ..last }));
-            }
-        }
-        Ok(None)
-    }
-
-    /// Returns the conversation and the parked change that an attempt on `first` and others starts from.
-    pub fn start_of(
-        &self,
-        first: &Record,
-        purpose: Purpose,
-        fallback: u8,
-    ) -> Result<(Option<Usage>, Option<Diff>), Stale> {
-        if purpose == Purpose::NextPart {
-            return Ok((self.resumption(self.conversation_with_room()?, fallback)?, None));
-        }
-        let Some(task) = self.task(self.projection.find(first)?)? else { return Ok((None, None)) };
-        let (tries, is_paused) = (&task.tries, self.team.job().is_some_and(|job| job.open.is_paused));
-        let starts_clean = tries.repeats_failure && !is_paused;
-        let is_retry = tries.verdict.is_some_and(|(cause, _)| cause != ParkCause::Follows)
-            && tries.limit.is_none()
-            || goes_alone(tries);
-        let goes_on = is_paused
-            || purpose == Purpose::Rework
-            || is_retry && !starts_clean && purpose != Purpose::Confirm;
-        let resume = self.resumption(self.conversation(tries).filter(|_| goes_on), fallback)?;
-        let is_in_tree = is_paused && self.team.job().is_some_and(|job| !job.open.changes.is_empty());
-        let restores = tries.owns_parked && !tries.repeats_failure && !is_in_tree && purpose != Purpose::Mend;
-        Ok((resume, task.parked.clone().filter(|_| restores)))
-    }
 }
 
 /// Returns as many of `records`, from the first, as can share a batch.
@@ -224,8 +183,19 @@ pub fn batch_size(limits: impl Iterator<Item = Option<u32>>, most: usize) -> usi
     limits.fold(most, usize::min)
 }
 
+/// Says whether a record may have failed for want of an earlier one's work, as when a worker gives it up.
+fn may_lack_earlier(tries: &Tries) -> bool {
+    match tries.verdict {
+        // It may yet apply without that, and trying costs no tokens.
+        None | Some((ParkCause::Follows, _)) => false,
+        Some((cause, is_charged)) => tries.may_follow || !is_charged || cause == ParkCause::Unclaimed,
+    }
+}
+
 /// A change that comes back into the tree would count as that of whichever record is claimed first.
-fn goes_alone(tries: &Tries) -> bool {
-    let is_to_restore = |cause| matches!(cause, ParkCause::Follows | ParkCause::Broke) && tries.owns_parked;
+pub fn goes_alone(tries: &Tries) -> bool {
+    let is_to_restore = |cause| {
+        matches!(cause, ParkCause::Follows | ParkCause::Broke | ParkCause::Conflict) && tries.owns_parked
+    };
     tries.is_judged && tries.verdict.is_some_and(|(cause, is_charged)| is_charged || is_to_restore(cause))
 }

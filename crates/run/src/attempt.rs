@@ -42,6 +42,8 @@ pub struct Attempted {
     pub mark: Option<Mark>,
     /// The worker edited a file. Outside git that is unknown.
     pub has_edited: Option<bool>,
+    /// It was given back only a part of its parked change, and added nothing to that.
+    pub has_left_gaps: bool,
     pub has_claimed: bool,
     /// It went on with the work of an attempt that was not judged.
     pub goes_on: bool,
@@ -61,7 +63,7 @@ impl Attempt {
         let open_claims = claims.claimed.len();
 
         let is_rework = self.work.purpose == Purpose::Rework;
-        let is_restored = snapshots.as_ref().is_some_and(|it| it.is_restored(is_rework));
+        let restored = snapshots.as_ref().map(|it| it.restored(is_rework)).unwrap_or_default();
         let (prompt, json) = {
             let backlog = context.backlog();
             let prompt = self.briefing.prompt(
@@ -70,7 +72,7 @@ impl Attempt {
                 &backlog,
                 &self.work,
                 claims.file(directory).as_deref(),
-                is_restored,
+                &restored,
             );
             (prompt, batch_json(&backlog.queue, Some(&self.work.decision), batch))
         };
@@ -114,7 +116,7 @@ impl Attempt {
         })?;
         trouble.map_or(Ok(()), Err)?;
 
-        let mut last = claims.finish(&report.statements, site.zip(snapshots.as_ref().map(|it| &it.mark)))?;
+        let mut last = claims.finish(&report.statements, snapshots.as_ref().map(|it| &it.mark))?;
         last.extend(claims.add(self.unspoken_claims(context, &report)?));
         cut(&mut snapshots, &mut claims, last, true)?;
         let notes = report.statements.iter().filter_map(|statement| match statement {
@@ -124,7 +126,7 @@ impl Attempt {
         link.note(claims.description().into_iter().chain(notes));
         let has_claimed = claims.claimed.len() > open_claims;
         let has_edited = snapshots.as_ref().map(Snapshots::has_edits);
-        let mark = snapshots.map(|snapshots| snapshots.finish(context)).transpose()?;
+        let mark = snapshots.map(Snapshots::finish).transpose()?;
         if let Some((site, mark)) = site.filter(|site| site.is_checkout).zip(mark.as_ref()) {
             let commits = site.lock().tree.commits_since(mark)?;
             report.commits = commits.map(|(before, after)| Commits { before, after });
@@ -136,6 +138,7 @@ impl Attempt {
             output: Some(output),
             mark,
             has_edited,
+            has_left_gaps: restored.is_in_tree && restored.conflicts.is_some() && has_edited == Some(false),
             has_claimed,
             goes_on,
         })

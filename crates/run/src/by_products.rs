@@ -16,7 +16,8 @@ use crate::trial::{Trees, Trial};
 pub const CACHE_TAG: &str = "CACHEDIR.TAG";
 
 impl Trial<'_> {
-    /// Leaves out the untracked caches, and the untracked files that the checks write each time they run.
+    /// Leaves out the untracked caches, and the untracked files that the checks write each time they run. A tracked
+    /// one may hold work too, so it only proves none.
     ///
     /// The checks have just run, on a tree with no work in it.
     pub fn leave_out_by_products(&mut self, record: &Record) -> Result<()> {
@@ -26,8 +27,7 @@ impl Trial<'_> {
         };
         let (site, first) = (*site, site.snapshot()?);
         let touched = site.repo.paths(&change(shown, &first))?;
-        let mut written =
-            sites.checkout.lock().tree.untracked(touched.iter().map(|it| it.path.clone()).collect())?;
+        let mut written = Vec::from_iter(touched.iter().map(|it| it.path.clone()));
         let tags = site.lock().tree.untracked_named(CACHE_TAG)?;
         let caches: Vec<PathBuf> = tags.iter().filter_map(|tag| tag.parent()).map(Into::into).collect();
         written.retain(|file| !caches.iter().any(|cache| file.starts_with(cache)));
@@ -43,6 +43,8 @@ impl Trial<'_> {
             let changed = site.repo.paths(&change(&first, &site.snapshot()?))?.into_iter().map(|it| it.path);
             let again: HashSet<_> = rewritten.map(|(_, file)| file).chain(changed).collect();
             written.retain(|file| again.contains(file));
+            self.checks.rewritten.clone_from(&written);
+            written = sites.checkout.lock().tree.untracked(written)?;
         }
         written.extend(caches);
         if !written.is_empty() {

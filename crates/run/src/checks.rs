@@ -41,6 +41,8 @@ pub struct Checks {
     baselines: [Option<Baseline>; 2],
     /// A command has failed and then passed on one tree.
     pub is_flaky: bool,
+    /// The files that the checks change each time they run.
+    pub rewritten: Vec<PathBuf>,
     /// How the last review failed, if it gave no verdict at all.
     pub reviewer_error: Option<String>,
 }
@@ -53,6 +55,8 @@ pub struct Place<'a> {
     pub batch_file: PathBuf,
     /// The change as a patch.
     pub patch_file: PathBuf,
+    /// Which of the changes that are being judged the tree lacks, as the end of a heading.
+    pub lacking: &'a str,
 }
 
 impl Checks {
@@ -69,6 +73,7 @@ impl Checks {
             verdicts: HashMap::new(),
             baselines: [None, None],
             is_flaky: false,
+            rewritten: Vec::new(),
             reviewer_error: None,
         }
     }
@@ -125,7 +130,7 @@ impl Checks {
             .as_ref()
             .expect("only what was given is run");
         place.link.enter_phase(Time::now(), if is_build { Phase::Build.name() } else { CHECK_PHASE });
-        place.output.heading(&command.to_string());
+        place.output.heading(&format!("{command}{}", place.lacking));
         let mut variables = vec![
             ("UNSTALL_BATCH", place.batch_file.as_os_str()),
             ("UNSTALL_CHANGE", place.patch_file.as_os_str()),

@@ -26,6 +26,7 @@ pub struct Claims<'a> {
     context: &'a Context<'a>,
     link: &'a Link,
     batch: &'a [Record],
+    site: Option<&'a Site>,
     /// The queue when the attempt began, if the worker can edit it.
     before: Option<Queue>,
     /// The file of a worker that has a tree of its own, and its bytes at the start.
@@ -36,6 +37,8 @@ pub struct Claims<'a> {
     pub claimed: Vec<Record>,
     /// Those that were taken back since the last change.
     pub withdrawn: Vec<Record>,
+    /// Those that went with a stash, which may bring them back.
+    stashed: Vec<Record>,
     /// Ticks from before the attempt that have gone.
     cleared: Vec<Record>,
     /// Ticks on records that are set aside.
@@ -49,7 +52,7 @@ impl<'a> Claims<'a> {
         link: &'a Link,
         batch: &'a [Record],
         claimed: Vec<Record>,
-        site: Option<&Site>,
+        site: Option<&'a Site>,
         job: usize,
     ) -> Result<Self> {
         let backlog = context.backlog();
@@ -73,19 +76,21 @@ impl<'a> Claims<'a> {
                 copy = Some((queue, backlog.queue.bytes().into()));
             }
         }
-        let (withdrawn, cleared, reworded) = Default::default();
+        let (withdrawn, stashed, cleared, refused, reworded) = Default::default();
         Ok(Self {
             context,
             link,
             batch,
+            site,
             before,
             copy,
             began: Time::now(),
             job,
             claimed,
             withdrawn,
+            stashed,
             cleared,
-            refused: Vec::new(),
+            refused,
             reworded,
         })
     }
@@ -134,6 +139,10 @@ impl<'a> Claims<'a> {
 
     fn take(&mut self, edits: Edits) -> Result<Vec<Record>> {
         self.reworded.extend(edits.reworded);
+        if let Some(site) = self.site.filter(|_| !edits.unticked.is_empty()) {
+            let is_stash = site.lock().tree.has_stash_since(self.second_before().unsigned_abs())?;
+            self.stashed = edits.unticked.iter().filter(|_| is_stash).cloned().collect();
+        }
         for record in edits.unticked {
             let was_claimed = self.claimed.contains(&record);
             self.claimed.retain(|claimed| *claimed != record);
@@ -143,6 +152,10 @@ impl<'a> Claims<'a> {
         let (mut ticked, back): (Vec<_>, Vec<_>) =
             edits.ticked.into_iter().partition(|it| !self.cleared.contains(it));
         self.cleared.retain(|record| !back.contains(record));
+        // No snapshot has seen the stash, so these still have the changes that they had.
+        let popped = |record: &mut Record| self.stashed.contains(record) && self.withdrawn.contains(record);
+        self.claimed.extend(ticked.extract_if(.., popped));
+        self.withdrawn.retain(|record| !(self.stashed.contains(record) && self.claimed.contains(record)));
         // An item that goes and comes back ticked, as when a file is written in two steps, is claimed too.
         let was_pending = |record: &Record| before.get(record).is_some_and(|item| !item.entry.ticked);
         let returned: Vec<_> = edits.added.into_iter().filter(was_pending).collect();
@@ -179,25 +192,30 @@ impl<'a> Claims<'a> {
         Ok(self.add(ticked))
     }
 
+    /// Returns a second of the epoch that no file system or commit would date the attempt's work before.
+    fn second_before(&self) -> i64 {
+        (self.began - Duration::from_secs(2)).as_micros() / 1_000_000
+    }
+
     /// Undoes what the worker should not have done to its queue, and returns its last claims.
-    pub fn finish(&mut self, stated: &[Statement], marked: Option<(&Site, &Mark)>) -> Result<Vec<Record>> {
-        let site = marked.map(|(site, _)| site);
+    pub fn finish(&mut self, stated: &[Statement], mark: Option<&Mark>) -> Result<Vec<Record>> {
         let Some(before) = self.before.clone() else { return self.poll(stated) };
         if self.copy.is_none() {
-            self.follow_move(site)?;
+            self.follow_move()?;
         }
         let mut new = self.poll(stated)?;
         let scratch = self.context.folder.path.join(format!("queue-{}", self.job)).join("scratch");
-        if let Some((site, mark)) = marked {
+        if let Some((site, mark)) = self.site.zip(mark) {
             self.with_queue(|queue| reverted::put_back(site, mark, &before, queue, &scratch))?;
             new.extend(self.poll(stated)?);
         }
         // A worker that has cleared a tick and then removed the item has removed a pending one.
         let before = reverted::unticked(&before, &self.cleared, &scratch).unwrap_or(before);
         if !self.with_queue(|queue| queue.has_all_of(&before)) {
-            self.put_back(&before, site)?;
+            self.put_back(&before)?;
             new.extend(self.poll(stated)?);
         }
+        self.leave_out_again(&before)?;
 
         let cleared = self.context.ask(|projection| {
             let mut ticks: Vec<_> = self.refused.iter().map(|record| (record.clone(), false)).collect();
@@ -211,9 +229,7 @@ impl<'a> Claims<'a> {
             Ok(ticks)
         })?;
         match self.copy.take() {
-            Some((copy, given)) => {
-                self.carry_over(copy, &given, cleared, site.expect("a copy is in a worktree"))?
-            }
+            Some((copy, given)) => self.carry_over(copy, &given, cleared)?,
             None if cleared.is_empty() => {}
             None => {
                 let mut backlog = self.context.backlog();
@@ -223,18 +239,28 @@ impl<'a> Claims<'a> {
         Ok(new)
     }
 
-    fn put_back(&mut self, before: &Queue, site: Option<&Site>) -> Result<()> {
+    fn put_back(&mut self, before: &Queue) -> Result<()> {
         let written = self.with_queue(|queue| queue.path().and_then(|path| std::fs::read(path).ok()));
         let put_back = self.with_queue(|queue| queue.put_back(before));
         let put_back = put_back.map_err(|cause| self.context.backlog().error(cause))?;
         if !put_back.is_empty() {
-            if let Some((site, written)) = site.zip(written) {
+            if let Some((site, written)) = self.site.zip(written) {
                 site.repo.keep_bytes("queues", &written, "A queue as a worker left it")?;
             }
             self.context.warn(format!(
                 "put back {} that left the queue during an attempt; `unstall skip` leaves one out",
                 count(put_back.len(), "task")
             ));
+        }
+        Ok(())
+    }
+
+    /// Takes back the worker's ticks on tasks that were left out. No check or reviewer has seen those.
+    fn leave_out_again(&mut self, before: &Queue) -> Result<()> {
+        let ticked = self.with_queue(|queue| queue.leave_out_again(before));
+        let ticked = ticked.map_err(|cause| self.context.backlog().error(cause))?;
+        if ticked > 0 {
+            self.context.warn(format!("took back a worker's tick on {}", count(ticked, "left-out task")));
         }
         Ok(())
     }
@@ -247,34 +273,28 @@ impl<'a> Claims<'a> {
     }
 
     /// Follows a queue whose file is gone to a file that the worker has written or moved, if one holds its tasks.
-    fn follow_move(&self, site: Option<&Site>) -> Result<()> {
+    fn follow_move(&self) -> Result<()> {
         let mut backlog = self.context.backlog();
         let Some(gone) = backlog.file().filter(|file| !file.exists()) else { return Ok(()) };
-        let root = site.map_or(&self.context.options.directory, |site| &site.root);
-        let since = (self.began - Duration::from_secs(2)).as_micros() / 1_000_000;
+        let root = self.site.map_or(&self.context.options.directory, |site| &site.root);
         let mut walk = ignore::WalkBuilder::new(root);
         walk.hidden(false).max_depth(Some(SEARCH_DEPTH)).filter_entry(|entry| entry.file_name() != ".git");
         for entry in walk.build().flatten().filter(|entry| entry.path().extension() == gone.extension()) {
             let is_new = entry.file_name() == gone.file_name().unwrap_or_default()
-                || entry.metadata().is_ok_and(|it| it.ctime() >= since);
+                || entry.metadata().is_ok_and(|it| it.ctime() >= self.second_before());
             if is_new && entry.path().is_file() && backlog.queue.moved_to(entry.path()).unwrap_or(false) {
                 (backlog.moved_from, backlog.has_moved) = (Some(gone), true);
                 self.context.note(format!("the worker moved the queue to {}", entry.path().display()));
-                return site.map_or(Ok(()), |site| site.leave_out([entry.path()]));
+                return self.site.map_or(Ok(()), |site| site.leave_out([entry.path()]));
             }
         }
         Ok(())
     }
 
     /// Merges into the user's file all that the worker did to its copy but ticking, which only a landing does.
-    fn carry_over(
-        &self,
-        mut copy: Queue,
-        given: &[u8],
-        mut ticks: Vec<(Record, bool)>,
-        site: &Site,
-    ) -> Result<()> {
-        let before = self.before.as_ref().expect("there is a file");
+    fn carry_over(&self, mut copy: Queue, given: &[u8], mut ticks: Vec<(Record, bool)>) -> Result<()> {
+        let (before, site) =
+            self.before.as_ref().zip(self.site).expect("a copy is of a file, and in a worktree");
         let pending = before.entries().iter().filter(|entry| !entry.ticked);
         ticks.extend(
             pending

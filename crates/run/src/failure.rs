@@ -156,11 +156,13 @@ impl Failure {
         stored.parse().ok().filter(|failure: &Self| failure.diagnosis.error.is_some())
     }
 
-    /// Returns the error that says most about `record`.
-    pub fn error_of(&self, record: &Record) -> Option<&str> {
+    /// Returns the error that says most about `record`, with its root cause.
+    pub fn error_of(&self, record: &Record) -> Option<String> {
+        let Diagnosis { error, causes, .. } = &self.diagnosis;
+        let cause = causes.last().map(|cause| format!(", caused by {cause}")).unwrap_or_default();
         let own = self.others.iter().find(|other| other.step.record() == Some(record));
         let own = own.filter(|_| self.step.record().is_some());
-        own.map(|other| other.error.as_str()).or(self.diagnosis.error.as_deref())
+        own.map(|other| other.error.clone()).or(error.clone().map(|error| error + &cause))
     }
 }
 

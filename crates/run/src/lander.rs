@@ -104,6 +104,7 @@ impl<'a> Lander<'a> {
             trees,
             unnamed,
             changes: Vec::new(),
+            lacking: String::new(),
             outdates_builds: false,
         })
     }

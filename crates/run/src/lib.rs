@@ -14,6 +14,7 @@ mod checks;
 mod claims;
 mod context;
 mod dispatcher;
+mod editable;
 mod ending;
 mod error;
 mod failure;

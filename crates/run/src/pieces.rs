@@ -118,6 +118,13 @@ impl Submission {
                 undoes: open.undoes.clone(),
                 put_back: open.put_back.clone(),
             };
+            let was_parked = |record| self.known.tries.get(record).is_some_and(|it| it.verdict.is_some());
+            if let Some((change, repo)) = piece.change.as_ref().zip(repo)
+                && open.records.iter().any(was_parked)
+                && !repo.has(change)
+            {
+                (piece.change, piece.is_claimed) = (None, false);
+            }
             // Work with no claim yet belongs to the next one. Without ticks, an attempt is one change.
             if let Some(mut last) = pieces.pop_if(|it| it.records.is_empty() || it.is_reworked || !has_ticks)
             {

@@ -9,7 +9,7 @@ use unstall_store::Store;
 use crate::backlog::Backlog;
 use crate::error::Result;
 use crate::options::{Options, QueueSource};
-use crate::prompt::Briefing;
+use crate::prompt::{Briefing, Restored};
 use crate::protect::Protected;
 use crate::setup::{home, shell};
 
@@ -66,7 +66,7 @@ pub fn preview(store: &Store, source: QueueSource, options: &Options) -> Result<
                     &backlog,
                     work,
                     file,
-                    work.restore.is_some(),
+                    &Restored { is_in_tree: work.restore.is_some(), conflicts: None },
                 ));
             }
             return Ok(Preview { claims, plan: turn.plan(projection, &rules)?, command, prompt });

@@ -15,6 +15,7 @@ use crate::backlog::Backlog;
 use crate::failure::Failure;
 use crate::options::Options;
 use crate::protect::{Protected, RECORD_VARIABLE};
+use crate::test_first::writes_tests;
 
 const BUILT_IN: &str = "\
 Do the tasks below, one after another, and no others. You are running unattended, so nobody can answer \
@@ -31,15 +32,21 @@ a question.
 /// A prompt names so many of the latest landings.
 const LANDINGS_NAMED: usize = 20;
 
+/// What a worker finds of its task's parked change.
+#[derive(Default)]
+pub struct Restored {
+    pub is_in_tree: bool,
+    /// What no longer applies, as a patch.
+    pub conflicts: Option<String>,
+}
+
 /// What the log has to tell the worker of one attempt.
 #[derive(Default)]
 pub struct Briefing {
     check_failure: Option<Json>,
     failures: Vec<Json>,
     was_parked: bool,
-    /// The batch is a test that was written first, and has waited for its code in vain.
-    awaited_code: bool,
-    /// The tests of that kind that are in the tree for this batch's sake.
+    /// The tests that were written first, and are in the tree for this batch's sake.
     tests: Vec<Record>,
     hints: Vec<(Record, String)>,
     notes: Vec<String>,
@@ -62,7 +69,6 @@ impl Briefing {
         for record in &work.decision.selected {
             let Some(task) = projection.record_named(record)?.map(|state| state.task()) else { continue };
             briefing.hints.extend(task.hints.iter().map(|hint| (record.clone(), hint.clone())));
-            briefing.awaited_code |= task.tries.awaits_code;
             is_judged |= task.tries.is_judged;
             if let Some(failure) = task.tries.failure.as_ref().filter(|_| task.tries.is_judged) {
                 briefing.was_parked |= task.parked.is_some();
@@ -91,7 +97,7 @@ impl Briefing {
         backlog: &Backlog,
         work: &Work,
         queue_file: Option<&Path>,
-        is_restored: bool,
+        restored: &Restored,
     ) -> String {
         let records = &work.decision.selected;
         let mask =
@@ -113,9 +119,10 @@ impl Briefing {
             is_of_record => !backlog.has_ticks() || protected.reads_record || options.check.as_ref().is_some_and(|check| check.contains(RECORD_VARIABLE)),
             check_failure => self.check_failure.as_ref().map(|stored| failure_text(stored, records).1),
             failures => failures.map(|(command, text)| context! { command, text }).collect::<Vec<_>>(),
-            is_restored,
+            is_restored => restored.is_in_tree,
+            conflicts => restored.conflicts.clone(),
             was_parked => self.was_parked,
-            awaited_code => self.awaited_code,
+            is_about_tests => matches!(&records[..], [record] if writes_tests(backlog.title(record))),
             tests => self.tests.iter().map(|record| backlog.title(record).to_owned()).collect::<Vec<_>>(),
             hints => hints.collect::<Vec<_>>(),
             notes => self.notes.clone(),

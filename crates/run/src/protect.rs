@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
 use unstall_tree::{Change, Repo};
 
 use crate::error::Result;
@@ -24,7 +25,7 @@ pub struct Protected {
     /// The settings, and the scripts that the check and the build run.
     files: Vec<PathBuf>,
     globs: Vec<String>,
-    /// The keys of `package.json` that a check runs, as they are written there.
+    /// The scripts of `package.json` that a check runs.
     package_scripts: Vec<String>,
 }
 
@@ -49,9 +50,7 @@ impl Protected {
             let named = [program.contains('/').then_some(program), argument.filter(|_| runs_argument)];
             let paths = named.into_iter().flatten().map(|file| options.directory.join(file));
             files.extend(paths.filter(|path| path.is_file()).filter_map(|path| path.canonicalize().ok()));
-            package_scripts.extend(
-                argument.filter(|_| PACKAGE_MANAGERS.contains(&name)).map(|key| format!("\"{key}\":")),
-            );
+            package_scripts.extend(argument.filter(|_| PACKAGE_MANAGERS.contains(&name)).cloned());
         }
         let reads =
             |file: &PathBuf| std::fs::read_to_string(file).is_ok_and(|it| it.contains(RECORD_VARIABLE));
@@ -66,23 +65,13 @@ impl Protected {
         if let Some(path) = repo.touched(change, &self.globs, &self.files)?.first() {
             return Ok(Some(path.display().to_string()));
         }
-        if self.package_scripts.is_empty() || repo.touched(change, &["/package.json".into()], &[])?.is_empty()
-        {
-            return Ok(None);
-        }
-        let patch = String::from_utf8_lossy(&repo.patch(change)?).into_owned();
-        let package = patch
-            .split("\ndiff --git ")
-            .find(|file| file.lines().next().is_some_and(|it| it.ends_with("/package.json")));
-        let lines = |sign| {
-            package
-                .unwrap_or_default()
-                .lines()
-                .filter_map(move |line| line.strip_prefix(sign))
-                .map(|line| line.trim().trim_end_matches(','))
-        };
-        let is_script = |line: &&str| self.package_scripts.iter().any(|key| line.starts_with(key));
-        let is_rewritten = lines('-').filter(is_script).any(|old| lines('+').all(|new| new != old));
-        Ok(is_rewritten.then(|| "the check's script in package.json".into()))
+        let packages = Vec::from_iter(self.package_scripts.first().map(|_| "/package.json".into()));
+        let Some(package) = repo.touched(change, &packages, &[])?.pop() else { return Ok(None) };
+        let read = |tree| serde_json::from_slice::<Value>(&repo.file(tree, &package)?).ok();
+        // One that cannot be read fails the check by itself.
+        let Some((before, after)) = read(&change.before).zip(read(&change.after)) else { return Ok(None) };
+        let is_rewritten =
+            |name: &String| before["scripts"].get(name).is_some_and(|it| *it != after["scripts"][name]);
+        Ok(self.package_scripts.iter().any(is_rewritten).then(|| "the check's script in package.json".into()))
     }
 }

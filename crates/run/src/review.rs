@@ -1,14 +1,17 @@
 //! Has one new conversation read a landing's green changes beside their tasks.
 
 use std::collections::HashMap;
+use std::slice;
 use std::time::Duration;
 
 use minijinja::context;
 use unstall_agents::Statement;
 use unstall_events::{Ending, Halt, Kind, Outcome, Record, Review, Time, Wait};
-use unstall_queue::Editor;
+use unstall_queue::{Editor, Edits, Queue};
 use unstall_resizer::Allowance;
+use unstall_tree::{Mark, Snapshot};
 
+use crate::backlog::Backlog;
 use crate::context::Context;
 use crate::error::{Result, RunError};
 use crate::failure::Command;
@@ -17,13 +20,12 @@ use crate::naming::named_first;
 use crate::options::WorkerCommand;
 use crate::pieces::Piece;
 use crate::prompt::{batch_json, render};
+use crate::site::Site;
 use crate::trial::Trial;
-use crate::worker::{Conversation, clipped};
+use crate::worker::{Conversation, WorkerReport, clipped};
 
 const POLL: Duration = Duration::from_millis(250);
 const REVIEW_PHASE: &str = "review";
-/// A reviewer can read the rest in the working tree.
-const MAX_PATCH_BYTES: usize = 100 << 10;
 
 /// Each record's verdict: done, or rejected with these words. A record may have none.
 pub type Verdicts = HashMap<Record, Result<(), String>>;
@@ -36,20 +38,14 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
     for piece in pieces {
         let made = trial.trees.as_ref().zip(piece.change.as_ref());
         let patch =
-            made.map(|(trees, change)| trees.site.repo.patch(change)).transpose()?.unwrap_or_default();
-        let patch = String::from_utf8_lossy(&patch[..patch.len().min(MAX_PATCH_BYTES)]);
+            made.map(|(trees, it)| trees.site.patch_text(it, &context.options.secrets)).transpose()?;
         let ids: Vec<_> = piece.records.iter().map(ToString::to_string).collect();
-        let (text, patch) =
-            (queue.prompt_text(&piece.records), context.options.secrets.mask(&patch).into_owned());
-        changes.push(context! { ids, text, patch });
+        changes.push(context! { ids, text => queue.prompt_text(&piece.records), patch });
     }
     let site = trial.trees.as_ref().map(|trees| trees.site);
     let before =
         site.map(|site| Ok::<_, RunError>((site.snapshot()?, site.lock().tree.mark()?))).transpose()?;
-    // A worker that reviews has the same fallbacks.
-    let workers = &context.options.workers;
-    let reviewers = if *reviewer == workers[0] { workers } else { std::slice::from_ref(reviewer) };
-    let mut conversation = Conversation {
+    let conversation = Conversation {
         worker: reviewer,
         prompt: &render("review", &context! { changes }),
         directory: site.map_or(&context.options.directory, |site| &site.directory),
@@ -58,66 +54,12 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
         allowance: Allowance::default(),
         prices: &[],
     };
-    trial.link.enter_phase(Time::now(), REVIEW_PHASE);
-    trial.output.heading(Command::Review.name());
-    let quiet = Link { is_in_attempt: false, ..trial.link.clone() };
-    let (limits, mut waited) = (context.options.limits, Duration::ZERO);
-    let (mut errors, mut next, mut resets_at) = (0, 0, None);
-    let mut halt = None;
-    let report = loop {
-        conversation.worker = &reviewers[next];
-        let report = conversation.hold(context, &quiet, trial.output, &mut |_| Some(false))?;
-        trial
-            .link
-            .note([trial.link.event(Review { cost_usd: report.cost_usd, usage: report.usage.clone() })]);
-        let cannot_run = report.outcome == Outcome::EnvironmentError || report.outcome == Outcome::Failed;
-        if report.outcome != Outcome::ProviderError && !(next > 0 && cannot_run) {
-            break report;
-        }
-        resets_at = if next == 0 { report.resets_at } else { resets_at };
-        next = (next + 1) % reviewers.len();
-        if next > 0 {
-            continue;
-        }
-        errors += 1;
-        let wait = limits.wait_after(errors, resets_at.map(|end| end.since(Time::now())));
-        waited += wait;
-        halt = wait_for_provider(context, trial.link, wait, waited)?;
-        if halt.is_some() {
-            break report;
-        }
-    };
-
-    if let Some((trees, (snapshot, mark))) = trial.trees.as_ref().zip(before) {
-        let edited = trees.site.snapshot()?;
-        trees.site.keep_snapshot(&edited)?;
-        let tree = &mut trees.site.lock().tree;
-        tree.switch(&edited, &snapshot)?;
-        if trees.site.is_checkout {
-            tree.go_back(&mark, false)?;
-        }
+    let report = hear(trial, conversation);
+    site.zip(before).map_or(Ok(()), |(site, (snapshot, mark))| drop_edits(site, &snapshot, &mark))?;
+    if site.is_none_or(|site| site.is_checkout) {
+        drop_ticks(&mut context.backlog(), &queue)?;
     }
-    let mut backlog = context.backlog();
-    if backlog.has_boxes() && site.is_none_or(|site| site.is_checkout) {
-        // What has been added to the queue stays, since a person may have written it.
-        let mut undo = || {
-            backlog.queue.put_back(&queue)?;
-            let edits = backlog.queue.reread(Editor::Worker)?;
-            let ticks = edits
-                .ticked
-                .into_iter()
-                .map(|it| (it, false))
-                .chain(edits.unticked.into_iter().map(|it| (it, true)));
-            backlog.queue.set_ticks(&ticks.collect::<Vec<_>>())
-        };
-        undo().map_err(|cause| backlog.error(cause))?;
-    }
-    if let Some(halt) = halt {
-        return Err(RunError::Ended(halt.into()));
-    }
-    if report.outcome == Outcome::Interrupted {
-        return Err(RunError::Interrupted);
-    }
+    let report = report?;
     let verdict = |statement: &Statement| match statement {
         Statement::Done(words) => {
             named_first(words, &records, &queue).map(|(record, _)| (record.clone(), Ok(())))
@@ -139,32 +81,85 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
     }
 }
 
-/// Waits, unless a person stops the run or the review's waits in `all` reach a cap. Then it returns that ending.
-fn wait_for_provider(
-    context: &Context<'_>,
-    link: &Link,
-    wait: Duration,
-    all: Duration,
-) -> Result<Option<Halt>> {
-    let ending = || {
-        context.ask(|projection| {
+/// Holds `conversation` until a reviewer has had a fair chance: through its provider's errors, and one crash.
+fn hear(trial: &mut Trial<'_>, conversation: Conversation<'_>) -> Result<WorkerReport> {
+    let (context, link, workers) = (trial.context, trial.link, &trial.context.options.workers);
+    // A worker that reviews has the same fallbacks.
+    let reviewers =
+        if *conversation.worker == workers[0] { workers } else { slice::from_ref(conversation.worker) };
+    link.enter_phase(Time::now(), REVIEW_PHASE);
+    trial.output.heading(Command::Review.name());
+    let quiet = Link { is_in_attempt: false, ..link.clone() };
+    let (mut errors, mut waited, mut has_crashed) = (0, Duration::ZERO, false);
+    'round: loop {
+        let mut resets_at = None;
+        for (place, worker) in reviewers.iter().enumerate() {
+            let conversation = Conversation { worker, ..conversation };
+            let report = conversation.hold(context, &quiet, trial.output, &mut |_| Some(false))?;
+            link.note([link.event(Review { cost_usd: report.cost_usd, usage: report.usage.clone() })]);
+            match report.outcome {
+                Outcome::Interrupted => return Err(RunError::Interrupted),
+                Outcome::ProviderError if place == 0 => resets_at = report.resets_at,
+                Outcome::ProviderError | Outcome::EnvironmentError | Outcome::Failed if place > 0 => {}
+                Outcome::Failed if report.statements.is_empty() && !has_crashed => {
+                    has_crashed = true;
+                    continue 'round;
+                }
+                _ => return Ok(report),
+            }
+        }
+        errors += 1;
+        let wait = context.options.limits.wait_after(errors, resets_at.map(|end| end.since(Time::now())));
+        waited += wait;
+        wait_for_provider(context, link, wait, waited)?;
+    }
+}
+
+/// Takes `site` back to what it held before the review. What that overwrites goes under a ref.
+fn drop_edits(site: &Site, snapshot: &Snapshot, mark: &Mark) -> Result<()> {
+    let edited = site.snapshot()?;
+    site.keep_snapshot(&edited)?;
+    let tree = &mut site.lock().tree;
+    tree.switch(&edited, snapshot)?;
+    Ok(if site.is_checkout { tree.go_back(mark, false) } else { Ok(()) }?)
+}
+
+/// Gives the queue the tasks and ticks that it had `before`. What was added stays, since a person may have written it.
+fn drop_ticks(backlog: &mut Backlog, before: &Queue) -> Result<()> {
+    if !backlog.has_boxes() {
+        return Ok(());
+    }
+    let mut undo = || {
+        backlog.queue.put_back(before)?;
+        backlog.queue.leave_out_again(before)?;
+        let Edits { ticked, unticked, .. } = backlog.queue.reread(Editor::Worker)?;
+        let ticks = ticked.into_iter().map(|it| (it, false)).chain(unticked.into_iter().map(|it| (it, true)));
+        backlog.queue.set_ticks(&Vec::from_iter(ticks))
+    };
+    undo().map_err(|cause| backlog.error(cause))
+}
+
+/// Waits, unless a person stops the run or the review's waits in `all` reach a cap.
+fn wait_for_provider(context: &Context<'_>, link: &Link, wait: Duration, all: Duration) -> Result<()> {
+    let may_go_on = || {
+        let halt = context.ask(|projection| {
             let Some(lead) = projection.worker_named(&context.options.worker)? else { return Ok(None) };
             let is_stopped = lead.night.as_ref().is_some_and(|night| night.is_told_to_stop);
             let cap = context.options.limits.reached(&lead.spent.going_on(), all);
-            let capped = cap.map(|cap| Halt { cap: Some(cap), ..Ending::Cap.into() });
-            Ok(is_stopped.then(|| Ending::Stopped.into()).or(capped))
-        })
-    };
-    let (until, reason) = (Time::now() + wait, Some("the reviewer's provider failed".into()));
-    let mut halt = ending()?;
-    let is_logged = link.is_in_attempt && halt.is_none();
-    link.note(is_logged.then(|| link.event(Kind::ProviderWait { wait: Wait::For(wait), reason })));
-    while halt.is_none() && Time::now() < until {
-        if context.shell.interrupt.is_raised() {
-            return Err(RunError::Interrupted);
+            Ok(is_stopped.then(|| Halt::from(Ending::Stopped)).or(cap.map(Halt::from)))
+        })?;
+        match halt {
+            _ if context.shell.interrupt.is_raised() => Err(RunError::Interrupted),
+            Some(halt) => Err(RunError::Ended(halt.into())),
+            None => Ok(()),
         }
+    };
+    may_go_on()?;
+    let (until, reason) = (Time::now() + wait, Some("the reviewer's provider failed".into()));
+    link.note(link.is_in_attempt.then(|| link.event(Kind::ProviderWait { wait: Wait::For(wait), reason })));
+    while Time::now() < until {
         std::thread::sleep(POLL);
-        halt = ending()?;
+        may_go_on()?;
     }
-    Ok(halt)
+    Ok(())
 }

@@ -11,6 +11,7 @@ use unstall_store::Store;
 
 use crate::backlog::Backlog;
 use crate::context::Context;
+use crate::editable::imported_folders;
 use crate::error::{Result, RunError};
 use crate::folder::{Folder, KEPT_FOR};
 use crate::news::Observer;
@@ -33,6 +34,7 @@ pub fn shell(store: &Store, options: &Options, mark: String, interrupt: Interrup
         mark,
         directory: options.directory.clone(),
         variables,
+        imported: Vec::new(),
         secrets: options.secrets.clone(),
         interrupt,
     }
@@ -72,6 +74,9 @@ impl<'a> Context<'a> {
         let own_files = ["", "run", "seal", "cache.sqlite", "cache.sqlite-journal"]
             .map(|ending| log.with_added_extension(ending));
         let sites = Sites::open(options, &folder, backlog.file(), own_files.into())?;
+        if let Some(sites) = sites.as_ref().filter(|_| options.uses_worktrees()) {
+            shell.imported = imported_folders(&sites.checkout.root, &options.directory);
+        }
         let rules = options.rules(&backlog.name, has_ticks);
         Ok(Self {
             options,

@@ -24,12 +24,18 @@ pub fn with_new_file<'a>(repo: &Repo, change: &Change, topics: &'a Topics) -> Re
 }
 
 /// Returns the files of `change` if they may all be left over from other tasks: notes and built files that its `task`
-/// does not name.
-pub fn leftovers(repo: &Repo, change: &Change, task: &str) -> Result<Option<Vec<PathBuf>>> {
+/// does not name, and those that are `rewritten` by the checks.
+pub fn leftovers(
+    repo: &Repo,
+    change: &Change,
+    task: &str,
+    rewritten: &[PathBuf],
+) -> Result<Option<Vec<PathBuf>>> {
     let (files, task) = (repo.binary_or_text(change)?, task.to_lowercase());
     let is_left_over = |(file, is_binary): &(PathBuf, bool)| {
         let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         match name.rsplit_once('.') {
+            _ if rewritten.contains(file) => true,
             Some((stem, "md" | "txt")) => NOTES.contains(&stem) && !task.contains(&name),
             // A compiler lists what an object depends on in such a file.
             Some((_, "d")) => files.iter().any(|(other, _)| *other == file.with_extension("o")),

@@ -2,6 +2,7 @@
 //!
 //! Only what the user typed is shell code. A record reaches it in the environment, and news on stdin.
 
+use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -26,6 +27,8 @@ pub struct Shell {
     pub directory: PathBuf,
     /// Those with no value are removed.
     pub variables: Vec<(&'static str, Option<String>)>,
+    /// The folders, from `directory`, whose counterparts Python is to import from in a worktree.
+    pub imported: Vec<PathBuf>,
     pub secrets: Secrets,
     pub interrupt: Interrupt,
 }
@@ -103,6 +106,12 @@ impl Shell {
                 Some(value) => command.env(name, value),
                 None => command.env_remove(name),
             };
+        }
+        if directory != self.directory && !self.imported.is_empty() {
+            let given = env::var_os("PYTHONPATH");
+            let folders = self.imported.iter().map(|folder| directory.join(folder));
+            let path = env::join_paths(folders.chain(given.iter().flat_map(env::split_paths)));
+            command.envs(path.map(|path| ("PYTHONPATH", path)));
         }
         command
     }

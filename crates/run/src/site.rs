@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
 use unstall_events::{Diff, Switch};
+use unstall_mask::Secrets;
 use unstall_process::files_being_written;
 use unstall_tree::{Change, Repo, Snapshot, Tree, TreeError};
 
@@ -17,6 +18,8 @@ const SWITCH_TRIES: usize = 20;
 /// Python writes one of these beside any module that it imports, so no first check can show them all.
 pub const BYTECODE: &str = "__pycache__/";
 
+/// No prompt holds more of one patch.
+const MAX_PATCH_BYTES: usize = 100 << 10;
 /// A message names so many files.
 const MOST_LISTED: usize = 5;
 
@@ -112,6 +115,12 @@ impl Site {
         Ok(self.lock().tree.snapshot()?)
     }
 
+    /// Returns the start of `change` as a patch for a worker to read.
+    pub fn patch_text(&self, change: &Change, secrets: &Secrets) -> Result<String> {
+        let patch = self.repo.patch(change)?;
+        Ok(secrets.mask(&String::from_utf8_lossy(&patch[..patch.len().min(MAX_PATCH_BYTES)])).into())
+    }
+
     /// Puts `change` under a ref in `folder`, durably.
     pub fn keep(&self, folder: &str, change: &Change, message: &str) -> Result<()> {
         self.repo.keep(&ref_name(folder, &diff_of(change)), change, message)?;
@@ -142,7 +151,7 @@ impl Site {
     /// Returns `now` without the open work, but for the files in which a person's edits have made it theirs.
     pub fn base(&self, logged: &Switch, now: &Snapshot) -> Result<Snapshot> {
         let (removal, onto) = self.removal(logged, now)?;
-        Ok(self.repo.apply_partly(&removal, &onto)?)
+        Ok(self.repo.apply_partly(&removal, &onto)?.0)
     }
 
     /// Says whether `now` has none of the open work that the log says is in the checkout, as after a person's reset.

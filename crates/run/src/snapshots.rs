@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use unstall_events::{self as events, Switch};
+use unstall_events::{self as events, Diff, Switch};
 use unstall_projector::OpenWork;
 use unstall_resizer::Work;
 use unstall_tree::{Change, Mark, PutBack, Snapshot};
@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::kept::KeptFiles;
 use crate::link::Link;
+use crate::prompt::Restored;
 use crate::site::{Site, change, change_of, listed};
 use crate::sites::Sites;
 
@@ -19,6 +20,7 @@ pub const TOGETHER: Duration = Duration::from_millis(80);
 
 /// The snapshots of one attempt.
 pub struct Snapshots<'a> {
+    context: &'a Context<'a>,
     site: &'a Site,
     sites: &'a Sites,
     link: &'a Link,
@@ -31,6 +33,8 @@ pub struct Snapshots<'a> {
     before: Snapshot,
     /// The tree that the worker found.
     found: Snapshot,
+    /// What of the parked change could not come back, as a patch.
+    conflicts: Option<String>,
     /// The end of the last change.
     last: Snapshot,
     /// The tree as it really is, where `last` has work put back into it.
@@ -43,7 +47,7 @@ pub struct Snapshots<'a> {
 impl<'a> Snapshots<'a> {
     /// Brings the tree to all that has landed, with this job's open work and the record's parked change.
     pub fn begin(
-        context: &'a Context<'_>,
+        context: &'a Context<'a>,
         site: &'a Site,
         link: &'a Link,
         work: &Work,
@@ -57,17 +61,19 @@ impl<'a> Snapshots<'a> {
         let now = sites.checkout.snapshot()?;
         sites.checkout.keep_snapshot(&now)?;
         let (mut base, mut before) = (now.clone(), now.clone());
+        // A parked change that a person has pruned is done again.
+        let at_hand = |diff: &Diff| change_of(diff).ok().filter(|change| repo.has(change));
         if let Some(logged) = open.checkout.as_ref().filter(|_| site.is_checkout) {
             base = site.base(logged, &now)?;
         } else {
-            for diff in open.changes.iter().filter_map(|open| open.diff.as_ref()) {
-                before = repo.apply(&change_of(diff)?, &before)?.unwrap_or(before);
+            for change in open.changes.iter().filter_map(|open| at_hand(open.diff.as_ref()?)) {
+                before = repo.apply(&change, &before)?.unwrap_or(before);
             }
         }
-        // A parked change that no longer applies, or that a person has pruned, is done again.
         let restored =
-            work.restore.as_ref().and_then(|diff| repo.apply(&change_of(diff).ok()?, &before).ok()?);
-        let found = restored.unwrap_or_else(|| before.clone());
+            work.restore.as_ref().and_then(at_hand).map(|parked| repo.apply_partly(&parked, &before));
+        let (found, conflicts) = restored.transpose()?.unwrap_or_else(|| (before.clone(), None));
+        let conflicts = conflicts.map(|it| site.patch_text(&it, &context.options.secrets)).transpose()?;
         if site.is_checkout && found == now {
             link.note([link.event(Switch {
                 base: base.to_string(),
@@ -84,6 +90,7 @@ impl<'a> Snapshots<'a> {
         }
         let (mark, last) = (site.lock().tree.mark()?, before.clone());
         Ok(Self {
+            context,
             site,
             sites,
             link,
@@ -92,6 +99,7 @@ impl<'a> Snapshots<'a> {
             base,
             before,
             found,
+            conflicts,
             last,
             unmended: None,
             latest: None,
@@ -99,9 +107,10 @@ impl<'a> Snapshots<'a> {
         })
     }
 
-    /// Says whether the worker found a parked change in the tree. A shared one comes back as open work.
-    pub fn is_restored(&self, is_shared: bool) -> bool {
-        self.found != *if is_shared { &self.base } else { &self.before }
+    /// Says what the worker found of a parked change. A shared one comes back as open work.
+    pub fn restored(&self, is_shared: bool) -> Restored {
+        let is_in_tree = self.found != *if is_shared { &self.base } else { &self.before };
+        Restored { is_in_tree, conflicts: self.conflicts.clone() }
     }
 
     pub fn has_edits(&self) -> bool {
@@ -116,6 +125,9 @@ impl<'a> Snapshots<'a> {
 
     /// Snapshots the tree, and logs all since the last snapshot as the change of `claim`.
     pub fn cut(&mut self, mut claim: events::Change, is_last: bool) -> Result<()> {
+        if self.site.is_checkout {
+            self.follow_branch()?;
+        }
         let real = self.site.snapshot()?;
         // What has been put back so far stays back.
         let mending = self.unmended.take().map(|unmended| change(&unmended, &self.last));
@@ -153,8 +165,7 @@ impl<'a> Snapshots<'a> {
             self.log_latest(Duration::ZERO);
         }
         if let Some(unmended) = self.unmended.as_ref().filter(|_| self.site.is_checkout) {
-            let (base, from, to) = (self.base.to_string(), unmended.to_string(), now.to_string());
-            self.link.note([self.link.event(Switch { base, from, to })]);
+            self.log_checkout(unmended, &now);
         }
         self.last = now;
         Ok(())
@@ -174,14 +185,16 @@ impl<'a> Snapshots<'a> {
     }
 
     /// Puts back what the worker undid, and takes its `--keep` files to the checkout.
-    pub fn finish(mut self, context: &Context<'_>) -> Result<Mark> {
-        let (site, checkout) = (self.site, &self.sites.checkout);
+    pub fn finish(self) -> Result<Mark> {
+        let (context, site, checkout) = (self.context, self.site, &self.sites.checkout);
         if let Some(unmended) = &self.unmended {
             context.warn("the worker undid work that was not its own, and that has been put back");
             site.switch(self.link, &self.base, &change(unmended, &self.last))?;
         }
-        if site.is_checkout {
-            self.follow_branch(context)?;
+        if let Some(name) = site.lock().tree.other_branch(&self.mark)?.filter(|_| site.is_checkout) {
+            context.warn(format!(
+                "the worker switched to the branch {name}; the checkout is back on yours, with its work"
+            ));
         }
         // A worktree shares the user's stash.
         site.lock().tree.go_back(&self.mark, true)?;
@@ -192,20 +205,34 @@ impl<'a> Snapshots<'a> {
         Ok(self.mark)
     }
 
-    /// Lets the checkout stay on a branch that the worker has made, if the prompt or the queue names that.
-    fn follow_branch(&mut self, context: &Context<'_>) -> Result<()> {
-        let queue = context.backlog().queue.clone();
-        let is_named = |name: &str| {
-            let in_prompt = context.options.template.as_ref().is_some_and(|text| text.contains(name));
-            in_prompt || String::from_utf8_lossy(queue.bytes()).contains(name)
+    /// Lets the checkout stay on a branch that the worker has gone to, if the prompt or the queue names that.
+    ///
+    /// What the branch had before is no part of the worker's change.
+    fn follow_branch(&mut self) -> Result<()> {
+        let (context, site) = (self.context, self.site);
+        let is_named = |name: &String| {
+            context.options.template.as_ref().is_some_and(|text| text.contains(name))
+                || String::from_utf8_lossy(context.backlog().queue.bytes()).contains(name)
         };
-        match self.site.lock().tree.switched_to(&mut self.mark, is_named)? {
-            Some((name, true)) => context.note(format!("the checkout is on the branch {name} from now on")),
-            Some((name, false)) => context.warn(format!(
-                "the worker switched to the branch {name}; the checkout is back on yours, with the worker's commits"
-            )),
-            None => {}
-        }
+        let name = site.lock().tree.other_branch(&self.mark)?;
+        let Some(name) = name.filter(is_named) else { return Ok(()) };
+        let Some((mark, ahead)) = site.lock().tree.mark_on_branch(&self.mark)? else { return Ok(()) };
+        let [base, before, found, last] =
+            [&self.base, &self.before, &self.found, &self.last].map(|tree| site.repo.apply(&ahead, tree));
+        let (Some(base), Some(before), Some(found), Some(last)) = (base?, before?, found?, last?) else {
+            return Ok(());
+        };
+        self.log_latest(Duration::ZERO);
+        site.keep("snapshots", &change(&base, &last), "The tree on another branch")?;
+        (self.mark, self.base, self.before, self.found, self.last) = (mark, base, before, found, last);
+        self.log_checkout(&self.last, &self.last);
+        context.note(format!("the checkout is on the branch {name} from now on"));
         Ok(())
+    }
+
+    /// Logs that the checkout holds `to`, or else `from`.
+    fn log_checkout(&self, from: &Snapshot, to: &Snapshot) {
+        let (base, from, to) = (self.base.to_string(), from.to_string(), to.to_string());
+        self.link.note([self.link.event(Switch { base, from, to })]);
     }
 }

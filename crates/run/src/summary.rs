@@ -145,8 +145,7 @@ impl Unfinished {
         let stored = if is_own { tries.failure.as_ref() } else { last.or(tries.failure.as_ref()) };
         let (failure, headline) =
             (stored.and_then(Failure::read), stored.map(Headline::of).unwrap_or_default());
-        let error =
-            failure.as_ref().and_then(|failure| failure.error_of(record)).map(Into::into).or(headline.error);
+        let error = failure.as_ref().and_then(|failure| failure.error_of(record)).or(headline.error);
         // A rejected change passes its tests, so the words alone would puzzle.
         let is_rejected = failure.as_ref().is_some_and(|failure| failure.step == Command::Review);
         let error =

@@ -14,12 +14,19 @@ use crate::options::Options;
 pub struct Symptoms {
     /// A worker's program has been seen to exist.
     has_run: bool,
-    /// For each fallback whose last attempt claimed nothing, the first task of that.
-    idle: HashMap<u8, Record>,
+    fallbacks: HashMap<u8, Fallback>,
     /// Something has landed, so a worker has the tools for some tasks.
     has_landed: bool,
     /// The last attempt was denied a tool, and claimed nothing.
     was_denied: bool,
+}
+
+/// What this run has seen of one fallback.
+#[derive(Default)]
+struct Fallback {
+    has_claimed: bool,
+    /// The first task of its last attempt, if that claimed nothing.
+    failed_at: Option<Record>,
 }
 
 impl Symptoms {
@@ -71,24 +78,37 @@ impl Symptoms {
         attempted.report.outcome
     }
 
-    /// Gives up on a fallback that claims nothing at two tasks in a row, as with a mistyped option or a lapsed login.
+    /// Gives up on a fallback that claims nothing twice in a row, as with a mistyped option or a lapsed login.
     ///
-    /// Nobody has seen it work in the evening, and the first worker will be back.
+    /// Nobody has seen it work in the evening, and the first worker will be back. So until it has claimed a task,
+    /// nothing that it says or fails at counts against one.
     fn judge_fallback(&mut self, Attempted { work, report, has_claimed, .. }: &mut Attempted) {
         if work.fallback == 0 || work.purpose == Purpose::LastTry || !report.outcome.is_fair() {
             return;
         }
-        let asks = report.statements.iter().any(|statement| matches!(statement, Statement::Blocked(_)));
-        let first = &work.decision.selected[0];
-        if asks || *has_claimed || report.outcome == Outcome::BudgetExceeded {
-            self.idle.remove(&work.fallback);
-        } else if self.idle.insert(work.fallback, first.clone()).is_some_and(|earlier| earlier != *first) {
+        let asked = report
+            .statements
+            .iter()
+            .find_map(|it| if let Statement::Blocked(words) = it { Some(words) } else { None });
+        let (fallback, first) =
+            (self.fallbacks.entry(work.fallback).or_default(), &work.decision.selected[0]);
+        fallback.has_claimed |= *has_claimed;
+        if *has_claimed
+            || report.outcome == Outcome::BudgetExceeded
+            || fallback.has_claimed && asked.is_some()
+        {
+            fallback.failed_at = None;
+        } else if fallback
+            .failed_at
+            .replace(first.clone())
+            .is_some_and(|it| it != *first || !fallback.has_claimed)
+        {
             let printed = report.findings.as_ref().and_then(|it| it.diagnosis(Budget::DEFAULT).error);
-            let said =
-                report.fault.as_ref().map(|it| it.error().into()).or(report.message.clone()).or(printed);
-            report.blame_environment(
-                said.unwrap_or_else(|| "it finished neither of two tasks in a row".into()),
-            );
+            let error = report.fault.as_ref().map(|it| it.error().into());
+            let said = asked.cloned().or(error).or(report.message.clone()).or(printed);
+            report.blame_environment(said.unwrap_or_else(|| "it finished nothing twice in a row".into()));
+        } else if !fallback.has_claimed {
+            (report.outcome, report.fault) = (Outcome::Interrupted, None);
         }
     }
 }

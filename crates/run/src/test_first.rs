@@ -1,20 +1,93 @@
-//! Tells from the queue's words whether a task writes tests before their code.
+//! Tells from the queue's words whether a task writes tests before their code, and which tasks write that code.
+
+use std::collections::HashSet;
 
 use unstall_events::Record;
+use unstall_resizer::QueueEntry;
 
 use crate::backlog::Backlog;
+use crate::topics::words;
 
-fn has_word(title: &str, words: &[&str]) -> bool {
-    title.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| words.contains(&word))
+const TESTS: [&str; 2] = ["test", "tests"];
+const FAILING: [&str; 2] = ["fail", "failing"];
+const PASSING: [&str; 3] = ["pass", "passes", "green"];
+const WRITING: [&str; 5] = ["write", "add", "create", "implement", "build"];
+/// Other words in the title of a test that do not say what it is a test of.
+const GENERAL: [&str; 9] = ["task", "unit", "case", "cases", "cover", "with", "that", "from", "depends"];
+
+/// Returns the place of the first word of `title` that is one of `words`.
+fn find(title: &str, words: &[&str]) -> Option<usize> {
+    title.to_lowercase().split(|c: char| !c.is_alphabetic()).position(|word| words.contains(&word))
 }
 
-/// Says whether `record` is about tests that may fail until later tasks are done.
-///
-/// Tests that another task depends on may be its safety net instead, unless that task is their code.
-pub fn is_test_first(backlog: &Backlog, record: &Record) -> bool {
-    let title = backlog.title(record);
-    let mut dependents = backlog.queue.entries().iter().filter(|entry| entry.depends_on.contains(record));
-    has_word(title, &["test", "tests"])
-        && (has_word(title, &["fail", "failing"])
-            || dependents.all(|entry| has_word(backlog.title(&entry.id), &["implement", "pass"])))
+fn has(title: &str, words: &[&str]) -> bool {
+    find(title, words).is_some()
+}
+
+/// Says whether a task is about writing tests. "Add an export with tests" and "Make the tests pass" are not.
+pub fn writes_tests(title: &str) -> bool {
+    let is_main = |place| find(title, &["with", "and", "fix"]).is_none_or(|other| place < other);
+    find(title, &TESTS).is_some_and(is_main) && !has(title, &PASSING)
+}
+
+/// Says whether a task asks outright for tests that fail.
+pub fn writes_failing_tests(title: &str) -> bool {
+    writes_tests(title) && has(title, &FAILING)
+}
+
+/// Returns the words that say what `test` is a test of.
+fn subject(backlog: &Backlog, test: &Record) -> HashSet<String> {
+    let general = [&TESTS[..], &FAILING, &WRITING, &GENERAL].concat();
+    let mut subject = words(backlog.title(test));
+    // A word with a digit is mostly a task's label.
+    subject.retain(|word| !general.contains(&&**word) && !word.contains(|c: char| c.is_ascii_digit()));
+    subject
+}
+
+/// Returns the tasks that may write the code for `test`: those that depend on it, or come later and share its subject.
+pub fn code_for<'a>(backlog: &'a Backlog, test: &'a Record) -> impl Iterator<Item = &'a QueueEntry> {
+    let (subject, mut is_later) = (subject(backlog, test), false);
+    backlog.queue.entries().iter().filter(move |entry| {
+        is_later |= entry.id == *test;
+        let Some(item) = backlog.queue.get(&entry.id).filter(|it| !writes_tests(it.title)) else {
+            return false;
+        };
+        entry.depends_on.contains(test)
+            || is_later && (subject.is_empty() || !words(item.text).is_disjoint(&subject))
+    })
+}
+
+/// Says whether another task relies on `test` as its safety net, as a refactoring does.
+pub fn is_safety_net(backlog: &Backlog, test: &Record) -> bool {
+    let dependents = backlog.queue.entries().iter().filter(|entry| entry.depends_on.contains(test));
+    dependents
+        .map(|entry| backlog.title(&entry.id))
+        .any(|title| !has(title, &WRITING) && !has(title, &PASSING))
+}
+
+/// Says whether the task `code` is plainly not done while `test` fails. One sign of that could be chance.
+pub fn must_pass(backlog: &Backlog, code: &QueueEntry, test: &Record) -> bool {
+    let title = backlog.title(&code.id);
+    let names_subject = !words(title).is_disjoint(&subject(backlog, test));
+    let signs = [has(title, &PASSING), code.depends_on.contains(test), names_subject];
+    signs.into_iter().filter(|is_there| *is_there).count() >= 2
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_task_whose_main_work_is_tests_writes_them() {
+        for title in
+            ["Write failing tests for login", "T010 Contract test for POST /users", "Test that a fix holds"]
+        {
+            assert!(writes_tests(title), "{title}");
+        }
+        for title in
+            ["Add an export with unit tests", "Make the tests pass", "Fix the failing tests", "Add a contest"]
+        {
+            assert!(!writes_tests(title), "{title}");
+        }
+    }
 }

@@ -18,7 +18,7 @@ struct Topic {
 }
 
 /// Returns the words of `text`, but for those that stand anywhere, such as "the" or a line's number.
-fn words(text: &str) -> HashSet<String> {
+pub fn words(text: &str) -> HashSet<String> {
     let is_telling = |word: &&str| {
         let digits = word.chars().filter(char::is_ascii_digit).count();
         word.chars().count() >= 4 || digits >= 3 || (1..word.len()).contains(&digits)

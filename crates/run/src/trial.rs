@@ -25,6 +25,8 @@ pub struct Trial<'a> {
     pub unnamed: String,
     /// The changes that a record's own check is shown.
     pub changes: Vec<(Record, Change)>,
+    /// Which of those the next tree lacks, for a person who reads the output.
+    pub lacking: String,
     /// A build may not notice by itself that a file is gone.
     pub outdates_builds: bool,
 }
@@ -114,6 +116,7 @@ impl Trial<'_> {
             directory: self.trees.as_ref().map_or(&context.options.directory, |trees| &trees.site.directory),
             batch_file: context.folder.path.join(batch_file(self.job)),
             patch_file: "/dev/null".into(),
+            lacking: &self.lacking,
         };
         if let Some(Trees { site, base, shown }) = &self.trees {
             let own = self.changes.iter().find(|(record, _)| command.record() == Some(record));

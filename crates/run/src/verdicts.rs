@@ -16,7 +16,7 @@ use crate::landing::{Parked, Sorted};
 use crate::link::Link;
 use crate::pieces::Submission;
 use crate::site::{change, diff_of};
-use crate::test_first::is_test_first;
+use crate::test_first::{code_for, is_safety_net, writes_failing_tests, writes_tests};
 use crate::trial::Trees;
 use crate::worker::{WorkerReport, clipped};
 
@@ -117,6 +117,7 @@ impl Verdicts<'_> {
                 cause,
                 charged,
                 awaits_code: self.awaits_code(parked)?,
+                may_follow: parked.may_follow,
                 suspects,
                 diagnosis,
             });
@@ -129,13 +130,8 @@ impl Verdicts<'_> {
             for (record, fault) in asked.chain(omission.iter().map(|(record, fault)| (record, Some(fault)))) {
                 if !parks.iter().any(|park| park.records.contains(record)) {
                     parks.push(Park {
-                        records: vec![record.clone()],
                         diff: nothing.clone(),
-                        cause: ParkCause::Unclaimed,
-                        charged: false,
-                        awaits_code: false,
-                        suspects: Vec::new(),
-                        diagnosis: None,
+                        ..Park::of(vec![record.clone()], ParkCause::Unclaimed)
                     });
                 }
                 let park = parks
@@ -176,7 +172,7 @@ impl Verdicts<'_> {
         !known.batch.contains(record) && known.tries.get(record).is_some_and(|tries| tries.awaits_code)
     }
 
-    /// Says whether a task that is about tests has written nothing else, and no worker has been asked to mend them.
+    /// Says whether a task has written tests whose code is still to come, and no worker has been asked to mend them.
     fn awaits_code(&self, Parked { piece, cause, .. }: &Parked) -> Result<bool> {
         let ([record], Some(trees), Some(change)) = (&piece.records[..], self.trees, piece.edits()) else {
             return Ok(false);
@@ -184,10 +180,16 @@ impl Verdicts<'_> {
         let is_first = self.is_brought_along(record)
             || !piece.is_reworked
                 && self.submission.known.tries.get(record).is_some_and(|it| it.charges == 0);
-        Ok(is_first
-            && is_test_first(&self.context.backlog(), record)
-            && matches!(cause, ParkCause::Broke | ParkCause::Follows)
-            && trees.site.repo.has_only_tests(change)?)
+        let backlog = self.context.backlog();
+        let title = backlog.title(record);
+        if !(is_first && writes_tests(title) && matches!(cause, ParkCause::Broke | ParkCause::Follows)) {
+            return Ok(false);
+        }
+        // Failing tests often stand in the source file, or come with a stub.
+        Ok(writes_failing_tests(title)
+            || code_for(&backlog, record).any(|code| self.sorted.leaves_pending(code))
+                && !is_safety_net(&backlog, record)
+                && trees.site.repo.has_only_tests(change)?)
     }
 
     /// Returns the few of a shared change's records that its failure is about.
@@ -304,7 +306,13 @@ impl Verdicts<'_> {
                 "the worker ended without marking any task as done"
             };
             let error = report.message.as_deref().map_or(silence.into(), clipped);
-            Fault::stated(Command::Worker, error, report.findings.as_ref())
+            let mut fault = Fault::stated(Command::Worker, error, report.findings.as_ref());
+            // A plain worker's last line may say why. It may also only name its task, so it is in no fingerprint.
+            let Diagnosis { error, stdout, .. } = &mut fault.diagnosis;
+            if let Some(line) = stdout.trim().lines().last().filter(|_| report.message.is_none()) {
+                *error = Some(format!("{silence}: \"{}\"", clipped(line)));
+            }
+            fault
         });
         let named = failure::named(report.fault.as_slice(), &unclaimed);
         Some((if let [record] = &named[..] { record.clone() } else { first.clone() }, fault))

@@ -97,23 +97,21 @@ impl Trial<'_> {
         self.changes = changes.collect();
         let last =
             landed.last().map(|(record, _)| record.clone()).filter(|_| self.checks.scope == Scope::Shared);
-        let (whole, mut events) = (self.fails_twice(last.as_slice())?, Vec::new());
+        let (mut whole, mut events) = (self.fails_twice(last.as_slice())?, Vec::new());
         for (record, _) in landed.iter().filter(|_| whole.is_none() && last.is_none()) {
             let Some(fault) = self.fails_twice(std::slice::from_ref(record))? else { continue };
             let diagnosis = fault.stored(self.output.path());
-            events.push(self.link.event(Park {
-                suspects: Vec::new(),
-                records: vec![record.clone()],
-                diff: None,
-                cause: ParkCause::Regressed,
-                charged: false,
-                awaits_code: false,
-                diagnosis,
-            }));
+            events.push(
+                self.link.event(Park { diagnosis, ..Park::of(vec![record.clone()], ParkCause::Regressed) }),
+            );
         }
         let mut in_checkout = None;
         if let Some((record, _)) = landed.last().filter(|_| whole.is_none() && events.is_empty()) {
             in_checkout = self.fault_in_checkout(record)?;
+            if in_checkout.is_some() {
+                // A worktree that reads the checkout, as through a link, passed before the last change was there.
+                whole = self.fault(None, std::slice::from_ref(record), true)?;
+            }
         }
         // A checkout that has never had the `--setup` may never have passed, so its failure is only told.
         let has_setup = self.context.options.setup.is_some();

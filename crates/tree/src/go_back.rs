@@ -25,34 +25,16 @@ impl Tree {
         let commit = if head == mark.head {
             head.commit
         } else {
-            self.return_to_branch(&mark.head, &head, keep_commits, was_interrupted)?
+            // The HEAD of an unfinished rebase has only some of the commits, and another branch may have older ones.
+            let is_own = !was_interrupted
+                && self.place.arrival(mark.reflog_bytes).is_none_or(|it| Some(it) == mark.head.commit);
+            self.return_to_branch(&mark.head, &head, keep_commits, keep_commits && is_own)?
         };
         self.restore_index(mark, commit.as_ref())?;
         match mark.stashes.map(|hash| fs::read_to_string(self.saved(hash))) {
             Some(Err(_)) => Ok(()),
             list => self.restore_stashes(&Stash::parse(&list.and_then(Result::ok).unwrap_or_default())),
         }
-    }
-
-    /// Returns the branch that HEAD is on, if that is not the one of `mark`, and whether it is to stay there.
-    ///
-    /// If it began at the marked commit and `is_wanted`, the mark moves to it, and going back stays there.
-    pub fn switched_to(
-        &self,
-        mark: &mut Mark,
-        is_wanted: impl Fn(&str) -> bool,
-    ) -> Result<Option<(String, bool)>> {
-        let Some(branch) = self.place.head()?.branch.filter(|it| Some(it) != mark.head.branch.as_ref())
-        else {
-            return Ok(None);
-        };
-        let name = branch.to_string_lossy().trim_start_matches("refs/heads/").to_owned();
-        let jumps = self.place.jumps(mark.reflog_bytes);
-        let stays = is_wanted(&name) && jumps.first() == mark.head.commit.as_ref();
-        if stays {
-            mark.head.branch = Some(branch);
-        }
-        Ok(Some((name, stays)))
     }
 
     /// Takes the branch from `after` back to `before`, as [`Tree::commits_since`] gave them, unless it has moved on.
@@ -73,8 +55,8 @@ impl Tree {
         &self,
         marked: &Head,
         head: &Head,
-        keep: bool,
-        interrupted: bool,
+        keeps_branch: bool,
+        keeps_head: bool,
     ) -> Result<Option<String>> {
         let tip = match &marked.branch {
             Some(branch) if marked.branch != head.branch => self.place.resolve(branch)?,
@@ -83,9 +65,8 @@ impl Tree {
         let mut target = marked.commit.clone();
         let pushed =
             tip.as_ref().map(|tip| self.last_pushed(tip, marked.commit.as_ref())).transpose()?.flatten();
-        // The HEAD of an unfinished rebase has only some of the commits.
         let later =
-            [pushed, tip.clone().filter(|_| keep), head.commit.clone().filter(|_| keep && !interrupted)];
+            [pushed, tip.clone().filter(|_| keeps_branch), head.commit.clone().filter(|_| keeps_head)];
         for commit in later.into_iter().flatten() {
             if self.place.descends(&commit, target.as_ref())? {
                 target = Some(commit);

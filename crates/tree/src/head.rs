@@ -84,14 +84,27 @@ impl Place {
 
     /// Lists the commits that a reset or a checkout went to since HEAD's reflog had `offset` bytes.
     pub fn jumps(&self, offset: u64) -> Vec<String> {
+        let moves = self.moves(offset).into_iter();
+        moves
+            .filter(|(_, how)| how.starts_with("reset:") || how.starts_with("checkout:"))
+            .map(|(to, _)| to)
+            .collect()
+    }
+
+    /// Returns the commit of the last checkout since then that came before any new commit.
+    pub fn arrival(&self, offset: u64) -> Option<String> {
+        let moves = self.moves(offset).into_iter().take_while(|(_, how)| !how.starts_with("commit"));
+        moves.filter(|(_, how)| how.starts_with("checkout:")).map(|(to, _)| to).last()
+    }
+
+    /// Lists where HEAD has gone since then, and how.
+    fn moves(&self, offset: u64) -> Vec<(String, String)> {
         let mut log = Vec::new();
         let _ = File::open(self.git_dir.join("logs/HEAD"))
             .and_then(|mut file| file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_to_end(&mut log)));
         let read = |line: &str| {
-            let (entry, message) = line.split_once('\t')?;
-            let to = entry.split(' ').nth(1).filter(|id| is_id(id))?.to_owned();
-
-            (message.starts_with("reset:") || message.starts_with("checkout:")).then_some(to)
+            let (entry, how) = line.split_once('\t')?;
+            Some((entry.split(' ').nth(1).filter(|id| is_id(id))?.into(), how.into()))
         };
         git::text(&log).lines().filter_map(read).collect()
     }

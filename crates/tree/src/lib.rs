@@ -9,6 +9,7 @@
 #![cfg(unix)]
 #![warn(missing_docs)]
 
+mod branch;
 mod change;
 mod commit;
 mod error;
@@ -17,6 +18,7 @@ mod git;
 mod go_back;
 mod head;
 mod index;
+mod lines;
 mod mark;
 mod originals;
 mod put_back;

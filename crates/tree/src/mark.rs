@@ -57,7 +57,7 @@ impl Tree {
         self.place.git_dir.join(format!("unstall/marks/{hash:x}"))
     }
 
-    fn save(&self, content: &Dated) -> Result<u64> {
+    pub(crate) fn save(&self, content: &Dated) -> Result<u64> {
         let hash = xxh3_64(&content.bytes);
         let file = self.saved(hash);
         // Setting the time renews the time of change, which pruning goes by.

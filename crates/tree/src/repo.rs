@@ -1,7 +1,7 @@
 //! Finds a repository, and compares and merges its trees without touching a file.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fs;
+use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -99,14 +99,22 @@ impl Repo {
         Ok(self.merge(change, onto)?.ok())
     }
 
-    /// Merges `change` into `onto`, but for the files in which they conflict.
-    pub fn apply_partly(&self, change: &Change, onto: &Snapshot) -> Result<Snapshot> {
+    /// Merges `change` into `onto`, but for the files in which they conflict. Returns what it does to those, too.
+    pub fn apply_partly(&self, change: &Change, onto: &Snapshot) -> Result<(Snapshot, Option<Change>)> {
         let conflicts = match self.merge(change, onto)? {
-            Ok(tree) => return Ok(tree),
+            Ok(tree) => return Ok((tree, None)),
             Err(paths) => paths,
         };
         let rest = self.part(change, |delta| !conflicts.contains(&delta.path))?;
-        Ok(self.apply(&rest, onto)?.unwrap_or_else(|| onto.clone()))
+        Ok(match self.apply(&rest, onto)? {
+            Some(tree) => (tree, Some(Change { before: rest.after, after: change.after.clone() })),
+            None => (onto.clone(), Some(change.clone())),
+        })
+    }
+
+    /// Says whether the trees of `change` are there. A person may have pruned them.
+    pub fn has(&self, change: &Change) -> bool {
+        self.diff(&change.before, &change.after).is_ok()
     }
 
     /// Returns what `change` does to the files that are `wanted`.
@@ -160,25 +168,17 @@ impl Repo {
         Ok(paths.filter(|path| selection.has(path)).collect())
     }
 
+    /// Returns the content of the file at `path` in `tree`, if there is one.
+    pub fn file(&self, tree: &Snapshot, path: &Path) -> Option<Vec<u8>> {
+        let mut name = OsString::from(format!("{tree}:"));
+        name.push(path);
+        self.git().words("cat-file blob").arg(name).bytes().ok()
+    }
+
     /// Returns `change` as a patch that `git apply` takes at the root of the tree.
     pub fn patch(&self, change: &Change) -> Result<Vec<u8>> {
         let diff = self.git().words("diff-tree -p -M --binary --no-ext-diff --no-textconv");
         diff.args([&change.before, &change.after]).arg("--").bytes()
-    }
-
-    /// Merges two versions of a file, and keeps the lines of both where they conflict.
-    pub fn union(&self, base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Vec<u8>> {
-        if ours == base || theirs == base || ours == theirs {
-            return Ok(if ours == base { theirs } else { ours }.to_vec());
-        }
-        let scratch = files::scratch()?;
-        let mut merge = self.git().words("merge-file --union --stdout");
-        for (name, content) in [("ours", ours), ("base", base), ("theirs", theirs)] {
-            let file = scratch.path().join(name);
-            fs::write(&file, content).at(&file)?;
-            merge = merge.arg(file);
-        }
-        merge.bytes()
     }
 
     pub(crate) fn git(&self) -> Git {

@@ -44,6 +44,11 @@ impl Tree {
         log.arg("--format=%H %ct %gs").words("refs/stash --").text()
     }
 
+    /// Says whether the newest stash was made in this second of the epoch, or later.
+    pub fn has_stash_since(&self, second: u64) -> Result<bool> {
+        Ok(Stash::parse(&self.stash_list()?).first().is_some_and(|stash| stash.made_at_seconds >= second))
+    }
+
     /// Returns the second of this tree's first reset since the last call. A stash ends with a reset.
     pub(crate) fn take_time_of_reset(&self) -> Result<Option<u64>> {
         let trace = self.place.git_dir.join("ORIG_HEAD");

@@ -21,7 +21,7 @@ impl<O: Observer> Folding<'_, O> {
         // One that has run out of context would only do so again.
         let is_spent = details.lost_conversation || outcome == Some(Outcome::BudgetExceeded);
         let verdicts = if outcome.is_none_or(Outcome::is_fair) { self.verdicts()? } else { Vec::new() };
-        let has_passed = outcome == Some(Outcome::Done) && !verdicts.is_empty() && !verdicts.contains(&true);
+        let has_passed = outcome == Some(Outcome::Done) && !verdicts.contains(&true);
         let job = self.state.workers.get(self.worker)?.job.as_ref();
         let unreached = members.len().saturating_sub(verdicts.len()) as u32;
         let room = job.filter(|_| has_passed).map_or(0, |job| job.assignment.room.saturating_add(unreached));

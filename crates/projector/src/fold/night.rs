@@ -3,7 +3,7 @@
 use std::mem;
 
 use unstall_events::{
-    Change, Check, Describe, Diff, Ending, Halt, NightEvent, Occasion, ParkCause, Record, Start, Worker,
+    Change, Check, Describe, Diff, Ending, Halt, NightEvent, Occasion, Record, Start, Worker,
 };
 
 use super::Folding;
@@ -205,9 +205,7 @@ impl<O: Observer> Folding<'_, O> {
             (record.doubts_tick, record.task) = (doubts_tick, task);
             let tries = &mut self.task(id)?.tries;
             // Its change would otherwise be checked again with no worker to hear the hint.
-            if tries.verdict.is_some_and(|(cause, _)| cause == ParkCause::Follows) {
-                tries.parked_by = 0;
-            }
+            (tries.may_follow, tries.had_last_try) = (false, false);
             (tries.aside, tries.charges, tries.regressions, tries.awaits_code) = (None, 0, 0, false);
             (tries.is_unconfirmed, tries.repeats_failure, tries.fingerprint) = (false, false, None);
         }

@@ -7,7 +7,9 @@ use unstall_events::{
 };
 
 use super::Folding;
-use crate::{Assignment, Failures, Headline, Night, Observer, Provider, RecordId, Spent, Stale, WorkerId};
+use crate::{
+    Assignment, Failures, Headline, Night, Observer, Provider, RecordId, Spent, Stale, Task, WorkerId,
+};
 
 const OUTPUTS_KEPT: usize = 4;
 /// Failures say all that they can about the environment long before there are this many.
@@ -65,7 +67,8 @@ impl<O: Observer> Folding<'_, O> {
         night.ticked_before = ticked_before.or(night.ticked_before.take());
         night.checks.mending = if purpose == Purpose::Mend { night.checks.mending + 1 } else { 0 };
         for id in self.ids(records)? {
-            let outputs = &mut self.task(id)?.outputs;
+            let Task { outputs, tries, .. } = self.task(id)?;
+            tries.had_last_try |= purpose == Purpose::LastTry;
             outputs.extend(output.clone());
             outputs.drain(..outputs.len().saturating_sub(OUTPUTS_KEPT));
         }

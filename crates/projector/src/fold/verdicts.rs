@@ -57,7 +57,8 @@ impl<O: Observer> Folding<'_, O> {
                 (task.landed, task.parked) = (diff.clone(), None);
             }
             let tries = &mut task.tries;
-            (tries.verdict, tries.owns_parked, tries.awaits_code, tries.shared) = (None, false, false, None);
+            (tries.verdict, tries.shared) = (None, None);
+            (tries.owns_parked, tries.awaits_code, tries.may_follow) = (false, false, false);
             match land.proof {
                 Proof::Done => {}
                 Proof::Progress => (tries.charges, tries.failure) = (0, None),
@@ -112,6 +113,8 @@ impl<O: Observer> Folding<'_, O> {
             tries.is_judged |= has_ticks && park.diff.is_some();
             (tries.verdict, tries.parked_by) = (Some((park.cause, park.charged)), parked_by);
             tries.awaits_code = park.awaits_code;
+            tries.may_follow =
+                size == 1 && (park.may_follow || park.cause == ParkCause::Follows && !park.charged);
             // A fallback that did nothing has said nothing of the record.
             if !(is_fallback
                 && park.cause == ParkCause::Unclaimed
@@ -144,6 +147,9 @@ impl<O: Observer> Folding<'_, O> {
             }
             if park.charged {
                 tries.charges = tries.charges.saturating_add(1);
+                // A worker that gives up with nothing to show says so in other words each time.
+                let fingerprint =
+                    fingerprint.filter(|_| park.cause != ParkCause::Unclaimed || diff.is_some()).or(Some(0));
                 tries.repeats_failure = mem::replace(&mut tries.fingerprint, fingerprint) == fingerprint;
                 if matches!(park.cause, ParkCause::Failed | ParkCause::Unclaimed | ParkCause::Rejected) {
                     self.note_failure(id, park.diagnosis.as_ref())?;

@@ -1,5 +1,6 @@
 //! One landing: sorts the pieces of some jobs into those that stay in the checkout and those that do not.
 
+mod blame;
 mod proof;
 mod publish;
 mod red;
@@ -48,14 +49,14 @@ impl Landing<'_, '_> {
                     return Ok(self.sorted);
                 }
                 Found::Sorted { kept, out } => {
-                    out.into_iter().for_each(|(place, fault)| self.park_failed(place, fault));
+                    self.park_found(out, &left)?;
                     kept
                 }
             };
             let green = kept.last().map_or_else(|| self.base(), |(_, tree)| tree.clone());
             self.trial.show(&green)?;
             left = kept.iter().map(|(place, _)| *place).collect();
-            if self.reject(&mut left)? {
+            if self.hold_to_tests(&mut left) || self.reject(&mut left)? {
                 continue;
             }
             self.drop_commits()?;

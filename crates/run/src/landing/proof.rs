@@ -45,7 +45,8 @@ impl Landing<'_, '_> {
                 .iter()
                 .filter_map(|it| backlog.queue.get(it))
                 .flat_map(|it| [it.title, it.text]);
-            left_over = leftovers(repo, step, &texts.collect::<Vec<_>>().join("\n"))?;
+            left_over =
+                leftovers(repo, step, &texts.collect::<Vec<_>>().join("\n"), &self.trial.checks.rewritten)?;
             land.left_out.extend(land.records.iter().filter(|_| left_over.is_some()).cloned());
         }
         let has_change = has_edits && left_over.is_none();
@@ -97,6 +98,7 @@ impl Landing<'_, '_> {
                     cause: ParkCause::Failed,
                     fault: Some(fault),
                     suspects: Vec::new(),
+                    may_follow: false,
                 });
             }
         }

@@ -1,6 +1,7 @@
 //! Puts a landing's pieces to the rules, the checks and the reviewer, and parks those that fail.
 
 use unstall_events::{Land, ParkCause, Record};
+use unstall_resizer::QueueEntry;
 use unstall_tree::Snapshot;
 
 use crate::checks::Scope;
@@ -30,6 +31,16 @@ pub struct Parked {
     pub fault: Option<Fault>,
     /// Those of its records that the reviewer rejected, or whose own check failed.
     pub suspects: Vec<Record>,
+    /// It may fail only for want of an earlier piece that is parked too.
+    pub may_follow: bool,
+}
+
+impl Sorted {
+    /// Says whether a task is still to be done after this landing.
+    pub fn leaves_pending(&self, entry: &QueueEntry) -> bool {
+        self.parked.iter().any(|parked| parked.piece.records.contains(&entry.id))
+            || !entry.ticked && self.landed.iter().all(|(_, land)| !land.records.contains(&entry.id))
+    }
 }
 
 pub struct Landing<'a, 'b> {
@@ -45,14 +56,25 @@ impl Trials for Landing<'_, '_> {
     type Fault = Fault;
 
     fn apply(&mut self, piece: usize, onto: &Snapshot) -> Result<Option<Snapshot>> {
-        let Some(change) = &self.pieces[piece].change else { return Ok(Some(onto.clone())) };
-        Ok(self.site().repo.apply(change, onto)?)
+        let (Piece { change, records, owner, .. }, repo) = (&self.pieces[piece], &self.site().repo);
+        let Some(change) = change else { return Ok(Some(onto.clone())) };
+        // The change that it followed has had its retry, and may only have written next to it, as in a changelog.
+        let tries = records.first().and_then(|record| self.submissions[*owner].known.tries.get(record));
+        let has_waited = tries.is_some_and(|tries| tries.may_follow);
+        Ok(if has_waited { repo.apply_additions(change, onto) } else { repo.apply(change, onto) }?)
     }
 
     fn fault(&mut self, tree: &Snapshot, pieces: &[usize], again: bool) -> Result<Option<Fault>> {
         // Without ticks, only the build says whether a change stays.
         let records = self.claims(pieces).filter(|_| self.trial.context.has_ticks).collect::<Vec<_>>();
-        self.trial.fault(Some(tree), &records, again)
+        let others = (0..self.pieces.len()).filter(|place| !pieces.contains(place));
+        let lacking =
+            others.filter_map(|place| self.pieces[place].edits().and(self.pieces[place].records.first()));
+        let lacking = Vec::from_iter(lacking.map(|record| format!("`{record}`"))).join(", ");
+        self.trial.lacking = if lacking.is_empty() { lacking } else { format!(", without {lacking}") };
+        let fault = self.trial.fault(Some(tree), &records, again);
+        self.trial.lacking.clear();
+        fault
     }
 
     fn is_same(&self, first: &Fault, second: &Fault) -> bool {
@@ -86,7 +108,7 @@ impl<'b> Landing<'_, 'b> {
                 || self.reviews.as_ref().is_some_and(|it| it.get(*record).is_some_and(Result::is_err))
         };
         let suspects = piece.records.iter().filter(is_suspect).cloned().collect();
-        self.sorted.parked.push(Parked { piece, cause, fault, suspects });
+        self.sorted.parked.push(Parked { piece, cause, fault, suspects, may_follow: false });
     }
 
     /// A worker that ticks first and works afterwards has each change filed under its next task. So such a
@@ -130,10 +152,14 @@ impl<'b> Landing<'_, 'b> {
             .transpose()?
             .flatten();
         let unclaimed = piece.edits().filter(|_| !piece.is_claimed);
+        let has_gaps = self.submissions[piece.owner].attempt.as_ref().is_some_and(|it| it.has_left_gaps);
         let error = match (&piece.undoes, edited) {
             (Some(files), _) => format!("the change undoes earlier work in {files}"),
             (_, Some(file)) => {
                 format!("the change edits {file}, which is protected because it says what counts as done")
+            }
+            _ if has_gaps && piece.is_claimed && piece.edits().is_some() => {
+                "the change lacks the edits that no longer applied".into()
             }
             _ => {
                 let has_advanced =
@@ -157,25 +183,6 @@ impl<'b> Landing<'_, 'b> {
     /// Returns the base with all of `pieces` that apply.
     pub(super) fn stacked(&mut self, pieces: &[usize]) -> Result<Snapshot> {
         pieces.iter().try_fold(self.base(), |tree, place| Ok(self.apply(*place, &tree)?.unwrap_or(tree)))
-    }
-
-    pub(super) fn park_failed(&mut self, place: usize, fault: Option<Fault>) {
-        let piece = &self.pieces[place];
-        let follows = self.sorted.parked.iter().any(|parked| {
-            parked.piece.owner == piece.owner && parked.piece.is_claimed && parked.piece.edits().is_some()
-        });
-        let cause = match &fault {
-            Some(fault) if fault.step.record().is_some_and(|record| piece.records.contains(record)) => {
-                ParkCause::Failed
-            }
-            Some(_) => ParkCause::Broke,
-            None if !piece.is_claimed => ParkCause::Unclaimed,
-            None if follows => ParkCause::Follows,
-            None => ParkCause::Conflict,
-        };
-        let conflict =
-            || Fault::stated(Command::Worker, "the change conflicts with the tree as it is now".into(), None);
-        self.park(place, cause, fault.or_else(|| (cause == ParkCause::Conflict).then(conflict)));
     }
 
     /// Has the claims among `pieces` reviewed, once. Says whether it took any out.

@@ -113,3 +113,16 @@ fn a_snapshot_that_was_pruned_is_an_error() {
     assert!(it.repo.keep("lost", &change, "").is_err());
     assert!(Path::exists(&it.root.join("a")));
 }
+
+#[test]
+fn lines_that_are_only_added_apply_beside_others_that_are_gone() {
+    let mut it = Fixture::new("seq 3 > a; printf '\\0' > b; save");
+    let first = it.change("(echo top1; cat a; echo end1) > c; mv c a; echo 1 >> b");
+    let second = it.change("(echo top2; cat a; echo end2) > c; mv c a");
+    let merged = it.repo.apply_additions(&second, &first.before).unwrap().unwrap();
+    assert_eq!(it.sh(&format!("git show {merged}:a")), it.sh("echo top2; seq 3; echo end2"));
+    for script in ["sed s/end1/other/ a > c; mv c a", "echo 2 >> b", "rm a"] {
+        let change = it.change(script);
+        assert_eq!(it.repo.apply_additions(&change, &first.before).unwrap(), None, "{script}");
+    }
+}

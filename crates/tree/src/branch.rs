@@ -1,0 +1,43 @@
+//! Follows a worker to another branch.
+
+use crate::change::Change;
+use crate::error::Result;
+use crate::files::{self, Dated};
+use crate::head::Head;
+use crate::mark::Mark;
+use crate::tree::Tree;
+
+impl Tree {
+    /// Returns the name of the branch that HEAD is on, if that is not the one of `mark`.
+    pub fn other_branch(&self, mark: &Mark) -> Result<Option<String>> {
+        let branch = self.place.head()?.branch.filter(|it| Some(it) != mark.head.branch.as_ref());
+        Ok(branch.map(|it| it.to_string_lossy().trim_start_matches("refs/heads/").into()))
+    }
+
+    /// Returns `mark` as it would be on the branch that HEAD is on, and what that branch had beyond it.
+    ///
+    /// A branch that lacks some of the marked commits has none, since finished work may be missing there.
+    pub fn mark_on_branch(&self, mark: &Mark) -> Result<Option<(Mark, Change)>> {
+        let Some((arrival, index)) = self.place.arrival(mark.reflog_bytes).zip(self.marked_index(mark))
+        else {
+            return Ok(None);
+        };
+        if !self.place.descends(&arrival, mark.head.commit.as_ref())? {
+            return Ok(None);
+        }
+        let head = Head { commit: Some(arrival), ..self.place.head()? };
+        let [before, after] = [&mark.head, &head].map(|it| self.place.tree_of(it.commit.as_ref()));
+        let (mut deltas, mut moved) = (self.repo.diff(&before, &after)?, Mark { head, ..mark.clone() });
+        if !deltas.is_empty() {
+            let scratch = files::scratch()?;
+            let draft = scratch.path().join("index");
+            files::copy_index(&index, &draft)?;
+            self.repo.stage(self.place.git().env("GIT_INDEX_FILE", &draft), &deltas)?;
+            moved.index = Dated::read(&draft)?.map(|index| self.save(&index)).transpose()?;
+        }
+        deltas.retain(|delta| !self.left_out.has(&delta.path));
+        let before = self.repo.edit(&after, &Vec::from_iter(deltas.iter().map(|delta| delta.reversed())))?;
+        let after = self.repo.edit(&before, &deltas)?;
+        Ok(Some((moved, Change { before, after })))
+    }
+}

@@ -1,0 +1,96 @@
+//! What a retry starts from, and when it comes.
+
+use crate::stage::Stage;
+
+const CLAUDE: &str = "--agent claude";
+
+fn claude(size: usize, script: &str) -> Stage {
+    Stage::repository(size, &format!("init; {script}\nsucceed"))
+}
+
+/// `r2` is right, but fails without `r1`, which is botched in its first so many tries.
+fn built_on_a_botch(botches: usize) -> Stage {
+    let r1 = format!("if test $(grep -c r1 ~/batches) -le {botches}; then botch r1; else work r1; fi");
+    let cases = format!("case $r in r1) {r1} ;; r2) write r2 'NEEDS r1' ;; *) work $r ;; esac");
+    Stage::repository(3, &format!("for r in $batch; do {cases}; tick $r; done"))
+}
+
+#[test]
+fn a_change_that_only_lacked_a_parked_one_lands_after_it_with_no_worker() {
+    let stage = built_on_a_botch(1);
+    stage.run("", 0);
+    assert_eq!(stage.batches(), ["r1 r2 r3", "r1"]);
+}
+
+#[test]
+fn a_clean_start_comes_first_if_a_later_change_may_need_it() {
+    let stage = built_on_a_botch(2);
+    stage.run("--batch 2", 0);
+    assert_eq!(stage.batches(), ["r1 r2", "r1", "r1", "r3"]);
+}
+
+/// `r1` is hopeless, and adds its line to a changelog. `r2` then does `edit` to that, or `again` in its retries.
+fn sharing_a_changelog(edit: &str, again: &str) -> Stage {
+    let r2 = format!("if first r2; then work r2; {edit}; else {again}; fi");
+    let cases = format!("case $r in r1) botch r1; echo r1 >> CHANGES ;; r2) {r2} ;; esac");
+    let stage = Stage::repository(2, &format!("for r in $batch; do {cases}; tick $r; done"));
+    stage.write("CHANGES", "old\n");
+    stage
+}
+
+#[test]
+fn lines_that_were_only_added_beside_a_parked_change_land_without_it() {
+    let stage = sharing_a_changelog("echo r2 >> CHANGES", "false");
+    stage.run("", 3);
+    assert_eq!((stage.tries("r2"), stage.read("CHANGES")), (1, "old\nr2\n".into()));
+}
+
+#[test]
+fn a_change_that_conflicts_in_one_file_comes_back_but_for_that() {
+    let stage =
+        sharing_a_changelog("edit s/r1/r2/ CHANGES", "grep -q '^+r2' ~/prompt$call && echo r2 >> CHANGES");
+
+    stage.run("", 3);
+
+    stage.assert_landed("r2");
+    assert_eq!(
+        (stage.read("src/r2"), stage.read("CHANGES")),
+        ("good r2 of call 1\n".into(), "old\nr2\n".into())
+    );
+}
+
+#[test]
+fn a_change_that_is_left_without_its_conflicting_part_is_done_again() {
+    let stage =
+        sharing_a_changelog("edit s/r1/r2/ CHANGES", "test -e src/r2 || { work r2; echo r2 >> CHANGES; }");
+    stage.run("", 3);
+    assert_eq!((stage.ticked(), stage.read("CHANGES")), ("r2".into(), "old\nr2\n".into()));
+}
+
+#[test]
+fn a_task_that_fails_in_ever_new_words_gets_one_clean_start() {
+    let stage = claude(1, "test -e src/r1 && touch ~/restored$call; botch r1; tick r1");
+    stage.note("check", "grep -s BAD src/r1 | sed 's/^/error: /' | grep . && exit 1");
+
+    stage.run(CLAUDE, 3);
+
+    let has_gone_on = |call| (stage.resumed(call).is_some(), stage.home(&format!("restored{call}")).exists());
+    assert_eq!([2, 3, 4].map(has_gone_on), [(true, true), (true, true), (false, false)]);
+    assert_eq!(stage.tries("r1"), 4);
+}
+
+#[test]
+fn stuck_tasks_share_the_conversation_of_their_last_try() {
+    let stage = claude(2, "botching r1 r2");
+    stage.run(CLAUDE, 3);
+    let tries = stage.batches().len();
+    stage.run(CLAUDE, 3);
+    assert_eq!(stage.batches()[tries..], ["r1 r2"]);
+}
+
+#[test]
+fn the_botches_of_a_spent_conversation_are_mended_in_one_new_one() {
+    let stage = claude(3, "if first try; then botching r1 r2 r3; else finish $batch; fi");
+    stage.run(CLAUDE, 0);
+    assert_eq!([2, 3, 4].map(|call| stage.resumed(call)), [None, Some("s-2".into()), Some("s-2".into())]);
+}
