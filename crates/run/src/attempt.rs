@@ -15,6 +15,7 @@ use crate::failure::Command;
 use crate::link::Link;
 use crate::output::Output;
 use crate::prompt::{Briefing, batch_json};
+use crate::queue_file::QueueFile;
 use crate::snapshots::{Snapshots, TOGETHER};
 use crate::worker::{Conversation, WorkerReport, clipped};
 
@@ -58,8 +59,9 @@ impl Attempt {
             .map(|site| Snapshots::begin(context, site, link, &self.work, &self.open, &self.landed))
             .transpose()?;
         let directory = site.map_or(&options.directory, |site| &site.directory);
-        let mut claims =
-            Claims::begin(context, link, batch, self.open.claims().cloned().collect(), site, self.job)?;
+        let claimed = Vec::from_iter(self.open.claims().cloned());
+        let file = QueueFile::open(context, site, self.job, &claimed)?;
+        let mut claims = Claims::begin(context, link, batch, file, claimed);
         let open_claims = claims.claimed.len();
 
         let is_rework = self.work.purpose == Purpose::Rework;

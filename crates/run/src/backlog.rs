@@ -3,8 +3,6 @@
 //! Workers and people rewrite it at any time. The last good reading stands until there is another.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -16,13 +14,9 @@ use unstall_resizer::{QueueEntry, Rules, Survey};
 use crate::error::{Result, RunError};
 use crate::news::{Observer, Update};
 use crate::options::{Options, QueueSource};
-use crate::shell::{Call, Shell};
+use crate::shell::Shell;
+use crate::tracker::Tracker;
 
-const TRACKER_TIMEOUT: Duration = Duration::from_mins(2);
-/// A tracker is asked after each batch, and this often while nothing happens.
-const TRACKER_POLL: Duration = Duration::from_mins(1);
-/// A tick that failed is tried again after this long.
-const TICK_RETRY: Duration = Duration::from_secs(1);
 /// A file that looks half-written gets this long to become whole.
 const SETTLING: Duration = Duration::from_secs(2);
 const MAX_TITLE_BYTES: usize = 500;
@@ -42,18 +36,6 @@ pub struct Backlog {
     pub has_moved: bool,
 }
 
-/// A command that prints the queue.
-pub struct Tracker {
-    command: String,
-    /// The next reread must ask it.
-    pub is_stale: bool,
-    read_at: Instant,
-    /// What this run has ticked. A tracker may list a closed item for a while, or never again.
-    ticked: Vec<QueueEntry>,
-    /// The ticks that failed, with when and why.
-    pub failed_ticks: HashMap<Record, (Instant, String)>,
-}
-
 impl Backlog {
     /// `home` is the folder of the project, so that the queue keeps its name when that moves.
     pub fn open(source: QueueSource, shell: &Shell, home: &Path) -> Result<Self> {
@@ -67,10 +49,9 @@ impl Backlog {
                 (*queue, name, None)
             }
             QueueSource::Command(command) => {
-                let (queue, name) =
-                    (ask_tracker(&command, shell)?, format!("$ {}", shell.secrets.mask(&command)));
-                let (read_at, ticked, failed_ticks) = (Instant::now(), Vec::new(), HashMap::new());
-                (queue, name, Some(Tracker { command, is_stale: false, read_at, ticked, failed_ticks }))
+                let (name, mut tracker) =
+                    (format!("$ {}", shell.secrets.mask(&command)), Tracker::new(command));
+                (tracker.ask(shell)?, name, Some(tracker))
             }
         };
         Ok(Self { tracker, ..Self::of(queue, name) })
@@ -100,9 +81,9 @@ impl Backlog {
     }
 
     pub fn entries(&self) -> Cow<'_, [QueueEntry]> {
-        let Some(tracker) = &self.tracker else { return self.queue.entries().into() };
-        let is_open = |entry: &&QueueEntry| tracker.ticked.iter().all(|ticked| ticked.id != entry.id);
-        tracker.ticked.iter().chain(self.queue.entries().iter().filter(is_open)).cloned().collect()
+        self.tracker
+            .as_ref()
+            .map_or(self.queue.entries().into(), |tracker| tracker.entries(&self.queue).into())
     }
 
     /// Returns the file, as an absolute path.
@@ -137,13 +118,10 @@ impl Backlog {
     /// Says whether it has moved, or a tracker has answered.
     pub fn reread(&mut self, shell: &Shell, observer: &dyn Observer) -> bool {
         let result = match &mut self.tracker {
-            Some(tracker) if tracker.is_stale || tracker.read_at.elapsed() > TRACKER_POLL => {
-                (tracker.is_stale, tracker.read_at) = (false, Instant::now());
-                ask_tracker(&tracker.command, shell).map(|queue| {
-                    self.vanished.retain(|record| queue.get(record).is_none());
-                    self.queue = queue;
-                })
-            }
+            Some(tracker) if tracker.is_due() => tracker.ask(shell).map(|queue| {
+                self.vanished.retain(|record| queue.get(record).is_none());
+                self.queue = queue;
+            }),
             Some(_) => return false,
             None => self.reread_file(observer).map_err(|cause| self.error(cause)),
         };
@@ -215,7 +193,7 @@ impl Backlog {
     /// Makes the queue show `ticks`, and returns those that it now does.
     pub fn set_ticks(
         &mut self,
-        mut ticks: Vec<(Record, bool)>,
+        ticks: Vec<(Record, bool)>,
         options: &Options,
         shell: &Shell,
         observer: &dyn Observer,
@@ -228,51 +206,16 @@ impl Backlog {
             return Ok(ticks);
         };
         let mut shown = Vec::new();
-        ticks.retain(|(record, _)| {
-            tracker.failed_ticks.get(record).is_none_or(|(at, _)| at.elapsed() >= TICK_RETRY)
-        });
         for (record, ticked) in ticks {
-            let call = |script| Call { script, time_limit: TRACKER_TIMEOUT, ..Call::default() };
-            let trouble = match options.on_finish.as_deref().filter(|_| ticked) {
-                Some(script) => shell.trouble_with(Call {
-                    variables: &[("UNSTALL_RECORD", OsStr::new(&*record))],
-                    ..call(script)
-                })?,
-                // With no way to tick, the log alone remembers that it is finished.
-                None if ticked => continue,
-                None => None,
-            };
-            if let Some(trouble) = trouble {
-                let trouble = format!("`--on-finish` failed for `{record}`: {trouble}");
-                if tracker.failed_ticks.insert(record, (Instant::now(), trouble.clone())).is_none() {
-                    observer.update(Update::Warning(format!("{trouble}; it will be tried again")));
-                }
-                continue;
-            }
-            tracker.failed_ticks.remove(&record);
-            tracker.ticked.retain(|entry| entry.id != record);
-            if ticked {
-                let entry =
-                    self.queue.get(&record).map_or_else(|| record.clone().into(), |item| item.entry.clone());
-                tracker.ticked.push(QueueEntry { ticked, ..entry });
-                tracker.is_stale = true;
-            } else if self.queue.get(&record).is_none() {
+            let listed = self.queue.get(&record).map(|item| item.entry.clone());
+            let is_gone = listed.is_none();
+            let entry = QueueEntry { ticked, ..listed.unwrap_or_else(|| record.clone().into()) };
+            if tracker.tick(entry, options.on_finish.as_deref(), shell, observer)? {
                 // It was closed and has been reopened here, which only a person can tell the tracker.
-                self.vanished.push(record.clone());
+                self.vanished.extend((is_gone && !ticked).then(|| record.clone()));
+                shown.push((record, ticked));
             }
-            shown.push((record, ticked));
         }
         Ok(shown)
     }
-}
-
-fn ask_tracker(command: &str, shell: &Shell) -> Result<Queue> {
-    let mut stdout = Vec::new();
-    let call =
-        Call { script: command, time_limit: TRACKER_TIMEOUT, stdout: Some(&mut stdout), ..Call::default() };
-    if let Some(trouble) = shell.trouble_with(call)? {
-        let hint = "it must print the queue and exit with 0; an empty queue is `[]`";
-        return Err(RunError::refused(format!("the queue command failed: {trouble}"), hint));
-    }
-    Queue::from_tracker(&stdout).map_err(|cause| RunError::Queue { name: "the queue command".into(), cause })
 }

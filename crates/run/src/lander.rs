@@ -11,7 +11,7 @@ use crate::error::{Result, RunError};
 use crate::landing::{Landing, Sorted};
 use crate::link::Link;
 use crate::output::Output;
-use crate::pieces::Submission;
+use crate::pieces::{Piece, Submission};
 use crate::site::change;
 use crate::trial::{Trees, Trial};
 use crate::verdicts::{Verdicts, stop};
@@ -151,30 +151,17 @@ impl<'a> Lander<'a> {
                 trial.trees.as_ref().map(|trees| &trees.site.repo),
             )?);
         }
-        if let Some((trees, logged)) = trial.trees.as_ref().zip(first.known.open.checkout.as_ref())
+        let checkout = trial.trees.as_ref().filter(|trees| trees.site.is_checkout);
+        if let Some((trees, logged)) = checkout.zip(first.known.open.checkout.as_ref())
             && first.attempt.is_none()
-            && trees.site.is_checkout
             && trees.site.lacks_open_work(logged, &trees.shown)?
         {
             context
                 .note("the work that was still to be checked is gone from the checkout, so it is done again");
             pieces.iter_mut().for_each(|piece| (piece.change, piece.is_claimed) = (None, false));
         }
-        for rest in
-            pieces.iter_mut().filter(|piece| !piece.is_claimed && submissions[piece.owner].attempt.is_none())
-        {
-            // A person who has since ticked its record, or committed some of it, has made it theirs.
-            let is_ticked = rest
-                .records
-                .iter()
-                .any(|record| context.backlog().queue.get(record).is_some_and(|it| it.entry.ticked));
-            let made = trial.trees.as_ref().filter(|trees| trees.site.is_checkout).zip(rest.change.as_ref());
-            let is_committed = |(Trees { site, shown, .. }, change): (&Trees<'_>, _)| -> Result<bool> {
-                // A run may have been killed just after it took the change out.
-                Ok(site.repo.apply(change, shown)?.is_none_or(|tree| tree == *shown)
-                    && !site.is_uncommitted(change)?)
-            };
-            if is_ticked || made.map(is_committed).transpose()? == Some(true) {
+        for rest in pieces.iter_mut().filter(|it| !it.is_claimed && submissions[it.owner].attempt.is_none()) {
+            if is_taken_over(context, checkout, rest)? {
                 rest.records.clear();
             }
         }
@@ -242,4 +229,17 @@ impl<'a> Lander<'a> {
         trial.close()?;
         Ok(events)
     }
+}
+
+/// Says whether a person has made an earlier run's unclaimed work theirs, by ticking its record or committing some of it.
+fn is_taken_over(context: &Context<'_>, checkout: Option<&Trees<'_>>, rest: &Piece) -> Result<bool> {
+    if rest.records.iter().any(|record| context.backlog().queue.get(record).is_some_and(|it| it.entry.ticked))
+    {
+        return Ok(true);
+    }
+    let Some((Trees { site, shown, .. }, change)) = checkout.zip(rest.change.as_ref()) else {
+        return Ok(false);
+    };
+    // A run may have been killed just after it took the change out.
+    Ok(site.repo.apply(change, shown)?.is_none_or(|tree| tree == *shown) && !site.is_uncommitted(change)?)
 }

@@ -28,10 +28,10 @@ const POLL: Duration = Duration::from_millis(250);
 const REVIEW_PHASE: &str = "review";
 
 /// Each record's verdict: done, or rejected with these words. A record may have none.
-pub type Verdicts = HashMap<Record, Result<(), String>>;
+pub type Reviews = HashMap<Record, Result<(), String>>;
 
 /// Reviews `pieces`, which the site holds, and drops whatever the reviewer edits.
-pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]) -> Result<Verdicts> {
+pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]) -> Result<Reviews> {
     let context = trial.context;
     let records: Vec<_> = pieces.iter().flat_map(|piece| piece.records.iter().cloned()).collect();
     let (mut changes, queue) = (Vec::new(), context.backlog().queue.clone());
@@ -69,7 +69,7 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
         }
         _ => None,
     };
-    let verdicts: Verdicts = report.statements.iter().filter_map(verdict).collect();
+    let verdicts: Reviews = report.statements.iter().filter_map(verdict).collect();
     let error = report.fault.filter(|_| verdicts.is_empty()).map(|fault| fault.error().to_owned());
     let has_failed_before = std::mem::replace(&mut trial.checks.reviewer_error, error.clone()).is_some();
     match error.filter(|_| has_failed_before || report.outcome == Outcome::EnvironmentError) {

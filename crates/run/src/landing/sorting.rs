@@ -8,7 +8,7 @@ use crate::checks::Scope;
 use crate::error::Result;
 use crate::failure::{Command, Fault};
 use crate::pieces::{Piece, Submission};
-use crate::review::{Verdicts, review};
+use crate::review::{Reviews, review};
 use crate::search::Trials;
 use crate::site::Site;
 use crate::trial::Trial;
@@ -47,7 +47,7 @@ pub struct Landing<'a, 'b> {
     pub trial: &'a mut Trial<'b>,
     pub submissions: &'a [Submission],
     pub pieces: Vec<Piece>,
-    pub reviews: Option<Verdicts>,
+    pub reviews: Option<Reviews>,
     pub sorted: Sorted,
 }
 

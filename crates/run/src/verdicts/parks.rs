@@ -1,0 +1,103 @@
+//! Writes the `park` events of one job: whose fault each is, and what its record should wait for.
+
+use unstall_events::{Park, ParkCause, Record};
+
+use super::Verdicts;
+use crate::error::Result;
+use crate::failure::Fault;
+use crate::landing::Parked;
+use crate::site::{change, diff_of};
+use crate::test_first::{code_for, is_safety_net, writes_failing_tests, writes_tests};
+
+/// Conflicts are no failure of a record, but they must not go on all night.
+const FREE_CONFLICTS: u8 = 5;
+
+impl Verdicts<'_> {
+    /// Puts a piece under a ref, and returns its event. A record that is `asked` about is not charged.
+    pub(super) fn park(&self, parked: &Parked, asked: &[Record]) -> Result<Park> {
+        let Parked { piece, cause, fault, may_follow, .. } = parked;
+        let is_own_fault = match (&piece.records[..], cause) {
+            (_, ParkCause::Unclaimed) => false,
+            ([record], ParkCause::Conflict | ParkCause::Follows) => {
+                self.submission.known.tries.get(record).is_some_and(|it| it.conflicts >= FREE_CONFLICTS)
+            }
+            (records, _) => records.len() == 1 && !piece.is_reworked,
+        };
+        let is_excused = piece.records.iter().any(|it| asked.contains(it) || self.is_brought_along(it));
+        if let Some((trees, made)) = self.trees.zip(piece.edits()) {
+            let backlog = self.context.backlog();
+            let titles = Vec::from_iter(piece.records.iter().map(|it| backlog.title(it)));
+            trees.site.keep("parked", made, &titles.join("; "))?;
+        }
+        let empty = self.empty_park(piece.records.clone(), *cause);
+        Ok(Park {
+            diff: piece.change.as_ref().map(diff_of).or(empty.diff),
+            charged: self.may_charge() && is_own_fault && !is_excused,
+            awaits_code: self.awaits_code(parked)?,
+            may_follow: *may_follow,
+            suspects: self.suspects(parked),
+            diagnosis: fault.as_ref().and_then(|fault| fault.stored(self.output)),
+            ..empty
+        })
+    }
+
+    /// Makes sure that an unclaimed `record` is among `parks`, and charges it if it has a `fault`.
+    pub(super) fn park_unclaimed(&self, parks: &mut Vec<Park>, record: &Record, fault: Option<&Fault>) {
+        if !parks.iter().any(|park| park.records.contains(record)) {
+            parks.push(self.empty_park(vec![record.clone()], ParkCause::Unclaimed));
+        }
+        let park =
+            parks.iter_mut().find(|park| park.records.contains(record) && park.cause == ParkCause::Unclaimed);
+        if let Some((park, fault)) = park.zip(fault) {
+            (park.charged, park.diagnosis) = (self.may_charge(), fault.stored(self.output));
+        }
+    }
+
+    fn empty_park(&self, records: Vec<Record>, cause: ParkCause) -> Park {
+        let trees = self.trees.filter(|_| self.judges_records());
+        Park { diff: trees.map(|it| diff_of(&change(&it.base, &it.base))), ..Park::of(records, cause) }
+    }
+
+    fn may_charge(&self) -> bool {
+        self.judges_records() && self.submission.is_fair()
+    }
+
+    /// Says whether `record` is a test that waits for its code, and was in the tree only for other tasks' sake.
+    fn is_brought_along(&self, record: &Record) -> bool {
+        let known = &self.submission.known;
+        !known.batch.contains(record) && known.tries.get(record).is_some_and(|tries| tries.awaits_code)
+    }
+
+    /// Says whether a task has written tests whose code is still to come, and no worker has been asked to mend them.
+    fn awaits_code(&self, Parked { piece, cause, .. }: &Parked) -> Result<bool> {
+        let ([record], Some(trees), Some(change)) = (&piece.records[..], self.trees, piece.edits()) else {
+            return Ok(false);
+        };
+        let is_first = self.is_brought_along(record)
+            || !piece.is_reworked
+                && self.submission.known.tries.get(record).is_some_and(|it| it.charges == 0);
+        let backlog = self.context.backlog();
+        let title = backlog.title(record);
+        if !(is_first && writes_tests(title) && matches!(cause, ParkCause::Broke | ParkCause::Follows)) {
+            return Ok(false);
+        }
+        // Failing tests often stand in the source file, or come with a stub.
+        Ok(writes_failing_tests(title)
+            || code_for(&backlog, record).any(|code| self.sorted.leaves_pending(code))
+                && !is_safety_net(&backlog, record)
+                && trees.site.repo.has_only_tests(change)?)
+    }
+
+    /// Returns the few of a shared change's records that its failure is about.
+    fn suspects(&self, Parked { piece, fault, suspects, .. }: &Parked) -> Vec<Record> {
+        let Some(fault) = fault.as_ref().filter(|_| piece.records.len() > 1) else { return Vec::new() };
+        if !suspects.is_empty() {
+            return suspects.clone();
+        }
+        let topics = self.submission.topics(self.context);
+        let named = topics.named_in(&fault.diagnosis.to_string());
+        // Output that names most of them lists passing tests too.
+        let is_telling = named.len() <= piece.records.len().div_ceil(2);
+        piece.records.iter().filter(|record| is_telling && named.contains(record)).cloned().collect()
+    }
+}
