@@ -26,8 +26,8 @@ const SHRINKAGE: f32 = 0.004;
 const PRIORS: [(&str, f32); 19] = [
     ("own score", 1.0), ("step", 1.0), ("a runner's limit", 15.0), ("ended a thread", 2.0), ("passed on", -2.0), ("overcome", -2.0),
     ("a count", -1.0), ("code", -2.0), ("no alarm", -1.0), ("survived", -1.0), ("reason", 1.0), ("death", 1.0),
-    ("very long", -1.0), ("outside the failed tests", -1.0), ("last words", 4.0), ("captured", -3.0), ("in a later test", -1.5), ("names a failed test", 2.0),
-    ("outside an explained test", -2.0),
+    ("very long", -1.0), ("outside the failed tests", -1.0), ("last words", 4.0), ("captured", -3.0), ("in a later test", -2.5), ("names a failed test", 2.0),
+    ("outside an explained test", -2.5),
 ];
 
 struct Sample {

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::is_steering;
+use crate::text::{has_byte, is_steering};
 
 /// Why a command failed. Credentials in it are masked. `Display` gives its text for a prompt.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -116,6 +116,9 @@ struct Inert<W>(W);
 
 impl<W: Write> Write for Inert<W> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
+        if !has_byte(text, |byte| !(b' '..0x7f).contains(&byte) & (byte != b'\n')) {
+            return self.0.write_str(text);
+        }
         text.split(|c| c != '\n' && is_steering(c)).try_for_each(|part| self.0.write_str(part))
     }
 }

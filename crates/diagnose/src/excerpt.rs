@@ -10,6 +10,7 @@ use crate::formats::vocabulary;
 use crate::line::Line;
 use crate::stream::{Position, Stream};
 use crate::text::clip::{ELLIPSIS, clip, shorten_paths, tighten};
+use crate::text::is_word_byte;
 
 const GAP: &str = "…\n";
 /// A line this much less needed than the best is not worth a reader's attention, even if there is room.
@@ -236,7 +237,7 @@ fn entry(line: &Line, text: &str) -> String {
 fn words(line: &Line) -> impl Iterator<Item = &[u8]> {
     line.text
         .as_bytes()
-        .split(|&byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && byte != b'_')
+        .split(|&byte| byte.is_ascii() && !is_word_byte(byte))
         .filter(|word| !word.is_empty())
         .take(64)
 }

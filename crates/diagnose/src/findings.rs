@@ -1,5 +1,7 @@
 //! What a command's output says about its failure.
 
+use std::sync::OnceLock;
+
 use crate::draft::Draft;
 use crate::excerpt::excerpts;
 use crate::explain::{Clues, Explanation, WEIGHTS, alternatives, explain};
@@ -15,7 +17,8 @@ pub struct Findings {
     exit_code: Option<i32>,
     streams: [Stream; 2],
     explanation: Explanation,
-    fingerprint: String,
+    /// Text does not show it.
+    fingerprint: OnceLock<String>,
     old_failure_ids: Vec<String>,
 }
 
@@ -33,8 +36,11 @@ impl Findings {
     pub fn new(stdout: Scanner, stderr: Scanner, exit_code: Option<i32>) -> Self {
         let streams = [stdout, stderr].map(Stream::new);
         let explanation = explanation(&streams, exit_code);
-        let fingerprint = fingerprint(exit_code, &explanation, &streams);
-        Self { exit_code, streams, explanation, fingerprint, old_failure_ids: Vec::new() }
+        Self { exit_code, streams, explanation, fingerprint: OnceLock::new(), old_failure_ids: Vec::new() }
+    }
+
+    fn fingerprint(&self) -> &str {
+        self.fingerprint.get_or_init(|| fingerprint(self.exit_code, &self.explanation, &self.streams))
     }
 
     /// Returns this output as the baseline for a later run of the same command.
@@ -46,6 +52,7 @@ impl Findings {
     /// Explains the failure by what `baseline` did not print. If that failed too and no failure is new, the
     /// explanation stays. So does the fingerprint, always, and it can be compared with any other.
     pub fn against(mut self, baseline: &Baseline) -> Self {
+        self.fingerprint();
         let known = self.streams.each_ref().map(|stream| baseline.knows(&stream.lines));
         let new_roles = || {
             let lines = self.streams.iter().flat_map(|stream| &stream.lines);
@@ -122,7 +129,7 @@ impl Findings {
             exit_code: self.exit_code,
             signal: self.exit_code.and_then(signal_name).map(str::to_owned),
             omitted_bytes: total_bytes,
-            fingerprint: self.fingerprint.clone(),
+            fingerprint: if form == Form::Json { self.fingerprint() } else { "" }.to_owned(),
             ..Diagnosis::default()
         };
         let mut draft = Draft::new(bare, budget, form);

@@ -10,14 +10,13 @@ use crate::formats;
 use crate::formats::phrases::{self, Phrase};
 use crate::line::{Line, Role};
 use crate::steady::steady;
-use crate::stream::Stream;
+use crate::stream::{Stream, failed_lines};
 
 /// With no word of failure to go by, this many last lines stand for it.
 const LAST_LINES: usize = 3;
 
 pub fn fingerprint(exit_code: Option<i32>, explanation: &Explanation, streams: &[Stream]) -> String {
-    let has_failed_tests =
-        streams.iter().flat_map(Stream::lines_of_failed_steps).any(|line| line.role() == Role::FailedTest);
+    let has_failed_tests = failed_lines(streams).any(|line| line.role() == Role::FailedTest);
     // Which test's report is picked from depends on their order.
     let picked = if has_failed_tests { Role::FailedTest } else { explanation.role };
     let mut parts = Vec::new();
@@ -27,7 +26,7 @@ pub fn fingerprint(exit_code: Option<i32>, explanation: &Explanation, streams: &
     }
     if !explanation.is_stated || picked == Role::Plain {
         let last_lines = streams.iter().flat_map(|stream| {
-            let lines = stream.lines_of_failed_steps().rev();
+            let lines = failed_lines(std::slice::from_ref(stream)).rev();
             lines.filter(|line| !explanation.is_stated || line.role().is_free_text()).take(LAST_LINES)
         });
         parts.extend(last_lines.map(|line| hash(steady(&line.text))));

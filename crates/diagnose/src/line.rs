@@ -1,6 +1,8 @@
 //! A line of output, and the part that it plays in a failure.
 
 use crate::Location;
+use crate::formats::phrases::{self, Phrase};
+use crate::formats::{self, vocabulary};
 
 /// What a line says. Formats and the vocabulary assign roles; ranking and explaining know only roles.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -24,6 +26,10 @@ pub enum Role {
     Warning,
     /// Words that often, but not always, mean trouble.
     Suspect,
+    /// Opens a diff.
+    DiffStart,
+    /// A line that a diff adds or removes.
+    Change,
     /// Part of an error: what was expected, or the line at fault.
     Detail,
     /// Says that something failed, but not why.
@@ -42,6 +48,8 @@ pub enum Role {
     Raised,
     /// Says that the trace above led to the trace below.
     Chain,
+    /// Says that the next line is a cause.
+    CauseStart,
     /// What led to the error above it.
     Cause,
     /// Names a test or record that failed.
@@ -65,7 +73,7 @@ impl Role {
             Self::Finding => 0.75,
             Self::Complaint => 0.65,
             Self::Verdict | Self::Detail => 0.45,
-            Self::Suspect => 0.35,
+            Self::Suspect | Self::Change => 0.35,
             Self::Warning => 0.15,
             _ => 0.0,
         }
@@ -98,15 +106,8 @@ impl Role {
 
     /// Tells whether the line belongs to something other than the failure above it.
     pub fn closes_failure(self) -> bool {
-        matches!(
-            self,
-            Self::Passed
-                | Self::TestStart
-                | Self::Excuse
-                | Self::StepStart
-                | Self::StepPassed
-                | Self::StepFailed
-        )
+        let is_step = matches!(self, Self::StepStart | Self::StepPassed | Self::StepFailed);
+        is_step || matches!(self, Self::Passed | Self::TestStart | Self::Excuse)
     }
 }
 
@@ -164,13 +165,20 @@ impl Line {
 
     /// Returns how far it is indented, after what a logger put before it.
     pub fn indent(&self) -> usize {
-        let body = crate::formats::body(&self.text);
+        let body = formats::body(&self.text);
         body.len() - body.trim_start().len()
     }
 
     /// Tells whether the line says that a test or a record failed, with or without its reason.
     pub fn tells_of_failed_test(&self) -> bool {
         self.role() == Role::FailedTest || self.meaning.id.is_some() && self.role().states_failure()
+    }
+
+    /// Tells whether the line gives a place, and no word of trouble or of what was expected.
+    pub fn is_remark(&self) -> bool {
+        self.role() == Role::Finding
+            && vocabulary::alarm(&self.text).is_none()
+            && !phrases::of(&self.text).has(Phrase::Comparison)
     }
 
     pub fn names_library(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Keeps the words of a line that would be the same in another run.
 
 use crate::formats::name;
+use crate::text::byte_set;
 
 const TEMPORARY_FOLDERS: [&str; 6] = ["/tmp/", "/var/folders/", "/_temp/", "\\Temp\\", "/Temp/", "/tmp."];
 #[rustfmt::skip]
@@ -18,6 +19,7 @@ const AFTER_RUN_NUMBERS: [&str; 6] = ["panicked", "has", "Segmentation", "Aborte
 const DATE_WORDS: [&str; 19] = [
     "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun", "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec",
 ];
+static ENDS_WORD: [bool; 256] = byte_set(b" \t'\"`,;()[]<>{}=@");
 const LEVELS: [&str; 6] = ["INFO", "WARN", "WARNING", "ERROR", "CRITICAL", "FATAL"];
 
 /// Returns `text` without its times, addresses, seeds, temporary folders and place in a list.
@@ -32,27 +34,7 @@ pub fn steady(text: &str) -> String {
     let spaced = text.contains('"').then(|| text.replace("\":", " "));
     let text = spaced.as_deref().unwrap_or(text);
     let words: Vec<&str> = text
-        .split(|c| {
-            matches!(
-                c,
-                ' ' | '\t'
-                    | '\''
-                    | '"'
-                    | '`'
-                    | ','
-                    | ';'
-                    | '('
-                    | ')'
-                    | '['
-                    | ']'
-                    | '<'
-                    | '>'
-                    | '{'
-                    | '}'
-                    | '='
-                    | '@'
-            )
-        })
+        .split(|c: char| c.is_ascii() && ENDS_WORD[c as usize])
         .map(|word| word.trim_end_matches(['.', ':']).trim_matches('_'))
         .filter(|word| !word.is_empty())
         .collect();

@@ -8,6 +8,12 @@ use crate::{Scanner, read};
 /// A stream's number and a line's index in it.
 pub type Position = (usize, usize);
 
+/// Returns the lines of the steps that failed.
+pub fn failed_lines(streams: &[Stream]) -> impl DoubleEndedIterator<Item = &Line> {
+    let lines = streams.iter().flat_map(|stream| stream.lines.iter().zip(&stream.scores));
+    lines.filter(|(_, score)| score.in_failed_step).map(|(line, _)| line)
+}
+
 #[derive(Debug)]
 pub struct Stream {
     pub lines: Vec<Line>,
@@ -47,9 +53,5 @@ impl Stream {
             }
         }
         self.scores = rank::scores(&self.lines);
-    }
-
-    pub fn lines_of_failed_steps(&self) -> impl DoubleEndedIterator<Item = &Line> {
-        self.lines.iter().zip(&self.scores).filter(|(_, score)| score.in_failed_step).map(|(line, _)| line)
     }
 }

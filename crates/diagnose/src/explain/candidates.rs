@@ -7,7 +7,7 @@ use super::location;
 use super::setting::{Setting, gives_reason, settings};
 use super::wording::{Wording, is_limit};
 use crate::line::{Line, Role};
-use crate::stream::{Position, Stream};
+use crate::stream::{Position, Stream, failed_lines};
 use crate::text::outline;
 
 /// How many of a stream's best lines are looked at closely, and how many of its last ones.
@@ -70,7 +70,7 @@ impl Candidate {
 
 /// Returns the lines that could be the error, in their order.
 pub fn candidates(streams: &[Stream], failure_ids: &[String], weights: &Clues) -> Vec<Candidate> {
-    let lines = || streams.iter().flat_map(Stream::lines_of_failed_steps);
+    let lines = || failed_lines(streams);
     let settings: Vec<_> = streams.iter().map(|stream| settings(stream, failure_ids)).collect();
     let mut placed =
         streams.iter().zip(&settings).flat_map(|(stream, settings)| stream.lines.iter().zip(settings));
@@ -106,11 +106,16 @@ fn tells(lines: &[Line], index: usize, wording: &Wording) -> Tells {
     let text = lines[index].text.trim();
     match lines[index].role() {
         Role::Verdict => Tells::That,
+        Role::Warning if lines[index].names_library() => Tells::That,
         Role::FailedTest if !wording.is_comparison => Tells::What,
         // Source that is quoted to mark a place says nothing of its own.
         Role::Detail if text.starts_with('>') => Tells::That,
         // Of lines that do not sound like trouble, only the last words can be its reason.
-        Role::Plain if !is_before_verdict(lines, index) || !text.contains([' ', '.']) => Tells::That,
+        Role::Plain
+            if !is_before_verdict(lines, index) || !text.contains([' ', '.']) || text.starts_with('{') =>
+        {
+            Tells::That
+        }
         _ if wording.is_count && !wording.is_comparison => Tells::That,
         _ if wording.is_passed_on => Tells::What,
         _ => Tells::Why,
@@ -126,9 +131,6 @@ pub fn likelihoods(candidates: &[Candidate]) -> Vec<(Position, f32)> {
 fn best_lines(Stream { lines, scores, .. }: &Stream, settings: &[Setting], with_last: bool) -> Vec<usize> {
     let mut best: Vec<usize> =
         (0..lines.len()).filter(|&index| scores[index].in_failed_step && scores[index].own > 0.0).collect();
-    best.retain(|&index| {
-        with_last || lines[index].role() != Role::Warning || location(lines, index).is_some()
-    });
     if best.len() > MOST_CANDIDATES {
         // A flood of one role must leave room for the others.
         // So must the tests that passed, for those that failed.

@@ -11,16 +11,14 @@ const MOST_FIELD_LINES: usize = 2000;
 fn raised_below(lines: &[Line], anchor: usize) -> Option<usize> {
     let is_trace = |index: &usize| matches!(lines[*index].role(), Role::TraceStart | Role::Frame);
     let start =
-        (anchor + 1..lines.len()).take(3).find(is_trace).filter(|_| lines[anchor].role() != Role::Raised)?;
+        (anchor + 1..lines.len()).take(1).find(is_trace).filter(|_| lines[anchor].role() != Role::Raised)?;
     let in_trace = |index: &usize| {
         is_trace(index)
             || matches!(lines[*index].role(), Role::Source | Role::Noise)
             || lines[*index].role() == Role::Plain && lines[*index].indent() > 0
     };
     let end = (start..lines.len()).take(MOST_FIELD_LINES).find(|index| !in_trace(index))?;
-    // A line further up is about this trace only if it says the same.
-    let is_about = start == anchor + 1 || lines[end].text.contains(&message(lines, anchor));
-    (lines[end].role() == Role::Raised && is_about).then_some(end)
+    (lines[end].role() == Role::Raised).then_some(end)
 }
 
 /// Returns the lines of the error around `anchor` and of its causes, with the root cause last.
@@ -63,12 +61,13 @@ pub fn chain(lines: &[Line], anchor: usize) -> Vec<usize> {
             std::iter::successors(Some(first), |&outer| next_in_report(lines, outer).filter(is_cause))
         };
         let first = opening.flatten().filter(|&first| from(first).any(|index| index == anchor));
-        // A logger may print the exception under its own words, indented or in the same words.
+        // A logger may print the exception under its own words.
         let is_retold = |inner| message(lines, anchor).starts_with(&message(lines, inner));
+        let has_trace = |inner: usize| lines.get(inner + 1).is_some_and(|line| line.role() == Role::Frame);
         let is_logged = |&inner: &usize| {
             inner <= anchor + 3
                 && lines[inner].role() == Role::Error
-                && (lines[inner].indent() > lines[anchor].indent() || is_retold(inner))
+                && (has_trace(inner) || lines[inner].indent() > lines[anchor].indent() || is_retold(inner))
                 && from(inner).count() > 1
         };
         match next_in_report(lines, anchor).filter(is_logged) {

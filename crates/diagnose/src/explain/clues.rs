@@ -6,7 +6,7 @@
 use super::chain::above_trace;
 use super::location;
 use super::setting::Setting;
-use super::wording::{Wording, is_limit, is_remark};
+use super::wording::{Wording, is_limit};
 use crate::formats;
 use crate::formats::phrases::{self, Phrase};
 use crate::line::{Line, Role};
@@ -49,13 +49,14 @@ pub fn of(stream: &Stream, index: usize, wording: &Wording, setting: Setting, wh
         && lines.get(index + 1).is_some_and(|next| {
             next.role() == Role::Warning || next.role() == Role::Plain && !setting.is_after_all_alarms
         });
+    let is_outside = whole.has_explained_test && setting.test == 0 && !wording.tells_of_death;
     let is_alarm = role.strength() > 0.0;
     let flag = f32::from;
     [
         ("own score", (score.own / score.step_weight + 0.05).ln()),
         ("step", score.step_weight.ln()),
         ("error", flag(role.is_error())),
-        ("suspect", flag(role == Role::Suspect)),
+        ("suspect", flag(matches!(role, Role::Suspect | Role::Change))),
         ("verdict", flag(role == Role::Verdict)),
         ("failed test", flag(role == Role::FailedTest)),
         ("a runner's limit", flag(is_limit(line))),
@@ -75,21 +76,18 @@ pub fn of(stream: &Stream, index: usize, wording: &Wording, setting: Setting, wh
         ("few words", flag(wording.is_terse)),
         ("very long", flag(wording.is_long)),
         ("code", flag(wording.is_code)),
-        ("no alarm", flag(is_remark(line))),
+        ("no alarm", flag(line.is_remark())),
         ("told again", flag(setting.test == 0 && is_told_again(lines, index))),
         ("goes on below", flag(role.is_reason() && wording.goes_on)),
         ("follows its like", flag(setting.follows_its_like)),
         ("its like follows", flag(setting.its_like_follows)),
         ("last alarm", flag(is_alarm && setting.is_after_all_alarms)),
-        ("first failure", flag(setting.is_first_failure)),
+        ("first failure", flag(setting.is_first_failure && !is_outside)),
         ("in a later test", flag(setting.test > 1)),
         ("tests above", (setting.test.max(1) as f32).ln()),
-        ("first reason of a test", flag(is_alarm && setting.is_first_reason && !is_remark(line))),
+        ("first reason of a test", flag(is_alarm && setting.is_first_reason && !line.is_remark())),
         ("outside the failed tests", flag(whole.has_failed_tests && setting.test == 0)),
-        (
-            "outside an explained test",
-            flag(whole.has_explained_test && setting.test == 0 && !wording.tells_of_death),
-        ),
+        ("outside an explained test", flag(is_outside)),
         ("names a failed test", flag(role != Role::FailedTest && names_failed_test)),
         ("captured", flag(setting.is_captured)),
         ("survived", flag(setting.is_survived || is_in_other_test || is_warned_of)),

@@ -10,11 +10,8 @@ use crate::text::outline;
 pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
     let (line, above, below) = (&lines[index], &lines[..index], &lines[index + 1..]);
     if line.role() == Role::Raised {
-        return above
-            .iter()
-            .rev()
-            .take_while(|line| line.role() != Role::TraceStart)
-            .find_map(Line::own_location);
+        let trace = above.iter().rev().take_while(|line| line.role() != Role::TraceStart);
+        return trace.filter_map(Line::own_location).next();
     }
     // A test's trace may lead through many lines of a library before its error.
     let from_test = || {
@@ -30,25 +27,14 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
         for (offset, next) in below.iter().enumerate().take(REPORT_LINES) {
             prose += usize::from(matches!(next.role(), Role::Plain | Role::Warning));
             match next.role() {
-                Role::TraceStart => {
-                    let trace = below[offset + 1..]
-                        .iter()
-                        .take(REPORT_LINES)
-                        .take_while(|line| matches!(line.role(), Role::Frame | Role::Source | Role::Noise));
-                    return trace.filter_map(Line::own_location).last();
-                }
+                Role::TraceStart => return innermost(&below[offset + 1..]),
                 // What a test printed has places of its own, so only the error told again counts there.
                 Role::Captured => {
                     let rest = below[offset..].iter().take(REPORT_LINES);
-                    let told = |again: &&Line| {
-                        line.meaning.message.as_deref().is_some_and(|words| again.text.ends_with(words))
-                    };
-                    return rest
-                        .take_while(|line| line.role() != Role::FailedTest)
-                        .find(told)?
-                        .own_location();
+                    let mut rest = rest.take_while(|line| line.role() != Role::FailedTest);
+                    let words = line.meaning.message.as_deref()?;
+                    return rest.find(|again| again.text.ends_with(words))?.own_location();
                 }
-                Role::Chain if from_test().is_some() => return None,
                 Role::Warning if next.meaning.place.is_some() => return None,
                 // Go lists the tests that were running between a panic and its trace.
                 Role::FailedTest if next.indent() > line.indent() && line.role().is_error() && offset < 8 => {
@@ -65,12 +51,7 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
                     return heading.own_location();
                 }
                 // Python's frames run inwards, even where no line opens them.
-                Role::Frame if is_python_frame(&next.text) => {
-                    let trace = below[offset..].iter().take(REPORT_LINES);
-                    let trace =
-                        trace.take_while(|line| is_python_frame(&line.text) || line.indent() > next.indent());
-                    return trace.filter_map(Line::own_location).last();
-                }
+                Role::Frame if is_python_frame(&next.text) => return innermost(&below[offset..]),
                 // What Go ran while it panicked stands above the call that began it.
                 Role::Frame if is_deferred(&below[offset..]) => {}
                 _ if next.own_location().is_some() => return next.own_location(),
@@ -84,11 +65,15 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
         let report = above.iter().rev().take(reach).take_while(|line| !line.role().closes_failure());
         report.filter(|line| line.role() != Role::Warning).find_map(Line::own_location)
     };
-    // A compiler that fails inside a header has already said which of the user's lines led there.
-    if line.names_library() && line.role() != Role::Cause {
-        return from_above().or_else(from_below);
-    }
     line.own_location().or_else(from_below).or_else(from_test).or_else(from_above)
+}
+
+/// Returns the last of the user's places in the Python trace that `lines` start with.
+fn innermost(lines: &[Line]) -> Option<&Location> {
+    let is_inside = |line: &&Line| is_python_frame(&line.text) || line.indent() > lines[0].indent();
+    let is_trace = |line: &&Line| matches!(line.role(), Role::Frame | Role::Source | Role::Noise);
+    let trace = lines.iter().take(REPORT_LINES).take_while(|line| is_trace(line) || is_inside(line));
+    trace.filter_map(Line::own_location).last()
 }
 
 fn is_deferred(trace: &[Line]) -> bool {

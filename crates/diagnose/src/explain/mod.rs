@@ -19,7 +19,7 @@ use candidates::{Candidate, Tells, candidates, likelihoods};
 
 use crate::Location;
 use crate::line::Role;
-use crate::stream::{Position, Stream};
+use crate::stream::{Position, Stream, failed_lines};
 
 /// How many lines the report of one failure is taken to span at most.
 const REPORT_LINES: usize = 120;
@@ -60,11 +60,8 @@ pub fn explain(streams: &[Stream], weights: &Clues) -> Explanation {
         }
     }
     Explanation {
-        is_stated: streams
-            .iter()
-            .flat_map(Stream::lines_of_failed_steps)
-            .any(|line| line.role().states_failure()),
-        failure_ids: if declared.is_empty() { ids::mentioned(streams, best.position) } else { declared },
+        is_stated: failed_lines(streams).any(|line| line.role().states_failure()),
+        failure_ids: ids::failure_ids(streams, declared, best.position),
         likelihoods: likelihoods(&candidates),
         ..explanation
     }

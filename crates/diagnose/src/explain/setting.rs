@@ -2,7 +2,6 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::wording::is_remark;
 use crate::formats::phrases::{self, Phrase};
 use crate::line::{Line, Role};
 use crate::stream::Stream;
@@ -49,7 +48,8 @@ fn mark_failures(Stream { lines, scores, .. }: &Stream, settings: &mut [Setting]
             && role.is_reason()
             && score.in_failed_step
             && !phrases::of(&line.text).has(Phrase::Overcome);
-        has_failure |= setting.is_first_failure;
+        has_failure |=
+            setting.is_first_failure || role == Role::Detail && score.in_failed_step && gives_reason(line);
         is_captured = role == Role::Captured
             || role == Role::FailedTest
                 && line.text.starts_with('_')
@@ -64,7 +64,7 @@ fn mark_likes(Stream { lines, scores, .. }: &Stream, settings: &mut [Setting]) {
     for (index, line) in lines.iter().enumerate() {
         if scores[index].in_failed_step && line.role().strength() > 0.0 {
             let layout = line.meaning.place.is_none().then(|| outline(&line.text));
-            let kind = (line.role(), layout, is_remark(line));
+            let kind = (line.role(), layout, line.is_remark());
             if let Some(like) = last_of_kind.insert(kind, index).filter(|like| index - like < REACH) {
                 (settings[index].follows_its_like, settings[like].its_like_follows) = (true, true);
             }
@@ -95,17 +95,10 @@ fn mark_tests(lines: &[Line], failure_ids: &[String], settings: &mut [Setting]) 
             (end, has_reason) = (index + REACH, false);
             // Some runners name a test that failed after its report.
             let is_named_last = line.text.starts_with("(fail) ");
-            let after_last_test = || {
-                lines[..index]
-                    .iter()
-                    .rposition(|line| matches!(line.role(), Role::Passed | Role::FailedTest))
-                    .map_or(0, |at| at + 1)
-            };
-            let report = start
-                .take()
-                .filter(|_| !will_fail)
-                .or_else(|| is_named_last.then(after_last_test))
-                .unwrap_or(index)..index;
+            let is_test = |line: &Line| matches!(line.role(), Role::Passed | Role::FailedTest);
+            let after_last_test = || lines[..index].iter().rposition(is_test).map_or(0, |at| at + 1);
+            let named_first = start.take().filter(|_| !will_fail);
+            let report = named_first.or_else(|| is_named_last.then(after_last_test)).unwrap_or(index)..index;
             for (line, setting) in lines[report.clone()].iter().zip(&mut settings[report]) {
                 (setting.test, setting.is_first_reason) = (tests, !has_reason);
                 has_reason |= line.role().is_reason();
@@ -155,6 +148,6 @@ pub fn gives_reason(line: &Line) -> bool {
         Role::Detail | Role::Suspect => {
             !line.text.trim_start().starts_with('>') && phrases::of(&line.text).has(Phrase::Comparison)
         }
-        role => role.is_reason() && !is_remark(line),
+        role => role.is_reason() && !line.is_remark(),
     }
 }

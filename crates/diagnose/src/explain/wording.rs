@@ -1,8 +1,8 @@
 //! What kind of statement a line is, with the lines that go on from it.
 
 use super::message;
+use crate::formats;
 use crate::formats::phrases::{self, Phrase};
-use crate::formats::{self, vocabulary};
 use crate::line::{Line, Role};
 
 /// A message with fewer words than this says little.
@@ -47,7 +47,7 @@ impl Wording {
             is_overcome: own.has(Phrase::Overcome),
             is_advice: own.has(Phrase::Advice),
             is_count: !has_place && !heads_reasons && formats::failure_count(text).is_some(),
-            is_code: !has_place && is_code(text),
+            is_code: line.role() == Role::Change || !has_place && is_code(text),
             is_terse: !all.has(Phrase::Comparison) && words(&message).nth(LEAST_WORDS - 1).is_none(),
             is_long: text.len() > LONG_BYTES,
         }
@@ -65,13 +65,6 @@ fn words(message: &str) -> impl Iterator<Item = &str> {
     prose.flat_map(|word| word.split(|c: char| !c.is_alphabetic())).filter(|word| word.len() > 1)
 }
 
-/// Go prints what a test logs just as it prints why the test failed.
-pub fn is_remark(line: &Line) -> bool {
-    line.role() == Role::Finding
-        && vocabulary::alarm(&line.text).is_none()
-        && !phrases::of(&line.text).has(Phrase::Comparison)
-}
-
 /// A CI runner that ends a step by itself says why, in place of an exit code.
 pub fn is_limit(line: &Line) -> bool {
     line.role() == Role::StepFailed && phrases::of(&line.text).has(Phrase::Limit)
@@ -87,8 +80,5 @@ fn names_exception(text: &str) -> bool {
 /// Scripts are echoed and usage is printed with words such as `error` in them.
 fn is_code(text: &str) -> bool {
     let brackets = text.bytes().filter(|byte| b"()[]{}|".contains(byte)).count();
-    text.starts_with(['+', '(', '<'])
-        || text.starts_with("[-")
-        || text.ends_with(['{', '\\', ','])
-        || brackets > 10
+    text.starts_with(['+', '(', '<']) || text.ends_with(['{', '\\', ',']) || brackets > 10
 }

@@ -11,10 +11,10 @@ use crate::line::Role::{
 pub const FORMATS: Table = &[
     // Quoted source, and the marks under it.
     (Error, &["{n} | ERROR | {*}"]),
-    (Detail, &["> {n} |{*}", "| {*}^ {*}"]),
+    (Detail, &["> {n} |{*}", "> {n} │{*}", "| {*}^ {*}"]),
     (Source, &["{n} |{*}", "{n}|{*}", "{n} │{*}", "|", "| {*}"]),
     // GCC, Clang, rustc and linkers.
-    (Frame, &["--> {word}", "In file included from {*}", "from {word}:{n}{*}", "{word}: required from {*}", "{word}: note: {*}"]),
+    (Frame, &["--> {word}", "┌─ {word}", "In file included from {*}", "from {word}:{n}{*}", "{word}: required from {*}", "{word}: note: {*}"]),
     (Source, &["{word}: In function {*}", "{word}: In member function {*}", "{word}: In instantiation of {*}"]),
     (Error, &["{*}undefined reference to {*}", "{*}multiple definition of {*}"]),
     (Heading, &["Undefined symbols for architecture {*}"]),
@@ -22,7 +22,7 @@ pub const FORMATS: Table = &[
     (Verdict, &["error: could not compile {*}", "error: Could not compile {*}", "error: test failed{*}", "error: test run failed", "error: build failed", "error: linking with {*}"]),
     (Noise, &["For more information about {*}", "Some errors have detailed explanations{*}"]),
     // Make, Ninja, CMake and Rake.
-    (Verdict, &["{word}: *** {*} Error {n}{*}", "{word}: recipe for target {*}", "ninja: build stopped{*}", "FAILED: {id}", "FAILED: {*}", "-- Configuring incomplete{*}"]),
+    (Verdict, &["{word}: *** {*} Error {n}{*}", "{word}: recipe for target {*}", "{word}: Target {*} not remade {*}", "ninja: build stopped{*}", "FAILED: {id}", "FAILED: {*}", "-- Configuring incomplete{*}"]),
     (Noise, &["{word}: Entering directory {*}", "{word}: Leaving directory {*}", "{word}: *** Waiting for unfinished{*}"]),
     (Error, &["{word}: *** {*} Stop."]),
     (Heading, &["CMake Error{*}:", "rake aborted!"]),
@@ -33,13 +33,14 @@ pub const FORMATS: Table = &[
     (Noise, &["[ERROR] mvn <{word}> -rf {*}", "[INFO] Download{*}", "* Try:", "{*}Run with --{*}", "* Get more help at {*}", "> Get more help at {*}"]),
     (Verdict, &["{*}BUILD FAILURE", "[INFO] {*} FAILURE [{*}]", "{*}BUILD FAILED{*}", "FAILURE: Build {*}", ":{word} FAILED", "> Task {word} FAILED", "[ERROR] COMPILATION ERROR{*}"]),
     (Heading, &["* What went wrong:"]),
-    // npm, Yarn and pip.
+    // npm, Yarn, pip and tox.
     (Noise, &["npm {word} A complete log of this run{*}", "npm {word} {word}-debug{*}", "npm ERR! This is {*}", "npm ERR!", "npm error"]),
     (Noise, &["info Visit https://yarnpkg{*}", "note: This error originates from{*}", "Requirement already satisfied{*}"]),
     (Verdict, &["npm ERR! code {*}", "npm ERR! errno {*}", "npm ERR! Exit status {*}", "npm ERR! Failed at {*}", "npm ERR! Test failed{*}"]),
     (Verdict, &["npm error code {*}", "npm error path {*}", "npm error Lifecycle script {*}", "error Command failed with {*}", "ELIFECYCLE {*}"]),
     (Verdict, &["error: subprocess-exited-with-error", "× {*} did not run successfully.", "error: command '{*}' failed with {*}"]),
     (Verdict, &["ERROR: Failed building wheel {*}", "ERROR: Could not build wheels {*}", "ERROR: InvocationError{*}"]),
+    (Verdict, &["{word}: FAIL code {n} {*}", "{word}: exit {n} ({*}", "evaluation failed :( {*}"]),
     (Warning, &["{*}✕ unmet peer {*}"]),
     // Linters that rank their codes, and formatters.
     (Error, &["{word}: E{n}: {*}", "{word}: F{n}: {*}", "{word}: F8{n} {*}", "{word}: E9{n} {*}"]),
@@ -49,10 +50,13 @@ pub const FORMATS: Table = &[
     (Error, &["E{n} {word} {n} {word}] {message}", "F{n} {word} {n} {word}] {message}"]),
     (Error, &["ERROR {message} {word}.py:{n}", "[{n}/{n}/{n} {word}] ERROR {message} {word}.py:{n}"]),
     (Cause, &["╰─▶ {message}", "├─▶ {message}"]),
-    // Kotlin, Elixir, R and APT.
+    // PHP's `print_r`.
+    (Noise, &["[{word}] => Array", "[{word}] =>"]),
+    (Error, &["[message] => {message}", "[error] => {message}"]),
+    // Kotlin, Elixir, APT and prove.
     (Error, &["e: {*}", "** ({word}) {*}", "E: {*}"]),
     (Warning, &["w: {*}", "W: {*}"]),
-    (Verdict, &["Execution halted", "Parse errors: No plan found{*}"]),
+    (Verdict, &["Parse errors: No plan found{*}"]),
     // What a program says about its arguments is no report.
     (Excuse, &["Usage:{*}", "usage: {*}"]),
     // Link checkers and other tools that list what they found, and what they let pass.

@@ -13,7 +13,11 @@ struct Index {
     by_ends: [[[u64; WORDS]; 256]; 2],
 }
 
-static INDEX: Index = {
+// Apart from the patterns, the bits hold no address, and so need not be copied as the program starts.
+static PATTERNS: [(Pattern, Role); WORDS * 64] = INDEX.patterns;
+static BY_ENDS: [[[u64; WORDS]; 256]; 2] = INDEX.by_ends;
+
+const INDEX: Index = {
     let mut index =
         Index { patterns: [(Pattern::new(""), Role::Plain); WORDS * 64], by_ends: [[[0; WORDS]; 256]; 2] };
     let (mut count, mut tables) = (0, TABLES.as_slice());
@@ -48,16 +52,16 @@ impl Index {
 }
 
 pub fn match_format(body: &str) -> Option<(Role, Captures<'_>)> {
-    let by_first = &INDEX.by_ends[0][usize::from(body.bytes().next()?)];
-    let by_last = &INDEX.by_ends[1][usize::from(body.bytes().next_back()?)];
+    let by_first = &BY_ENDS[0][usize::from(body.bytes().next()?)];
+    let by_last = &BY_ENDS[1][usize::from(body.bytes().next_back()?)];
     let mut present = None;
     for word in 0..WORDS {
         let mut possible = by_first[word] & by_last[word];
         while possible != 0 {
-            let (pattern, role) = &INDEX.patterns[word * 64 + possible.trailing_zeros() as usize];
+            let (pattern, role) = &PATTERNS[word * 64 + possible.trailing_zeros() as usize];
             // The passes that are tried first spare most lines of a long run their pairs.
             let is_cheap = present.is_none() && *role == Role::Passed && pattern.ends[0] != ANY_BYTE;
-            if (is_cheap || pattern.may_match(*present.get_or_insert_with(|| Pairs::of(body))))
+            if (is_cheap || pattern.may_match(present.get_or_insert_with(|| Pairs::of(body))))
                 && let Some(captures) = pattern.captures(body)
             {
                 return Some((*role, captures));

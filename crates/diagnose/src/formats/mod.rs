@@ -41,7 +41,6 @@ pub fn meaning_of_body(body: &str) -> Meaning {
     let known = is_table_row.then(|| outcome::read(body)).flatten().or_else(|| match_format(body));
     let (role, captures) = match known.or_else(|| match_labelled(body)) {
         Some(known) => known,
-        None if without_box(body).len() < body.len() => return meaning_of_body(without_box(body)),
         None => {
             let role = role_by_words(body);
             let outcome = role.states_failure().then(|| outcome::read(body)).flatten();

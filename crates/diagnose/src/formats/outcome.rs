@@ -34,7 +34,8 @@ pub fn read(line: &str) -> Option<(Role, Captures<'_>)> {
     let after = cells[at + 1..].iter().rfind(has_letters);
     let is_count = cells.get(at + 1).is_some_and(|next| next.text.starts_with(|c: char| c.is_ascii_digit()))
         && (before.is_none() || cells[at].has_colon);
-    let labelled = cells.get(at + 1).filter(|next| next.has_colon && name::is_identifier(next.text));
+    let is_label_name = |text| name::is_identifier(text) || cells[at].text == "FAIL" && !text.contains(' ');
+    let labelled = cells.get(at + 1).filter(|next| next.has_colon && is_label_name(next.text));
     let named = before.or(labelled).or(after).filter(|_| !is_count)?;
     let id = name::of(named.text);
     if cells.iter().filter(|cell| is_title(cell.text) && !cell.has_colon).count() > 1 {
@@ -42,13 +43,7 @@ pub fn read(line: &str) -> Option<(Role, Captures<'_>)> {
     }
     let is_title = id.rsplit("] ").next().is_some_and(|id| is_title(id.trim_matches(['[', ']'])));
     let is_name = match before {
-        _ if is_title
-            || id.starts_with('[')
-            || named.text.starts_with('*') && id.contains(' ')
-            || place::find(id, None).is_some() =>
-        {
-            false
-        }
+        _ if is_title || id.starts_with('[') || place::find(id, None).is_some() => false,
         // A sentence may be padded as a row is.
         _ if id.contains('`')
             || id.ends_with('\'')
@@ -71,7 +66,6 @@ pub fn read(line: &str) -> Option<(Role, Captures<'_>)> {
     };
     match outcome {
         Outcome::Passed => (before.is_some() || is_name).then(|| (Role::Passed, Captures::default())),
-        Outcome::Failed if is_title && after.is_none() => Some((Role::Verdict, Captures::default())),
         _ if !is_name => None,
         _ => {
             let has_reason = before.or(labelled).and(after).is_some_and(|after| after.text.contains(' '));

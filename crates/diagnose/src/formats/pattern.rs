@@ -22,6 +22,7 @@ use crate::text::{run_length, starts_with};
 /// Bounds the backtracking on a line that nearly matches in many ways.
 const MOST_TRIES: u32 = 64;
 
+const NO_PAIR: u8 = 0;
 pub const ANY_BYTE: (u8, u8) = (0, u8::MAX);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,47 +54,42 @@ pub struct Captures<'a> {
     pub message: Option<&'a str>,
 }
 
-/// The pairs of neighbouring bytes in a text, hashed. It rules most patterns out in one step.
-#[derive(Clone, Copy)]
-pub struct Pairs([u64; 4]);
+/// Which pairs of neighbouring bytes a line has, by their hashes. That rules most patterns out in a step or two.
+pub struct Pairs([bool; 256]);
 
 impl Pairs {
-    pub const fn of(text: &str) -> Self {
-        Self([0; 4]).with(text.as_bytes())
+    pub fn of(text: &str) -> Self {
+        let mut present = [false; 256];
+        text.as_bytes().array_windows().for_each(|&pair| present[usize::from(hash(pair))] = true);
+        present[usize::from(NO_PAIR)] = true;
+        Self(present)
     }
+}
 
-    const fn with(mut self, mut text: &[u8]) -> Self {
-        while let [first, rest @ ..] = text
-            && let [second, ..] = rest
-        {
-            let bit = first.wrapping_mul(37).wrapping_add(*second);
-            self.0[bit as usize / 64] |= 1 << (bit % 64);
-            text = rest;
-        }
-        self
-    }
-
-    fn holds(self, other: Self) -> bool {
-        self.0.iter().zip(other.0).fold(0, |lacking, (own, other)| lacking | other & !own) == 0
-    }
+const fn hash([first, second]: [u8; 2]) -> u8 {
+    first.wrapping_mul(37).wrapping_add(second)
 }
 
 #[derive(Clone, Copy)]
 pub struct Pattern {
     source: &'static str,
-    needs: Pairs,
+    /// The last pairs in its literals, as a line is picked by its first byte already.
+    needs: [u8; 8],
     /// The least and the greatest byte that a matching line starts with, and that it ends with.
     pub ends: [(u8, u8); 2],
 }
 
 impl Pattern {
     pub const fn new(source: &'static str) -> Self {
-        let (mut needs, mut ends, mut rest) = (Pairs([0; 4]), [ANY_BYTE; 2], source);
+        let (mut needs, mut ends, mut rest) = (u64::from_le_bytes([NO_PAIR; 8]), [ANY_BYTE; 2], source);
         while let Some((part, later)) = next_part(rest) {
             let [first, last] = match part {
                 Part::Literal(literal) => {
                     let literal = literal.as_bytes();
-                    needs = needs.with(literal);
+                    let mut pairs = literal;
+                    while let Some(&pair) = pairs.first_chunk() {
+                        (needs, pairs) = (needs << 8 | hash(pair) as u64, pairs.split_at(1).1);
+                    }
                     let (first, last) = (literal[0], literal[literal.len() - 1]);
                     [(first, first), (last, last)]
                 }
@@ -106,12 +102,12 @@ impl Pattern {
             ends[1] = last;
             rest = later;
         }
-        Self { source, needs, ends }
+        Self { source, needs: needs.to_le_bytes(), ends }
     }
 
     /// Tells whether a line whose pairs are `present` could match.
-    pub fn may_match(&self, present: Pairs) -> bool {
-        present.holds(self.needs)
+    pub fn may_match(&self, present: &Pairs) -> bool {
+        self.needs.iter().all(|&pair| present.0[usize::from(pair)])
     }
 
     pub fn captures<'a>(&self, line: &'a str) -> Option<Captures<'a>> {

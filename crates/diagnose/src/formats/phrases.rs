@@ -1,6 +1,6 @@
 //! Phrases that tell what kind of statement a line is, whatever tool printed it.
 
-use crate::text::starts_with;
+use crate::text::{run_length, starts_with};
 
 /// A kind of statement.
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
     ]),
     (Phrase::Overcome, &[
         "will retry", "retrying", "trying again", "falling back", "fallback", "ignoring", "ignored", "skipping", "continuing", "non-fatal",
-        "optional", "will allow", "running it again",
+        "optional", "will allow", "running it again", "got expected",
     ]),
     (Phrase::Advice, &[
         "please", "for more", "for further", "see ", "you can", "you may", "you might", "if you", "make sure", "try ", "usage:", "to fix", "consider", "refer to",
@@ -83,18 +83,16 @@ pub fn of(line: &str) -> Phrases {
     let end = line.ceil_char_boundary(line.len().saturating_sub(MOST_BYTES / 2).max(middle));
     let mut text = [&line[..middle], &line[end..]].concat();
     text.make_ascii_lowercase();
-    let (bytes, mut found) = (text.as_bytes(), 0);
-    for (at, start) in bytes.windows(3).enumerate() {
-        let may_start =
-            STARTS[usize::from(start[0] % 32)][usize::from(start[1] % 32)] >> (start[2] % 32) & 1 == 1;
-        if may_start
-            && start[0].is_ascii_alphabetic()
-            && !bytes[..at].last().is_some_and(u8::is_ascii_alphabetic)
-        {
+    let (bytes, mut found, mut at) = (text.as_bytes(), 0, 0);
+    loop {
+        at += run_length(&bytes[at..], |byte| !byte.is_ascii_lowercase());
+        let Some(start) = bytes[at..].first_chunk::<3>() else { break };
+        if STARTS[usize::from(start[0] % 32)][usize::from(start[1] % 32)] >> (start[2] % 32) & 1 == 1 {
             let is_here = |phrase: &&str| starts_with(&text[at..], phrase);
             let first = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(is_here));
             found |= first.map_or(0, |(kind, _)| 1 << *kind as u8);
         }
+        at += run_length(&bytes[at..], |byte| byte.is_ascii_lowercase());
     }
     Phrases(found | u8::from(text.contains(" != ")) << Phrase::Comparison as u8)
 }

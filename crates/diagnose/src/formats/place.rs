@@ -2,7 +2,7 @@
 
 use crate::Location;
 use crate::line::Place;
-use crate::text::{run_length, run_length_back, starts_with};
+use crate::text::{is_word_byte, run_length, run_length_back, starts_with};
 
 /// What stands between a file's name and its line number.
 #[rustfmt::skip]
@@ -16,14 +16,8 @@ const NOT_EXTENSIONS: [&str; 13] =
 const FILES_WITHOUT_EXTENSION: [&str; 5] = ["Makefile", "Dockerfile", "Rakefile", "Gemfile", "Jenkinsfile"];
 
 #[rustfmt::skip]
-const LIBRARY_FOLDERS: [&str; 21] = [
-    "site-packages", "dist-packages", "node_modules", "/lib/python", "/lib64/python", "\\Lib\\", "/usr/lib", "/usr/include/",
-    "/usr/share/", "/usr/local/lib/", "/usr/local/include/", "/rustc/", ".cargo/registry/", ".rustup/", "/pkg/mod/",
-    "/usr/local/go/", "/src/testing/", "/gems/", "vendor/", "libsanitizer/", "sysdeps/",
-];
-#[rustfmt::skip]
-const LIBRARY_STARTS: [&str; 10] = [
-    "node:", "ext:", "dart:", "memory:", "<", "internal/modules/", "internal/process/", "library/core/", "library/std/", "../csu/",
+const LIBRARY_STARTS: [&str; 9] = [
+    "ext:", "dart:", "memory:", "<", "internal/modules/", "internal/process/", "library/core/", "library/std/", "../csu/",
 ];
 #[rustfmt::skip]
 const LIBRARY_FUNCTIONS: [&str; 26] = [
@@ -46,7 +40,7 @@ pub fn place(location: Location) -> Place {
     let file = &location.file;
     let function = location.function.as_deref().unwrap_or_default().trim_start_matches("app//");
     let is_library = LIBRARY_STARTS.iter().any(|start| file.starts_with(start))
-        || file.contains(['/', '\\']) && LIBRARY_FOLDERS.iter().any(|folder| file.contains(folder))
+        || is_in_library_folder(file)
         || is_go_library(file)
         // What starts an installed program.
         || file.rsplit_once("/bin/").is_some_and(|(_, name)| !name.contains('.'))
@@ -56,6 +50,19 @@ pub fn place(location: Location) -> Place {
     // A package's tests may be run where it is installed.
     let is_test = file.contains("/tests/test_");
     Place { location, is_library: is_library && !is_test }
+}
+
+#[rustfmt::skip]
+fn is_in_library_folder(file: &str) -> bool {
+    let parts: Vec<&[u8]> = file.as_bytes().split(|byte| matches!(byte, b'/' | b'\\')).collect();
+    (0..parts.len()).any(|at| match parts[at..] {
+        [b"site-packages" | b"dist-packages" | b"node_modules" | b"gems" | b"vendor" | b".rustup" | b"libsanitizer" | b"sysdeps", _, ..]
+        | [b"usr", b"lib" | b"lib64" | b"include" | b"share", ..]
+        | [b"usr", b"local", b"lib" | b"include" | b"go", ..]
+        | [_, b"rustc" | b"Lib", _, ..] | [b".cargo", b"registry", ..] | [b"pkg", b"mod", ..] => true,
+        [b"lib" | b"lib64", name, _, ..] => name.starts_with(b"python"),
+        _ => false,
+    })
 }
 
 /// Go's own packages lie in the `src` of wherever it is installed.
@@ -153,13 +160,6 @@ fn with_extension(line: &str, dot: usize) -> Option<Location> {
         return None;
     }
     let before = &line[..start];
-    // Maven names a library as in `javax.inject:javax.inject:1:compile`.
-    if before.ends_with(':')
-        && after_line.strip_prefix(':').is_some_and(|scope| scope.starts_with(char::is_alphabetic))
-        && !after_line.contains(": ")
-    {
-        return None;
-    }
     if rest.starts_with("\",") {
         start = before.rfind('"').map_or(start, |quote| quote + 1);
     } else if let Some(scheme) = ["ext:", "dart:"].iter().find(|scheme| before.ends_with(*scheme)) {
@@ -179,13 +179,8 @@ fn without_extension(line: &str) -> Option<Location> {
         let (file, position) = rest.split_once("\", line ")?;
         return at_position(file, position);
     }
-    let colon = memchr::memchr_iter(b':', line.as_bytes())
-        .find(|&at| line[..at].ends_with("file") || line[..at].ends_with("node"))?;
+    let colon = memchr::memchr_iter(b':', line.as_bytes()).find(|&at| line[..at].ends_with("file"))?;
     let start = colon - run_length_back(&line.as_bytes()[..colon], is_path_byte);
-    if &line[start..colon] == "node" {
-        let end = colon + 1 + line[colon + 1..].find(':')?;
-        return at_position(&line[start..end], &line[end + 1..]);
-    }
     FILES_WITHOUT_EXTENSION.iter().find(|name| line[..colon].ends_with(*name))?;
     at_position(&line[start..colon], &line[colon + 1..])
 }
@@ -198,7 +193,9 @@ fn is_extension(text: &str) -> bool {
 }
 
 fn is_path_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"/\\._-+@~$%".contains(&byte)
+    is_word_byte(byte)
+        || !byte.is_ascii()
+        || matches!(byte, b'/' | b'\\' | b'.' | b'-' | b'+' | b'@' | b'~' | b'$' | b'%')
 }
 
 fn leading_number(text: &str) -> Option<(u32, &str)> {

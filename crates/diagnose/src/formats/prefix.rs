@@ -19,7 +19,9 @@ pub fn body(line: &str) -> &str {
         // BuildKit: `#8 1.234 text`.
         [b'#', ..] if is_number(&first[1..]) && is_number(second().0) => second().1,
         // Ant and concurrently: `[javac] text`, `[0] text`.
-        [b'[', tag @ .., b']'] if is_tag(tag) => rest,
+        [b'[', tag @ .., b']'] if is_tag(tag) && !rest.starts_with("=>") => rest,
+        // xUnit: `[xUnit.net 00:00:00.15] text`.
+        b"[xUnit.net" => second().1,
         // Compose: `web-1  | text`.
         [b'a'..=b'z' | b'A'..=b'Z', .., b'0'..=b'9'] if second().0 == "|" && first.contains(['-', '_']) => {
             second().1

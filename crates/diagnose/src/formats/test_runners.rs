@@ -2,7 +2,7 @@
 
 use super::Table;
 use crate::line::Role::{
-    Captured, Detail, Error, Excuse, FailedTest, Frame, Heading, Noise, Passed, TestStart, Verdict,
+    Captured, Detail, DiffStart, Error, Excuse, FailedTest, Frame, Heading, Noise, Passed, TestStart, Verdict,
 };
 
 /// Most lines of a long run are these, so they are tried before all others.
@@ -10,6 +10,9 @@ pub const PASSES: Table = &[(Passed, &["✓{*}", "✔{*}", "√ {*}", "--- PASS:
 
 #[rustfmt::skip]
 pub const FORMATS: Table = &[
+    // Diffs, and the keys to them.
+    (DiffStart, &["@@ {*}@@{*}", "- Expected{*}", "+ Received{*}", "- Snapshot{*}", "+ actual - expected{*}", "+ expected - actual"]),
+    (DiffStart, &["--- Expected", "--- expected"]),
     // Erlang's Common Test.
     (Error, &["{word}:{word} failed on line {n}"]),
     (Verdict, &["{*}*** FAILED test case {*}"]),
@@ -31,7 +34,7 @@ pub const FORMATS: Table = &[
     (FailedTest, &["[gw{n}] {*} FAILED {title}", "[gw{n}] {*} ERROR {title}", "___{word} {*} ___{*}", "_ {word} _"]),
     (Captured, &["--{word} Captured {*}--"]),
     (Frame, &["E File \"{*}\", line {n}{*}"]),
-    (Error, &["E {message}"]),
+    (Error, &["E {message}", "[XPASS(strict)]{*}"]),
     (Frame, &["{word}.py:{n}: in {function}", "{word}.py:{n}: {word}", "{word}.py:{n}:"]),
     // unittest, nose, Automake and Cargo.
     (Passed, &["{*} ... ok", "{*} OK", "{*} ... ignored{*}", "{*} ... skipped{*}", "{*} ... expected failure", "test result: ok.{*}"]),
@@ -59,11 +62,11 @@ pub const FORMATS: Table = &[
     (Excuse, &["● Console", "stderr | {word} > {*}", "stdout | {word} > {*}", "Pending:", "Pending: ({*}"]),
     // Linters mark a sentence as runners mark a title.
     (Error, &["× {*}.", "❌ {*}.", "✖ {*} [{word}-{word}]", "✘ [ERROR] {message}", "✖ fatal {message}", "✖ error {message}", "❌ {word}:{n}:{*}", "❌ {*}error: {*}"]),
-    (Verdict, &["● Test suite failed to run", "✖ | {n} {*}", "✗ Build failed{*}", "× {*} failed in {word}", "✖ Given {*} # {*}", "✖ When {*} # {*}", "✖ Then {*} # {*}", "✖ And {*} # {*}", "✖ {n} problem{*}", "✖ found {n} {*}", "✖ failing tests:", "{n} failing"]),
+    (Verdict, &["● Test suite failed to run", "✖ | {n} {*}", "✗ Build failed{*}", "× {*} failed in {word}", "✖ Given {*} # {*}", "✖ When {*} # {*}", "✖ Then {*} # {*}", "✖ And {*} # {*}", "✖ {n} problem{*}", "✖ found {n} {*}", "✖ failing tests:", "Vitest caught {n} {*}", "{n} failing"]),
     (FailedTest, &["● {title}", "FAIL {word} > {title}", "FAIL {word}", "FAIL {word} ({*})", "FAIL {id} [ {word} ]", "✗ {id}, {*}", "Test Failed: {title}"]),
-    (FailedTest, &["✕ {title}", "✖ {title}", "✗ {title}", "× {title}", "✘ [fail]: {title}", "✘ {title}", "❌ {title}: {*}", "❌ {title} - {*}", "❌ {title}"]),
+    (FailedTest, &["✕ {title}", "✖ {title}", "✗ {title}", "× {title}", "✘ [fail]: {title} Error thrown in test", "✘ [fail]: {title} Rejected promise {*}", "✘ [fail]: {title}", "✘ {title}", "❌ {title}: {*}", "❌ {title} - {*}", "❌ {title}"]),
     (FailedTest, &["{title} ✘ {*}", "FAIL \"{title}\"", "{*} => ./{word}:{n}:{n}"]),
-    (Noise, &["Error Context: {word}"]),
+    (Noise, &["Error Context: {word}", "⎯{*}⎯", "Error thrown in test:", "Rejected promise returned by test{*}", "This might cause false positive{*}"]),
     (Error, &["expect({*}).{*}"]),
     // GoogleTest, CTest and Meson.
     (Passed, &["[ OK ]{*}", "[ PASSED ]{*}", "[ SKIPPED ]{*}", "{n}/{n} Test {*} Passed {*}", "{n}/{n} {*} OK {word}s"]),
@@ -84,8 +87,10 @@ pub const FORMATS: Table = &[
     (Excuse, &["{n}) Skipped:", "There {word} {n} skipped test{*}:", "There {word} {n} incomplete test{*}:", "There {word} {n} risky test{*}:"]),
     (FailedTest, &["rspec {word} # {title}", "{n}) Failure:", "{n}) Error:", "{n}. Failure: {title} (@{*}", "Failure in {id}", "Failure -> {*}", "Error -> {*}"]),
     (FailedTest, &["Failure ({word}): {title}", "Error ({word}.R:{word}): {title}"]),
-    (FailedTest, &["{n}) test: {id} ({*}", "{n}) {title}", "Test Case '{title}' failed {*}", "Failed {id} [{*}s]"]),
-    (Passed, &["Test Case '{*}' passed {*}", "Test Case '{*}' started{*}", "Passed {word} [{*}s]"]),
+    (FailedTest, &["{n}) test: {id} ({*}", "{n}) {title}", "Test Case '{title}' failed {*}", "Failed {title} [{*}s]", "{title} [FAIL]"]),
+    (Passed, &["Test Case '{*}' passed {*}", "Test Case '{*}' started{*}", "Passed {*} [{*}s]", "Skipped {*} [{*}s]"]),
+    (Verdict, &["Failed! - {*}"]),
+    (Noise, &["Shared Example Group: {*}"]),
     (FailedTest, &["Failure: {id}({word})", "Failure: {id}({word}):{*}", "(fail) {title}"]),
     // Cucumber, behave and doctest name a test before what it does.
     (TestStart, &["Scenario: {title}", "Scenario Outline: {title}", "TEST CASE: {title}"]),
@@ -93,8 +98,7 @@ pub const FORMATS: Table = &[
     (Error, &["{word}:{n}:F:{word}:{id}:{n}: {message}", "{word}:{n}:E:{word}:{id}:{n}: {message}"]),
     (Error, &["{word}:{n}: error: Failure in {title}", "{word}({n}): error: in \"{title}\": {*}", "{word}({n}): fatal error: in \"{title}\": {*}"]),
     (Heading, &["Failure/Error:{*}", "{n}.{n}) Failure/Error:{*}", "Error Message:", "{word}:{n}: Failure"]),
-    (Error, &["Failed asserting {*}", "Assertion Failed: {*}", "Assertion with {word} failed", "match (=) failed", "<{*}> expected but was{*}"]),
+    (Error, &["Failed asserting {*}", "Assertion with {word} failed", "<{*}> expected but was{*}"]),
     // What was expected, and what came.
-    (Noise, &["+ actual - expected{*}", "+ expected - actual"]),
-    (Detail, &["Expected{*}", "expected:{*}", "Received{*}", "Got:{*}", "Reason: {*}", "code: assert {*}", "Actual{*}", "actual{*}", "got:{*}", "want:{*}", "Which is:{*}", "but was:{*}", "# got:{*}", "# expected:{*}", "# Structures begin {*}", "# ${word} = {*}"]),
+    (Detail, &["Expected{*}", "expected:{*}", "Received{*}", "Got:{*}", "Reason: {*}", "code: assert {*}", "Actual{*}", "actual{*}", "got:{*}", "want:{*}", "Which is:{*}", "but was:{*}", "But was:{*}", "# got:{*}", "# expected:{*}", "# Structures begin {*}", "# ${word} = {*}"]),
 ];

@@ -1,7 +1,9 @@
 //! Stack traces and crash reports.
 
 use super::Table;
-use crate::line::Role::{Cause, Chain, Detail, Error, Finding, Frame, Heading, Noise, Source, TraceStart};
+use crate::line::Role::{
+    Cause, CauseStart, Chain, Detail, Error, Finding, Frame, Heading, Noise, Source, TraceStart,
+};
 
 #[rustfmt::skip]
 pub const FORMATS: Table = &[
@@ -10,9 +12,10 @@ pub const FORMATS: Table = &[
     (Frame, &["File \"{*}\", line {n}, in {function}", "File \"{*}\", line {n} in {function}", "File \"{*}\", line {n}{*}", "> File \"{*}\", line {n}, in {function}"]),
     (Chain, &["The above exception was the direct cause{*}", "During handling of the above exception{*}"]),
     // The JVM, JavaScript and .NET.
-    (Frame, &["at async {function} ({*}", "at {function}({*}", "at {function} ({*}", "at {word}", "at {*}:{n}{*}", "❯ {*}:{n}:{n}"]),
+    (Frame, &["at async {function} ({*}", "at {function}({*}", "at {function} ({*}", "at {word}", "at {*}:{n}{*}", "{n}) at {*}:line {n}", "❯ {*}:{n}:{n}"]),
     (Frame, &["{function}({word}.java:{n})", "{function}({word}.kt:{n})", "{function}({word}.scala:{n})"]),
-    (Cause, &["Caused by:{*}", "caused by: {*}", "Caused By: {*}", "[cause]: {*}", "---> {word}Exception{*}"]),
+    (CauseStart, &["Caused by:", "Caused by", "Cause:", "[errors]: [", "Errors contained in AggregateError:"]),
+    (Cause, &["Caused by:{*}", "caused by: {*}", "Caused By: {*}", "[cause]: {*}", "---> {word}Exception{*}", "---- {word}Exception : {*}"]),
     (Error, &["Exception in thread \"{*}\" {message}", "Unhandled exception. {message}"]),
     (Noise, &["... {n} more", "... {n} common frames omitted", "Node.js v{word}", "throw {word};", "at <{word}>"]),
     // Rust.
@@ -20,7 +23,7 @@ pub const FORMATS: Table = &[
     (Error, &["thread '{*} panicked at {*}", "thread 'main' {*}has overflowed its stack", "thread '<{*}has overflowed its stack"]),
     (Error, &["thread '{id}' {*}has overflowed its stack"]),
     (Source, &["{n}: {word}::{*}", "{n}: <{*}", "{n}: ({*})", "{n}: main", "{n}: _{word}"]),
-    (Noise, &["note: run with `RUST_BACKTRACE{*}", "note: Some details are omitted{*}", "stack backtrace:", "Stack backtrace:"]),
+    (Noise, &["note: run with `RUST_BACKTRACE{*}", "note: Some details are omitted{*}", "stack backtrace:", "Stack backtrace:", "Stack Trace:"]),
     // Go.
     (Frame, &["{word}.go:{n} +0x{word}", "{word}.go:{n}"]),
     (Source, &["goroutine {n} [{*}]:", "created by {*}"]),
@@ -34,10 +37,10 @@ pub const FORMATS: Table = &[
     (Error, &["=={n}=={*}ERROR: {message}", "WARNING: ThreadSanitizer: {*}", "=={n}== Invalid {*}", "=={n}== {*} uninitialised {*}", "=={n}== {*} definitely lost in {*}"]),
     (Frame, &["#{n} 0x{word} in {function} {*}", "#{n} {*}", "=={n}== at 0x{*}", "=={n}== by 0x{*}"]),
     (Detail, &["READ of size {*}", "WRITE of size {*}", "SUMMARY: {word}Sanitizer: {*}", "0x{word} is located {*}"]),
-    // Perl, Ruby, Lua and Emacs Lisp.
+    // Perl, Ruby and Lua.
     (Frame, &["# at {word} line {n}.", "{*} called at {word} line {n}"]),
     (Finding, &["{*} at {word} line {n}.", "{*} at line {n}, column {n}.{*}"]),
-    (Error, &["{word}:{n}:in {*}': {*}", "Debugger entered--Lisp error: {*}"]),
+    (Error, &["{word}:{n}:in {*}': {*}"]),
     (Frame, &["from {word}:{n}:in {*}", "# {word}:{n}{*}", "{word}:{n}:in {*}", "{*}: in function {*}", "{*}: in main chunk"]),
 ];
 

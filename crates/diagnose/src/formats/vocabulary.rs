@@ -4,7 +4,7 @@
 //! where it is not denied, so neither do `0 failed` and `"error": null`.
 
 use crate::line::Role;
-use crate::text::{run_length, run_length_back};
+use crate::text::{is_word_byte, run_length, run_length_back};
 
 /// The strongest word of a line.
 #[derive(Debug, Clone, Copy)]
@@ -84,14 +84,15 @@ pub fn alarm(line: &str) -> Option<Alarm> {
         if at == bytes.len() {
             break;
         }
-        end = at + run_length(&bytes[at..], |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        end = at + run_length(&bytes[at..], is_word_byte);
         if bytes[end..].starts_with(b"'t") {
             end += 2;
         }
         let word = Word { before: &bytes[..at], text: &bytes[at..end], after: &bytes[end..] };
-        let mut lower = [0; LONGEST_WORD];
         let length = word.text.len().min(LONGEST_WORD);
-        lower[..length].copy_from_slice(&word.text[..length]);
+        // A copy of a fixed length is one step.
+        let padded = || std::array::from_fn(|index| word.text.get(index).copied().unwrap_or_default());
+        let mut lower: [u8; LONGEST_WORD] = bytes[at..].first_chunk().copied().unwrap_or_else(padded);
         lower.make_ascii_lowercase();
         let is_first_alarm = strongest.is_none_or(|alarm| alarm.role == Role::Suspect);
         let role = match sense(&previous[..previous_length], &lower[..length]) {
@@ -139,14 +140,20 @@ pub fn alarm(line: &str) -> Option<Alarm> {
 
 /// Tells whether `line` is as bare as `*** Build failed ***` or `3 TESTS FAILED`.
 pub fn says_only_that_it_failed(line: &str) -> bool {
-    #[rustfmt::skip]
-    const WORDS: [&str; 22] = [
-        "failed", "failure", "failures", "fail", "error", "errors", "build", "test", "tests", "command", "job", "task", "the",
-        "with", "exit", "code", "status", "some", "aborted", "compilation", "result", "following",
-    ];
-    let mut words = line.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
     let has_message = line.contains("rror: ") || line.ends_with(':') && !line.contains(' ');
-    !has_message && words.all(|word| WORDS.iter().any(|bare| word.eq_ignore_ascii_case(bare)))
+    !has_message && is_bare(line)
+}
+
+/// Tells whether `text` has only such words as any failure is announced with.
+pub fn is_bare(text: &str) -> bool {
+    #[rustfmt::skip]
+    const WORDS: [&str; 29] = [
+        "failed", "failure", "failures", "fail", "error", "errors", "build", "test", "tests", "command", "job", "task", "the",
+        "with", "exit", "code", "status", "some", "aborted", "compilation", "result", "following", "assertion", "execution",
+        "exception", "fatal", "at", "in", "runtime",
+    ];
+    let mut words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    words.all(|word| WORDS.iter().any(|bare| word.eq_ignore_ascii_case(bare)))
 }
 
 struct Word<'a> {
@@ -187,7 +194,8 @@ impl Word<'_> {
             [b'/', ..] => !self.before.ends_with(b"["),
             [b'(', b')', ..] => true,
             after if after.starts_with(b" rate") => true,
-            [b'-' | b'.', other, ..] => other.is_ascii_alphabetic(),
+            [b'-', other, ..] => other.is_ascii_alphanumeric(),
+            [b'.', other, ..] => other.is_ascii_alphabetic(),
             [b'|', other, ..] => other.is_ascii_lowercase(),
             [b':', b':', ..] => !self.before.ends_with(b"::"),
             _ => false,

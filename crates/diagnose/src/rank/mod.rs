@@ -108,7 +108,7 @@ fn own_scores(lines: &[Line], novelty: &[f32], distances: &[f32]) -> Vec<f32> {
     }
     // Outside a test run, an exception ends its program unless it was caught, so the last one counts most.
     if let Some(&last) = failures.last().filter(|&&last| lines[last].role() == Role::Raised)
-        && failures.iter().all(|&index| lines[index].role() != Role::FailedTest && !lines[index].is_rewritten)
+        && failures.iter().all(|&index| lines[index].role() != Role::FailedTest)
     {
         scores[last] = scores[last].max(1.1);
     }

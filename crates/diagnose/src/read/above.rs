@@ -1,21 +1,20 @@
 //! Corrects what a line means with what the line under it says.
 
 use crate::formats;
-use crate::line::{Line, Role};
+use crate::line::{Line, Meaning, Role};
 
-/// Corrects the last of `lines` with what the next `line`, in its `role`, shows them to be.
-pub fn correct(lines: &mut [Line], line: &str, role: Role) {
+/// Corrects the last of `lines` with what the next `line`, with its `meaning`, shows them to be.
+pub fn correct(lines: &mut [Line], line: &str, meaning: &Meaning) {
     let Some((above, earlier)) = lines.split_last_mut() else { return };
+    let text = line.trim_ascii_start();
     let is_unknown = above.role().is_free_text();
     let is_marks = || {
         line.contains('^')
             && formats::without_level(line).unwrap_or(line).bytes().all(|byte| b" \t^~-".contains(&byte))
     };
-    match role {
+    match meaning.role {
         Role::Noise
-            if is_marks()
-                && (is_unknown
-                    || formats::without_level(&above.text).is_some() && above.meaning.place.is_none()) =>
+            if is_marks() && (is_unknown || above.role().is_error() && above.meaning.place.is_none()) =>
         {
             above.meaning = Role::Source.into();
         }
@@ -40,21 +39,41 @@ pub fn correct(lines: &mut [Line], line: &str, role: Role) {
                 above.text.split(' ').rfind(|word| formats::place::is_path(word)).map(Box::from);
         }
         // Those that print as miette does mark an error as runners mark a test.
-        _ if (line.trim_start().starts_with("╭─[") || line.trim_start().starts_with(",-["))
+        _ if (text.starts_with("╭─[") || text.starts_with(",-["))
             && (is_unknown && above.role() != Role::Warning || above.role() == Role::FailedTest)
             && above.text.trim_start().starts_with(['×', 'x']) =>
         {
             above.meaning = Role::Error.into();
         }
+        // Biome gives the severity under the place.
+        _ if above.role() == Role::Heading
+            && above.meaning.place.is_some()
+            && ["! ", "⚠ ", "i ", "ℹ "].iter().any(|mark| text.starts_with(mark)) =>
+        {
+            above.meaning.role = Role::Warning;
+        }
+        // Go prints what a test logs just as it prints why the test failed, which is most often the last thing.
+        Role::Finding | Role::Error if above.is_remark() && goes_on_in_go_test(above, meaning) => {
+            above.meaning = Role::Plain.into();
+        }
         // Linters that print as rustc does put any word of their own before a finding.
         Role::Frame
             if is_unknown
                 && above.role() != Role::Warning
-                && line.trim_ascii_start().starts_with("--> ")
-                && !["note:", "help:"].iter().any(|label| above.text.starts_with(label)) =>
+                && text.starts_with("--> ")
+                && !["note:", "help:", "info:"].iter().any(|label| above.text.starts_with(label)) =>
         {
             above.meaning.role = Role::Finding;
         }
         _ => {}
     }
+}
+
+/// What is deferred is written above the place at which a test fails, and printed below it.
+fn goes_on_in_go_test(above: &Line, next: &Meaning) -> bool {
+    above.own_location().zip(next.place.as_ref()).is_some_and(|(above, next)| {
+        above.file.ends_with("_test.go")
+            && above.column.is_none()
+            && (above.file != next.location.file || above.line < next.location.line)
+    })
 }

@@ -25,32 +25,28 @@ pub enum Block {
     None,
     /// A Python traceback whose frames are indented deeper than this.
     Trace { indent: usize },
-    /// The list under a bare `Caused by:`.
-    Causes { indent: usize },
+    /// The line under a bare `Caused by:`, and a numbered list under that or under a bare `Error:`.
+    Causes,
     /// The script and environment that GitHub Actions prints before it runs them.
     StepHeader,
     /// The source that pytest quotes under a test's name.
     QuotedTest,
     /// The lines under a numbered failure, where Mocha and Minitest go on to name the test.
     Numbered { indent: usize },
-    /// The lines that pytest marks with `E`. Under a test's name, the source of a chained error may follow them.
-    Explanation { in_test: bool },
+    /// The lines that pytest marks with `E`.
+    Explanation,
     /// The report of an expected failure, or what a test printed on its way.
     Excused { indent: usize, kind: Excuse },
     /// The names under `running tests:`, which Go prints when they time out.
     Running,
     /// The trace of a Ruby exception. Its cause follows with no word between them.
     RubyTrace,
-    /// The line after `[errors]: [`, where Node lists what an aggregate error holds.
-    Aggregate,
     /// What Gradle says went wrong, with each cause behind a `>`.
     WentWrong,
-    /// The words of a Python warning, up to the source that is quoted under them.
-    Warning,
     /// The line under Jest's `●` and a test's name, which is the message of what it threw.
     Thrown,
-    /// A hunk of a diff, which has at most this many more lines.
-    Hunk { lines: u32 },
+    /// A diff, whose unchanged lines are indented deeper than this.
+    Diff { indent: usize },
 }
 
 /// What an excused block runs up to.
@@ -75,24 +71,17 @@ impl Block {
             Role::Error | Role::Cause if is_ruby_exception(text) => (Self::RubyTrace, None),
             _ if text == "* What went wrong:" => (Self::WentWrong, None),
             _ if text == "running tests:" => (Self::Running, Some(Role::Noise)),
-            _ if text == "[errors]: [" => (Self::Aggregate, Some(Role::Source)),
             Role::TraceStart => {
                 (Self::Trace { indent: body.len() - body.trim_start_matches([' ', '|', '+']).len() }, None)
             }
-            // Some runners print Python's frames with no line above them.
-            Role::Frame if matches!(self, Self::None) && formats::is_python_frame(text) => {
-                (Self::Trace { indent: indent.saturating_sub(2) }, None)
-            }
-            Role::Cause if text == "Caused by:" => (Self::Causes { indent }, Some(Role::Source)),
-            // Jest does not indent the cause.
-            _ if text == "Cause:" && indent > 0 => (Self::Causes { indent: indent - 1 }, Some(Role::Source)),
-            Role::Warning
-                if meaning.place.is_some() && text.contains(".py:") && text.contains("Warning: ") =>
-            {
-                (Self::Warning, None)
+            Role::CauseStart => (Self::Causes, Some(Role::Source)),
+            Role::Error if text == "Error:" => (Self::Causes, None),
+            Role::DiffStart => (Self::Diff { indent }, Some(Role::Source)),
+            // As in `mismatch (-want +got):`, an error may give the key to its own diff.
+            _ if text.ends_with("):") && text.rsplit_once("(-").is_some_and(|(_, key)| key.contains('+')) => {
+                (Self::Diff { indent }, Some(Role::Error))
             }
             Role::StepStart if text.starts_with("##[group]") => (Self::StepHeader, None),
-            Role::Plain if indent == 0 => (Self::Hunk { lines: hunk_length(text)? }, None),
             Role::FailedTest if text.starts_with('●') => (Self::Thrown, None),
             Role::FailedTest if text.starts_with('_') => (Self::QuotedTest, None),
             Role::FailedTest
@@ -100,12 +89,7 @@ impl Block {
             {
                 (Self::Numbered { indent }, None)
             }
-            Role::Error | Role::Frame if text.starts_with("E ") => (
-                Self::Explanation {
-                    in_test: matches!(self, Self::QuotedTest | Self::Explanation { in_test: true }),
-                },
-                None,
-            ),
+            Role::Error | Role::Frame if text.starts_with("E ") => (Self::Explanation, None),
             _ => return None,
         };
         meaning.role = role.unwrap_or(meaning.role);
@@ -114,33 +98,40 @@ impl Block {
 
     /// Corrects the `meaning` of `line`, which follows this block, and returns what is left of the block.
     pub fn read(self, line: Seen, meaning: &mut Meaning) -> Self {
-        let Seen { body, text, indent, follows_blank, previous } = line;
+        let Seen { text, indent, follows_blank, previous, .. } = line;
         let role = meaning.role;
         match self {
             Self::Trace { indent: outer } if role != Role::TraceStart => {
                 return if read_trace(line, outer, meaning) { self } else { Self::None };
             }
-            Self::Causes { indent: outer } if indent > outer && !follows_blank && role != Role::Frame => {
-                let cause = text.split_once(": ").filter(|(number, _)| number.parse::<u8>().is_ok());
+            Self::Causes if role != Role::Frame => {
+                let item = text.split_once(": ").filter(|(number, _)| number.parse::<u8>().is_ok());
+                if item.is_none() && previous != Role::Source {
+                    return Self::None;
+                }
                 (meaning.role, meaning.message) =
-                    (Role::Cause, Some(cause.map_or(text, |(_, cause)| cause).into()));
+                    (Role::Cause, Some(item.map_or(text, |(_, cause)| cause).into()));
             }
             Self::StepHeader if text != "##[endgroup]" && !role.closes_failure() => {
                 *meaning = Role::Noise.into()
             }
-            Self::QuotedTest if indent >= 4 && role != Role::Frame => *meaning = Role::Source.into(),
-            Self::QuotedTest if text.starts_with("> ") => *meaning = Role::Detail.into(),
+            Self::QuotedTest if indent == 0 && text.starts_with("> ") => *meaning = Role::Detail.into(),
+            // The values of a function's arguments stand above it.
+            Self::QuotedTest
+                if role != Role::Frame && (indent >= 4 || text.split(' ').nth(1) == Some("=")) =>
+            {
+                *meaning = Role::Source.into();
+            }
             Self::QuotedTest if !text.starts_with(['E', '-', '=']) => {}
             Self::Numbered { indent: outer }
                 if !follows_blank && !role.opens_failure() && indent >= outer + TITLE_INDENT => {}
-            Self::Explanation { .. } if text.starts_with("E ") || text == "E" => {
+            Self::Explanation if text.starts_with("E ") || text == "E" => {
                 // A syntax error's place comes first, and its name last.
                 let name = text[1..].trim_start().split_once(": ").map_or("", |(name, _)| name);
                 if role != Role::Frame && (!name.ends_with("Error") || name.contains(' ')) {
                     meaning.role = Role::Detail;
                 }
             }
-            Self::Explanation { in_test: true } if !text.starts_with(['-', '=']) => return Self::QuotedTest,
             Self::Excused { indent: outer, kind }
                 if kind.goes_on(line, outer, role) && !role.closes_failure() =>
             {
@@ -166,17 +157,17 @@ impl Block {
                     (meaning.role, meaning.message) = (Role::Cause, Some(cause.into()));
                 }
             }
-            Self::Warning if indent == 0 && role.is_free_text() => meaning.role = Role::Warning,
-            Self::Hunk { lines: lines @ 1.. } if body.starts_with(['+', '-', ' ']) => {
-                *meaning = if indent == 0 { Role::Suspect } else { Role::Source }.into();
-                return Self::Hunk { lines: lines - 1 };
+            Self::Diff { .. } if role == Role::DiffStart || text.starts_with("+++") => {}
+            Self::Diff { .. } if text.starts_with(['+', '-']) && role != Role::FailedTest => {
+                *meaning = if role == Role::Noise { Role::Noise } else { Role::Change }.into();
+            }
+            Self::Diff { indent: outer }
+                if indent > outer && role != Role::Frame && (!follows_blank || previous == Role::Source) =>
+            {
+                *meaning = Role::Source.into();
             }
             Self::Thrown if follows_blank && indent > 0 && role.is_free_text() => {
                 meaning.role = Role::Error;
-                return Self::None;
-            }
-            Self::Aggregate if role == Role::Error => {
-                meaning.role = Role::Cause;
                 return Self::None;
             }
             _ => return Self::None,
@@ -199,7 +190,8 @@ impl Block {
     pub fn quotes(self, line: &str) -> bool {
         match self {
             Self::QuotedTest => line.starts_with("    ") || line.starts_with('>'),
-            Self::Explanation { .. } => line.starts_with("E "),
+            Self::Explanation => line.starts_with("E "),
+            Self::Diff { .. } => line.starts_with([' ', '+', '-']),
             _ => false,
         }
     }
@@ -249,13 +241,6 @@ fn read_trace(Seen { body, text, previous, .. }: Seen, outer: usize, meaning: &m
         *meaning = Meaning { message: Some(inner.into()), ..Role::Raised.into() };
     }
     goes_on
-}
-
-/// Returns how many lines the hunk under a header such as `@@ -1,3 +1,4 @@` has at most.
-fn hunk_length(text: &str) -> Option<u32> {
-    let (old, new) = text.strip_prefix("@@ -")?.split_once(" @@")?.0.split_once(" +")?;
-    let count = |range: &str| range.split_once(',').map_or(Some(1), |(_, count)| count.parse::<u32>().ok());
-    count(old)?.checked_add(count(new)?)
 }
 
 fn is_ruby_exception(text: &str) -> bool {

@@ -48,7 +48,9 @@ impl Entry {
 /// Returns the lines of `text`.
 pub fn lines(text: &str, secrets: &Secrets) -> Vec<Line> {
     let mut reader = Reader { secrets: secrets.clone(), masker: secrets.line_masker(), ..Reader::default() };
-    reader.read(&skim::skim(text));
+    let text = skim::skim(text);
+    reader.lines.reserve(memchr::memchr_iter(b'\n', text.as_bytes()).count().min(MOST_LINES));
+    reader.read(&text);
     packages::mark_libraries(&mut reader.lines);
     retries::excuse(&mut reader.lines);
     reader.lines
@@ -194,7 +196,7 @@ impl Reader {
         {
             suite.meaning.id = None;
         }
-        above::correct(&mut self.lines, &text, meaning.role);
+        above::correct(&mut self.lines, &text, &meaning);
         if self.lines.len() == MOST_LINES {
             thin(&mut self.lines);
         }

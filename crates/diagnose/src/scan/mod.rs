@@ -14,6 +14,8 @@ use unstall_mask::Secrets;
 use sieve::Sieve;
 
 const WHOLE_BYTES: usize = 4 << 20;
+/// Room for most output, as a buffer that grows is copied again and again. More would be cleared in vain.
+const USUAL_BYTES: usize = 640 << 10;
 const TAIL_BYTES: usize = 256 << 10;
 /// Once the sieve is at work, it is fed in batches that stay in the processor's cache.
 const BATCH_BYTES: usize = 8 * TAIL_BYTES;
@@ -51,8 +53,7 @@ impl Scanner {
     /// Does what [`from_reader`](Self::from_reader) does, with a scanner that is already set up.
     pub fn read(mut self, source: impl Read) -> io::Result<Self> {
         let mut decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
-        // Room that is never written costs nothing, while a buffer that grows is copied again and again.
-        self.recent.reserve(WHOLE_BYTES - self.recent.len());
+        self.recent.reserve(USUAL_BYTES);
         loop {
             let room = self.make_room() as u64;
             match (&mut decoded).take(room).read_to_end(&mut self.recent)? as u64 {

@@ -7,25 +7,22 @@ pub mod unwrap;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-/// 1 for each byte that is part of a line's shape. Hexadecimal digits are not.
-static IN_SHAPE: [u8; 256] = {
-    let (mut table, mut byte) = ([0; 256], 0);
-    while byte < table.len() {
-        table[byte] = !matches!(byte as u8, b'0'..=b'9' | b'a'..=b'f' | b' ' | b'\t' | b'-') as u8;
-        byte += 1;
-    }
-    table
-};
-
+/// Hexadecimal digits and spacing are no part of a line's shape.
+static IN_SHAPE: [bool; 256] = with([true; 256], b"0123456789abcdef \t-", false);
 /// The punctuation that paths and names do not hold.
-static IN_OUTLINE: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0);
-    while byte < table.len() {
-        table[byte] = (byte as u8).is_ascii_punctuation() && !matches!(byte as u8, b'/' | b'.' | b'-' | b'_');
-        byte += 1;
+static IN_OUTLINE: [bool; 256] = byte_set(b"!\"#$%&'()*+,:;<=>?@[\\]^`{|}~");
+
+/// Returns a table that tells, in one step, whether a byte is one of `bytes`.
+pub const fn byte_set(bytes: &[u8]) -> [bool; 256] {
+    with([false; 256], bytes, true)
+}
+
+const fn with(mut set: [bool; 256], mut bytes: &[u8], value: bool) -> [bool; 256] {
+    while let [byte, rest @ ..] = bytes {
+        (set[*byte as usize], bytes) = (value, rest);
     }
-    table
-};
+    set
+}
 
 /// Hashes what is left of `text` without its numbers and spacing, so that lines from one template agree.
 pub fn shape(text: &[u8]) -> u64 {
@@ -35,7 +32,7 @@ pub fn shape(text: &[u8]) -> u64 {
         let mut count = 0_u8;
         for &byte in chunk {
             kept[usize::from(count)] = byte;
-            count += IN_SHAPE[usize::from(byte)];
+            count += u8::from(IN_SHAPE[usize::from(byte)]);
         }
         xxh3_64_with_seed(&kept[..usize::from(count)], hash)
     })
@@ -53,6 +50,17 @@ pub fn outline(text: &str) -> u64 {
 pub fn is_steering(c: char) -> bool {
     (c.is_control() && c != '\t')
         || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+}
+
+/// Tells whether any of the bytes of `text` passes `test`. It never stops early, so it takes many at a step.
+pub fn has_byte(text: &str, test: impl Fn(u8) -> bool) -> bool {
+    text.bytes().fold(0, |found, byte| found | u8::from(test(byte))) != 0
+}
+
+/// Tells whether `byte` is a letter, a digit or an underscore, in one step.
+pub fn is_word_byte(byte: u8) -> bool {
+    static WORD: [bool; 256] = byte_set(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    WORD[usize::from(byte)]
 }
 
 /// Returns how many of the leading `bytes` pass `test`.

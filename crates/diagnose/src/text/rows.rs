@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{is_steering, run_length, shape, starts_like, starts_with};
+use super::{has_byte, is_steering, run_length, shape, starts_like, starts_with};
 
 /// One visible row.
 #[derive(Debug, Clone, Default)]
@@ -87,11 +87,6 @@ fn segment_length(text: &str) -> usize {
     memchr::memchr2(b'\n', b'\r', text.as_bytes()).unwrap_or(text.len())
 }
 
-/// Tells whether any of the bytes of `text` passes `test`. It never stops early, so it takes many at a step.
-fn has_byte(text: &str, test: impl Fn(u8) -> bool) -> bool {
-    text.bytes().fold(0, |found, byte| found | u8::from(test(byte))) != 0
-}
-
 fn has_steering(text: &str) -> bool {
     // Ticks and lines start with 0xe2 too, and are far more common.
     has_byte(text, |byte| (byte < b' ') & (byte != b'\t') | (byte == 0x7f) | (byte == 0xd8))
@@ -106,14 +101,16 @@ pub fn visible(text: &str) -> Cow<'_, str> {
         return Cow::Borrowed(text);
     }
     // Some log viewers save the escape character as `^[`.
-    let text: Cow<str> = if text.contains('^') { text.replace("^[[", "\x1b[").into() } else { text.into() };
+    let text: Cow<str> =
+        if has_byte(text, |byte| byte == b'^') { text.replace("^[[", "\x1b[").into() } else { text.into() };
     let mut shown = String::with_capacity(text.len());
     let mut rest = &*text;
     while let Some(escape) = memchr::memchr(0x1b, rest.as_bytes()) {
         shown += &rest[..escape];
-        // Nearly all are colour codes, for which a full parser is many times slower.
+        // Nearly all are colour codes, for which a full parser is many times slower. The cursor's shape has a space.
         if let Some(codes) = rest[escape + 1..].strip_prefix('[')
-            && let Some(after) = codes[run_length(codes.as_bytes(), is_code_byte)..].strip_prefix(['m', 'K'])
+            && let end = &codes[run_length(codes.as_bytes(), is_code_byte)..]
+            && let Some(after) = end.strip_prefix(['m', 'K']).or_else(|| end.strip_prefix(" q"))
         {
             rest = after;
             continue;

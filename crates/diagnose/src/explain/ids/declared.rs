@@ -5,14 +5,14 @@ use foldhash::{HashMap, HashSet};
 use super::distinct;
 use crate::formats;
 use crate::line::{Line, Role};
-use crate::stream::Stream;
+use crate::stream::{Stream, failed_lines};
 
 /// What runners put between the name of a suite and that of its test.
 const JOINTS: [&str; 2] = [" › ", " > "];
 
 /// Returns the IDs that a known format gives.
 pub fn declared(streams: &[Stream]) -> Vec<String> {
-    let lines = || streams.iter().flat_map(Stream::lines_of_failed_steps);
+    let lines = || failed_lines(streams);
     // Ninja names a target as TestNG names a test.
     let is_test_run = lines().any(|line| line.role() == Role::Passed);
     let has_failed =

@@ -8,8 +8,8 @@ use super::{LABELS, LEAST_SIBLINGS, MOST_CALM_LINES, distinct, is_final};
 use crate::formats::name::{self, PARTS_OF_RUN, id_stem, is_id_of_run};
 use crate::formats::vocabulary;
 use crate::line::{Line, Role};
-use crate::stream::{Position, Stream};
-use crate::text::run_length_back;
+use crate::stream::{Position, Stream, failed_lines};
+use crate::text::{is_word_byte, run_length_back};
 
 /// Other fields that differ from line to line, and name no record.
 #[rustfmt::skip]
@@ -20,11 +20,11 @@ const NOT_RECORDS: [&str; 15] = [
 /// Returns the records that the errors of a structured log are about. A field names a record if its key says
 /// so, or if its value is another one on most lines.
 pub fn in_fields<'a>(streams: &'a [Stream], _: Position) -> Vec<String> {
-    let lines = || streams.iter().flat_map(Stream::lines_of_failed_steps);
+    let lines = || failed_lines(streams);
     // The other fields of a document's error are summed up on the line above its message.
     let is_failure = |line: &&Line| match line.role() {
         Role::Source => line.text.ends_with("\"}"),
-        role => matches!(role, Role::Error | Role::Verdict | Role::Complaint),
+        role => matches!(role, Role::Error | Role::Verdict | Role::Complaint | Role::FailedTest),
     };
     let mut failures =
         lines().filter(is_failure).filter(|line| fields(&line.text).next().is_some()).peekable();
@@ -46,17 +46,18 @@ pub fn in_fields<'a>(streams: &'a [Stream], _: Position) -> Vec<String> {
         match names_record(key) {
             // A bare number counts requests more often than it names a record.
             _ if key == "id" && !varies && value.parse::<u32>().is_ok() => 0,
-            _ if is_about_run
-                || is_id_of_run(key)
-                || value.is_empty()
-                || value.contains(' ')
-                || value.ends_with("Error") =>
-            {
-                0
-            }
+            _ if is_about_run || is_id_of_run(key) => 0,
+            _ if value.is_empty() || value.contains(' ') || value.ends_with("Error") => 0,
             true if varies => 3,
             true if values == count && value.contains(|c: char| c.is_ascii_digit()) => 1,
-            false if varies && value.starts_with(char::is_alphabetic) && !value.contains(':') => 2,
+            false
+                if varies
+                    && value.contains(char::is_alphabetic)
+                    && !value.contains(':')
+                    && !name::is_duration(value) =>
+            {
+                2
+            }
             _ => 0,
         }
     };
@@ -70,13 +71,16 @@ pub fn in_fields<'a>(streams: &'a [Stream], _: Position) -> Vec<String> {
         let is_closed = before_alarm.rsplit_once(last.1).is_some_and(|(_, rest)| rest.contains('}'));
         (!is_listed || !is_closed).then_some(last)
     };
-    distinct(
-        failures
-            .map(|line| &*line.text)
-            .filter(|text| is_final(text))
-            .filter_map(best)
-            .map(|(_, value)| value),
-    )
+    let texts = failures.map(|line| &*line.text).filter(|text| is_final(text));
+    distinct(texts.filter_map(best).map(|(_, value)| value))
+}
+
+/// Tells whether `id` is a field of a log that is there for people to read, or that other records have too.
+pub fn is_title(lines: &[Line], id: &str) -> bool {
+    let is_name = |(key, value)| matches!(key, "name" | "title") && value == id;
+    let records = lines.iter().take(MOST_CALM_LINES).filter(|line| line.text.starts_with('{'));
+    let count = records.filter(|line| fields(&line.text).any(is_name)).count();
+    count >= LEAST_SIBLINGS || count > 0 && id.contains(' ')
 }
 
 /// Tells whether `id` names the job that every line of a log is about.
@@ -109,12 +113,9 @@ fn fields(text: &str) -> impl Iterator<Item = (&str, &str)> {
             b':' => (before.strip_suffix('"')?, after.trim_start()),
             _ => (before, after),
         };
-        let key = &before[before.len()
-            - run_length_back(before.as_bytes(), |byte| {
-                byte.is_ascii_alphanumeric() || b"_-".contains(&byte)
-            })..];
+        let length = run_length_back(before.as_bytes(), |byte| is_word_byte(byte) || byte == b'-');
+        let (owner, key) = before.split_at(before.len() - length);
         // In `trace.id` and `"req":{"id"`, the word before says whose ID it is.
-        let owner = &before[..before.len() - key.len()];
         let owner = owner.strip_suffix('.').or_else(|| owner.strip_suffix('"')?.trim_end().strip_suffix('{'));
         let owner =
             owner.and_then(|owner| owner.trim_end_matches(['"', ':', ' ']).rsplit(['"', ' ', '.']).next());

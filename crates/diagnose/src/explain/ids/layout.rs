@@ -1,12 +1,13 @@
-//! Finds what failed by where its name stands: in a heading, a list or a trace.
+//! Finds what failed by where its name stands: in a heading or a list.
 
 use super::{distinct, is_label, like_errors};
 use crate::formats::{self, name};
 use crate::line::{Line, Role};
-use crate::stream::{Position, Stream};
+use crate::stream::{Position, Stream, failed_lines};
 
-/// How far above an error the name of its test may stand.
+/// How far above an error the name of its test may stand, and a field that names its record.
 const HEADING_REACH: usize = 30;
+const FIELD_REACH: usize = 4;
 
 /// Returns the names that stand above the errors: that of a test that has started, or a field such as `id: r7`.
 pub fn under_headings(streams: &[Stream], error: Position) -> Vec<String> {
@@ -18,13 +19,12 @@ pub fn under_headings(streams: &[Stream], error: Position) -> Vec<String> {
             Role::TestStart => lines[above].meaning.id.as_deref(),
             // Catch2 sets a test's name between two rules, above its place.
             Role::Plain if is_ruled(&lines[above.saturating_sub(1)..]) => Some(lines[above].text.trim()),
+            _ if distance >= FIELD_REACH => None,
             _ => {
-                let (key, value) = lines[above]
-                    .text
-                    .trim_start_matches([' ', '-'])
-                    .trim_end_matches(',')
-                    .split_once(": ")?;
-                (distance < 4 && is_label(key) && name::is_identifier(value)).then(|| name::of(value))
+                let (key, value) = lines[above].text.trim().trim_end_matches(',').split_once(": ")?;
+                let is_name =
+                    key == "- name" || is_label(key.trim_start_matches("- ")) && name::is_identifier(value);
+                is_name.then(|| name::of(value))
             }
         })
     };
@@ -44,7 +44,7 @@ fn is_ruled(lines: &[Line]) -> bool {
 /// Returns the names in a list under a line such as `2 documents failed:`.
 pub fn in_lists(streams: &[Stream], _: Position) -> Vec<String> {
     let (mut names, mut heading) = (Vec::new(), None);
-    for line in streams.iter().flat_map(Stream::lines_of_failed_steps) {
+    for line in failed_lines(streams) {
         if heading.is_none() && !line.role().states_failure() {
             continue;
         }
@@ -83,20 +83,4 @@ pub fn in_lists(streams: &[Stream], _: Position) -> Vec<String> {
 fn heads_list(text: &str) -> bool {
     let Some(text) = text.strip_suffix(':').map(str::to_ascii_lowercase) else { return false };
     text.contains("fail") && text.split(' ').any(|word| word.ends_with('s') || word.parse::<u32>().is_ok())
-}
-
-/// Returns the test function that the error's trace passes through.
-pub fn in_trace(streams: &[Stream], (stream, error): Position) -> Vec<String> {
-    let lines = &streams[stream].lines;
-    let is_trace = |line: &&Line| matches!(line.role(), Role::Frame | Role::Source | Role::Noise);
-    let trace = lines[..error]
-        .iter()
-        .rev()
-        .take_while(is_trace)
-        .chain(lines[error + 1..].iter().take_while(is_trace));
-    let functions =
-        trace.filter_map(|line| line.own_location()?.function.as_deref()?.rsplit(['.', ':']).next());
-    distinct(
-        functions.filter(|function| function.starts_with("test") && name::is_identifier(function)).take(1),
-    )
 }

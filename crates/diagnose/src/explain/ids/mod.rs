@@ -13,10 +13,10 @@ use crate::line::{Line, Role};
 use crate::stream::{Position, Stream};
 use crate::text::outline;
 pub use declared::declared;
-use fields::{in_fields, in_properties, names_job};
-use layout::{in_lists, in_trace, under_headings};
+use fields::{in_fields, in_properties, is_title, names_job};
+use layout::{in_lists, under_headings};
 use passes::{above_errors, among_passes};
-use words::{in_repeats, in_words};
+use words::{in_repeats, in_words, said_to_fail};
 
 /// A word that a record's name tends to follow.
 const LABELS: [&str; 8] = ["id", "record", "job", "task", "item", "ticket", "case", "order"];
@@ -24,8 +24,14 @@ const LABELS: [&str; 8] = ["id", "record", "job", "task", "item", "ticket", "cas
 const LEAST_SIBLINGS: usize = 3;
 const MOST_CALM_LINES: usize = 2000;
 
-/// Returns what the `error`, and the errors like it, are about, where no format says so.
-pub fn mentioned(streams: &[Stream], error: Position) -> Vec<String> {
+/// Returns the IDs that a format has `declared`, or else those of what the `error` is about.
+pub fn failure_ids(streams: &[Stream], declared: Vec<String>, error: Position) -> Vec<String> {
+    let Some(first) = declared.first() else { return mentioned(streams, error) };
+    let better = is_title(&streams[error.0].lines, first).then(|| in_fields(streams, error));
+    better.filter(|ids| ids.len() == declared.len()).unwrap_or(declared)
+}
+
+fn mentioned(streams: &[Stream], error: Position) -> Vec<String> {
     let ways = [
         in_fields,
         under_headings,
@@ -34,7 +40,7 @@ pub fn mentioned(streams: &[Stream], error: Position) -> Vec<String> {
         among_passes,
         above_errors,
         in_repeats,
-        in_trace,
+        said_to_fail,
         in_properties,
     ];
     let are_records =
@@ -47,13 +53,8 @@ fn like_errors(streams: &[Stream], (stream, error): Position) -> impl Iterator<I
     let Stream { lines, scores, .. } = &streams[stream];
     let kind = |line: &Line| (line.role(), if line.role() == Role::Raised { 0 } else { outline(&line.text) });
     let wanted = kind(&lines[error]);
-    (0..lines.len()).filter(move |&index| {
-        let line = &lines[index];
-        scores[index].in_failed_step
-            && line.role() == wanted.0
-            && kind(line) == wanted
-            && is_final(&line.text)
-    })
+    let is_like = move |line: &Line| line.role() == wanted.0 && kind(line) == wanted && is_final(&line.text);
+    (0..lines.len()).filter(move |&index| scores[index].in_failed_step && is_like(&lines[index]))
 }
 
 fn is_final(text: &str) -> bool {

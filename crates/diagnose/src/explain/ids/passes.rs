@@ -4,7 +4,6 @@ use super::{MOST_CALM_LINES, distinct, is_final, like_errors};
 use crate::formats::{self, name, outcome};
 use crate::line::{Line, Role};
 use crate::stream::{Position, Stream};
-use crate::text::run_length_back;
 
 /// What stands between a name and how it went.
 const NAME_ENDS: [&str; 7] = [" (", ": ", " - ", " ...", "...", "  ", "\t"];
@@ -58,12 +57,10 @@ pub fn above_errors(streams: &[Stream], error: Position) -> Vec<String> {
 }
 
 fn passes(lines: &[Line]) -> impl Iterator<Item = &Line> {
-    let is_pass = |line: &&Line| line.role() == Role::Passed || outcome::is_pass(last_word(&line.text));
+    let is_pass = |line: &&Line| {
+        line.role() == Role::Passed || line.text.rsplit(' ').next().is_some_and(outcome::is_pass)
+    };
     lines.iter().take(MOST_CALM_LINES).filter(is_pass)
-}
-
-fn last_word(text: &str) -> &str {
-    &text[text.len() - run_length_back(text.as_bytes(), |byte| byte != b' ')..]
 }
 
 fn text(line: &Line) -> &str {

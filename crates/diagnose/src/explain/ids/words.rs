@@ -9,7 +9,7 @@ use super::{LEAST_SIBLINGS, MOST_CALM_LINES, distinct, is_final, is_label, like_
 use crate::explain::chain::above_trace;
 use crate::formats::name;
 use crate::line::{Line, Role};
-use crate::stream::{Position, Stream};
+use crate::stream::{Position, Stream, failed_lines};
 use crate::text::run_length_back;
 
 /// Files of these kinds are worked on one by one, and are no code.
@@ -21,7 +21,7 @@ const DATA_ENDINGS: [&str; 20] = [
 /// Returns the names in the errors' own words: as in `job j7`, or as in `r17` where `r16` and `r18` went well.
 pub fn in_words(streams: &[Stream], error: Position) -> Vec<String> {
     let mut siblings = HashMap::<u64, HashSet<&str>>::default();
-    let lines = streams.iter().flat_map(Stream::lines_of_failed_steps);
+    let lines = failed_lines(streams);
     for line in lines.filter(|line| matches!(line.role(), Role::Plain | Role::Passed)).take(MOST_CALM_LINES) {
         for (family, name) in names(line) {
             siblings.entry(family).or_default().insert(name);
@@ -33,7 +33,7 @@ pub fn in_words(streams: &[Stream], error: Position) -> Vec<String> {
         let counted = names(line).filter_map(|(family, name)| Some((siblings.get(&family)?.len(), name)));
         let best =
             counted.filter(|(count, _)| *count >= LEAST_SIBLINGS).min_by_key(|(count, _)| Reverse(*count));
-        labelled(line).or(best.map(|(_, name)| name)).or_else(|| said_to_fail(line))
+        labelled(line).or(best.map(|(_, name)| name))
     };
     let about = |index: usize| {
         let is_raised = lines[index].role() == Role::Raised;
@@ -98,16 +98,20 @@ fn labelled(line: &Line) -> Option<&str> {
     words(text).zip(words(text).skip(1)).find(|(label, name)| is_name(label, name)).map(|(_, name)| name)
 }
 
-/// Reads `Migration 002-email failed`.
-fn said_to_fail(line: &Line) -> Option<&str> {
-    let words: Vec<&str> = line.text.split(' ').filter(|word| !word.starts_with('(')).collect();
-    words.windows(3).find_map(|words| {
-        let is_noun = words[0].bytes().all(|byte| byte.is_ascii_alphabetic())
-            && !words[0].eq_ignore_ascii_case("command");
-        let is_name =
-            has_digit(words[1]) && name::is_identifier(words[1]) && !words[1].contains(['/', ':', '`', '=']);
-        (is_noun && is_name && words[2].starts_with("failed")).then(|| name::of(words[1]))
-    })
+/// Returns the names in lines such as `Migration 002-email failed`.
+pub fn said_to_fail(streams: &[Stream], _: Position) -> Vec<String> {
+    fn name(line: &Line) -> Option<&str> {
+        let words: Vec<&str> = line.text.split(' ').filter(|word| !word.starts_with('(')).collect();
+        words.array_windows().find_map(|&[noun, name, verb]| {
+            let is_noun =
+                noun.bytes().all(|byte| byte.is_ascii_alphabetic()) && !noun.eq_ignore_ascii_case("command");
+            let is_name =
+                verb.starts_with("failed") && has_digit(name) && !name.contains(['/', ':', '`', '=']);
+            (is_name && is_noun && name::is_identifier(name)).then(|| name::of(name))
+        })
+    }
+    let lines = failed_lines(streams);
+    distinct(lines.filter(|line| line.role().states_failure() && is_final(&line.text)).filter_map(name))
 }
 
 fn has_digit(word: &str) -> bool {

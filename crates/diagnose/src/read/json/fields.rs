@@ -9,6 +9,9 @@ const EXCUSED: [&str; 13] = [
     "ignore", "expect", "allow", "known", "retr", "previous", "recover", "handled", "skip", "suppress", "show", "stop", "continue",
 ];
 
+const ALLOWS_FAILURE: [&str; 5] =
+    ["expected", "xfail", "expected_failure", "expectedFailure", "allow_failure"];
+
 /// What a field holds.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Field {
@@ -70,7 +73,7 @@ pub fn field(key: &str) -> Field {
         b"details" | b"extensions" | b"data" | b"content" | b"body" | b"hint" | b"stderr" | b"expected" | b"actual" => Field::Details,
         b"type" | b"kind" | b"errortype" | b"exceptiontype" | b"exctype" | b"class" | b"ename" | b"errorclass" => Field::Kind,
         b"output" | b"stream" | b"log" => Field::Output,
-        b"status" | b"state" | b"result" | b"outcome" | b"level" | b"levelname" | b"loglevel" | b"severity" | b"action"
+        b"status" | b"state" | b"phase" | b"result" | b"outcome" | b"level" | b"levelname" | b"loglevel" | b"severity" | b"action"
         | b"severitytext" | b"lvl" | b"conclusion" | b"event" | b"verdict" | b"statuscode" | b"httpstatus" => Field::Status,
         b"ok" | b"success" | b"succeeded" | b"successful" | b"passed" | b"pass" | b"valid" | b"correct" | b"healthy" => Field::Succeeded,
         b"exitcode" | b"returncode" | b"exitstatus" | b"rc" | b"errcode" => Field::ExitCode,
@@ -118,6 +121,7 @@ pub fn outcome(node: &Node) -> Outcome {
         Field::Failed if !node.children().is_empty() => Outcome::HoldsError,
         Field::Failed => flag(Outcome::Failed, Outcome::Unknown),
         Field::ExitCode if number.is_some_and(|code| code != 0.0) => Outcome::Failed,
+        Field::Status if value.ends_with("_failed") || value.ends_with(".failed") => Outcome::Failed,
         Field::Status | Field::Kind if value.len() <= 16 => {
             match (value.to_ascii_lowercase().as_str(), &*node.key) {
             ("error" | "errored" | "err" | "fail" | "failed" | "failure" | "fatal" | "critical" | "panic" | "crashed" | "timeout" | "broken" | "rejected" | "invalid" | "denied" | "down" | "unhealthy", _)
@@ -147,12 +151,16 @@ pub fn went_well(record: &Node) -> bool {
 }
 
 pub fn outcome_of_object(object: &Node) -> Outcome {
-    // The details of an HTTP problem need not repeat its status.
-    let is_problem = || {
-        ["detail", "title", "type"].iter().all(|key| object.children().iter().any(|child| child.key == *key))
+    let allows = |child: &Node| {
+        ALLOWS_FAILURE.contains(&&*child.key) && matches!(child.scalar(), Some("true" | "True"))
     };
+    let is_allowed = || object.children().iter().any(allows) && !object.has(&["actual", "got", "received"]);
     match object.children().iter().map(outcome).max().unwrap_or(Outcome::Unknown) {
-        Outcome::Unknown if is_problem() => Outcome::Failed,
+        Outcome::Failed if is_allowed() => Outcome::Passed,
+        // The details of an HTTP problem need not repeat its status.
+        Outcome::Unknown if ["detail", "title", "type"].iter().all(|key| object.has(&[key])) => {
+            Outcome::Failed
+        }
         outcome => outcome,
     }
 }
@@ -184,7 +192,10 @@ pub fn is_alarming(node: &Node) -> bool {
         Field::Id { .. } | Field::File => false,
         Field::Message => true,
         _ if matches!(outcome(node), Outcome::HoldsError | Outcome::Failed) => true,
-        _ => matches!(&node.value, Value::Text(text) if sounds_alarming(text)),
+        _ => match &node.value {
+            Value::Text(text) => sounds_alarming(text),
+            _ => node.scalar().is_some_and(|call| call.contains("Error(")),
+        },
     }
 }
 
@@ -237,11 +248,8 @@ pub fn location(object: &Node, outer_file: Option<&str>) -> Option<Location> {
 }
 
 fn find_in_place<'a>(object: &'a Node<'a>, wanted: Field) -> Option<&'a str> {
-    let is_place = |child: &&Node| {
-        child.key.is_empty()
-            || child.key == "attributes"
-            || matches!(field(&child.key), Field::Place | Field::File)
-    };
+    let is_place =
+        |child: &&Node| child.key.is_empty() || matches!(field(&child.key), Field::Place | Field::File);
     find(object, wanted)
         .or_else(|| object.children().iter().filter(is_place).find_map(|child| find_in_place(child, wanted)))
 }

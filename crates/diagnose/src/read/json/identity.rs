@@ -16,15 +16,15 @@ pub fn declared<'a>(object: &'a Node<'a>, is_error: bool, is_item: bool) -> Opti
     let is_numbered =
         |child: &Node| child.scalar().is_some_and(|name| name.contains(|c: char| c.is_ascii_digit()));
     let names_record = |child: &&Node| match &*child.key {
-        "id" if has(object, &["detail"]) && has(object, &["title"]) => false,
-        "id" => !has(object, &["jsonrpc"]) || is_item || matches!(child.value, Value::Text(_)),
+        "id" if object.has(&["detail"]) && object.has(&["title"]) => false,
+        "id" => !object.has(&["jsonrpc"]) || is_item || matches!(child.value, Value::Text(_)),
         // Only its other lines tell whether a log is that of one job.
         "job" | "jobId" | "job_id" | "task" if is_log_line(object) => false,
         "job" | "task" => is_item || is_numbered(child),
         "name" | "title" if !is_item && child.scalar().is_some_and(is_heading) => false,
-        "name" | "title" if !is_item && has(object, &["workflow", "pipeline"]) => false,
+        "name" | "title" if !is_item && object.has(&["workflow", "pipeline"]) => false,
         "name" => !is_log_line(object) && !child.scalar().is_some_and(is_class_name),
-        "title" => !has(object, &["detail", "instance", "type"]),
+        "title" => !object.has(&["detail", "instance", "type"]),
         _ => true,
     };
     let ranked = object.children().iter().filter(names_record).filter_map(|child| match field(&child.key) {
@@ -35,6 +35,13 @@ pub fn declared<'a>(object: &'a Node<'a>, is_error: bool, is_item: bool) -> Opti
         .filter(|(_, id)| !matches!(*id, "" | "null" | "None"))
         .min_by_key(|&(rank, _)| rank)
         .map(|(_, id)| id)
+}
+
+/// Returns the alias in the `path` of a GraphQL error. One that was given to each of a batch has a number.
+pub fn alias<'a>(error: &'a Node<'a>) -> Option<&'a str> {
+    let path = error.children().iter().find(|child| child.key == "path")?;
+    let Value::Text(alias) = &path.children().first()?.value else { return None };
+    alias.contains(|c: char| c.is_ascii_digit()).then_some(alias)
 }
 
 /// Records with any other key for their name tend to start with it.
@@ -105,8 +112,11 @@ pub fn is_keyed_by_name(object: &Node) -> bool {
 pub fn maps_outcomes(object: &Node) -> bool {
     let children = object.children();
     let is_pass = |child: &&Node| child.scalar().is_some_and(crate::formats::outcome::is_pass);
-    children.iter().all(|child| matches!(child.value, Value::Text(_)) && field(&child.key) == Field::Other)
-        && children.iter().filter(is_pass).count() > 1
+    children.iter().all(|child| {
+        (child.is_alarming || matches!(child.value, Value::Text(_)))
+            && child.scalar().is_some()
+            && field(&child.key) == Field::Other
+    }) && children.iter().filter(is_pass).count() > 1
 }
 
 pub fn is_class_name(name: &str) -> bool {
@@ -117,8 +127,4 @@ fn is_log_line(object: &Node) -> bool {
     let is_level =
         |key: &str| key == "@l" || key.to_ascii_lowercase().contains("level") || key.starts_with("severity");
     object.children().iter().any(|child| field(&child.key) == Field::Status && is_level(&child.key))
-}
-
-fn has(object: &Node, keys: &[&str]) -> bool {
-    object.children().iter().any(|child| keys.contains(&&*child.key))
 }

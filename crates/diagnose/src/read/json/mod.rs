@@ -106,7 +106,7 @@ fn find_start(text: &str) -> Option<usize> {
     // Keys without quotes look like code, unless they open the row.
     let opened = text.strip_prefix('[').unwrap_or(text).trim_ascii_start().strip_prefix('{');
     if text.starts_with(['{', '['])
-        && opened.is_some_and(|rest| bare_key_length(rest.trim_ascii_start()).is_some())
+        && opened.is_some_and(|rest| bare_key_length(rest.trim_start_matches([' ', '\n', ':'])).is_some())
     {
         return Some(0);
     }

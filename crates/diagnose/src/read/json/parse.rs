@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use super::fields;
-use crate::text::run_length;
+use crate::text::{is_word_byte, run_length};
 
 /// Containers below this depth are merged into the one at it.
 const MOST_DEPTH: usize = 48;
@@ -14,8 +14,10 @@ const MOST_NODES: usize = 100_000;
 const MOST_QUIET_ITEMS: usize = 32;
 const MOST_QUIET_FIELDS: usize = 64;
 const LONGEST_KEY: usize = 200;
+/// What one of these holds is said of the object around it, and so is read as that object's own fields.
+const CONTEXTS: [&str; 10] =
+    ["extra", "context", "ctx", "attributes", "labels", "fields", "meta", "metadata", "mdc", "jsonPayload"];
 
-#[derive(Default)]
 pub struct Node<'a> {
     /// Empty for an item of a list.
     pub key: Cow<'a, str>,
@@ -34,12 +36,6 @@ pub enum Value<'a> {
     Object(Vec<Node<'a>>),
 }
 
-impl Default for Value<'_> {
-    fn default() -> Self {
-        Self::Word("")
-    }
-}
-
 impl<'a> Node<'a> {
     pub fn children(&self) -> &[Node<'a>] {
         match &self.value {
@@ -54,6 +50,11 @@ impl<'a> Node<'a> {
             Value::Text(text) => Some(text),
             Value::List(_) | Value::Object(_) => None,
         }
+    }
+
+    /// Tells whether it has a field with one of these `keys`.
+    pub fn has(&self, keys: &[&str]) -> bool {
+        self.children().iter().any(|child| keys.contains(&&*child.key))
     }
 
     fn size(&self) -> usize {
@@ -128,6 +129,14 @@ impl<'a> Parser<'a> {
                     }
                     Value::Word(self.word())
                 }
+            };
+            let value = match value {
+                Value::Object(fields) if CONTEXTS.contains(&&*key) && self.nodes < MOST_NODES => {
+                    children.extend(fields);
+                    key = Cow::Borrowed("");
+                    continue;
+                }
+                value => value,
             };
             let node = finished(std::mem::take(&mut key), value, self.at - start);
             let most_quiet = if has_keys { MOST_QUIET_FIELDS } else { MOST_QUIET_ITEMS };
@@ -223,10 +232,11 @@ pub fn key_length(text: &str) -> Option<usize> {
     (length > 0 && (after.starts_with(b":") || after.starts_with(b"=>"))).then_some(length + 2)
 }
 
-/// Returns the length of the key without quotes that `text` starts with, as Node prints one before a plain value.
+/// Returns the length of the key without quotes that `text` starts with, as Node and Ruby print one before a plain value.
 pub fn bare_key_length(text: &str) -> Option<usize> {
-    let length = run_length(text.as_bytes(), |byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    let value = text[length..].strip_prefix(": ").filter(|_| text.starts_with(char::is_alphabetic))?;
+    let length = run_length(text.as_bytes(), is_word_byte);
+    let value = [": ", "=>"].iter().find_map(|mark| text[length..].strip_prefix(mark));
+    let value = value.filter(|_| text.starts_with(char::is_alphabetic))?;
     let is_plain = value.starts_with(|c: char| c.is_ascii_digit() || "'\"{[-:".contains(c))
         || ["true", "false", "null", "nil", "undefined"].iter().any(|word| value.starts_with(word));
     is_plain.then_some(length)

@@ -119,7 +119,7 @@ fn describe_object<'a>(node: &'a Node<'a>, outer: Scope<'a>, entries: &mut Vec<E
         return entries.push(frame(location));
     }
     // Pydantic says where in a document.
-    let has_place = location.is_some() || node.children().iter().any(|child| child.key == "loc");
+    let has_place = location.is_some() || node.has(&["loc"]);
     let object = Object::new(node, outer, has_place);
     let id = object.id(outer);
     let file = fields::find(node, Field::File).or(outer.file);
@@ -166,7 +166,7 @@ fn describe_object<'a>(node: &'a Node<'a>, outer: Scope<'a>, entries: &mut Vec<E
         if outer.key.is_empty() { "" } else { ": " },
         summary(unsaid.into_iter())
     );
-    match id.filter(|_| object.has_failed() && !holds_failed_test) {
+    match id.filter(|_| (object.has_failed() || id == identity::alias(node)) && !holds_failed_test) {
         Some(id) => entries.push(failed_test(heading, id)),
         None if heading.ends_with("{}") => {}
         None if object.has_failed() => entries.push(Entry::Known(heading, Role::Verdict.into())),
@@ -209,7 +209,8 @@ impl<'a> Object<'a> {
             Outcome::Passed => None,
             Outcome::Unknown => outer.role.or((has_message && has_location).then_some(Role::Finding)),
         };
-        let is_error = outer.role.is_some() && matches!(field(&node.key), Field::Error | Field::Cause);
+        let is_error =
+            outer.role == Some(Role::Cause) || outer.role.is_some() && field(&node.key) == Field::Error;
         Self { node, outcome, role, is_error, has_message }
     }
 
@@ -227,6 +228,7 @@ impl<'a> Object<'a> {
         let inherited = outer.id.filter(|_| is_field || outer.role.is_some());
         identity::declared(self.node, outer.role.is_some() && is_field, !outer.items.is_empty())
             .map(|name| identity::behind_title(name, self.node, outer.items).unwrap_or(name))
+            .or_else(|| identity::alias(self.node))
             .or_else(leading)
             .or(inherited)
     }
@@ -246,15 +248,15 @@ impl<'a> Object<'a> {
             Field::Status | Field::Kind if text.is_some() && !is_prose => return None,
             Field::Error | Field::Trace if self.outcome == Outcome::Passed => return None,
             Field::Message if self.outcome == Outcome::Passed && text.is_some() => return None,
-            // Cargo's `"reason": "build-finished"` is a tag, and no message.
-            Field::Message
-                if child.key == "reason" && !is_prose && text.is_some_and(|tag| tag.contains('-')) =>
-            {
-                return None;
-            }
             Field::Error | Field::Message => self.role,
             Field::Failed if text.is_none() => self.role,
             Field::Cause if matches!(self.role, Some(Role::Error | Role::Cause | Role::Detail)) => {
+                Some(Role::Cause)
+            }
+            // An error with a message in another is its cause, whatever the field is called.
+            Field::Other | Field::File
+                if self.is_error && self.has_message && fields::find(child, Field::Message).is_some() =>
+            {
                 Some(Role::Cause)
             }
             Field::Trace => self.role.map(|_| Role::Detail),
@@ -267,6 +269,7 @@ impl<'a> Object<'a> {
             }
             // Some loggers wrap the message in an object of fields.
             _ if !self.has_message && fields::find(child, Field::Message).is_some() => self.role,
+            _ if child.key == "code" && self.is_error && !self.has_message => self.role,
             _ if lists_prose && !self.has_message => as_extra,
             _ if is_prose || self.is_error && (text.is_none() || child.key == "value") => as_extra,
             _ => None,

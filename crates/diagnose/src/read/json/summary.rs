@@ -7,29 +7,14 @@ use super::parse::{Node, Value};
 use crate::formats::name::PARTS_OF_RUN;
 use crate::text::payload;
 
-const CONTEXTS: [&str; 13] = [
-    "extra",
-    "context",
-    "ctx",
-    "attributes",
-    "labels",
-    "fields",
-    "meta",
-    "metadata",
-    "data",
-    "params",
-    "mdc",
-    "payload",
-    "jsonPayload",
-];
 const SHORT_VALUE: usize = 80;
 const MOST_BYTES: usize = 240;
 
 /// Returns the short `fields`, the telling ones first, and a marker for each long one.
 pub fn summary<'a>(fields: impl Iterator<Item = &'a Node<'a>>) -> String {
-    // The record that a logger or an error is about often stands in an object of its context.
+    // The record that an error is about often stands in an object of its own.
     let fields = fields.flat_map(|node| match &node.value {
-        Value::Object(children) if CONTEXTS.contains(&&*node.key) => children.as_slice(),
+        Value::Object(children) if matches!(&*node.key, "data" | "params" | "payload") => children.as_slice(),
         Value::Object(children)
             if !PARTS_OF_RUN.contains(&&*node.key)
                 && children.first().is_some_and(|first| first.key == "id")
