@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use crate::formats::has_time;
 use crate::formats::phrases::{self, Phrase};
 use crate::line::{Line, Role};
 use crate::stream::Stream;
@@ -50,11 +51,9 @@ fn mark_failures(Stream { lines, scores, .. }: &Stream, settings: &mut [Setting]
             && !phrases::of(&line.text).has(Phrase::Overcome);
         has_failure |=
             setting.is_first_failure || role == Role::Detail && score.in_failed_step && gives_reason(line);
-        is_captured = role == Role::Captured
-            || role == Role::FailedTest
-                && line.text.starts_with('_')
-                && line.text.contains(" at teardown of ")
-            || is_captured && !line.text.starts_with(['_', '=']) && role != Role::StepFailed;
+        let is_teardown = role == Role::FailedTest && line.text.contains(" at teardown of ");
+        is_captured &= !line.text.starts_with(['_', '=']) && role != Role::StepFailed;
+        is_captured |= role == Role::Captured || is_teardown;
         setting.is_captured = is_captured;
     }
 }
@@ -76,7 +75,7 @@ fn mark_likes(Stream { lines, scores, .. }: &Stream, settings: &mut [Setting]) {
 fn mark_tests(lines: &[Line], failure_ids: &[String], settings: &mut [Setting]) {
     let failed: HashSet<&str> = failure_ids.iter().map(String::as_str).collect();
     let (mut tests, mut start, mut end) = (0, None, 0);
-    let (mut has_reason, mut in_passed_test) = (false, false);
+    let (mut has_reason, mut in_passed_test, mut is_timed) = (false, false, false);
     let (mut first_id, mut has_error) = (None, false);
     for (index, line) in lines.iter().enumerate() {
         let role = line.role();
@@ -92,7 +91,7 @@ fn mark_tests(lines: &[Line], failure_ids: &[String], settings: &mut [Setting]) 
                 tests = 1;
             }
             first_id = first_id.or(line.meaning.id.as_ref());
-            (end, has_reason) = (index + REACH, false);
+            (end, has_reason, is_timed) = (index + REACH, false, has_time(&line.text));
             // Some runners name a test that failed after its report.
             let is_named_last = line.text.starts_with("(fail) ");
             let is_test = |line: &Line| matches!(line.role(), Role::Passed | Role::FailedTest);
@@ -118,6 +117,8 @@ fn mark_tests(lines: &[Line], failure_ids: &[String], settings: &mut [Setting]) 
         let setting = &mut settings[index];
         setting.is_survived = in_passed_test;
         if index < end {
+            // A runner puts no time before its own words.
+            setting.is_captured |= has_time(&line.text) && !is_timed;
             (setting.test, setting.is_first_reason) = (tests, !has_reason && role != Role::FailedTest);
             has_reason = has_reason || gives_reason(line) && !setting.is_captured;
         }

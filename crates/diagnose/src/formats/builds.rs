@@ -4,7 +4,8 @@
 
 use super::Table;
 use crate::line::Role::{
-    Cause, Detail, Error, Excuse, FailedTest, Finding, Frame, Heading, Noise, Source, Verdict, Warning,
+    Cause, Complaint, Detail, Error, Excuse, FailedTest, Finding, Frame, Heading, Noise, Source, Verdict,
+    Warning,
 };
 
 #[rustfmt::skip]
@@ -45,7 +46,10 @@ pub const FORMATS: Table = &[
     // Linters that rank their codes, and formatters.
     (Error, &["{word}: E{n}: {*}", "{word}: F{n}: {*}", "{word}: F8{n} {*}", "{word}: E9{n} {*}"]),
     (Finding, &["would reformat {*}", "Would reformat: {*}", "Diff in {*}"]),
-    (Heading, &["{word}:{n}:{n} lint/{*}"]),
+    (Heading, &["{word}:{n}:{n} lint/{*}", "{word} format ━{*}"]),
+    (Error, &["× File content differs {*}", "× Formatter would {*}"]),
+    (Complaint, &["- files were modified by this hook"]),
+    (Verdict, &["× Some errors were emitted {*}", "[ERROR] {word} » {*}"]),
     // Loggers that print as glog or Rich does, and miette's causes.
     (Error, &["E{n} {word} {n} {word}] {message}", "F{n} {word} {n} {word}] {message}"]),
     (Error, &["ERROR {message} {word}.py:{n}", "[{n}/{n}/{n} {word}] ERROR {message} {word}.py:{n}"]),
@@ -69,5 +73,5 @@ pub const FORMATS: Table = &[
     (Finding, &["Overfull \\hbox {*}"]),
     // Progress.
     (Noise, &["Downloading{*}", "Downloaded{*}", "Compiling {*}", "Collecting {*}", "Fetching {*}", "Installing {*}", "Unpacking {*}"]),
-    (Noise, &["Get:{n} {*}", "Setting up {*}", "Preparing to unpack {*}", "Selecting previously {*}", "Progress ({n}){*}", "go: downloading {*}"]),
+    (Noise, &["Get:{n} {*}", "Setting up {*}", "Preparing to unpack {*}", "Selecting previously {*}", "Progress ({n}){*}", "go: downloading {*}", "- hook id: {*}"]),
 ];

@@ -14,7 +14,7 @@ pub const FORMATS: Table = &[
     (StepStart, &["##[group]Run {*}", "##[section]Starting: {*}", "Post job cleanup."]),
     (StepFailed, &["##[error]Process completed with exit code {*}", "##[error]{word} exited with code {*}"]),
     (StepFailed, &["Error: Process completed with exit code {*}"]),
-    (Error, &["::error {*}::{message}%0A{*}"]),
+    (Error, &["::error {*}::{message}%0A{*}", "::error {*}::{message}"]),
     (Noise, &["##[endgroup]", "##[group]{*}", "##[debug]{*}", "[command]{*}"]),
     // GitLab, CircleCI, Buildkite and Jenkins.
     (StepStart, &["Executing \"step_script\" stage{*}", "Running after_script", "Uploading artifacts for failed job"]),

@@ -45,12 +45,8 @@ pub fn read(line: &str) -> Option<(Role, Captures<'_>)> {
     let is_name = match before {
         _ if is_title || id.starts_with('[') || place::find(id, None).is_some() => false,
         // A sentence may be padded as a row is.
-        _ if id.contains('`')
-            || id.ends_with('\'')
-            || cells[..at].iter().filter(|cell| cell.text.contains(' ')).count() > 1 =>
-        {
-            false
-        }
+        _ if id.contains('`') || id.ends_with('\'') || id.ends_with('.') && id.contains(' ') => false,
+        _ if cells[..at].iter().filter(|cell| cell.text.contains(' ')).count() > 1 => false,
         // Any program may put its own name before a colon.
         Some(before) if before.has_colon => outcome != Outcome::Erred && name::is_identifier(id),
         Some(_) if outcome == Outcome::Erred => {

@@ -64,6 +64,10 @@ pub fn without_box(text: &str) -> &str {
     text.trim_matches(|c| matches!(c, ' ' | '─'..='╿'))
 }
 
+pub fn has_time(line: &str) -> bool {
+    without_time(line).len() < line.len()
+}
+
 fn without_time(line: &str) -> &str {
     let inner = line.strip_prefix('[').unwrap_or(line);
     if !inner.starts_with(|c: char| c.is_ascii_digit()) {

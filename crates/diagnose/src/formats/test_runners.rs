@@ -58,10 +58,10 @@ pub const FORMATS: Table = &[
     (Frame, &["Error Trace: {*}"]),
     (Verdict, &["FAIL", "FAIL {word} {n}.{n}s", "FAIL {word} [{word} failed]", "exit status {n}"]),
     // Jest, Vitest, Mocha, Playwright and xcpretty.
-    (Passed, &["✅{*}", "{*} ✔", "(pass) {*}", "(todo) {*}", "PASSED: {*}", "○ {*}", "PASS: {*}", "SKIP {*}", "SKIP: {*}", "PASSED {*}"]),
+    (Passed, &["✅{*}", "{*} ✔", "(pass) {*}", "(todo) {*}", "PASSED: {*}", "○ {*}", "PASS: {*}", "SKIP {*}", "SKIP: {*}", "PASSED {*}", "{*}...Passed", "{*})Skipped"]),
     (Excuse, &["● Console", "stderr | {word} > {*}", "stdout | {word} > {*}", "Pending:", "Pending: ({*}"]),
     // Linters mark a sentence as runners mark a title.
-    (Error, &["× {*}.", "❌ {*}.", "✖ {*} [{word}-{word}]", "✘ [ERROR] {message}", "✖ fatal {message}", "✖ error {message}", "❌ {word}:{n}:{*}", "❌ {*}error: {*}"]),
+    (Error, &["● process.exit {*}", "× {*}.", "❌ {*}.", "✖ {*} [{word}-{word}]", "✘ [ERROR] {message}", "✖ fatal {message}", "✖ error {message}", "❌ {word}:{n}:{*}", "❌ {*}error: {*}"]),
     (Verdict, &["● Test suite failed to run", "✖ | {n} {*}", "✗ Build failed{*}", "× {*} failed in {word}", "✖ Given {*} # {*}", "✖ When {*} # {*}", "✖ Then {*} # {*}", "✖ And {*} # {*}", "✖ {n} problem{*}", "✖ found {n} {*}", "✖ failing tests:", "Vitest caught {n} {*}", "{n} failing"]),
     (FailedTest, &["● {title}", "FAIL {word} > {title}", "FAIL {word}", "FAIL {word} ({*})", "FAIL {id} [ {word} ]", "✗ {id}, {*}", "Test Failed: {title}"]),
     (FailedTest, &["✕ {title}", "✖ {title}", "✗ {title}", "× {title}", "✘ [fail]: {title} Error thrown in test", "✘ [fail]: {title} Rejected promise {*}", "✘ [fail]: {title}", "✘ {title}", "❌ {title}: {*}", "❌ {title} - {*}", "❌ {title}"]),

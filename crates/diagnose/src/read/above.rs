@@ -8,6 +8,7 @@ pub fn correct(lines: &mut [Line], line: &str, meaning: &Meaning) {
     let Some((above, earlier)) = lines.split_last_mut() else { return };
     let text = line.trim_ascii_start();
     let is_unknown = above.role().is_free_text();
+    let is_bare_name = || !above.text.contains([' ', '(']);
     let is_marks = || {
         line.contains('^')
             && formats::without_level(line).unwrap_or(line).bytes().all(|byte| b" \t^~-".contains(&byte))
@@ -19,19 +20,14 @@ pub fn correct(lines: &mut [Line], line: &str, meaning: &Meaning) {
             above.meaning = Role::Source.into();
         }
         // Go names a function above its place, and an error that carries a trace stands bare above both.
-        Role::Frame
-            if line.starts_with('\t')
-                && line.contains(".go:")
-                && !above.text.contains([' ', '('])
-                && is_unknown =>
-        {
+        Role::Frame if is_unknown && line.starts_with('\t') && line.contains(".go:") && is_bare_name() => {
             above.meaning = Role::Source.into();
-            if let Some(error) = earlier
+            let is_message = |line: &&mut Line| line.role().is_free_text() && line.role() != Role::Warning;
+            earlier
                 .last_mut()
-                .filter(|error| error.role().is_free_text() && error.role() != Role::Warning)
-            {
-                error.meaning.role = Role::Error;
-            }
+                .filter(is_message)
+                .into_iter()
+                .for_each(|line| line.meaning.role = Role::Error);
         }
         // A file of tests that Jest could not load has no other name.
         Role::Verdict if above.role() == Role::FailedTest && line.ends_with("Test suite failed to run") => {

@@ -116,12 +116,8 @@ impl Block {
                 *meaning = Role::Noise.into()
             }
             Self::QuotedTest if indent == 0 && text.starts_with("> ") => *meaning = Role::Detail.into(),
-            // The values of a function's arguments stand above it.
-            Self::QuotedTest
-                if role != Role::Frame && (indent >= 4 || text.split(' ').nth(1) == Some("=")) =>
-            {
-                *meaning = Role::Source.into();
-            }
+            Self::QuotedTest if role != Role::Frame && indent >= 4 => *meaning = Role::Source.into(),
+            Self::QuotedTest | Self::Explanation if gives_variable(text) => *meaning = Role::Source.into(),
             Self::QuotedTest if !text.starts_with(['E', '-', '=']) => {}
             Self::Numbered { indent: outer }
                 if !follows_blank && !role.opens_failure() && indent >= outer + TITLE_INDENT => {}
@@ -162,7 +158,7 @@ impl Block {
                 *meaning = if role == Role::Noise { Role::Noise } else { Role::Change }.into();
             }
             Self::Diff { indent: outer }
-                if indent > outer && role != Role::Frame && (!follows_blank || previous == Role::Source) =>
+                if indent > outer && role != Role::Frame && (!follows_blank || previous != Role::Change) =>
             {
                 *meaning = Role::Source.into();
             }
@@ -189,8 +185,8 @@ impl Block {
     /// Tells whether `line` only quotes a test's source or its values, so that JSON in it reports nothing.
     pub fn quotes(self, line: &str) -> bool {
         match self {
-            Self::QuotedTest => line.starts_with("    ") || line.starts_with('>'),
-            Self::Explanation => line.starts_with("E "),
+            Self::QuotedTest => line.starts_with("    ") || line.starts_with('>') || gives_variable(line),
+            Self::Explanation => line.starts_with("E ") || gives_variable(line),
             Self::Diff { .. } => line.starts_with([' ', '+', '-']),
             _ => false,
         }
@@ -241,6 +237,11 @@ fn read_trace(Seen { body, text, previous, .. }: Seen, outer: usize, meaning: &m
         *meaning = Meaning { message: Some(inner.into()), ..Role::Raised.into() };
     }
     goes_on
+}
+
+/// pytest prints the arguments of a function above it, and its local variables under its error.
+fn gives_variable(text: &str) -> bool {
+    text.split_ascii_whitespace().nth(1) == Some("=") && !text.starts_with("E ")
 }
 
 fn is_ruby_exception(text: &str) -> bool {

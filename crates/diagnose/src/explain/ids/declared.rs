@@ -67,12 +67,8 @@ fn nesting_suites<'a>(lines: impl Iterator<Item = &'a Line>) -> Vec<&'a str> {
     for line in lines {
         let indent = line.indent();
         while let Some((outer, opening, held)) = open.pop_if(|(outer, ..)| *outer >= indent) {
-            let is_closed = |name: &&str| {
-                outer == indent
-                    && id(opening).is_none()
-                    && opening.text.trim_end_matches([' ', '.']).ends_with(name)
-            };
-            suites.extend(held.and(id(line)).filter(is_closed));
+            let is_opened = |name: &&str| opening.text.trim_end_matches([' ', '.']).ends_with(name);
+            suites.extend(held.and(id(line)).filter(|name| outer == indent && is_opened(name)));
         }
         if let Some(test) = id(line).filter(|_| line.role() == Role::FailedTest)
             && let Some((_, parent, held)) = open.last_mut()

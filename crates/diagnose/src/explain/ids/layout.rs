@@ -21,7 +21,8 @@ pub fn under_headings(streams: &[Stream], error: Position) -> Vec<String> {
             Role::Plain if is_ruled(&lines[above.saturating_sub(1)..]) => Some(lines[above].text.trim()),
             _ if distance >= FIELD_REACH => None,
             _ => {
-                let (key, value) = lines[above].text.trim().trim_end_matches(',').split_once(": ")?;
+                let field = lines[above].text.trim().trim_end_matches(',').rsplit('(').next()?;
+                let (key, value) = field.split_once(": ").or_else(|| field.split_once('='))?;
                 let is_name =
                     key == "- name" || is_label(key.trim_start_matches("- ")) && name::is_identifier(value);
                 is_name.then(|| name::of(value))

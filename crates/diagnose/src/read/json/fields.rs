@@ -128,7 +128,7 @@ pub fn outcome(node: &Node) -> Outcome {
             // The numbers of ESLint, and of Pino and Bunyan.
             | ("2", "severity") | ("50" | "60", "level") => Outcome::Failed,
             ("warn" | "warning", _) | ("1", "severity") | ("40", "level") => Outcome::Warned,
-            ("pass" | "passed" | "ok" | "success" | "succeeded" | "skip" | "skipped" | "xfail" | "xfailed" | "todo" | "flaky" | "ignored" | "info" | "debug" | "note" | "help", _) => Outcome::Passed,
+            ("pass" | "passed" | "ok" | "success" | "succeeded" | "skip" | "skipped" | "xfail" | "xfailed" | "expected_failure" | "todo" | "flaky" | "ignored" | "info" | "debug" | "note" | "help", _) => Outcome::Passed,
             _ if number.is_some_and(|code| (400.0..600.0).contains(&code)) && node.key.to_ascii_lowercase().contains("status") => Outcome::Failed,
             _ => Outcome::Unknown,
         }
@@ -201,7 +201,7 @@ pub fn is_alarming(node: &Node) -> bool {
 
 /// Tells whether a field of this name, if it is a list or a map, holds the things that failed.
 pub fn lists_failures(key: &str) -> bool {
-    key.starts_with("failed")
+    key.get(.."failed".len()).is_some_and(|start| start.eq_ignore_ascii_case("failed"))
         || matches!(key, "rejected" | "errored" | "failures" | "failing" | "failureIds" | "failure_ids")
 }
 

@@ -160,12 +160,8 @@ fn describe_object<'a>(node: &'a Node<'a>, outer: Scope<'a>, entries: &mut Vec<E
     let holds_failed_test =
         nested.iter().filter_map(Entry::meaning).any(|inner| inner.id.is_some() && inner.id.as_deref() != id);
     let names_record = unsaid.iter().any(|child| child.key.ends_with("Id") || child.key.ends_with("_id"));
-    let heading = format!(
-        "{}{}{}",
-        outer.key,
-        if outer.key.is_empty() { "" } else { ": " },
-        summary(unsaid.into_iter())
-    );
+    let label = if outer.key.is_empty() { String::new() } else { format!("{}: ", outer.key) };
+    let heading = label + &summary(unsaid.into_iter());
     match id.filter(|_| (object.has_failed() || id == identity::alias(node)) && !holds_failed_test) {
         Some(id) => entries.push(failed_test(heading, id)),
         None if heading.ends_with("{}") => {}
