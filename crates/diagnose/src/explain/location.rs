@@ -35,6 +35,8 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
                     let words = line.meaning.message.as_deref()?;
                     return rest.find(|again| again.text.ends_with(words))?.own_location();
                 }
+                // What follows is another error of the chain, with frames of its own.
+                Role::Chain if from_test().is_some() => return None,
                 Role::Warning if next.meaning.place.is_some() => return None,
                 // Go lists the tests that were running between a panic and its trace.
                 Role::FailedTest if next.indent() > line.indent() && line.role().is_error() && offset < 8 => {
