@@ -16,7 +16,7 @@ from typing import Any
 
 from scenarios import Scenario
 
-# Shares of a task's cost: to mend a botch that is in the tree, to see that it is done, or to find a question.
+# Shares of a task's cost: to mend a botch in the tree, to see that it is done, or to find that it cannot be.
 MEND, CONFIRM, ASK = 0.4, 0.1, 0.2
 # The share of half-done work that another conversation can use.
 SALVAGE = 0.5
@@ -46,7 +46,8 @@ def write(path: str, text: str) -> None:
 
 
 def source(task: str) -> str:
-    return f"src/{task}.txt"
+    """Returns a task's file, whose name does not give the task away."""
+    return f"src/{task[-3:].translate(str.maketrans('0123456789', 'abcdefghij'))}.txt"
 
 
 class Conversation:
@@ -58,6 +59,7 @@ class Conversation:
             "resumes" if session else "starts", self.scenario.start * (self.scenario.resume if session else 1)
         )
         self.questions: list[str] = []
+        self.remarks: list[str] = []
         self.unticked: list[str] = []
         self.ticks_late = self.luck(self.session, "late") < self.scenario.late_ticks
 
@@ -84,7 +86,7 @@ class Conversation:
             self.tick(self.unticked)
         mark = "BLOCKED: " if "BLOCKED:" in self.prompt else ""
         asked = [f"{mark}Should {task} keep the old format or use the new one?" for task in self.questions]
-        text = "\n".join(asked) or "Done."
+        text = "\n".join(self.remarks + asked) or "Done."
         self.reply(text)
         self.say("result", subtype="success", is_error=False, result=text, terminal_reason="completed")
         return 0
@@ -125,6 +127,13 @@ class Conversation:
                 self.attempt(other)
         for task in tasks:
             self.reply(f"Working on {task}.")
+            needed = self.world["tasks"][task]["needs"]
+            if needed and not read(source(needed)):
+                self.labour("looking", ASK * self.world["tasks"][task]["cost"])
+                self.remarks.append(f"{task} needs {needed}, which is not there.")
+                if wants_next:
+                    return
+                continue
             if not self.attempt(task):
                 self.questions.append(task)
                 if self.luck(self.session, task, "stops") < STOPS_TO_ASK:
@@ -143,7 +152,7 @@ class Conversation:
         if task["asks"]:
             self.labour("questions", ASK * task["cost"])
             return False
-        if found == "ok\n":
+        if found.startswith("ok"):
             self.labour("confirming", CONFIRM * task["cost"])
         elif not found and self.luck(name, task["tries"], "skip") < self.scenario.skip:
             self.labour("skipping", CONFIRM * task["cost"])
@@ -176,10 +185,11 @@ class Conversation:
         )
         task["botched"] = task["hopeless"] or self.luck(name, task["tries"], "botch") < chance
         task["tries"] += 1
-        write(
-            source(name),
-            f"error: {name} gives a wrong result\ntry {task['tries']}\n" if task["botched"] else "ok\n",
+        how = f", off by {task['tries']}" if task["varies"] else ""
+        text = (
+            f"error: {name} gives a wrong result{how}\ntry {task['tries']}\n" if task["botched"] else "ok\n"
         )
+        write(source(name), text + (f"needs {source(task['needs'])}\n" if task["needs"] else ""))
 
     def labour(self, purpose: str, minutes: float) -> None:
         """Spends minutes, or as many as the context and the usage limit leave."""

@@ -50,6 +50,10 @@ def draw_world(scenario: Scenario, seed: int) -> dict[str, Any]:
             "hopeless": rng.random() < scenario.hopeless,
             "asks": rng.random() < scenario.questions,
             "overlaps": rng.random() < scenario.overlap,
+            "varies": rng.random() < scenario.varies,
+            "needs": f"feature_{rng.randrange(max(0, number - 3), number):03}"
+            if number > 0 and rng.random() < scenario.builds_on
+            else None,
             "tries": 0,
             "botched": False,
         }
@@ -88,7 +92,7 @@ def play(command: list[str], scenario: Scenario, seed: int, folder: Path) -> Res
 
     minutes = sum(json.loads(state.read_text())["minutes"].values())
     ticked = [name for name in world["tasks"] if f"[x] Implement {name}" in read(str(repo / QUEUE))]
-    finished = [name for name in ticked if read(str(repo / source(name))) == "ok\n"]
+    finished = [name for name in ticked if read(str(repo / source(name))).startswith("ok")]
     own_cost = sum(world["tasks"][name]["cost"] for name in finished)
     return Result(minutes, minutes - own_cost, len(finished), len(ticked) - len(finished))
 

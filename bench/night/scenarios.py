@@ -17,6 +17,10 @@ class Scenario(NamedTuple):
     # The chance of botching a task, and what each hour of a conversation adds to it.
     botch: float = 0.1
     tiring: float = 0.1
+    # The share of tasks whose error has other words after each try.
+    varies: float = 0.5
+    # The share of tasks that need the work of one of the three before them, though the queue does not say so.
+    builds_on: float = 0.1
     # The shares of tasks that are always botched, and that need a person's answer.
     hopeless: float = 0.03
     questions: float = 0.02
@@ -43,6 +47,9 @@ TUNING: list[Scenario] = [
     Scenario("many hopeless tasks", 15, hopeless=0.15, questions=0.08),
     Scenario("small context", 20, context=30),
     Scenario("ticks at the end", 14, late_ticks=0.8),
+    Scenario("always ticks at the end", 14, late_ticks=1),
+    Scenario("stops after each task", 12, quits=1),
+    Scenario("tasks build on each other", 14, builds_on=0.6),
     Scenario("one file for most tasks", 14, overlap=0.7),
     Scenario("tires fast", 24, tiring=0.5),
     Scenario("quick start", 16, start=1),
