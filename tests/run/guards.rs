@@ -372,3 +372,36 @@ fn the_script_that_npm_runs_is_protected_however_it_is_laid_out() {
         stage.checked_by(Some("npm test")).run("", code);
     }
 }
+
+#[test]
+fn ticks_that_come_back_without_their_stash_finish_nothing_that_is_gone() {
+    let git = "git -c user.name=Agent -c user.email=a@example.com";
+    let script = format!("finish r1 r2; {git} stash -qu; sleep 1; mark r1 r2; sleep 1; finish r3");
+    let stage = Stage::repository(3, &format!("if first try; then {script}; else finish $batch; fi"));
+    stage.run("", 0);
+    stage.assert_landed("r1 r2 r3");
+}
+
+#[test]
+fn a_visit_to_a_second_branch_moves_no_branch() {
+    let stage = with_feature_branch("Work on new/x and feature/x.", "");
+    let before = stage.sh("git rev-parse main feature/x");
+    stage.hire("git checkout -qb new/x; finish r1; commit src; git checkout -q feature/x; finish r2; git checkout -q main");
+    stage.run("", 0);
+    stage.assert_landed("r1 r2");
+    assert_eq!(stage.sh("git rev-parse main feature/x"), before);
+}
+
+#[test]
+fn work_that_a_worker_leaves_behind_on_a_branch_for_each_task_lands() {
+    for files in ["src", "src TODO.md"] {
+        let task =
+            format!("git checkout -qb task/$r; finish $r; commit {files}; git checkout -q main; sleep 0.5");
+        let stage = Stage::repository(3, &format!("for r in $batch; do {task}; done"));
+
+        stage.run("", 0);
+
+        stage.assert_landed("r1 r2 r3");
+        assert_eq!((stage.batches().len(), stage.subjects()), (1, vec!["Start".into()]));
+    }
+}

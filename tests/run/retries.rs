@@ -94,3 +94,40 @@ fn the_botches_of_a_spent_conversation_are_mended_in_one_new_one() {
     stage.run(CLAUDE, 0);
     assert_eq!([2, 3, 4].map(|call| stage.resumed(call)), [None, Some("s-2".into()), Some("s-2".into())]);
 }
+
+/// The worker cannot do `r2` without `r1`, nor `r3` without `r2`, and says so. It botches `r1` so many times.
+fn unlisted_chain(botches: usize) -> Stage {
+    let r1 = format!(
+        "if test $(grep -c r1 ~/batches) -le {botches}; then write r1 BAD; else work r1; fi; tick r1"
+    );
+    let other =
+        r#"if grep -qs good src/$before; then finish $r; else words="$words$r needs $before.\\n"; fi"#;
+    let step = format!("before=r$((${{r#r}} - 1)); if test $r = r1; then {r1}; else {other}; fi");
+    claude(3, &format!(r#"words=; for r in $batch; do {step}; done; say "$words""#))
+}
+
+#[test]
+fn a_task_that_is_said_to_need_a_failed_one_waits_for_it() {
+    let stage = unlisted_chain(2);
+    stage.run(CLAUDE, 0);
+    assert_eq!(stage.batches(), ["r1 r2 r3", "r1", "r1", "r2", "r3"]);
+}
+
+#[test]
+fn a_task_that_needs_a_stuck_one_is_blocked_until_it_gets_a_hint() {
+    let stage = unlisted_chain(100);
+
+    let night = stage.run(CLAUDE, 3);
+
+    assert_eq!((night.records("stuck"), night.records("blocked")), ("r1".into(), "r2 r3".into()));
+    assert_eq!((night["blocked"][0]["waitsFor"][0].as_str(), stage.tries("r2")), (Some("r1"), 1));
+    stage.unstall("hint r2 'do without it'").ok();
+    stage.run(CLAUDE, 3);
+    assert_eq!(stage.tries("r2"), 2);
+}
+
+#[test]
+fn two_tasks_in_one_line_need_not_wait_for_each_other() {
+    let stage = claude(2, "say 'I could do neither r1 nor r2.'");
+    assert_eq!(stage.run(CLAUDE, 3).records("stuck"), "r1 r2");
+}

@@ -108,3 +108,13 @@ fn the_task_that_is_to_make_tests_pass_is_not_finished_while_they_fail() {
     assert_eq!((night["finished"].as_u64(), stage.tries("T002")), (Some(0), 3));
     stage.assert_told(3, "test_a.py needs nothing");
 }
+
+#[test]
+fn a_step_on_the_way_to_a_tests_code_is_not_held_to_it() {
+    let stage = test_first("T003");
+    let plan =
+        "- [ ] T001 Write failing tests for user signup\n- [ ] T002 Create the user (depends on T001)\n";
+    stage.write("TODO.md", format!("{plan}- [ ] T003 Add the endpoint (depends on T002)\n"));
+    stage.run("", 0);
+    assert_eq!(stage.batches().len(), 3);
+}

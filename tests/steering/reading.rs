@@ -20,7 +20,11 @@ fn logs_show_the_agent_and_the_check() {
     assert_eq!(night.out("unstall logs lex", 0), "There has been no attempt for `Lex strings`.\n");
     night.out("unstall run --max-attempts 1", 5);
     let logs = night.out("unstall logs nested", 0);
-    for part in ["Rewriting the lexer.\n", "touch broken\n==> the check\ntests/lexer.rs:88"] {
+    for part in [
+        "Rewriting the lexer.\n",
+        "touch broken\n==> the check\ntests/lexer.rs:88",
+        "==> the check, without `",
+    ] {
         assert!(logs.contains(part), "{logs}");
     }
     assert_eq!(night.out("unstall logs -f", 0), logs);

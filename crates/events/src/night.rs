@@ -277,6 +277,9 @@ pub struct Park {
     /// It fails only in another way, or not at all, with an earlier change that was parked too.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub may_follow: bool,
+    /// The earlier record without which, as the worker says, it cannot be done. It waits for that one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needs: Option<Record>,
     /// Those of several records that the failure seems to be about.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub suspects: Vec<Record>,
@@ -288,8 +291,8 @@ pub struct Park {
 impl Park {
     /// Returns a parking with no change, charge or failure.
     pub fn of(records: Vec<Record>, cause: ParkCause) -> Self {
-        let (diff, charged, awaits_code, may_follow, suspects, diagnosis) = Default::default();
-        Self { records, diff, cause, charged, awaits_code, may_follow, suspects, diagnosis }
+        let (diff, charged, awaits_code, may_follow, needs, suspects, diagnosis) = Default::default();
+        Self { records, diff, cause, charged, awaits_code, may_follow, needs, suspects, diagnosis }
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a night's events say of one record, beyond what any scheduler's do.
 
 use serde::{Deserialize, Serialize};
-use unstall_events::{AsideCause, Diff, Json, ParkCause};
+use unstall_events::{AsideCause, Diff, Json, ParkCause, Record};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// A record as a run and a person know it.
@@ -85,6 +85,8 @@ pub struct Tries {
     pub awaits_code: bool,
     /// That change may only lack an earlier record's, so it is checked again before a worker gets it.
     pub may_follow: bool,
+    /// The earlier record that its worker has said it needs.
+    pub needs: Option<Record>,
     /// It has been handed over for a last try, from a clean start.
     pub had_last_try: bool,
     /// The largest batch that it may be in, since it shared a change with others.

@@ -43,6 +43,8 @@ pub struct Survey<'q> {
     pub unconfirmed: Vec<Record>,
     /// Those that wait for an unfinished record.
     pub blocked: Vec<&'q QueueEntry>,
+    /// The pending ones so far that have been tried in vain, or skipped.
+    failed: HashSet<&'q Record>,
     /// How many others, not stuck, other workers hold.
     pub(crate) held: usize,
     /// One of those must be worked on while no other is.
@@ -261,24 +263,30 @@ impl<'q> Survey<'q> {
     ) -> bool {
         self.pending += 1;
         let free = Free { entry, id: Some(id), is_ready: standing == Standing::Ready };
-        let aside = state.task().tries.aside.as_ref().map(|(cause, _)| *cause);
+        let tries = &state.task().tries;
+        let aside = tries.aside.as_ref().map(|(cause, _)| *cause);
+        let lacks_other = tries.needs.as_ref().is_some_and(|needed| self.failed.contains(needed));
+        if tries.verdict.is_some() && !tries.awaits_code || aside == Some(AsideCause::Skipped) {
+            self.failed.insert(&entry.id);
+        }
         match (hold, aside, standing) {
             (Some(Hold::Claim), ..) => self.claimed.push(entry.id.clone()),
             (_, Some(cause), _) => self.aside.push((entry.id.clone(), cause)),
+            (None, ..) if lacks_other => self.blocked.push(entry),
             (_, _, Standing::Stuck(_)) => {
                 self.stuck.push(entry.id.clone());
                 self.stuck_and_free.extend(hold.is_none().then_some(free));
             }
             (Some(Hold::Other), ..) => self.held += 1,
             _ => {
-                self.unconfirmed.extend(state.task().tries.is_to_confirm().then(|| entry.id.clone()));
+                self.unconfirmed.extend(tries.is_to_confirm().then(|| entry.id.clone()));
                 self.free.push(free);
             }
         }
         self.holds_serial |= hold.is_some() && is_serial(entry, Some(state));
         // What mends a failing check or test may depend on a claim that waits for it.
         aside == Some(AsideCause::ToConfirm)
-            || aside.is_none() && state.task().tries.awaits_code
+            || aside.is_none() && tries.awaits_code
             || self.is_red && hold == Some(Hold::Claim)
     }
 

@@ -87,40 +87,23 @@ impl Attempt {
             allowance: self.work.allowance,
             prices: &self.prices,
         };
-        let cut = |snapshots: &mut Option<Snapshots<'_>>,
-                   claims: &mut Claims<'_>,
-                   records: Vec<Record>,
-                   is_last| {
-            let change = events::Change {
-                records,
-                withdrawn: std::mem::take(&mut claims.withdrawn),
-                ..Default::default()
-            };
-            match snapshots {
-                Some(snapshots) => snapshots.cut(change, is_last),
-                None => {
-                    link.note((change != Default::default()).then(|| link.event(change)));
-                    Ok(())
-                }
-            }
-        };
         let mut trouble = None;
         output.heading(Command::Worker.name());
         let mut report = conversation.hold(context, link, &mut output, &mut |stated| {
-            let followed = claims.poll(stated).and_then(|new| {
+            let followed = claims.poll(stated, snapshots.as_ref()).and_then(|new| {
                 if new.is_empty() {
                     snapshots.iter_mut().for_each(|snapshots| snapshots.log_latest(TOGETHER));
                     return Ok(false);
                 }
-                cut(&mut snapshots, &mut claims, new, false).map(|()| true)
+                cut(link, snapshots.as_mut(), &mut claims, new, false).map(|()| true)
             });
             followed.map_err(|error| trouble = Some(error)).ok()
         })?;
         trouble.map_or(Ok(()), Err)?;
 
-        let mut last = claims.finish(&report.statements, snapshots.as_ref().map(|it| &it.mark))?;
+        let mut last = claims.finish(&report.statements, snapshots.as_ref())?;
         last.extend(claims.add(self.unspoken_claims(context, &report)?));
-        cut(&mut snapshots, &mut claims, last, true)?;
+        cut(link, snapshots.as_mut(), &mut claims, last, true)?;
         let notes = report.statements.iter().filter_map(|statement| match statement {
             Statement::Note(text) => Some(link.event(Note { text: clipped(text) })),
             _ => None,
@@ -171,6 +154,23 @@ impl Attempt {
             Ok(logged)
         })
     }
+}
+
+/// Logs the claim to `records`, with the change that was made for them.
+fn cut(
+    link: &Link,
+    snapshots: Option<&mut Snapshots<'_>>,
+    claims: &mut Claims<'_>,
+    mut records: Vec<Record>,
+    is_last: bool,
+) -> Result<()> {
+    let withdrawn = claims.take_withdrawn(snapshots.as_deref(), &mut records);
+    let change = events::Change { records, withdrawn, ..Default::default() };
+    let Some(snapshots) = snapshots else {
+        link.note((change != Default::default()).then(|| link.event(change)));
+        return Ok(());
+    };
+    snapshots.cut(change, is_last)
 }
 
 /// Returns the name of the file that `UNSTALL_BATCH` names for `job`.

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use unstall_agents::Statement;
 use unstall_events::{Event, Kind, Record, Time, distinct};
 use unstall_resizer::{Rules, held_by_others};
-use unstall_tree::Mark;
 
 use crate::context::Context;
 use crate::error::Result;
 use crate::link::Link;
 use crate::naming::named_first;
 use crate::queue_file::QueueFile;
+use crate::snapshots::Snapshots;
 
 /// The claims of one attempt.
 pub struct Claims<'a> {
@@ -23,7 +23,7 @@ pub struct Claims<'a> {
     /// Those that stand, earlier attempts' open ones included.
     pub claimed: Vec<Record>,
     /// Those that were taken back since the last change.
-    pub withdrawn: Vec<Record>,
+    withdrawn: Vec<Record>,
     /// Those that went with a stash, which may bring them back.
     stashed: Vec<Record>,
     /// Ticks from before the attempt that have gone.
@@ -51,7 +51,7 @@ impl<'a> Claims<'a> {
     }
 
     /// Returns the claims that are new since the last call.
-    pub fn poll(&mut self, stated: &[Statement]) -> Result<Vec<Record>> {
+    pub fn poll(&mut self, stated: &[Statement], snapshots: Option<&Snapshots<'_>>) -> Result<Vec<Record>> {
         let Some(file) = &mut self.file else { return Ok(self.add(self.said(stated))) };
         let edits = file.edits();
         if !edits.unticked.is_empty() {
@@ -61,6 +61,10 @@ impl<'a> Claims<'a> {
         for record in edits.unticked {
             let was_claimed = remove(&mut self.claimed, &record);
             if was_claimed { &mut self.withdrawn } else { &mut self.cleared }.push(record);
+        }
+        let may_be_popped = edits.ticked.iter().any(|record| self.stashed.contains(record));
+        if may_be_popped && !snapshots.map_or(Ok(false), Snapshots::has_work)? {
+            self.stashed.clear();
         }
         let mut ticked = Vec::new();
         for record in edits.ticked {
@@ -85,6 +89,23 @@ impl<'a> Claims<'a> {
             _ => None,
         };
         stated.iter().filter_map(done).collect()
+    }
+
+    /// Returns the claims that were taken back since the last call.
+    ///
+    /// A tick that stayed behind on a branch was not, and is not `new` if it has come back.
+    pub fn take_withdrawn(
+        &mut self,
+        snapshots: Option<&Snapshots<'_>>,
+        new: &mut Vec<Record>,
+    ) -> Vec<Record> {
+        let withdrawn = std::mem::take(&mut self.withdrawn);
+        if withdrawn.is_empty() || !snapshots.is_some_and(Snapshots::has_switched) {
+            return withdrawn;
+        }
+        new.retain(|record| !withdrawn.contains(record));
+        self.add(withdrawn);
+        Vec::new()
     }
 
     /// Takes more claims, and returns those that are new.
@@ -126,13 +147,13 @@ impl<'a> Claims<'a> {
     }
 
     /// Undoes what the worker should not have done to its queue, and returns its last claims.
-    pub fn finish(&mut self, stated: &[Statement], mark: Option<&Mark>) -> Result<Vec<Record>> {
+    pub fn finish(&mut self, stated: &[Statement], snapshots: Option<&Snapshots<'_>>) -> Result<Vec<Record>> {
         self.file.iter().try_for_each(QueueFile::follow_move)?;
-        let mut new = self.poll(stated)?;
-        self.file.iter_mut().try_for_each(|file| file.put_back_edits(mark))?;
-        new.extend(self.poll(&[])?);
+        let mut new = self.poll(stated, snapshots)?;
+        self.file.iter_mut().try_for_each(|file| file.put_back_edits(snapshots.map(|it| &it.mark)))?;
+        new.extend(self.poll(&[], snapshots)?);
         self.file.iter_mut().try_for_each(|file| file.put_back_tasks(&self.cleared))?;
-        new.extend(self.poll(&[])?);
+        new.extend(self.poll(&[], snapshots)?);
         let Some(file) = self.file.take() else { return Ok(new) };
         let ticks = self.context.ask(|projection| {
             let mut ticks: Vec<_> = self.refused.iter().map(|record| (record.clone(), false)).collect();

@@ -31,6 +31,8 @@ pub struct Known {
     pub batch: Vec<Record>,
     /// Those for which the worker logged progress.
     pub advanced: Vec<Record>,
+    /// Those that have waited for an earlier record before.
+    pub waited: Vec<Record>,
     /// What has come of the earlier attempts at its claims.
     pub tries: HashMap<Record, Tries>,
     /// The checks were failing with no change to blame.
@@ -61,6 +63,7 @@ impl Known {
             let Some(state) = projection.record_named(record)? else { continue };
             if known.tries.contains_key(record) || !state.is_finished && state.task().tries.aside.is_none() {
                 known.batch.push(record.clone());
+                known.waited.extend(state.task().tries.needs.as_ref().map(|_| record.clone()));
                 known.advanced.extend((state.reset >= start).then(|| record.clone()));
             }
         }
@@ -194,16 +197,16 @@ impl Piece {
         self.change.as_ref().filter(|change| !change.is_empty())
     }
 
-    /// Puts it after `pieces`, or joins it to the one whose claim to one of its records was taken back.
+    /// Puts it after `pieces`, or joins it to those whose claims to its records were taken back.
     fn add_to(self, pieces: &mut Vec<Self>, repo: Option<&Repo>) -> Result<()> {
-        match pieces
-            .iter_mut()
-            .find(|it| !it.is_claimed && it.records.iter().any(|it| self.records.contains(it)))
-        {
-            Some(withdrawn) => withdrawn.join(self, repo)?,
-            None => pieces.push(self),
-        }
-        Ok(())
+        let is_withdrawn =
+            |it: &Self| !it.is_claimed && it.records.iter().any(|it| self.records.contains(it));
+        let Some(place) = pieces.iter().position(is_withdrawn) else {
+            pieces.push(self);
+            return Ok(());
+        };
+        let others = Vec::from_iter(pieces.extract_if(place + 1.., |it| is_withdrawn(it)));
+        others.into_iter().chain([self]).try_for_each(|later| pieces[place].join(later, repo))
     }
 
     /// Adds the piece that follows it.

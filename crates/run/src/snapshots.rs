@@ -17,6 +17,8 @@ use crate::sites::Sites;
 
 /// Ticks that follow each other within this, with no edit between, have appeared together.
 pub const TOGETHER: Duration = Duration::from_millis(80);
+/// Git writes back the files of a stash within this.
+const SETTLING: Duration = Duration::from_millis(100);
 
 /// The snapshots of one attempt.
 pub struct Snapshots<'a> {
@@ -37,6 +39,10 @@ pub struct Snapshots<'a> {
     conflicts: Option<String>,
     /// The end of the last change.
     last: Snapshot,
+    /// The changes so far.
+    made: Vec<Change>,
+    /// How often the worker had checked out a branch by then.
+    checkouts: usize,
     /// The tree as it really is, where `last` has work put back into it.
     unmended: Option<Snapshot>,
     /// The last change, while further ticks may still join it.
@@ -101,6 +107,8 @@ impl<'a> Snapshots<'a> {
             found,
             conflicts,
             last,
+            made: Vec::new(),
+            checkouts: 0,
             unmended: None,
             latest: None,
             kept_files,
@@ -115,6 +123,18 @@ impl<'a> Snapshots<'a> {
 
     pub fn has_edits(&self) -> bool {
         self.last != self.found
+    }
+
+    /// Says whether the worker has checked out a branch since the last change. That leaves behind what it committed.
+    pub fn has_switched(&self) -> bool {
+        self.site.lock().tree.checkouts_since(&self.mark) > self.checkouts
+    }
+
+    /// Says whether the tree has all that was cut so far, once git has had time to write it.
+    pub fn has_work(&self) -> Result<bool> {
+        std::thread::sleep(SETTLING);
+        let now = self.site.snapshot()?;
+        Ok(self.site.repo.apply_partly(&change(&self.before, &self.last), &now)?.0 == now)
     }
 
     /// Logs the latest change, if it has waited this long.
@@ -146,7 +166,9 @@ impl<'a> Snapshots<'a> {
         let made = change(&self.last, &now);
         if !made.is_empty() {
             self.site.keep("snapshots", &made, "A worker's change")?;
+            self.made.push(made.clone());
         }
+        self.checkouts = self.site.lock().tree.checkouts_since(&self.mark);
         match &mut self.latest {
             Some((latest, at))
                 if made.is_empty() && claim.withdrawn.is_empty() && claim.put_back.is_none() =>
@@ -171,16 +193,21 @@ impl<'a> Snapshots<'a> {
         Ok(())
     }
 
-    /// Finds the work that is undone in `now`. A command that undid others' work took this attempt's claims too.
+    /// Finds the work that is undone in `now`.
+    ///
+    /// A worker may take back its own, but not by a switch of branch, or by a command that undid others' work too.
     fn put_back(&self, now: &Snapshot) -> Result<PutBack> {
-        let tree = &mut self.site.lock().tree;
-        let mut since = |start| tree.put_back(&self.mark, start, &self.sites.users, self.landed, now);
-        Ok(match since([&self.before, &self.found])? {
-            PutBack::Mended(others) if self.last != self.before => match since([&self.last; 2])? {
-                PutBack::Mended(all) => PutBack::Mended(all),
-                _ => PutBack::Mended(others),
-            },
-            found => found,
+        let (has_switched, tree) = (self.has_switched(), &mut self.site.lock().tree);
+        let mut since = |start, changes| tree.put_back(&self.mark, start, &self.sites.users, changes, now);
+        let others = since([&self.before, &self.found], self.landed)?;
+        if self.last == self.before || !(has_switched || matches!(others, PutBack::Mended(_))) {
+            return Ok(others);
+        }
+        let own = if has_switched { &self.made[..] } else { &[] };
+        Ok(match since([&self.last; 2], &[self.landed, own].concat())? {
+            PutBack::Mended(all) => PutBack::Mended(all),
+            PutBack::Tangled(paths) if others == PutBack::Intact => PutBack::Tangled(paths),
+            _ => others,
         })
     }
 

@@ -191,7 +191,9 @@ impl Summary {
             list(&mut survey.aside.iter().filter(|(_, cause)| *cause == wanted).map(|(record, _)| record))
         };
         let blocked = |entry: &&QueueEntry| {
-            let open = entry.depends_on.iter().filter_map(|id| queue.get(id)).filter(|it| !it.entry.ticked);
+            let needs = projection.record_named(&entry.id)?.and_then(|it| it.task().tries.needs.as_ref());
+            let needed = entry.depends_on.iter().chain(needs.filter(|it| !entry.depends_on.contains(it)));
+            let open = needed.filter_map(|id| queue.get(id)).filter(|it| !it.entry.ticked);
             let waits_for = open.map(|item| item.title.into()).collect();
             Ok(Unfinished { waits_for, ..Unfinished::of(projection, queue, &entry.id)? })
         };

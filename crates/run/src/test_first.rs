@@ -44,16 +44,17 @@ fn subject(backlog: &Backlog, test: &Record) -> HashSet<String> {
     subject
 }
 
-/// Returns the tasks that may write the code for `test`: those that depend on it, or come later and share its subject.
+/// Returns the tasks that may write the code for `test`: those that wait for it, or come later and share its subject.
 pub fn code_for<'a>(backlog: &'a Backlog, test: &'a Record) -> impl Iterator<Item = &'a QueueEntry> {
-    let (subject, mut is_later) = (subject(backlog, test), false);
-    backlog.queue.entries().iter().filter(move |entry| {
+    let (subject, mut awaited, mut is_later) = (subject(backlog, test), HashSet::from([test]), false);
+    backlog.queue.schedule().into_iter().filter(move |entry| {
         is_later |= entry.id == *test;
-        let Some(item) = backlog.queue.get(&entry.id).filter(|it| !writes_tests(it.title)) else {
-            return false;
-        };
-        entry.depends_on.contains(test)
-            || is_later && (subject.is_empty() || !words(item.text).is_disjoint(&subject))
+        let waits = entry.depends_on.iter().any(|needed| awaited.contains(needed));
+        awaited.extend(waits.then_some(&entry.id));
+        let item = backlog.queue.get(&entry.id).filter(|it| !writes_tests(it.title));
+        item.is_some_and(|it| {
+            waits || is_later && (subject.is_empty() || !words(it.text).is_disjoint(&subject))
+        })
     })
 }
 
@@ -65,12 +66,14 @@ pub fn is_safety_net(backlog: &Backlog, test: &Record) -> bool {
         .any(|title| !has(title, &WRITING) && !has(title, &PASSING))
 }
 
-/// Says whether the task `code` is plainly not done while `test` fails. One sign of that could be chance.
-pub fn must_pass(backlog: &Backlog, code: &QueueEntry, test: &Record) -> bool {
-    let title = backlog.title(&code.id);
+/// Says whether the task `code` is plainly not done while `test` fails. No more code is to come if it `is_last`.
+pub fn must_pass(backlog: &Backlog, code: &QueueEntry, test: &Record, is_last: bool) -> bool {
+    let (title, depends) = (backlog.title(&code.id), code.depends_on.contains(test));
     let names_subject = !words(title).is_disjoint(&subject(backlog, test));
-    let signs = [has(title, &PASSING), code.depends_on.contains(test), names_subject];
-    signs.into_iter().filter(|is_there| *is_there).count() >= 2
+    match has(title, &TESTS) && has(title, &PASSING) {
+        true => depends || names_subject && is_last,
+        false => depends && names_subject && is_last,
+    }
 }
 
 #[cfg(test)]

@@ -10,22 +10,29 @@ use crate::tree::Tree;
 impl Tree {
     /// Returns the name of the branch that HEAD is on, if that is not the one of `mark`.
     pub fn other_branch(&self, mark: &Mark) -> Result<Option<String>> {
-        let branch = self.place.head()?.branch.filter(|it| Some(it) != mark.head.branch.as_ref());
-        Ok(branch.map(|it| it.to_string_lossy().trim_start_matches("refs/heads/").into()))
+        let head = self.place.head()?;
+        Ok(head.branch_name().filter(|_| head.branch != mark.head.branch))
+    }
+
+    /// Counts the times that HEAD has gone to a branch or a commit since `mark`.
+    pub fn checkouts_since(&self, mark: &Mark) -> usize {
+        self.place.moves(mark.reflog_bytes).iter().filter(|(_, how)| how.starts_with("checkout:")).count()
     }
 
     /// Returns `mark` as it would be on the branch that HEAD is on, and what that branch had beyond it.
     ///
     /// A branch that lacks some of the marked commits has none, since finished work may be missing there.
     pub fn mark_on_branch(&self, mark: &Mark) -> Result<Option<(Mark, Change)>> {
-        let Some((arrival, index)) = self.place.arrival(mark.reflog_bytes).zip(self.marked_index(mark))
+        let head = self.place.head()?;
+        let Some(((arrival, is_workers), index)) =
+            self.place.arrival(mark.reflog_bytes, &head).zip(self.marked_index(mark))
         else {
             return Ok(None);
         };
-        if !self.place.descends(&arrival, mark.head.commit.as_ref())? {
+        if is_workers || !self.place.descends(&arrival, mark.head.commit.as_ref())? {
             return Ok(None);
         }
-        let head = Head { commit: Some(arrival), ..self.place.head()? };
+        let head = Head { commit: Some(arrival), ..head };
         let [before, after] = [&mark.head, &head].map(|it| self.place.tree_of(it.commit.as_ref()));
         let (mut deltas, mut moved) = (self.repo.diff(&before, &after)?, Mark { head, ..mark.clone() });
         if !deltas.is_empty() {

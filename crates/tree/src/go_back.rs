@@ -27,7 +27,10 @@ impl Tree {
         } else {
             // The HEAD of an unfinished rebase has only some of the commits, and another branch may have older ones.
             let is_own = !was_interrupted
-                && self.place.arrival(mark.reflog_bytes).is_none_or(|it| Some(it) == mark.head.commit);
+                && self
+                    .place
+                    .arrival(mark.reflog_bytes, &head)
+                    .is_none_or(|(commit, is_workers)| is_workers || Some(commit) == mark.head.commit);
             self.return_to_branch(&mark.head, &head, keep_commits, keep_commits && is_own)?
         };
         self.restore_index(mark, commit.as_ref())?;

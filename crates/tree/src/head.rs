@@ -29,6 +29,13 @@ pub(crate) struct Head {
     pub commit: Option<String>,
 }
 
+impl Head {
+    /// Returns the short name of the branch.
+    pub fn branch_name(&self) -> Option<String> {
+        self.branch.as_ref().map(|it| it.to_string_lossy().trim_start_matches("refs/heads/").into())
+    }
+}
+
 impl Place {
     pub fn head(&self) -> Result<Head> {
         if let Some(head) = self.head_from_files() {
@@ -91,14 +98,29 @@ impl Place {
             .collect()
     }
 
-    /// Returns the commit of the last checkout since then that came before any new commit.
-    pub fn arrival(&self, offset: u64) -> Option<String> {
-        let moves = self.moves(offset).into_iter().take_while(|(_, how)| !how.starts_with("commit"));
-        moves.filter(|(_, how)| how.starts_with("checkout:")).map(|(to, _)| to).last()
+    /// Returns the commit that the branch of `head` was at when HEAD first went there since then, and whether that
+    /// commit had been made since then too.
+    pub fn arrival(&self, offset: u64, head: &Head) -> Option<(String, bool)> {
+        let (moves, name) = (self.moves(offset), head.branch_name());
+        let is_arrival = |(_, how): &(String, String)| {
+            how.starts_with("checkout:")
+                && name.as_ref().is_none_or(|name| how.ends_with(&format!(" to {name}")))
+        };
+        // A detached HEAD has no name, and may have been somewhere else before.
+        let place = if name.is_some() {
+            moves.iter().position(is_arrival)
+        } else {
+            moves.iter().rposition(is_arrival)
+        }?;
+        let commit = &moves[place].0;
+        Some((
+            commit.clone(),
+            moves[..place].iter().any(|(to, how)| to == commit && how.starts_with("commit")),
+        ))
     }
 
     /// Lists where HEAD has gone since then, and how.
-    fn moves(&self, offset: u64) -> Vec<(String, String)> {
+    pub fn moves(&self, offset: u64) -> Vec<(String, String)> {
         let mut log = Vec::new();
         let _ = File::open(self.git_dir.join("logs/HEAD"))
             .and_then(|mut file| file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_to_end(&mut log)));

@@ -11,6 +11,8 @@ use crate::repo::Repo;
 /// No line of a file is taken for a conflict marker that is this long.
 const MARKER_SIZE: usize = 97;
 const MARKED: &str = "--diff3 --marker-size=97";
+/// How the names of documents end.
+const PROSE: [&str; 7] = [".md", ".rst", ".adoc", "changelog", "changes", "news", "readme"];
 
 impl Repo {
     /// Merges two versions of a file, and keeps the lines of both where they conflict.
@@ -34,8 +36,10 @@ impl Repo {
             };
             let run = |merge: Git| merge.accepting(|_| true);
             let marked = self.merge_file(MARKED, [&ours, &base, &theirs], run)?;
+            let is_prose =
+                PROSE.iter().any(|name| delta.path.to_string_lossy().to_lowercase().ends_with(name));
             // Git prints nothing for a binary file.
-            let Some(text) = with_additions(&marked.stdout).filter(|text| !text.is_empty()) else {
+            let Some(text) = with_additions(&marked.stdout, is_prose).filter(|text| !text.is_empty()) else {
                 return Ok(None);
             };
             let id = self.git().words("hash-object -w --stdin").input(text).text()?;
@@ -63,22 +67,35 @@ impl Repo {
 }
 
 /// Settles each conflict of `marked` by giving our lines what theirs add to the base's, unless they do more than add.
-fn with_additions(marked: &[u8]) -> Option<Vec<u8>> {
+///
+/// A line of code may mean another thing among other lines. So unless it `is_prose`, a file takes only what starts at
+/// the margin and stands at its end.
+fn with_additions(marked: &[u8], is_prose: bool) -> Option<Vec<u8>> {
     // The text so far, and then the three sides of the conflict at hand.
-    let (mut parts, mut part) = ([const { Vec::new() }; 4], 0);
-    for line in marked.split_inclusive(|byte| *byte == b'\n') {
+    let (mut parts, mut part) = ([const { Vec::<&[u8]>::new() }; 4], 0);
+    let mut lines = marked.split_inclusive(|byte| *byte == b'\n').peekable();
+    while let Some(line) = lines.next() {
         if !line.starts_with(&[b"<|=>"[part]; MARKER_SIZE]) {
-            parts[part].extend_from_slice(line);
+            parts[part].push(line);
             continue;
         }
         part = (part + 1) % parts.len();
         if part == 0 {
             let [text, ours, base, theirs] = std::mem::take(&mut parts);
-            parts[0] = match theirs.strip_prefix(&base[..]) {
-                Some(after) => [&text, &ours, after].concat(),
-                None => [&text, theirs.strip_suffix(&base[..])?, &ours].concat(),
+            let is_at_margin = |added: &[&[u8]]| {
+                added
+                    .iter()
+                    .find(|it| !it.trim_ascii().is_empty())
+                    .is_none_or(|it| !it[0].is_ascii_whitespace())
+            };
+            parts[0] = match (theirs.strip_prefix(&base[..]), theirs.strip_suffix(&base[..])) {
+                (Some(after), _) if is_prose || lines.peek().is_none() && is_at_margin(after) => {
+                    [&text, &ours, after].concat()
+                }
+                (_, Some(before)) if is_prose => [&text, before, &ours].concat(),
+                _ => return None,
             };
         }
     }
-    parts.into_iter().next()
+    Some(parts[0].concat())
 }

@@ -133,8 +133,8 @@ impl Tree {
         let layer = self.layer(&self.place.tree_of(fork.as_ref()), &marked)?;
         if self.is_undone(&layer, mending)? {
             // What the other branch already had is no more the worker's than what it lacked.
-            let jumps = self.place.jumps(mending.mark.reflog_bytes);
-            let arrival = jumps.into_iter().find(|to| *to != marked.0).or(fork);
+            let mut jumps = self.place.jumps(mending.mark.reflog_bytes).into_iter();
+            let arrival = jumps.find(|to| !self.place.descends(to, Some(&marked.0)).unwrap_or(true)).or(fork);
             let layer = self.layer(&self.place.tree_of(arrival.as_ref()), &marked)?;
             self.mend(mending, &layer)?;
         }

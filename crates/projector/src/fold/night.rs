@@ -205,7 +205,8 @@ impl<O: Observer> Folding<'_, O> {
             (record.doubts_tick, record.task) = (doubts_tick, task);
             let tries = &mut self.task(id)?.tries;
             // Its change would otherwise be checked again with no worker to hear the hint.
-            (tries.may_follow, tries.had_last_try) = (false, false);
+            tries.may_follow = false;
+            (tries.needs, tries.had_last_try) = (None, false);
             (tries.aside, tries.charges, tries.regressions, tries.awaits_code) = (None, 0, 0, false);
             (tries.is_unconfirmed, tries.repeats_failure, tries.fingerprint) = (false, false, None);
         }

@@ -35,7 +35,7 @@ impl Landing<'_, '_> {
         Ok(())
     }
 
-    /// Parks each of `pieces` that was the last to write the code for tests which still fail. Says whether any was.
+    /// Parks each of `pieces` that was to write the code for tests which still fail. Says whether any was.
     pub(super) fn hold_to_tests(&mut self, pieces: &mut Vec<usize>) -> bool {
         let (backlog, mut unmet) = (self.trial.context.backlog(), Vec::new());
         let piece_of =
@@ -47,13 +47,11 @@ impl Landing<'_, '_> {
             if !writes_tests(backlog.title(test)) {
                 continue;
             }
-            let mut open = code_for(&backlog, test)
+            let open = code_for(&backlog, test)
                 .filter(|it| piece_of(it).is_some() || self.sorted.leaves_pending(it));
-            if let (Some(code), None) = (open.next(), open.next())
-                && must_pass(&backlog, code, test)
-            {
-                unmet.extend(piece_of(code).map(|place| (*place, fault.clone())));
-            }
+            let open = Vec::from_iter(open);
+            let bound = open.iter().filter(|code| must_pass(&backlog, code, test, open.len() == 1));
+            unmet.extend(bound.filter_map(|code| Some((*piece_of(code)?, fault.clone()))));
         }
         drop(backlog);
         let before = pieces.len();

@@ -10,7 +10,7 @@ use crate::failure::{Command, Fault};
 use crate::pieces::{Piece, Submission};
 use crate::review::{Reviews, review};
 use crate::search::Trials;
-use crate::site::Site;
+use crate::site::{Site, change};
 use crate::trial::Trial;
 
 /// What became of a landing's pieces.
@@ -56,12 +56,16 @@ impl Trials for Landing<'_, '_> {
     type Fault = Fault;
 
     fn apply(&mut self, piece: usize, onto: &Snapshot) -> Result<Option<Snapshot>> {
-        let (Piece { change, records, owner, .. }, repo) = (&self.pieces[piece], &self.site().repo);
-        let Some(change) = change else { return Ok(Some(onto.clone())) };
+        let (repo, Piece { change: made, records, owner, .. }) = (&self.site().repo, &mut self.pieces[piece]);
+        let Some(made) = made else { return Ok(Some(onto.clone())) };
+        let mut tree = repo.apply(made, onto)?;
         // The change that it followed has had its retry, and may only have written next to it, as in a changelog.
         let tries = records.first().and_then(|record| self.submissions[*owner].known.tries.get(record));
-        let has_waited = tries.is_some_and(|tries| tries.may_follow);
-        Ok(if has_waited { repo.apply_additions(change, onto) } else { repo.apply(change, onto) }?)
+        if tree.is_none() && tries.is_some_and(|tries| tries.may_follow) {
+            tree = repo.apply_additions(made, onto)?;
+            tree.iter().for_each(|tree| *made = change(onto, tree));
+        }
+        Ok(tree)
     }
 
     fn fault(&mut self, tree: &Snapshot, pieces: &[usize], again: bool) -> Result<Option<Fault>> {

@@ -1,5 +1,6 @@
 //! Writes what a landing found as one job's events: who is charged, who asks, and how the attempt ends.
 
+mod needs;
 mod parks;
 mod unclaimed;
 
@@ -7,6 +8,7 @@ use std::path::Path;
 
 use unstall_events::{Change, Details, Event, Judged, Kind, Outcome, ParkCause, Record, StopDetails, Switch};
 
+use self::needs::Need;
 use crate::context::Context;
 use crate::error::Result;
 use crate::failure::{self, Failure, Fault};
@@ -68,13 +70,27 @@ impl Verdicts<'_> {
         let unfinished: Vec<_> = known.unclaimed().chain(failed).cloned().collect();
         let asks = self.asks(&unfinished);
         let asked: Vec<_> = asks.iter().flat_map(|aside| aside.records.clone()).collect();
-        let omission = self.omission().filter(|(record, _)| !asked.contains(record) && !is_red);
+        let mut needs = self.needs();
+        needs.retain(|need| !asked.contains(&need.record) && !is_red);
+        let omission = self.omission(&needs).filter(|(record, _)| !asked.contains(record) && !is_red);
 
         let mut parks = parked.iter().map(|it| self.park(it, &asked)).collect::<Result<Vec<_>>>()?;
         if self.judges_records() && !is_red {
             // A record that asks is parked too, so that its conversation goes on with the answer.
-            asked.iter().for_each(|record| self.park_unclaimed(&mut parks, record, None));
-            omission.iter().for_each(|(record, fault)| self.park_unclaimed(&mut parks, record, Some(fault)));
+            for record in &asked {
+                self.park_unclaimed(&mut parks, record);
+            }
+            if let Some((record, fault)) = &omission
+                && let Some(park) = self.park_unclaimed(&mut parks, record)
+            {
+                (park.charged, park.diagnosis) = (self.may_charge(), fault.stored(self.output));
+            }
+            for Need { record, needed, fault } in needs {
+                let Some(park) = self.park_unclaimed(&mut parks, &record) else { continue };
+                // A worker could say so all night.
+                park.charged = known.waited.contains(&record);
+                (park.needs, park.diagnosis) = (Some(needed), fault.stored(self.output));
+            }
         }
         // A landing ends the suspicion that a park before it raises.
         let mut events: Vec<_> = parks.into_iter().map(|park| link.event(park)).collect();
@@ -100,6 +116,10 @@ impl Verdicts<'_> {
     /// Where changes are judged one by one, so are records. Elsewhere the attempt as a whole counts against them.
     fn judges_records(&self) -> bool {
         self.trees.is_some() && self.context.has_ticks
+    }
+
+    fn may_charge(&self) -> bool {
+        self.judges_records() && self.submission.is_fair()
     }
 
     /// Returns the events that open again what waits for the check.

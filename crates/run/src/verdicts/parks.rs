@@ -4,7 +4,6 @@ use unstall_events::{Park, ParkCause, Record};
 
 use super::Verdicts;
 use crate::error::Result;
-use crate::failure::Fault;
 use crate::landing::Parked;
 use crate::site::{change, diff_of};
 use crate::test_first::{code_for, is_safety_net, writes_failing_tests, writes_tests};
@@ -41,25 +40,21 @@ impl Verdicts<'_> {
         })
     }
 
-    /// Makes sure that an unclaimed `record` is among `parks`, and charges it if it has a `fault`.
-    pub(super) fn park_unclaimed(&self, parks: &mut Vec<Park>, record: &Record, fault: Option<&Fault>) {
+    /// Makes sure that `record` is among `parks`, and returns its event if that is for want of a claim.
+    pub(super) fn park_unclaimed<'p>(
+        &self,
+        parks: &'p mut Vec<Park>,
+        record: &Record,
+    ) -> Option<&'p mut Park> {
         if !parks.iter().any(|park| park.records.contains(record)) {
             parks.push(self.empty_park(vec![record.clone()], ParkCause::Unclaimed));
         }
-        let park =
-            parks.iter_mut().find(|park| park.records.contains(record) && park.cause == ParkCause::Unclaimed);
-        if let Some((park, fault)) = park.zip(fault) {
-            (park.charged, park.diagnosis) = (self.may_charge(), fault.stored(self.output));
-        }
+        parks.iter_mut().find(|park| park.records.contains(record) && park.cause == ParkCause::Unclaimed)
     }
 
     fn empty_park(&self, records: Vec<Record>, cause: ParkCause) -> Park {
         let trees = self.trees.filter(|_| self.judges_records());
         Park { diff: trees.map(|it| diff_of(&change(&it.base, &it.base))), ..Park::of(records, cause) }
-    }
-
-    fn may_charge(&self) -> bool {
-        self.judges_records() && self.submission.is_fair()
     }
 
     /// Says whether `record` is a test that waits for its code, and was in the tree only for other tasks' sake.

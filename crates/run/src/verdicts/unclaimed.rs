@@ -5,6 +5,7 @@ use unstall_diagnose::Diagnosis;
 use unstall_events::{AsideCause, Outcome, Proof, Record, SetAside};
 
 use super::Verdicts;
+use super::needs::Need;
 use crate::failure::{self, Command, Fault};
 use crate::worker::clipped;
 
@@ -47,9 +48,11 @@ impl Verdicts<'_> {
     }
 
     /// Returns the unclaimed record that the worker failed at or passed over, with what is known of why.
-    pub(super) fn omission(&self) -> Option<(Record, Fault)> {
+    pub(super) fn omission(&self, needs: &[Need]) -> Option<(Record, Fault)> {
         let (known, attempt) = (&self.submission.known, self.submission.attempt.as_ref()?);
-        let (report, unclaimed) = (&attempt.report, known.unclaimed().cloned().collect::<Vec<_>>());
+        let is_unexplained = |record: &&Record| needs.iter().all(|need| need.record != **record);
+        let (report, unclaimed) =
+            (&attempt.report, Vec::from_iter(known.unclaimed().filter(is_unexplained).cloned()));
         let first =
             unclaimed.first().filter(|first| !known.advanced.contains(first) && self.submission.is_fair())?;
         let is_overtaken = known

@@ -115,14 +115,28 @@ fn a_snapshot_that_was_pruned_is_an_error() {
 }
 
 #[test]
-fn lines_that_are_only_added_apply_beside_others_that_are_gone() {
-    let mut it = Fixture::new("seq 3 > a; printf '\\0' > b; save");
-    let first = it.change("(echo top1; cat a; echo end1) > c; mv c a; echo 1 >> b");
-    let second = it.change("(echo top2; cat a; echo end2) > c; mv c a");
+fn lines_that_are_only_added_to_prose_apply_beside_others_that_are_gone() {
+    let mut it = Fixture::new("seq 3 > a.md; printf '\\0' > b.md; save");
+    let first = it.change("(echo top1; cat a.md; echo end1) > c; mv c a.md; echo 1 >> b.md");
+    let second = it.change("(echo top2; cat a.md; echo end2) > c; mv c a.md");
     let merged = it.repo.apply_additions(&second, &first.before).unwrap().unwrap();
-    assert_eq!(it.sh(&format!("git show {merged}:a")), it.sh("echo top2; seq 3; echo end2"));
-    for script in ["sed s/end1/other/ a > c; mv c a", "echo 2 >> b", "rm a"] {
+    assert_eq!(it.sh(&format!("git show {merged}:a.md")), it.sh("echo top2; seq 3; echo end2"));
+    for script in ["sed s/^top2/xtop2/ a.md > c; mv c a.md", "echo 2 >> b.md", "rm a.md"] {
         let change = it.change(script);
         assert_eq!(it.repo.apply_additions(&change, &first.before).unwrap(), None, "{script}");
+    }
+}
+
+#[test]
+fn code_takes_such_lines_only_at_the_margin_of_its_end() {
+    for (script, applies) in [
+        ("printf '\\ndef b():\\n    pass\\n' >> a.py", true),
+        ("echo '    purge()' >> a.py", false),
+        ("(echo @skip; cat a.py) > c; mv c a.py", false),
+    ] {
+        let mut it = Fixture::new("seq 5 > a.py; save");
+        let first = it.change("(echo import os; cat a.py; echo 'def a():') > c; mv c a.py");
+        let change = it.change(script);
+        assert_eq!(it.repo.apply_additions(&change, &first.before).unwrap().is_some(), applies, "{script}");
     }
 }
