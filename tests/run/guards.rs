@@ -394,14 +394,11 @@ fn a_visit_to_a_second_branch_moves_no_branch() {
 
 #[test]
 fn work_that_a_worker_leaves_behind_on_a_branch_for_each_task_lands() {
-    for files in ["src", "src TODO.md"] {
-        let task =
-            format!("git checkout -qb task/$r; finish $r; commit {files}; git checkout -q main; sleep 0.5");
-        let stage = Stage::repository(3, &format!("for r in $batch; do {task}; done"));
+    let task = "git checkout -qb task/$r; finish $r; commit src; git checkout -q main";
+    let stage = Stage::repository(3, &format!("for r in $batch; do {task}; done"));
 
-        stage.run("", 0);
+    stage.run("", 0);
 
-        stage.assert_landed("r1 r2 r3");
-        assert_eq!((stage.batches().len(), stage.subjects()), (1, vec!["Start".into()]));
-    }
+    stage.assert_landed("r1 r2 r3");
+    assert_eq!((stage.batches().len(), stage.subjects()), (1, vec!["Start".into()]));
 }

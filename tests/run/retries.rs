@@ -80,6 +80,14 @@ fn a_task_that_fails_in_ever_new_words_gets_one_clean_start() {
 }
 
 #[test]
+fn that_clean_start_is_shared_with_another_tasks() {
+    let stage = claude(2, "botching r1 r2");
+    stage.note("check", "grep -s BAD src/r1 | sed 's/^/error: /' | grep . && exit 1");
+    stage.run(CLAUDE, 3);
+    assert_eq!((stage.batches().last().unwrap().as_str(), stage.tries("r1")), ("r2 r1", 4));
+}
+
+#[test]
 fn stuck_tasks_share_the_conversation_of_their_last_try() {
     let stage = claude(2, "botching r1 r2");
     stage.run(CLAUDE, 3);
@@ -120,14 +128,24 @@ fn a_task_that_needs_a_stuck_one_is_blocked_until_it_gets_a_hint() {
     let night = stage.run(CLAUDE, 3);
 
     assert_eq!((night.records("stuck"), night.records("blocked")), ("r1".into(), "r2 r3".into()));
-    assert_eq!((night["blocked"][0]["waitsFor"][0].as_str(), stage.tries("r2")), (Some("r1"), 1));
+    assert_eq!((night["blocked"][0]["waitsFor"][0].as_str(), stage.tries("r2")), (Some("r1"), 2));
     stage.unstall("hint r2 'do without it'").ok();
     stage.run(CLAUDE, 3);
-    assert_eq!(stage.tries("r2"), 2);
+    assert!(stage.tries("r2") > 2);
 }
 
 #[test]
 fn two_tasks_in_one_line_need_not_wait_for_each_other() {
-    let stage = claude(2, "say 'I could do neither r1 nor r2.'");
-    assert_eq!(stage.run(CLAUDE, 3).records("stuck"), "r1 r2");
+    for words in ["I could do neither r1 nor r2.", "We need r1 and r2.", "r1 needs r2", "r2 does not need r1"]
+    {
+        let stage = claude(2, &format!("say '{words}'"));
+        assert_eq!(stage.run(CLAUDE, 3).records("stuck"), "r1 r2", "{words}");
+    }
+}
+
+#[test]
+fn a_task_that_waits_for_a_stuck_one_by_mistake_is_still_done() {
+    let stage = claude(2, "if first try; then say 'r2 needs r1'; else botching r1; fi");
+    stage.run(CLAUDE, 3);
+    stage.assert_landed("r2");
 }

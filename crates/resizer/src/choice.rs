@@ -1,6 +1,6 @@
 //! Chooses the records of the next attempt.
 
-use unstall_events::{Purpose, Record, count};
+use unstall_events::{Purpose, Record};
 use unstall_projector::Stale;
 
 use crate::chooser::{Choice, Chooser, alone, choice};
@@ -83,10 +83,8 @@ impl Chooser<'_> {
                 Ok(Some(Choice { room, ..choice }))
             }
             Due::CleanStart => {
-                let Choice { mut proposal, .. } = self.batch(survey, most.min(self.most_clean_starts()))?;
-                let records = count(proposal.records.len(), "record");
-                proposal.reason = Some(format!("{records}: the same failure twice calls for a clean start"));
-                Ok(Some(Choice::new(Purpose::LastTry, proposal)))
+                let Choice { proposal, .. } = self.batch(survey, most.min(self.most_clean_starts()))?;
+                self.clean_start(proposal.records, survey, most).map(Some)
             }
             Due::Ordinary if survey.free.is_empty() => Ok(None),
             Due::Ordinary => self.next_part(self.batch(survey, most)?, survey.free.len()).map(Some),

@@ -1,7 +1,7 @@
 //! Gives a stuck record a chance which it has not had: another worker, tree or night, or a new conversation.
 
-use unstall_events::{Purpose, Time, count};
-use unstall_projector::Stale;
+use unstall_events::{Purpose, Record, Time, count};
+use unstall_projector::{Stale, Tries};
 
 use crate::chooser::{Choice, Chooser, choice};
 use crate::retries::batch_size;
@@ -16,6 +16,27 @@ impl Chooser<'_> {
     /// Returns how many records can start clean in one conversation.
     pub fn most_clean_starts(&self) -> usize {
         if self.team.night.late_ticks > 0 { 1 } else { MOST_CLEAN_STARTS }
+    }
+
+    /// Gives `records` a clean start. Stuck ones that have had none share it, up to `most` in all.
+    pub fn clean_start(
+        &self,
+        mut records: Vec<Record>,
+        survey: &Survey<'_>,
+        most: usize,
+    ) -> Result<Choice, Stale> {
+        let mut has_room = self.gives_parts() && records.len() == survey.free.len();
+        for free in &survey.free {
+            has_room &= self.tries(free)?.is_none_or(|tries| tries.limit.is_none());
+        }
+        for stuck in survey.stuck_and_free.iter().filter(|_| has_room) {
+            let is_due = self.tries(stuck)?.is_some_and(|it| lacks_clean_start(it) && it.limit.is_none());
+            if is_due && records.len() < most.min(self.most_clean_starts()) {
+                records.push(stuck.entry.id.clone());
+            }
+        }
+        let reason = format!("{}: failing again calls for a clean start", count(records.len(), "record"));
+        Ok(choice(Purpose::LastTry, records, reason))
     }
 
     /// Chooses the stuck records that are due. Only another worker's try comes before the run `is_at_end`.
@@ -34,7 +55,7 @@ impl Chooser<'_> {
             let is_untried = |worker: &u8| workers > 1 && !tries.workers.contains(worker);
             let untried = (0..workers as u8).filter(is_untried).find(is_at_hand);
             let can_share = tries.is_judged && self.gives_parts();
-            let has_chance = changed_by > record.tried_by || can_share && !tries.had_last_try;
+            let has_chance = changed_by > record.tried_by || can_share && lacks_clean_start(tries);
             if !is_worn_out(tries) && (untried.is_some() || is_at_end && has_chance) {
                 worker = if due.is_empty() { untried } else { worker };
                 due.push((
@@ -52,4 +73,8 @@ impl Chooser<'_> {
         let records = due.into_iter().map(|(record, _)| record).collect();
         Ok(Some(Choice { worker, ..choice(Purpose::LastTry, records, reason) }))
     }
+}
+
+fn lacks_clean_start(tries: &Tries) -> bool {
+    tries.is_judged && !tries.had_last_try && !is_worn_out(tries)
 }

@@ -191,6 +191,9 @@ impl Asking<'_> {
         {
             return Ok(Some(choice));
         }
+        if !has_work && team.busy().next().is_none() {
+            survey.free.clone_from(&survey.delayed);
+        }
         let is_parallel = is_sound
             && team.jobs.len() > 1
             && survey.keep_parallel(self.projection, team.busy().next().is_none())?;

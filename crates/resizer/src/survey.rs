@@ -43,6 +43,8 @@ pub struct Survey<'q> {
     pub unconfirmed: Vec<Record>,
     /// Those that wait for an unfinished record.
     pub blocked: Vec<&'q QueueEntry>,
+    /// Those of them whose worker has said so only once. It may be wrong, so they are tried when nothing else is left.
+    pub(crate) delayed: Vec<Free<'q>>,
     /// The pending ones so far that have been tried in vain, or skipped.
     failed: HashSet<&'q Record>,
     /// How many others, not stuck, other workers hold.
@@ -272,7 +274,11 @@ impl<'q> Survey<'q> {
         match (hold, aside, standing) {
             (Some(Hold::Claim), ..) => self.claimed.push(entry.id.clone()),
             (_, Some(cause), _) => self.aside.push((entry.id.clone(), cause)),
-            (None, ..) if lacks_other => self.blocked.push(entry),
+            (None, ..) if lacks_other => {
+                self.blocked.push(entry);
+                self.delayed
+                    .extend((tries.verdict.is_some_and(|(_, is_charged)| !is_charged)).then_some(free));
+            }
             (_, _, Standing::Stuck(_)) => {
                 self.stuck.push(entry.id.clone());
                 self.stuck_and_free.extend(hold.is_none().then_some(free));

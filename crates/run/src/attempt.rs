@@ -161,10 +161,10 @@ fn cut(
     link: &Link,
     snapshots: Option<&mut Snapshots<'_>>,
     claims: &mut Claims<'_>,
-    mut records: Vec<Record>,
+    records: Vec<Record>,
     is_last: bool,
 ) -> Result<()> {
-    let withdrawn = claims.take_withdrawn(snapshots.as_deref(), &mut records);
+    let withdrawn = std::mem::take(&mut claims.withdrawn);
     let change = events::Change { records, withdrawn, ..Default::default() };
     let Some(snapshots) = snapshots else {
         link.note((change != Default::default()).then(|| link.event(change)));

@@ -23,7 +23,7 @@ pub struct Claims<'a> {
     /// Those that stand, earlier attempts' open ones included.
     pub claimed: Vec<Record>,
     /// Those that were taken back since the last change.
-    withdrawn: Vec<Record>,
+    pub withdrawn: Vec<Record>,
     /// Those that went with a stash, which may bring them back.
     stashed: Vec<Record>,
     /// Ticks from before the attempt that have gone.
@@ -63,7 +63,7 @@ impl<'a> Claims<'a> {
             if was_claimed { &mut self.withdrawn } else { &mut self.cleared }.push(record);
         }
         let may_be_popped = edits.ticked.iter().any(|record| self.stashed.contains(record));
-        if may_be_popped && !snapshots.map_or(Ok(false), Snapshots::has_work)? {
+        if may_be_popped && !snapshots.map_or(Ok(false), |it| it.has_work(|| file.is_stashed()))? {
             self.stashed.clear();
         }
         let mut ticked = Vec::new();
@@ -89,23 +89,6 @@ impl<'a> Claims<'a> {
             _ => None,
         };
         stated.iter().filter_map(done).collect()
-    }
-
-    /// Returns the claims that were taken back since the last call.
-    ///
-    /// A tick that stayed behind on a branch was not, and is not `new` if it has come back.
-    pub fn take_withdrawn(
-        &mut self,
-        snapshots: Option<&Snapshots<'_>>,
-        new: &mut Vec<Record>,
-    ) -> Vec<Record> {
-        let withdrawn = std::mem::take(&mut self.withdrawn);
-        if withdrawn.is_empty() || !snapshots.is_some_and(Snapshots::has_switched) {
-            return withdrawn;
-        }
-        new.retain(|record| !withdrawn.contains(record));
-        self.add(withdrawn);
-        Vec::new()
     }
 
     /// Takes more claims, and returns those that are new.

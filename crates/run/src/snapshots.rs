@@ -126,15 +126,18 @@ impl<'a> Snapshots<'a> {
     }
 
     /// Says whether the worker has checked out a branch since the last change. That leaves behind what it committed.
-    pub fn has_switched(&self) -> bool {
+    fn has_switched(&self) -> bool {
         self.site.lock().tree.checkouts_since(&self.mark) > self.checkouts
     }
 
     /// Says whether the tree has all that was cut so far, once git has had time to write it.
-    pub fn has_work(&self) -> Result<bool> {
+    ///
+    /// Where the worker has edited the same lines since, it goes by whether the work `is_stashed` still.
+    pub fn has_work(&self, is_stashed: impl FnOnce() -> Result<bool>) -> Result<bool> {
         std::thread::sleep(SETTLING);
         let now = self.site.snapshot()?;
-        Ok(self.site.repo.apply_partly(&change(&self.before, &self.last), &now)?.0 == now)
+        let (with_work, conflicts) = self.site.repo.apply_partly(&change(&self.before, &self.last), &now)?;
+        Ok(with_work == now && (conflicts.is_none() || !is_stashed()?))
     }
 
     /// Logs the latest change, if it has waited this long.

@@ -66,14 +66,23 @@ pub fn is_safety_net(backlog: &Backlog, test: &Record) -> bool {
         .any(|title| !has(title, &WRITING) && !has(title, &PASSING))
 }
 
-/// Says whether the task `code` is plainly not done while `test` fails. No more code is to come if it `is_last`.
-pub fn must_pass(backlog: &Backlog, code: &QueueEntry, test: &Record, is_last: bool) -> bool {
-    let (title, depends) = (backlog.title(&code.id), code.depends_on.contains(test));
-    let names_subject = !words(title).is_disjoint(&subject(backlog, test));
-    match has(title, &TESTS) && has(title, &PASSING) {
-        true => depends || names_subject && is_last,
-        false => depends && names_subject && is_last,
-    }
+/// Returns the one of the `open` tasks for the code of `test` that is plainly not done while that fails.
+pub fn bound_to<'a>(backlog: &Backlog, test: &Record, open: &[&'a QueueEntry]) -> Option<&'a QueueEntry> {
+    let subject = subject(backlog, test);
+    let named = Vec::from_iter(open.iter().filter(|it| !words(backlog.title(&it.id)).is_disjoint(&subject)));
+    let code = match (&named[..], open) {
+        ([code], _) => *code,
+        (_, [code]) => code,
+        _ => return None,
+    };
+    let title = backlog.title(&code.id);
+    let signs = [
+        has(title, &TESTS) && has(title, &PASSING),
+        code.depends_on.contains(test),
+        named.len() == 1,
+        open.len() == 1,
+    ];
+    (signs.into_iter().filter(|is_there| *is_there).count() >= 3).then_some(code)
 }
 
 #[cfg(test)]

@@ -196,8 +196,12 @@ impl<'a> Screen<'a> {
                 _ => "the agent says that it is done; the next run checks that first",
             };
             self.list((WARN, "Unchecked"), &summary.claimed, |_| Some(why.into()), |_| None);
-            let after = |task: &Unfinished| Some(format!("waits for {}", show::titles(&task.waits_for)));
-            self.list((DIM, "Blocked"), &summary.blocked, after, |_| None);
+            // One that has been tried waits on its worker's word.
+            let after = |task: &Unfinished| {
+                let said = quoted(task).map(|words| format!(": {words}")).unwrap_or_default();
+                Some(format!("waits for {}{said}", show::titles(&task.waits_for)))
+            };
+            self.list((DIM, "Blocked"), &summary.blocked, after, |it| it.error.as_ref().map(|_| "hint"));
             for record in summary.vanished.iter().take(MOST_LISTED.0) {
                 let title =
                     self.log.inspect(|it| show::title(it, record)).unwrap_or_else(|_| record.to_string());

@@ -113,7 +113,7 @@ impl<O: Observer> Folding<'_, O> {
             tries.is_judged |= has_ticks && park.diff.is_some();
             (tries.verdict, tries.parked_by) = (Some((park.cause, park.charged)), parked_by);
             tries.awaits_code = park.awaits_code;
-            tries.needs = park.needs.clone().or(tries.needs.take());
+            tries.needs.clone_from(&park.needs);
             tries.may_follow =
                 size == 1 && (park.may_follow || park.cause == ParkCause::Follows && !park.charged);
             // A fallback that did nothing has said nothing of the record.

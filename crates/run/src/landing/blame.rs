@@ -6,7 +6,7 @@ use unstall_resizer::QueueEntry;
 use super::sorting::{Landing, Parked};
 use crate::error::Result;
 use crate::failure::{Command, Fault};
-use crate::test_first::{code_for, must_pass, writes_tests};
+use crate::test_first::{bound_to, code_for, writes_tests};
 
 impl Landing<'_, '_> {
     /// Says whether an earlier claim of the same worker has been taken out from under a piece.
@@ -49,9 +49,8 @@ impl Landing<'_, '_> {
             }
             let open = code_for(&backlog, test)
                 .filter(|it| piece_of(it).is_some() || self.sorted.leaves_pending(it));
-            let open = Vec::from_iter(open);
-            let bound = open.iter().filter(|code| must_pass(&backlog, code, test, open.len() == 1));
-            unmet.extend(bound.filter_map(|code| Some((*piece_of(code)?, fault.clone()))));
+            let bound = bound_to(&backlog, test, &Vec::from_iter(open));
+            unmet.extend(bound.and_then(piece_of).map(|place| (*place, fault.clone())));
         }
         drop(backlog);
         let before = pieces.len();

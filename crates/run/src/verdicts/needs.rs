@@ -10,9 +10,8 @@ use crate::failure::{Command, Fault};
 use crate::topics::Topics;
 use crate::worker::clipped;
 
-/// A line must have one of these, since it may name two tasks for any reason.
-const NEEDING: [&str; 9] =
-    ["need", "depend", "requir", "builds on", "build on", "relies", "prerequisite", "blocked by", "without"];
+/// What a sentence names after one of these is needed by what it names before.
+const NEEDING: [&str; 7] = ["need", "depend", "requir", "builds on", "relies on", "blocked by", "without"];
 /// Only so many of the pending tasks before a batch's last are looked for.
 const MOST_EARLIER: usize = 100;
 
@@ -25,7 +24,7 @@ pub struct Need {
 }
 
 impl Verdicts<'_> {
-    /// Returns the unclaimed records that the worker names in one line with an earlier, pending one.
+    /// Returns the unclaimed records of which the worker says that they need an earlier, pending one.
     pub(super) fn needs(&self) -> Vec<Need> {
         let (known, mut needs) = (&self.submission.known, Vec::<Need>::new());
         let has_left_some = self.may_charge() && known.unclaimed().next().is_some();
@@ -43,19 +42,32 @@ impl Verdicts<'_> {
         let latest_first = Vec::from_iter(pending.map(|entry| &entry.id));
         let topics =
             Topics::of(latest_first.iter().copied().chain(&known.batch).map(|it| (it, backlog.title(it))));
-        for line in said.lines().filter(|line| NEEDING.iter().any(|word| line.to_lowercase().contains(word)))
-        {
-            let mut named = topics.named_in(line);
-            named.extend(known.batch.first().filter(|_| known.batch.len() == 1));
-            let mut named = latest_first.iter().rev().copied().filter(|record| named.contains(record));
-            let Some(needed) = named.next() else { continue };
-            for record in named.filter(|record| known.unclaimed().any(|it| it == *record)) {
+        let lines = said.lines().filter(|line| !line.contains("BLOCKED:"));
+        for sentence in lines.flat_map(|line| line.split(". ")).flat_map(|part| part.split("; ")) {
+            let Some((subject, object)) = split_at_need(sentence) else { continue };
+            let (mut waiting, named) = (topics.named_in(subject), topics.named_in(object));
+            // A batch of one is often only "this task".
+            waiting.extend(known.batch.first().filter(|it| known.batch.len() == 1 && !named.contains(it)));
+            let mut earlier = latest_first.iter().rev().copied().skip_while(|record| !named.contains(record));
+            let Some(needed) = earlier.next() else { continue };
+            for record in
+                earlier.filter(|it| waiting.contains(it) && known.unclaimed().any(|open| open == *it))
+            {
                 if needs.iter().all(|need| need.record != *record) {
-                    let fault = Fault::stated(Command::Worker, clipped(line), None);
+                    let fault = Fault::stated(Command::Worker, clipped(sentence), None);
                     needs.push(Need { record: record.clone(), needed: needed.clone(), fault });
                 }
             }
         }
         needs
     }
+}
+
+/// Cuts a sentence where it says that something needs something else.
+fn split_at_need(sentence: &str) -> Option<(&str, &str)> {
+    let lower = sentence.to_ascii_lowercase();
+    let place = NEEDING.iter().filter_map(|word| lower.find(word)).min()?;
+    let before = lower[..place].trim_end_matches([' ', '*', '_']);
+    let is_denied = ["not", "n't", " no", " in", "longer"].iter().any(|word| before.ends_with(word));
+    (!is_denied).then(|| sentence.split_at(place))
 }

@@ -50,11 +50,13 @@ impl Verdicts<'_> {
     /// Returns the unclaimed record that the worker failed at or passed over, with what is known of why.
     pub(super) fn omission(&self, needs: &[Need]) -> Option<(Record, Fault)> {
         let (known, attempt) = (&self.submission.known, self.submission.attempt.as_ref()?);
-        let is_unexplained = |record: &&Record| needs.iter().all(|need| need.record != **record);
-        let (report, unclaimed) =
-            (&attempt.report, Vec::from_iter(known.unclaimed().filter(is_unexplained).cloned()));
-        let first =
-            unclaimed.first().filter(|first| !known.advanced.contains(first) && self.submission.is_fair())?;
+        let (report, unclaimed) = (&attempt.report, Vec::from_iter(known.unclaimed().cloned()));
+        // Where some wait for another, only that one is known to have been tried.
+        let first = unclaimed.iter().find(|it| needs.iter().all(|need| need.record != **it))?;
+        let is_tried = needs.is_empty() || needs.iter().any(|need| need.needed == *first);
+        if !is_tried || known.advanced.contains(first) || !self.submission.is_fair() {
+            return None;
+        }
         let is_overtaken = known
             .batch
             .iter()
@@ -72,7 +74,7 @@ impl Verdicts<'_> {
         if is_blocked
             || had_no_room
             || report.denial.is_some() && !attempt.has_claimed
-            || has_claimed && !has_failed && !is_overtaken
+            || has_claimed && !has_failed && !is_overtaken && needs.is_empty()
         {
             return None;
         }
