@@ -367,7 +367,7 @@ fn the_script_that_npm_runs_is_protected_however_it_is_laid_out() {
     for (script, code) in [("sh check.sh", 0), ("true", 3)] {
         let package = format!(r#"{{"scripts":{{"lint":"true","test":"{script}"}}}}"#);
         let stage = Stage::repository(1, &format!("echo '{package}' > package.json; finish r1"));
-        stage.write("package.json", r#"{"scripts": {"test": "sh check.sh"}}"#);
+        stage.write("package.json", concat!('\u{feff}', r#"{"scripts": {"test": "sh check.sh"}}"#));
         stage.install("npm", "sh check.sh");
         stage.checked_by(Some("npm test")).run("", code);
     }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use encoding_rs_io::DecodeReaderBytes;
 use serde_json::Value;
 use unstall_tree::{Change, Repo};
 
@@ -67,7 +68,10 @@ impl Protected {
         }
         let packages = Vec::from_iter(self.package_scripts.first().map(|_| "/package.json".into()));
         let Some(package) = repo.touched(change, &packages, &[])?.pop() else { return Ok(None) };
-        let read = |tree| serde_json::from_slice::<Value>(&repo.file(tree, &package)?).ok();
+        let read = |tree| {
+            let bytes = repo.file(tree, &package)?;
+            serde_json::from_reader::<_, Value>(DecodeReaderBytes::new(&bytes[..])).ok()
+        };
         // One that cannot be read fails the check by itself.
         let Some((before, after)) = read(&change.before).zip(read(&change.after)) else { return Ok(None) };
         let is_rewritten =

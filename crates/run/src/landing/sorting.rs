@@ -156,7 +156,9 @@ impl<'b> Landing<'_, 'b> {
             .transpose()?
             .flatten();
         let unclaimed = piece.edits().filter(|_| !piece.is_claimed);
-        let has_gaps = self.submissions[piece.owner].attempt.as_ref().is_some_and(|it| it.has_left_gaps);
+        let Submission { attempt, known, .. } = &self.submissions[piece.owner];
+        let has_gaps = attempt.as_ref().is_some_and(|it| it.has_left_gaps)
+            && piece.records.first() == known.batch.first();
         let error = match (&piece.undoes, edited) {
             (Some(files), _) => format!("the change undoes earlier work in {files}"),
             (_, Some(file)) => {
@@ -166,8 +168,7 @@ impl<'b> Landing<'_, 'b> {
                 "the change lacks the edits that no longer applied".into()
             }
             _ => {
-                let has_advanced =
-                    piece.records.iter().all(|it| self.submissions[piece.owner].known.advanced.contains(it));
+                let has_advanced = piece.records.iter().all(|it| known.advanced.contains(it));
                 let may_stay = piece.is_claimed || has_advanced || was_red || !self.trial.context.has_ticks;
                 // With no claim, there would be no task to confirm.
                 match unclaimed
