@@ -182,11 +182,12 @@ fn a_finished_task_that_a_worker_unticks_and_then_removes_is_put_back() {
 
 #[test]
 fn a_workers_tick_on_a_task_that_is_left_out_is_taken_back() {
-    for flags in ["", "--worktree"] {
+    for (flags, tag) in [("", "&"), ("--worktree", "&"), ("", ""), ("--worktree", ""), ("", "[done] ")] {
         let plan = "- [ ] r1\n- [ ] [manual] Try it on a phone\n";
-        let stage = Stage::with_queue("TODO.md", plan, r#"work r1; edit 's/\[ \]/[x]/' TODO.md"#).in_git();
+        let worker = format!(r"work r1; edit 's/\[ \]/[x]/; s/\[manual\] /{tag}/' TODO.md");
+        let stage = Stage::with_queue("TODO.md", plan, &worker).in_git();
 
-        assert_eq!(stage.run(flags, 0)["leftOut"].as_array().unwrap().len(), 1);
+        assert_eq!(stage.run(flags, 0)["leftOut"].as_array().unwrap().len(), 1, "{flags} {tag}");
 
         assert_eq!(stage.read("TODO.md"), plan.replacen("[ ]", "[x]", 1));
     }

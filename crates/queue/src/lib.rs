@@ -35,6 +35,7 @@ mod queue;
 mod reading;
 mod restore;
 mod source;
+mod status;
 mod ticking;
 
 pub use edits::{Editor, Edits};

@@ -10,6 +10,7 @@ use crate::error::{Fault, QueueError, line_at};
 use crate::index::Index;
 use crate::listing::{Listing, Node, Place, ROOT, Role, hash};
 use crate::source::cut;
+use crate::status::Status;
 
 /// A heading or a parent's title is repeated for each task below it, so only this much of it is.
 pub const MAX_QUALIFIER_BYTES: usize = 256;
@@ -63,8 +64,11 @@ fn qualifiers<'a>(text: &'a str, listing: &'a Listing, node: &'a Node) -> impl I
     node.group(text).into_iter().chain(parent)
 }
 
+/// Passes over a tag such as `[manual]`, which a worker may drop as it ticks the task.
 fn words(title: &str) -> impl Iterator<Item = &str> {
-    title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+    let is_tag = |at: usize, piece| at % 2 == 1 && matches!(Status::of(piece), Some(Status::LeftOut(_)));
+    let pieces = title.split(['[', ']', '(', ')']).enumerate().filter(move |&(at, piece)| !is_tag(at, piece));
+    pieces.flat_map(|(_, piece)| piece.split(|c: char| !c.is_alphanumeric())).filter(|word| !word.is_empty())
 }
 
 /// Gives every task an ID: the one that it had in `known`, or else a new one.

@@ -4,7 +4,6 @@ mod data;
 mod lines;
 mod markdown;
 mod phrases;
-mod status;
 
 use std::path::Path;
 use std::sync::Arc;

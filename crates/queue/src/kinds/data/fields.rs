@@ -1,7 +1,7 @@
 //! The names that tools give to the fields of a task. Case, `_` and `-` make no difference.
 
 use super::value::{Field, Shape, Value};
-use crate::kinds::status::{Status, plain};
+use crate::status::{Status, plain};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Meaning {

@@ -13,10 +13,10 @@ use super::value::{self, Field, Shape, Value};
 use super::{Data, Syntax, keyed, marks};
 use crate::error::{Fault, QueueError};
 use crate::kinds::phrases;
-use crate::kinds::status::{Status, plain};
 use crate::listing::{Excuse, Listing, Node, Outlook, Place, ROOT, Role, Title, hash};
 use crate::names::MAX_QUALIFIER_BYTES;
 use crate::source::{Span, cut, line_start};
+use crate::status::{Status, plain};
 
 struct Reader<'a> {
     text: &'a str,

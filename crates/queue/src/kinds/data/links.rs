@@ -4,8 +4,8 @@ use hashbrown::HashMap;
 
 use super::value::{Shape, Value};
 use crate::error::{Fault, QueueError};
-use crate::kinds::status::{Status, plain};
 use crate::listing::{Excuse, Listing, Outlook, Place, ROOT, Role};
+use crate::status::{Status, plain};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Relation {

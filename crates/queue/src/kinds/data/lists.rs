@@ -3,7 +3,7 @@
 use super::fields::{self, Keys, Meaning};
 use super::value::{Field, Shape, Value};
 use crate::error::QueueError;
-use crate::kinds::status::plain;
+use crate::status::plain;
 
 pub struct Found<'a> {
     /// The object that holds the lists.

@@ -3,9 +3,9 @@
 use super::Syntax;
 use super::fields::{self, Meaning, TRUTHS};
 use super::value::{Field, Shape, Value};
-use crate::kinds::status::{Status, plain};
 use crate::listing::{Lead, Listing, Mark, Place};
 use crate::source::{Span, line_end, line_start};
+use crate::status::{Status, plain};
 
 /// The pairs of statuses that are written, open and ticked. The first is for a file that shows no other.
 const STATUSES: [[&str; 2]; 5] = [

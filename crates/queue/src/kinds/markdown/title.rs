@@ -2,8 +2,8 @@
 
 use super::line::outside_code;
 use crate::kinds::phrases::{is_label, word_at};
-use crate::kinds::status::{Status, plain};
 use crate::listing::{Excuse, Outlook};
+use crate::status::{Status, plain};
 
 /// Statuses that also name kinds of work, as in `[review] Read the parser`.
 const KINDS_OF_WORK: [&str; 4] = ["review", "draft", "duplicate", "pinned"];
