@@ -7,7 +7,8 @@ use crate::stage::{DILIGENT, Stage, eventually};
 
 #[test]
 fn the_cost_cap_survives_a_restart() {
-    let stage = Stage::plain(4, "init; say hello; work $batch; succeed 0.4");
+    // The first response of the third attempt passes the cap, so that may be ended at any time after it.
+    let stage = Stage::plain(4, "init; work $batch; say hello; succeed 0.4");
 
     for _ in 0..2 {
         let summary = stage.run("--agent claude --batch 1 --max-cost 1", 5);
