@@ -132,7 +132,7 @@ impl Attempt {
     /// Returns the records that count as claimed without a tick.
     fn unspoken_claims(&self, context: &Context<'_>, report: &WorkerReport) -> Result<Vec<Record>> {
         let (options, batch) = (context.options, &self.work.decision.selected);
-        let is_blocked = report.statements.iter().any(|statement| matches!(statement, Statement::Blocked(_)));
+        let is_blocked = report.asks().next().is_some();
         // A worker that failed may have got through some of its batch, and the check can tell.
         let has_run = !matches!(report.outcome, Outcome::ProviderError | Outcome::EnvironmentError)
             && !report.lost_conversation;

@@ -48,16 +48,17 @@ pub fn put_back(site: &Site, mark: &Mark, before: &Queue, now: &Queue, scratch: 
 pub fn unticked(queue: &Queue, records: &[Record], scratch: &Path) -> Option<Queue> {
     let file = scratch.join(queue.path().filter(|_| !records.is_empty())?.file_name()?);
     write_file(&file, b"").ok()?;
-    let mut copy = queue.copy_to(&file).ok()?;
-    copy.set_ticks(&Vec::from_iter(records.iter().map(|record| (record.clone(), false)))).ok()?;
-    Some(copy)
+    copy_with(queue, &file, records.iter().map(|record| (record.clone(), false)))
 }
 
 /// Returns the bytes that `queue` has with just these ticks, by way of the file `scratch`.
 fn with_ticks(queue: &Queue, scratch: &Path, is_ticked: impl Fn(&str) -> bool) -> Option<Vec<u8>> {
-    let ticks: Vec<_> =
-        queue.entries().iter().map(|entry| (entry.id.clone(), is_ticked(&entry.id))).collect();
-    let mut copy = queue.copy_to(scratch).ok()?;
-    copy.set_ticks(&ticks).ok()?;
-    Some(copy.bytes().into())
+    let ticks = queue.entries().iter().map(|entry| (entry.id.clone(), is_ticked(&entry.id)));
+    Some(copy_with(queue, scratch, ticks)?.bytes().into())
+}
+
+fn copy_with(queue: &Queue, file: &Path, ticks: impl Iterator<Item = (Record, bool)>) -> Option<Queue> {
+    let mut copy = queue.copy_to(file).ok()?;
+    copy.set_ticks(&Vec::from_iter(ticks)).ok()?;
+    Some(copy)
 }

@@ -54,6 +54,11 @@ pub fn diff_of(change: &Change) -> Diff {
     Diff { before: change.before.to_string(), after: change.after.to_string() }
 }
 
+/// Returns the event which says that the checkout holds `to`, or else `from`.
+pub fn switch_of(base: &Snapshot, from: &Snapshot, to: &Snapshot) -> Switch {
+    Switch { base: base.to_string(), from: from.to_string(), to: to.to_string() }
+}
+
 /// Names some files for a person.
 pub fn listed(files: &[PathBuf]) -> String {
     let named = Vec::from_iter(files.iter().take(MOST_LISTED).map(|file| file.to_string_lossy())).join(", ");
@@ -177,8 +182,7 @@ impl Site {
                 self.keep("snapshots", &change(&now, &target), "The tree before and after a switch")?;
             }
             if self.is_checkout {
-                let (base, from, to) = (base.to_string(), step.before.to_string(), step.after.to_string());
-                link.commit(vec![link.event(Switch { base, from, to })])?;
+                link.commit(vec![link.event(switch_of(base, &step.before, &step.after))])?;
             }
             match self.lock().tree.switch(&now, &target) {
                 Err(TreeError::Moved) if tries.next().is_some() => {}

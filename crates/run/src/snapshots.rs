@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use unstall_events::{self as events, Diff, Switch};
+use unstall_events::{self as events, Diff};
 use unstall_projector::OpenWork;
 use unstall_resizer::Work;
 use unstall_tree::{Change, Mark, PutBack, Snapshot};
@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::kept::KeptFiles;
 use crate::link::Link;
 use crate::prompt::Restored;
-use crate::site::{Site, change, change_of, listed};
+use crate::site::{Site, change, change_of, listed, switch_of};
 use crate::sites::Sites;
 
 /// Ticks that follow each other within this, with no edit between, have appeared together.
@@ -81,11 +81,7 @@ impl<'a> Snapshots<'a> {
         let (found, conflicts) = restored.transpose()?.unwrap_or_else(|| (before.clone(), None));
         let conflicts = conflicts.map(|it| site.patch_text(&it, &context.options.secrets)).transpose()?;
         if site.is_checkout && found == now {
-            link.note([link.event(Switch {
-                base: base.to_string(),
-                from: now.to_string(),
-                to: now.to_string(),
-            })]);
+            link.note([link.event(switch_of(&base, &now, &now))]);
         } else {
             site.switch(link, &base, &change(&now, &found))?;
         }
@@ -262,7 +258,6 @@ impl<'a> Snapshots<'a> {
 
     /// Logs that the checkout holds `to`, or else `from`.
     fn log_checkout(&self, from: &Snapshot, to: &Snapshot) {
-        let (base, from, to) = (self.base.to_string(), from.to_string(), to.to_string());
-        self.link.note([self.link.event(Switch { base, from, to })]);
+        self.link.note([self.link.event(switch_of(&self.base, from, to))]);
     }
 }

@@ -86,10 +86,7 @@ impl Symptoms {
         if work.fallback == 0 || work.purpose == Purpose::LastTry || !report.outcome.is_fair() {
             return;
         }
-        let asked = report
-            .statements
-            .iter()
-            .find_map(|it| if let Statement::Blocked(words) = it { Some(words) } else { None });
+        let asked = report.asks().next();
         let (fallback, first) =
             (self.fallbacks.entry(work.fallback).or_default(), &work.decision.selected[0]);
         fallback.has_claimed |= *has_claimed;
@@ -105,7 +102,7 @@ impl Symptoms {
         {
             let printed = report.findings.as_ref().and_then(|it| it.diagnosis(Budget::DEFAULT).error);
             let error = report.fault.as_ref().map(|it| it.error().into());
-            let said = asked.cloned().or(error).or(report.message.clone()).or(printed);
+            let said = asked.map(String::from).or(error).or(report.message.clone()).or(printed);
             report.blame_environment(said.unwrap_or_else(|| "it finished nothing twice in a row".into()));
         } else if !fallback.has_claimed {
             (report.outcome, report.fault) = (Outcome::Interrupted, None);

@@ -62,6 +62,13 @@ pub struct WorkerReport {
 }
 
 impl WorkerReport {
+    /// Returns what the worker says that only a person can help with.
+    pub fn asks(&self) -> impl Iterator<Item = &str> {
+        self.statements
+            .iter()
+            .filter_map(|it| if let Statement::Blocked(words) = it { Some(words.as_str()) } else { None })
+    }
+
     pub fn of(outcome: Outcome) -> Self {
         Self {
             outcome,

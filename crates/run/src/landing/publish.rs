@@ -1,12 +1,12 @@
 //! Takes the pieces that passed into the checkout, and into commits.
 
 use super::sorting::Landing;
-use unstall_events::{Diff, Land, ParkCause, Proof, Record, Switch, count};
+use unstall_events::{Land, ParkCause, Proof, Record, count};
 use unstall_tree::{Change, Mark, Snapshot};
 
 use crate::error::Result;
 use crate::failure::{Command, Fault};
-use crate::site::{Site, change, diff_of};
+use crate::site::{Site, change, switch_of};
 
 const MAX_SUBJECT_BYTES: usize = 200;
 
@@ -109,9 +109,9 @@ impl Landing<'_, '_> {
 
     /// Brings a worktree's `step` to the checkout, having logged it, so that no crash makes it the user's.
     fn merge(&self, checkout: &Site, step: &Change) -> Result<bool> {
-        let (link, Diff { before, after }) = (self.trial.link, diff_of(step));
+        let link = self.trial.link;
         if !step.is_empty() {
-            link.commit(vec![link.event(Switch { base: before.clone(), from: before, to: after })])?;
+            link.commit(vec![link.event(switch_of(&step.before, &step.before, &step.after))])?;
         }
         checkout.merge(step)
     }
@@ -176,7 +176,7 @@ impl Landing<'_, '_> {
         let (owner, land) = self.sorted.landed.last().expect("one has just landed");
         let (link, trees) =
             (&self.submissions[*owner].link, self.trial.trees.as_mut().expect("there is a site"));
-        let switch = Switch { base: tree.to_string(), from: tree.to_string(), to: tree.to_string() };
+        let switch = switch_of(tree, tree, tree);
         link.commit(vec![link.event(land.clone()), self.trial.link.event(switch)])?;
         (trees.base, self.sorted.logged) = (tree.clone(), self.sorted.landed.len());
         Ok(())

@@ -6,7 +6,7 @@ mod unclaimed;
 
 use std::path::Path;
 
-use unstall_events::{Change, Details, Event, Judged, Kind, Outcome, ParkCause, Record, StopDetails, Switch};
+use unstall_events::{Change, Details, Event, Judged, Kind, Outcome, ParkCause, Record, StopDetails};
 
 use self::needs::Need;
 use crate::context::Context;
@@ -15,6 +15,7 @@ use crate::failure::{self, Failure, Fault};
 use crate::landing::Sorted;
 use crate::link::Link;
 use crate::pieces::Submission;
+use crate::site::switch_of;
 use crate::trial::Trees;
 use crate::worker::{WorkerReport, clipped};
 
@@ -142,11 +143,7 @@ impl Verdicts<'_> {
         if let Some(Trees { base, shown, .. }) =
             self.trees.filter(|trees| trees.site.is_checkout && !events.is_empty())
         {
-            events.push(link.event(Switch {
-                base: base.to_string(),
-                from: shown.to_string(),
-                to: shown.to_string(),
-            }));
+            events.push(link.event(switch_of(base, shown, shown)));
         }
         events.extend((!events.is_empty()).then(|| link.event(Judged { waiting: true })));
         events

@@ -1,6 +1,6 @@
 //! Says what a worker's silence or its question means for the records that it has not finished.
 
-use unstall_agents::{Statement, question};
+use unstall_agents::question;
 use unstall_diagnose::Diagnosis;
 use unstall_events::{AsideCause, Outcome, Proof, Record, SetAside};
 
@@ -15,12 +15,7 @@ impl Verdicts<'_> {
         let Some(attempt) = self.submission.attempt.as_ref().filter(|_| self.submission.is_fair()) else {
             return Vec::new();
         };
-        let mut said: Vec<_> = attempt
-            .report
-            .statements
-            .iter()
-            .filter_map(|it| if let Statement::Blocked(words) = it { Some(words.as_str()) } else { None })
-            .collect();
+        let mut said: Vec<_> = attempt.report.asks().collect();
         let has_landed =
             self.sorted.landed.iter().any(|(owner, land)| *owner == self.owner && !land.records.is_empty());
         if said.is_empty() && !has_landed && attempt.has_edited != Some(true) {
@@ -66,7 +61,7 @@ impl Verdicts<'_> {
         let has_landed =
             self.sorted.landed.iter().any(|(owner, land)| *owner == self.owner && land.proof == Proof::Done);
         let has_claimed = has_landed || unclaimed.len() < known.batch.len();
-        let is_blocked = report.statements.iter().any(|statement| matches!(statement, Statement::Blocked(_)));
+        let is_blocked = report.asks().next().is_some();
         // A worker that stops after some tasks, or runs out of time or context, has not failed at the next.
         let has_failed = matches!(report.outcome, Outcome::Failed | Outcome::Idle);
         // Other work may have filled a resumed conversation.
