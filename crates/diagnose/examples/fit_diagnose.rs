@@ -16,10 +16,10 @@ use anyhow::{Context, Result};
 use unstall_diagnose::Budget;
 
 const FOLDS: u64 = 8;
-const STEPS: usize = 600;
+const STEPS: usize = 1200;
 const STEP_SIZE: f32 = 1.0;
 /// How hard weights are pulled towards their priors, against the mean loss of a case.
-const SHRINKAGE: f32 = 0.004;
+const SHRINKAGE: f32 = 0.002;
 
 /// What is known of the clues that the corpora have too few cases of. All others start at 0.
 #[rustfmt::skip]

@@ -112,7 +112,9 @@ fn tells(lines: &[Line], index: usize, wording: &Wording) -> Tells {
         Role::Detail if text.starts_with('>') => Tells::That,
         // Of lines that do not sound like trouble, only the last words can be its reason.
         Role::Plain
-            if !is_before_verdict(lines, index) || !text.contains([' ', '.']) || text.starts_with('{') =>
+            if !is_before_verdict(lines, index)
+                || !text.contains([' ', '.'])
+                || text.starts_with('{') && lines[index].meaning.message.is_none() =>
         {
             Tells::That
         }
@@ -129,8 +131,16 @@ pub fn likelihoods(candidates: &[Candidate]) -> Vec<(Position, f32)> {
 }
 
 fn best_lines(Stream { lines, scores, .. }: &Stream, settings: &[Setting], with_last: bool) -> Vec<usize> {
-    let mut best: Vec<usize> =
-        (0..lines.len()).filter(|&index| scores[index].in_failed_step && scores[index].own > 0.0).collect();
+    // Of several details in a row, the first speaks for all.
+    let goes_on = |index: usize| {
+        index > 0
+            && lines[index - 1..=index].iter().all(|line| {
+                line.role() == Role::Detail && !line.text.starts_with(['E', '>']) && !line.follows_blank
+            })
+    };
+    let mut best: Vec<usize> = (0..lines.len())
+        .filter(|&index| scores[index].in_failed_step && scores[index].own > 0.0 && !goes_on(index))
+        .collect();
     if best.len() > MOST_CANDIDATES {
         // A flood of one role must leave room for the others.
         // So must the tests that passed, for those that failed.

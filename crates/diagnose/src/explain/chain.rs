@@ -1,6 +1,9 @@
 //! Follows an error to the one that wraps it, and to its root cause.
 
+use std::iter::successors;
+
 use super::{REPORT_LINES, message};
+use crate::formats::phrases::{self, Phrase};
 use crate::line::{Line, Role};
 
 const MOST_CAUSES: usize = 16;
@@ -13,12 +16,12 @@ fn raised_below(lines: &[Line], anchor: usize) -> Option<usize> {
     let start =
         (anchor + 1..lines.len()).take(1).find(is_trace).filter(|_| lines[anchor].role() != Role::Raised)?;
     let in_trace = |index: &usize| {
-        is_trace(index)
-            || matches!(lines[*index].role(), Role::Source | Role::Noise)
+        *index == start
+            || matches!(lines[*index].role(), Role::Frame | Role::Source | Role::Noise)
             || lines[*index].role() == Role::Plain && lines[*index].indent() > 0
     };
     let end = (start..lines.len()).take(MOST_FIELD_LINES).find(|index| !in_trace(index))?;
-    (lines[end].role() == Role::Raised).then_some(end)
+    (lines[end].role() == Role::Raised && !phrases::of(&lines[end].text).has(Phrase::PassedOn)).then_some(end)
 }
 
 /// Returns the lines of the error around `anchor` and of its causes, with the root cause last.
@@ -30,6 +33,15 @@ pub fn chain(lines: &[Line], anchor: usize) -> Vec<usize> {
         return (!is_retold).then_some(anchor).into_iter().chain(chain(lines, raised)).collect();
     }
     let mut chain = Vec::new();
+    // Python puts a sentence between the reports of two errors, of which the first is the cause.
+    let is_error = |index: &usize| lines[*index].role().is_error();
+    let is_link = |index: &usize| lines[*index].role() == Role::Chain;
+    let outer = |index| (next_in_report(lines, index).filter(is_link)?..lines.len()).find(is_error);
+    let inner = |index: usize| {
+        let mut above = (0..index).rev().take(MOST_FIELD_LINES);
+        above.find(|at| is_link(at) || lines[*at].role().opens_failure()).filter(is_link)?;
+        above.find(is_error)
+    };
     let is_grouped = |index: &usize| lines[*index].text.trim_start().starts_with(['|', '+']);
     if lines[anchor].role() == Role::Raised && is_grouped(&anchor) {
         // The members of a Python exception group are its causes, and the first stands for the root.
@@ -38,28 +50,15 @@ pub fn chain(lines: &[Line], anchor: usize) -> Vec<usize> {
             (start..lines.len()).take_while(is_grouped).filter(|&index| lines[index].role() == Role::Raised),
         );
         chain[1..].reverse();
-    } else if lines[anchor].role() == Role::Raised {
-        let mut outermost = anchor;
-        while let Some(link) =
-            next_in_report(lines, outermost).filter(|&link| lines[link].role() == Role::Chain)
-            && let Some(outer) = (link..lines.len()).find(|&index| lines[index].role() == Role::Raised)
-        {
-            outermost = outer;
-        }
-        chain.extend(std::iter::successors(Some(outermost), |&outer| {
-            let link =
-                lines[..outer].iter().rposition(|line| line.role() == Role::TraceStart)?.checked_sub(1)?;
-            (lines[link].role() == Role::Chain)
-                .then(|| lines[..link].iter().rposition(|line| line.role() == Role::Raised))?
-        }));
+    } else if outer(anchor).or(inner(anchor)).is_some() {
+        let outermost = successors(Some(anchor), |&index| outer(index)).last();
+        chain.extend(successors(outermost, |&index| inner(index)));
     } else {
         let is_cause = |index: &usize| lines[*index].role() == Role::Cause;
         let opening = is_cause(&anchor).then(|| {
             (anchor.saturating_sub(MOST_FIELD_LINES)..anchor).rfind(|&index| lines[index].role().is_error())
         });
-        let from = |first| {
-            std::iter::successors(Some(first), |&outer| next_in_report(lines, outer).filter(is_cause))
-        };
+        let from = |first| successors(Some(first), |&outer| next_in_report(lines, outer).filter(is_cause));
         let first = opening.flatten().filter(|&first| from(first).any(|index| index == anchor));
         // A logger may print the exception under its own words.
         let is_retold = |inner| message(lines, anchor).starts_with(&message(lines, inner));

@@ -13,7 +13,7 @@ use crate::line::{Line, Role};
 use crate::stream::Stream;
 
 /// The name and the value of each clue. Most are 0 or 1.
-pub type Clues = [(&'static str, f32); 40];
+pub type Clues = [(&'static str, f32); 34];
 
 /// What is known of the whole output.
 #[derive(Clone, Copy)]
@@ -31,11 +31,6 @@ pub fn of(stream: &Stream, index: usize, wording: &Wording, setting: Setting, wh
     let (lines, score) = (&stream.lines, stream.scores[index]);
     let (line, role) = (&lines[index], lines[index].role());
     let text = formats::body(&line.text).trim();
-    let has_trace = role == Role::Raised
-        || roles_below(lines, index)
-            .take(3)
-            .take_while(|role| !role.is_reason())
-            .any(|role| role == Role::Frame);
     let names_failed_test = whole.failure_ids.iter().take(8).any(|id| text.contains(id.as_str()));
     // Rust names a test's thread after it.
     let thread = text.strip_prefix("thread '").and_then(|rest| rest.split('\'').next());
@@ -55,24 +50,20 @@ pub fn of(stream: &Stream, index: usize, wording: &Wording, setting: Setting, wh
     [
         ("own score", (score.own / score.step_weight + 0.05).ln()),
         ("step", score.step_weight.ln()),
-        ("error", flag(role.is_error())),
-        ("suspect", flag(matches!(role, Role::Suspect | Role::Change))),
+        ("error", flag(role.is_error() || role == Role::Cause)),
         ("verdict", flag(role == Role::Verdict)),
         ("failed test", flag(role == Role::FailedTest)),
         ("a runner's limit", flag(is_limit(line))),
-        ("red", flag(line.is_red)),
         ("names its place", flag(line.own_location().is_some())),
         ("has a place", flag(location(lines, index).is_some())),
-        ("has a trace", flag(has_trace)),
         ("ended a thread", flag(role == Role::Raised && ended_thread(&lines[..index]))),
-        ("names an exception", flag(wording.names_exception)),
+        ("names an exception", flag(wording.names_exception && !wording.is_passed_on)),
         ("passed on", flag(wording.is_passed_on)),
         ("overcome", flag(wording.is_overcome || is_warned_of || is_beside_overcome(lines, index))),
         ("comparison", flag(wording.is_comparison)),
-        ("reason", flag(wording.gives_reason)),
+        ("reason", flag(wording.gives_reason && !wording.is_overcome)),
         ("death", flag(wording.tells_of_death)),
         ("a count", flag(wording.is_count)),
-        ("quotes something", flag(wording.quotes_something)),
         ("few words", flag(wording.is_terse)),
         ("very long", flag(wording.is_long)),
         ("code", flag(wording.is_code)),
@@ -81,28 +72,23 @@ pub fn of(stream: &Stream, index: usize, wording: &Wording, setting: Setting, wh
         ("goes on below", flag(role.is_reason() && wording.goes_on)),
         ("follows its like", flag(setting.follows_its_like)),
         ("its like follows", flag(setting.its_like_follows)),
-        ("last alarm", flag(is_alarm && setting.is_after_all_alarms)),
-        ("first failure", flag(setting.is_first_failure && !is_outside)),
+        ("first failure", flag(setting.is_first_failure && !is_outside && setting.test <= 1)),
         ("in a later test", flag(setting.test > 1)),
-        ("tests above", (setting.test.max(1) as f32).ln()),
         ("first reason of a test", flag(is_alarm && setting.is_first_reason && !line.is_remark())),
         ("outside the failed tests", flag(whole.has_failed_tests && setting.test == 0)),
         ("outside an explained test", flag(is_outside)),
         ("names a failed test", flag(role != Role::FailedTest && names_failed_test)),
-        ("captured", flag(setting.is_captured)),
+        ("captured", flag(setting.is_captured || thread.is_some() && was_caught(&lines[index..]))),
         ("survived", flag(setting.is_survived || is_in_other_test || is_warned_of)),
         ("last words", flag(!whole.is_stated && role != Role::Warning && is_before_verdict(lines, index))),
-        ("before a verdict", flag(is_before_verdict(lines, index))),
+        ("calm lines below", (setting.calm_below as f32).ln_1p() / 2.0),
     ]
 }
 
 /// Tells whether line `index` is the last to say anything before a verdict or the end.
 pub fn is_before_verdict(lines: &[Line], index: usize) -> bool {
-    roles_below(lines, index).next().is_none_or(|role| matches!(role, Role::Verdict | Role::StepFailed))
-}
-
-fn roles_below(lines: &[Line], index: usize) -> impl Iterator<Item = Role> {
-    lines[index + 1..].iter().map(Line::role).filter(|&role| role != Role::Noise)
+    let next = lines[index + 1..].iter().map(Line::role).find(|&role| role != Role::Noise);
+    next.is_none_or(|role| matches!(role, Role::Verdict | Role::StepFailed))
 }
 
 /// Tools repeat the error that stopped them in their summary. A runner does so for each test.
@@ -113,6 +99,15 @@ fn is_told_again(lines: &[Line], index: usize) -> bool {
     let is_alarming = |line: &&Line| line.role().states_failure();
     let again = lines[index + 1..].iter().filter(is_alarming).filter(|line| line.text.ends_with(ending));
     (1..=2).contains(&again.take(3).count())
+}
+
+/// A thread that panics anew has caught the panic that `lines` start with, unless it was still unwinding.
+fn was_caught(lines: &[Line]) -> bool {
+    let Some((thread, _)) = lines[0].text.split_once(" panicked at ") else { return false };
+    let is_anew = |[line, words]: &[Line; 2]| {
+        line.text.starts_with(thread) && !phrases::of(&words.text).has(Phrase::PassedOn)
+    };
+    lines[1..].array_windows().any(is_anew) && !lines.iter().any(|line| line.text.contains("non-unwinding"))
 }
 
 /// What the main thread raises later often only follows from this.

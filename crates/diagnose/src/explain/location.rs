@@ -27,7 +27,9 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
         for (offset, next) in below.iter().enumerate().take(REPORT_LINES) {
             prose += usize::from(matches!(next.role(), Role::Plain | Role::Warning));
             match next.role() {
+                Role::TraceStart if line.role() == Role::Cause => return None,
                 Role::TraceStart => return innermost(&below[offset + 1..]),
+                Role::Verdict if line.role() == Role::Cause => return None,
                 // What a test printed has places of its own, so only the error told again counts there.
                 Role::Captured => {
                     let rest = below[offset..].iter().take(REPORT_LINES);

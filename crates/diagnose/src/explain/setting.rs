@@ -17,6 +17,8 @@ pub struct Setting {
     pub is_first_failure: bool,
     /// Nothing but warnings and verdicts sounds like trouble after it.
     pub is_after_all_alarms: bool,
+    /// How many flush lines with no sign of trouble stand between it and the next verdict. A program went on for these.
+    pub calm_below: u32,
     /// A line with the same role and lay-out stands close above it, or below it.
     pub follows_its_like: bool,
     pub its_like_follows: bool,
@@ -49,8 +51,8 @@ fn mark_failures(Stream { lines, scores, .. }: &Stream, settings: &mut [Setting]
             && role.is_reason()
             && score.in_failed_step
             && !phrases::of(&line.text).has(Phrase::Overcome);
-        has_failure |=
-            setting.is_first_failure || role == Role::Detail && score.in_failed_step && gives_reason(line);
+        has_failure |= setting.is_first_failure
+            || matches!(role, Role::Detail | Role::Suspect) && score.in_failed_step && gives_reason(line);
         let is_teardown = role == Role::FailedTest && line.text.contains(" at teardown of ");
         is_captured &= !line.text.starts_with(['_', '=']) && role != Role::StepFailed;
         is_captured |= role == Role::Captured || is_teardown;
@@ -116,6 +118,7 @@ fn mark_tests(lines: &[Line], failure_ids: &[String], settings: &mut [Setting]) 
         };
         let setting = &mut settings[index];
         setting.is_survived = in_passed_test;
+        setting.is_captured |= in_passed_test;
         if index < end {
             // A runner puts no time before its own words.
             setting.is_captured |= has_time(&line.text) && !is_timed;
@@ -126,7 +129,7 @@ fn mark_tests(lines: &[Line], failure_ids: &[String], settings: &mut [Setting]) 
 }
 
 fn mark_from_below(lines: &[Line], settings: &mut [Setting]) {
-    let (mut has_alarm, mut has_pass) = (false, false);
+    let (mut has_alarm, mut has_pass, mut calm) = (false, false, 0);
     for (line, setting) in lines.iter().zip(settings).rev() {
         let role = line.role();
         match role {
@@ -137,7 +140,11 @@ fn mark_from_below(lines: &[Line], settings: &mut [Setting]) {
         }
         setting.is_survived =
             (has_pass || setting.is_survived) && setting.test == 0 && !line.tells_of_failed_test();
-        setting.is_after_all_alarms = !has_alarm;
+        (setting.is_after_all_alarms, setting.calm_below) = (!has_alarm, calm);
+        calm = match role {
+            Role::Verdict | Role::StepFailed | Role::FailedTest => 0,
+            _ => calm + u32::from(matches!(role, Role::Plain | Role::Noise) && !line.text.starts_with("  ")),
+        };
         has_alarm |= role.strength() > Role::Warning.strength() && role != Role::Verdict;
     }
 }

@@ -14,7 +14,6 @@ pub struct Wording {
     pub is_comparison: bool,
     pub names_exception: bool,
     pub tells_of_death: bool,
-    pub quotes_something: bool,
     /// Its message takes lines below it too.
     pub goes_on: bool,
     pub is_passed_on: bool,
@@ -39,7 +38,6 @@ impl Wording {
             is_comparison: all.has(Phrase::Comparison),
             names_exception: names_exception(text),
             tells_of_death: own.has(Phrase::Death),
-            quotes_something: message.contains(['\'', '"', '`', '‘']),
             goes_on: message.len() > text.len(),
             is_passed_on: all.has(Phrase::PassedOn)
                 && !all.has(Phrase::Reason)
@@ -48,7 +46,9 @@ impl Wording {
             is_advice: own.has(Phrase::Advice),
             is_count: !has_place && !heads_reasons && formats::failure_count(text).is_some(),
             is_code: line.role() == Role::Change || !has_place && is_code(text),
-            is_terse: !all.has(Phrase::Comparison) && words(&message).nth(LEAST_WORDS - 1).is_none(),
+            is_terse: !all.has(Phrase::Comparison)
+                && !text.contains("Error: '")
+                && words(&message).nth(LEAST_WORDS - 1).is_none(),
             is_long: text.len() > LONG_BYTES,
         }
     }

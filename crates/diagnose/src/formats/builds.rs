@@ -35,16 +35,17 @@ pub const FORMATS: Table = &[
     (Verdict, &["{*}BUILD FAILURE", "[INFO] {*} FAILURE [{*}]", "{*}BUILD FAILED{*}", "FAILURE: Build {*}", ":{word} FAILED", "> Task {word} FAILED", "[ERROR] COMPILATION ERROR{*}"]),
     (Heading, &["* What went wrong:"]),
     // npm, Yarn, pip and tox.
-    (Noise, &["npm {word} A complete log of this run{*}", "npm {word} {word}-debug{*}", "npm ERR! This is {*}", "npm ERR!", "npm error"]),
+    (Noise, &["npm {word} A complete log of this run{*}", "npm {word} {word}-debug{*}", "npm {word} path {word}", "npm {word} workspace {word}", "npm {word} location {word}", "npm {word} command sh -c {*}", "npm ERR! This is {*}", "npm ERR!", "npm error"]),
     (Noise, &["info Visit https://yarnpkg{*}", "note: This error originates from{*}", "Requirement already satisfied{*}"]),
     (Verdict, &["npm ERR! code {*}", "npm ERR! errno {*}", "npm ERR! Exit status {*}", "npm ERR! Failed at {*}", "npm ERR! Test failed{*}"]),
-    (Verdict, &["npm error code {*}", "npm error path {*}", "npm error Lifecycle script {*}", "error Command failed with {*}", "ELIFECYCLE {*}"]),
+    (Verdict, &["npm error code {*}", "npm error Lifecycle script {*}", "error Command failed with {*}", "ELIFECYCLE {*}"]),
     (Verdict, &["error: subprocess-exited-with-error", "× {*} did not run successfully.", "error: command '{*}' failed with {*}"]),
     (Verdict, &["ERROR: Failed building wheel {*}", "ERROR: Could not build wheels {*}", "ERROR: InvocationError{*}"]),
     (Verdict, &["{word}: FAIL code {n} {*}", "{word}: exit {n} ({*}", "evaluation failed :( {*}"]),
     (Warning, &["{*}✕ unmet peer {*}"]),
     // Linters that rank their codes, and formatters.
     (Error, &["{word}: E{n}: {*}", "{word}: F{n}: {*}", "{word}: F8{n} {*}", "{word}: E9{n} {*}"]),
+    (Warning, &["{word}: C{n}: {*}", "{word}: R{n}: {*}"]),
     (Finding, &["would reformat {*}", "Would reformat: {*}", "Diff in {*}"]),
     (Heading, &["{word}:{n}:{n} lint/{*}", "{word} format ━{*}"]),
     (Error, &["× File content differs {*}", "× Formatter would {*}"]),
@@ -65,7 +66,7 @@ pub const FORMATS: Table = &[
     (Excuse, &["Usage:{*}", "usage: {*}"]),
     // Link checkers and other tools that list what they found, and what they let pass.
     (Heading, &["Issues :-(", "Issues:", "Problems:"]),
-    (Excuse, &["> White listed:", "Ignored:", "Skipped:"]),
+    (Excuse, &["> White listed:", "Known failures{*}:", "Expected failures{*}:", "Ignored:", "Skipped:"]),
     // Ansible.
     (FailedTest, &["fatal: [{id}]: {*}", "failed: [{id}] {*}"]),
     // Git, ShellCheck and TeX.

@@ -5,7 +5,7 @@ use super::pattern::{ANY_BYTE, Captures, Pairs, Pattern};
 use crate::line::Role;
 
 /// Room for the patterns of all tables, in words of 64.
-const WORDS: usize = 9;
+const WORDS: usize = 10;
 
 struct Index {
     patterns: [(Pattern, Role); WORDS * 64],

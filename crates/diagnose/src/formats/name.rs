@@ -32,7 +32,8 @@ pub fn of(text: &str) -> &str {
         .trim_start_matches("- ")
         .trim_start_matches("* ")
         .trim_start_matches("Scenario: ")
-        .trim_end_matches(" - should panic");
+        .trim_end_matches(" - should panic")
+        .trim_end_matches(" FIXED");
     name = [" [FAILED", " (retry #"].iter().fold(name, |name, mark| name.split(mark).next().unwrap_or(name));
     // PHPUnit puts the values of a data set after its name.
     if let Some((_, set)) = name.split_once(" with data set ") {
@@ -68,7 +69,7 @@ pub fn split_case(text: &str) -> Option<(&str, &str)> {
 
 /// Returns whose ID a field holds: `order` for `order_id`.
 pub fn id_stem(key: &str) -> Option<&str> {
-    ["_id", "Id", "ID", "_no", "_number", "Number"].iter().find_map(|ending| key.strip_suffix(ending))
+    ["_id", "Id", "ID", "_no", "No", "_number", "Number"].iter().find_map(|ending| key.strip_suffix(ending))
 }
 
 /// Tells whether a field holds the ID of a request, a thread or the like.

@@ -35,7 +35,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
     ]),
     (Phrase::Overcome, &[
         "will retry", "retrying", "trying again", "falling back", "fallback", "ignoring", "ignored", "skipping", "continuing", "non-fatal",
-        "optional", "will allow", "running it again", "got expected",
+        "optional", "will allow", "running it again", "got expected", "on purpose",
     ]),
     (Phrase::Advice, &[
         "please", "for more", "for further", "see ", "you can", "you may", "you might", "if you", "make sure", "try ", "usage:", "to fix", "consider", "refer to",
@@ -45,6 +45,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
     (Phrase::Reason, &[
         "no such", "a directory", "already exists", "already in use", "not found", "denied", "refused", "timed out", "no space", "out of memory", "undefined", "not defined", "undeclared",
         "cannot find", "could not find", "unresolved", "not exist", "no module", "unavailable", "syntax error", "missing", "unable to", "could not", "couldn't",
+        "nothing provides", "bad gateway",
     ]),
     (Phrase::Limit, &["no output has been", "exceeded the maximum", "took longer than"]),
     (Phrase::Death, &["segmentation fault", "core dumped", "killed", "sigsegv", "sigabrt", "bus error", "crashed"]),

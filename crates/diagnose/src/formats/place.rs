@@ -60,7 +60,7 @@ fn is_in_library_folder(file: &str) -> bool {
         | [b"usr", b"lib" | b"lib64" | b"include" | b"share", ..]
         | [b"usr", b"local", b"lib" | b"include" | b"go", ..]
         | [_, b"rustc" | b"Lib", _, ..] | [b".cargo", b"registry", ..] | [b"pkg", b"mod", ..] => true,
-        [b"lib" | b"lib64", name, _, ..] => name.starts_with(b"python"),
+        [b"lib" | b"lib64", name, _, ..] => name.starts_with(b"python") || name == b"ruby",
         _ => false,
     })
 }

@@ -23,8 +23,16 @@ pub fn body(line: &str) -> &str {
         // xUnit: `[xUnit.net 00:00:00.15] text`.
         b"[xUnit.net" => second().1,
         // Compose: `web-1  | text`.
-        [b'a'..=b'z' | b'A'..=b'Z', .., b'0'..=b'9'] if second().0 == "|" && first.contains(['-', '_']) => {
+        [b'a'..=b'z' | b'A'..=b'Z', .., b'0'..=b'9']
+            if second().0 == "|" && first.contains(['-', '_', '.']) =>
+        {
             second().1
+        }
+        // Git and kubectl pass on what another machine says.
+        b"remote:" | [b'[', b'p', b'o', b'd', b'/', .., b']'] => rest,
+        // The journal: `Mar 01 10:00:00 host app[812]: text`.
+        [b'A'..=b'S', _, _] if starts_like(rest, "00 00:00:00 ") => {
+            rest.split_once(": ").map_or(line, |(_, text)| text)
         }
         // Turborepo: `web:test: text`.
         [.., b':'] if first.split_once(':').is_some_and(|(_, script)| is_script(script)) => rest,

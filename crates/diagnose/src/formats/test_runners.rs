@@ -37,7 +37,7 @@ pub const FORMATS: Table = &[
     (Error, &["E {message}", "[XPASS(strict)]{*}"]),
     (Frame, &["{word}.py:{n}: in {function}", "{word}.py:{n}: {word}", "{word}.py:{n}:"]),
     // unittest, nose, Automake and Cargo.
-    (Passed, &["{*} ... ok", "{*} OK", "{*} ... ignored{*}", "{*} ... skipped{*}", "{*} ... expected failure", "test result: ok.{*}"]),
+    (Passed, &["{*} ... ok", "{*} OK", "{*} ... ignored{*}", "{*} ... skipped{*}", "{*} ... expected failure", "{*} (expected)", "{*} (as expected)", "{*} (expected failure)", "test result: ok.{*}"]),
     (FailedTest, &["FAIL: {case}{*}", "ERROR: {case}{*}", "UNEXPECTED SUCCESS: {case}{*}", "{case}{*} ... FAIL", "{case}{*} ... ERROR"]),
     (FailedTest, &["FAIL: {id}", "FAIL: {*}", "test {title} ... FAILED", "{title} --- FAILED", "---- {title} stdout ----"]),
     (FailedTest, &["{n} of {n} in {id}"]),
@@ -59,7 +59,7 @@ pub const FORMATS: Table = &[
     (Verdict, &["FAIL", "FAIL {word} {n}.{n}s", "FAIL {word} [{word} failed]", "exit status {n}"]),
     // Jest, Vitest, Mocha, Playwright and xcpretty.
     (Passed, &["✅{*}", "{*} ✔", "(pass) {*}", "(todo) {*}", "PASSED: {*}", "○ {*}", "PASS: {*}", "SKIP {*}", "SKIP: {*}", "PASSED {*}", "{*}...Passed", "{*})Skipped"]),
-    (Excuse, &["● Console", "stderr | {word} > {*}", "stdout | {word} > {*}", "Pending:", "Pending: ({*}"]),
+    (Excuse, &["● Console", "console.error", "console.warn", "console.log", "stderr | {word} > {*}", "stdout | {word} > {*}", "Pending:", "Pending: ({*}"]),
     // Linters mark a sentence as runners mark a title.
     (Error, &["● process.exit {*}", "× {*}.", "❌ {*}.", "✖ {*} [{word}-{word}]", "✘ [ERROR] {message}", "✖ fatal {message}", "✖ error {message}", "❌ {word}:{n}:{*}", "❌ {*}error: {*}"]),
     (Verdict, &["● Test suite failed to run", "✖ | {n} {*}", "✗ Build failed{*}", "× {*} failed in {word}", "✖ Given {*} # {*}", "✖ When {*} # {*}", "✖ Then {*} # {*}", "✖ And {*} # {*}", "✖ {n} problem{*}", "✖ found {n} {*}", "✖ failing tests:", "Vitest caught {n} {*}", "{n} failing"]),
@@ -71,7 +71,7 @@ pub const FORMATS: Table = &[
     // GoogleTest, CTest and Meson.
     (Passed, &["[ OK ]{*}", "[ PASSED ]{*}", "[ SKIPPED ]{*}", "{n}/{n} Test {*} Passed {*}", "{n}/{n} {*} OK {word}s"]),
     (TestStart, &["[ RUN ] {id}"]),
-    (Noise, &["[----------]{*}", "Start {n}: {word}"]),
+    (Noise, &["[----------]{*}", "Start {n}: {word}", ">>> {word}={*}"]),
     (Verdict, &["[ FAILED ] {n} test{*}", "[ ERROR ] {n} error{*}"]),
     (Error, &["[ ERROR ] --- {message}"]),
     (Frame, &["[ LINE ] --- {*}"]),

@@ -12,12 +12,13 @@ pub const FORMATS: Table = &[
     (Frame, &["File \"{*}\", line {n}, in {function}", "File \"{*}\", line {n} in {function}", "File \"{*}\", line {n}{*}", "> File \"{*}\", line {n}, in {function}"]),
     (Chain, &["The above exception was the direct cause{*}", "During handling of the above exception{*}"]),
     // The JVM, JavaScript and .NET.
-    (Frame, &["at async {function} ({*}", "at {function}({*}", "at {function} ({*}", "at {word}", "at {*}:{n}{*}", "{n}) at {*}:line {n}", "❯ {*}:{n}:{n}"]),
+    (Frame, &["at async {function} ({*}", "at {function}({*}", "at {function} ({*}", "at {word}", "at {*} (<anonymous>){*}", "at {*}:{n}{*}", "{n}) at {*}:line {n}", "❯ {*}:{n}:{n}"]),
     (Frame, &["{function}({word}.java:{n})", "{function}({word}.kt:{n})", "{function}({word}.scala:{n})"]),
-    (CauseStart, &["Caused by:", "Caused by", "Cause:", "[errors]: [", "Errors contained in AggregateError:"]),
-    (Cause, &["Caused by:{*}", "caused by: {*}", "Caused By: {*}", "[cause]: {*}", "---> {word}Exception{*}", "---- {word}Exception : {*}"]),
+    (CauseStart, &["Caused by:", "Caused by", "caused by:", "Cause:", "[errors]: [", "Errors contained in AggregateError:"]),
+    (Cause, &["Caused by:{*}", "caused by: {*}", "Caused By: {*}", "[cause]: {*}",  "---> {word}Exception{*}", "---- {word}Exception : {*}"]),
+    (Cause, &["cause: {word}Error{*}", "cause: Error: {*}", "original: {*}Error: {*}", "originalError: {*}Error: {*}", "parent: {*}Error: {*}"]),
     (Error, &["Exception in thread \"{*}\" {message}", "Unhandled exception. {message}"]),
-    (Noise, &["... {n} more", "... {n} common frames omitted", "Node.js v{word}", "throw {word};", "at <{word}>"]),
+    (Noise, &["... {n} more", "... {n} common frames omitted", "Node.js v{word}", "throw {word};", "at <{word}>", "=={n}== Memcheck, {*}"]),
     // Rust.
     (Heading, &["thread '{*} panicked at {word}:"]),
     (Error, &["thread '{*} panicked at {*}", "thread 'main' {*}has overflowed its stack", "thread '<{*}has overflowed its stack"]),

@@ -41,6 +41,8 @@ pub enum Block {
     Running,
     /// The trace of a Ruby exception. Its cause follows with no word between them.
     RubyTrace,
+    /// The exception that ended a thread. One that follows it is another thread's, and no cause.
+    RubyThread,
     /// What Gradle says went wrong, with each cause behind a `>`.
     WentWrong,
     /// The line under Jest's `●` and a test's name, which is the message of what it threw.
@@ -68,7 +70,10 @@ impl Block {
         let Seen { body, text, indent, .. } = line;
         let (block, role) = match meaning.role {
             Role::Excuse => (Self::Excused { indent, kind: Excuse::opened_by(text) }, None),
-            Role::Error | Role::Cause if is_ruby_exception(text) => (Self::RubyTrace, None),
+            Role::Error | Role::Cause if is_ruby_exception(text) && !matches!(self, Self::RubyThread) => {
+                (Self::RubyTrace, None)
+            }
+            _ if text.ends_with("(report_on_exception is true):") => (Self::RubyThread, None),
             _ if text == "* What went wrong:" => (Self::WentWrong, None),
             _ if text == "running tests:" => (Self::Running, Some(Role::Noise)),
             Role::TraceStart => {

@@ -169,11 +169,12 @@ impl Reader {
         self.read(text);
         self.depth -= 1;
         let added = self.lines.get_mut(first..).unwrap_or_default();
-        if let Some(role) = role
-            && !added.iter().any(|line| line.role().is_error())
-            && let Some(line) = added.iter_mut().find(|line| line.role() != Role::Frame)
-        {
-            line.meaning.role = role;
+        // Output that says by itself what failed may open with any banner.
+        let says_why = |line: &Line| line.role().is_error() || line.role().opens_failure() && added.len() > 2;
+        if let Some(role) = role.filter(|_| !added.iter().any(says_why)) {
+            let alarming = added.iter().position(|line| line.role() == Role::Complaint && added.len() > 2);
+            let first = alarming.or_else(|| added.iter().position(|line| line.role() != Role::Frame));
+            first.into_iter().for_each(|first| added[first].meaning.role = role);
         }
     }
 

@@ -18,7 +18,12 @@ pub fn declared(streams: &[Stream]) -> Vec<String> {
     let has_failed =
         |line: &&Line| line.role() != Role::TestStart && (is_test_run || line.role() != Role::Verdict);
     let named: Vec<_> = lines().filter(has_failed).filter_map(|line| Some((id(line)?, line))).collect();
-    if named.len() < 2 {
+    if named.is_empty() {
+        // Without its summary, pytest names a test only above its report.
+        let headings = lines().filter(|line| line.role() == Role::FailedTest && line.text.starts_with('_'));
+        let names = headings.filter_map(|line| line.text.trim_matches(['_', ' ']).rsplit(" of ").next());
+        return distinct(names.filter(|name| name.contains("test")));
+    } else if named.len() < 2 {
         return distinct(named.into_iter().map(|(id, _)| id));
     }
     let mut left_out = second_names(&named);

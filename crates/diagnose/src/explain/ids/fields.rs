@@ -13,8 +13,9 @@ use crate::text::{is_word_byte, run_length_back};
 
 /// Other fields that differ from line to line, and name no record.
 #[rustfmt::skip]
-const NOT_RECORDS: [&str; 15] = [
-    "level", "levelname", "severity", "status", "state", "msg", "message", "err", "type", "method", "logger", "caller", "source", "action", "code",
+const NOT_RECORDS: [&str; 22] = [
+    "level", "levelname", "severity", "status", "state", "msg", "message", "err", "type", "kind", "method", "logger", "caller", "source", "action", "code",
+    "time", "timestamp", "ts", "hostname", "encoding", "region",
 ];
 
 /// Returns the records that the errors of a structured log are about. A field names a record if its key says
@@ -47,7 +48,7 @@ pub fn in_fields<'a>(streams: &'a [Stream], _: Position) -> Vec<String> {
             // A bare number counts requests more often than it names a record.
             _ if key == "id" && !varies && value.parse::<u32>().is_ok() => 0,
             _ if is_about_run || is_id_of_run(key) => 0,
-            _ if value.is_empty() || value.contains(' ') || value.ends_with("Error") => 0,
+            _ if value.is_empty() || value.contains([' ', '{', '[']) || value.ends_with("Error") => 0,
             true if varies => 3,
             true if values == count && value.contains(|c: char| c.is_ascii_digit()) => 1,
             false
@@ -58,6 +59,7 @@ pub fn in_fields<'a>(streams: &'a [Stream], _: Position) -> Vec<String> {
             {
                 2
             }
+            false if values == count && is_serial(value) => 1,
             _ => 0,
         }
     };
@@ -97,6 +99,17 @@ pub fn in_properties(streams: &[Stream], (stream, error): Position) -> Vec<Strin
     let named =
         properties.filter(|(key, value)| names_record(key) && !is_id_of_run(key) && !value.contains(' '));
     distinct(named.map(|(_, value)| name::of(value)).take(1))
+}
+
+/// As in `bk_204` or `Pocket002`. An error's code is in capitals, and a version or a format has few digits.
+fn is_serial(value: &str) -> bool {
+    let stem = value.trim_end_matches(|c: char| c.is_ascii_digit());
+    let word = stem.strip_suffix(['-', '_']);
+    value.len() > stem.len() + usize::from(word.is_none()) * 2
+        && word.unwrap_or(stem).bytes().all(|byte| byte.is_ascii_alphabetic())
+        && stem.len() > 1
+        && !matches!(word, Some("Task" | "Thread"))
+        && (word.is_some() || stem.contains(char::is_lowercase))
 }
 
 fn names_record(key: &str) -> bool {

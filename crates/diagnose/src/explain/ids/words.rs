@@ -41,10 +41,9 @@ pub fn in_words(streams: &[Stream], error: Position) -> Vec<String> {
         let note = lines.get(index + 1).filter(|_| is_raised && lines.len() == index + 2);
         // The line before may say what was begun, or what failed. One that says what was done is about another record.
         let lead = if is_raised { above_trace(&lines[..index]) } else { lines[..index].last() };
-        let lead = lead.filter(|lead| {
-            lead.role().states_failure()
-                || lead.role() == Role::Plain
-                    && lead.text.split(' ').any(|word| word.len() > 5 && word.ends_with("ing"))
+        // What a program printed last came before the first thing on its stderr.
+        let lead = lead.or_else(|| streams[..error.0].last()?.lines.last()).filter(|lead| {
+            lead.role().states_failure() || lead.role() == Role::Plain && announces(&lead.text)
         });
         [Some(&lines[index]), note, lead.filter(|lead| is_final(&lead.text))]
             .into_iter()
@@ -52,6 +51,15 @@ pub fn in_words(streams: &[Stream], error: Position) -> Vec<String> {
             .find_map(in_line)
     };
     distinct(like_errors(streams, error).filter_map(about))
+}
+
+/// Tells whether `text` is a heading, or says what is begun.
+fn announces(text: &str) -> bool {
+    let begins = |word: &str| {
+        word.len() > 5 && word.ends_with("ing")
+            || ["start", "started", "begin"].iter().any(|verb| word.eq_ignore_ascii_case(verb))
+    };
+    text.starts_with(['-', '=', '#', '>']) || words(text).any(begins)
 }
 
 /// Returns the names that alone set errors apart, as in `shard s1 is corrupt` and `shard s3 is corrupt`.

@@ -43,6 +43,10 @@ pub fn gather(lines: &[Line], first: usize) -> Message<'_> {
             Part::Aside => continue,
             Part::Other => break,
             _ if message.taken == MOST_LINES || message.text.ends_with(&words(line)) => break,
+            // Python prints a long string as one literal on each line.
+            _ if message.text.ends_with(" '") && words(line).starts_with('\'') => {
+                format!("{}{}", message.text.trim_end_matches('\''), &words(line)[1..])
+            }
             Part::Rest => format!("{} {}", message.text, words(line)).trim_start().to_owned(),
             Part::More => joined(message.text, &words(line)),
         };
@@ -87,10 +91,16 @@ impl Message<'_> {
             Role::Detail if next.text.starts_with("E ") && !self.text.contains("assert ") => {
                 !phrases::of(&next.text).has(Phrase::Advice)
             }
+            Role::Detail
+                if next.is_rewritten && first.meaning.message.is_some() && is_prose(&words(next)) =>
+            {
+                true
+            }
             Role::Detail => {
                 let text = next.text.trim_start_matches([' ', '\t', '#', '"']);
                 text.starts_with(char::is_alphabetic)
                     && (text.contains(": ") || text.ends_with(':') || text.starts_with("Received "))
+                    || text.starts_with('$')
             }
             Role::Plain | Role::Suspect | Role::Complaint if self.is_next(at) => {
                 if is_wrapped(self.lines, self.first, at) {

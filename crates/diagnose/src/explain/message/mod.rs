@@ -13,9 +13,9 @@ const REACH: usize = 12;
 /// A message this long takes only the lines that it announces.
 const ENOUGH_BYTES: usize = 240;
 #[rustfmt::skip]
-const LABELS: [&str; 17] = [
+const LABELS: [&str; 18] = [
     "Error Message:", "---> ", "---- ", "# ", "=> ", "-> ", ">> ", "npm error ", "npm ERR! ", "##[error]", "[ERROR] ", "[error] ",
-    "error: ", "Caused by: ", "caused by: ", "[cause]: ", ": ",
+    "error: ", "Caused by: ", "caused by: ", "[cause]: ", "cause: ", ": ",
 ];
 
 /// Returns the words of the error on line `index`.

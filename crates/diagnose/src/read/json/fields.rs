@@ -5,8 +5,9 @@ use crate::Location;
 use crate::formats::{place, vocabulary};
 
 #[rustfmt::skip]
-const EXCUSED: [&str; 13] = [
+const EXCUSED: [&str; 15] = [
     "ignore", "expect", "allow", "known", "retr", "previous", "recover", "handled", "skip", "suppress", "show", "stop", "continue",
+    "on", "failon",
 ];
 
 const ALLOWS_FAILURE: [&str; 5] =
@@ -58,24 +59,27 @@ pub fn field(key: &str) -> Field {
     };
     let letters = key.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase());
     let length = buffer.iter_mut().zip(letters).map(|(slot, letter)| *slot = letter).count();
-    match &buffer[..length] {
+    let name = &buffer[..length];
+    let starts_with = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start.as_bytes()));
+    let ends_with = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending.as_bytes()));
+    match name {
         b"iserror" | b"haserror" | b"haserrors" | b"failed" | b"rejected" | b"errored" | b"timedout" => Field::Failed,
         b"error" | b"errors" | b"err" | b"exception" | b"exceptions" | b"failure" | b"failures" | b"fault" | b"panic"
-        | b"errormessage" | b"errormessages" | b"errormsg" | b"errmsg" | b"errortext" | b"errordetail" | b"errordetails"
-        | b"errordescription" | b"failuremessage" | b"failuremessages" | b"failurereason" | b"exceptionmessage"
         | b"evalue" | b"failedtests" | b"failedids" | b"failedrecords" | b"faileditems" | b"failureids" | b"failing"
-        | b"failuredetails" | b"lasterror" | b"problems" | b"crash" => Field::Error,
+        | b"problem" | b"problems" | b"crash" | b"exc" => Field::Error,
         b"traceback" | b"tb" | b"stack" | b"stacktrace" | b"backtrace" | b"trace" | b"excinfo" | b"longrepr" | b"frames"
-        | b"errorstack" | b"errorstacktrace" | b"exceptionstacktrace" | b"errorbacktrace" | b"exctext" => Field::Trace,
+        | b"errorstack" | b"exctext" => Field::Trace,
         b"cause" | b"causes" | b"causedby" | b"rootcause" | b"inner" | b"innererror" | b"innerexception"
         | b"originalerror" | b"underlyingerror" | b"previous" => Field::Cause,
-        b"message" | b"msg" | b"reason" | b"detail" | b"description" | b"text" | b"summary" | b"why" | b"excvalue" | b"rendered" => Field::Message,
+        b"message" | b"msg" | b"reason" | b"detail" | b"description" | b"text" | b"summary" | b"why" | b"what" | b"explanation"
+        | b"excvalue" | b"rendered" => Field::Message,
         b"details" | b"extensions" | b"data" | b"content" | b"body" | b"hint" | b"stderr" | b"expected" | b"actual" => Field::Details,
         b"type" | b"kind" | b"errortype" | b"exceptiontype" | b"exctype" | b"class" | b"ename" | b"errorclass" => Field::Kind,
         b"output" | b"stream" | b"log" => Field::Output,
         b"status" | b"state" | b"phase" | b"result" | b"outcome" | b"level" | b"levelname" | b"loglevel" | b"severity" | b"action"
         | b"severitytext" | b"lvl" | b"conclusion" | b"event" | b"verdict" | b"statuscode" | b"httpstatus" => Field::Status,
-        b"ok" | b"success" | b"succeeded" | b"successful" | b"passed" | b"pass" | b"valid" | b"correct" | b"healthy" => Field::Succeeded,
+        b"ok" | b"success" | b"succeeded" | b"successful" | b"passed" | b"pass" | b"valid" | b"correct" | b"healthy"
+        | b"isvalid" | b"match" | b"matches" | b"verified" | b"accepted" => Field::Succeeded,
         b"exitcode" | b"returncode" | b"exitstatus" | b"rc" | b"errcode" => Field::ExitCode,
         b"nodeid" | b"testid" | b"test" | b"testname" | b"recordid" | b"record" | b"taskid" | b"caseid" | b"customid" | b"fulldescription" => Field::Id { rank: 0 },
         b"id" | b"slug" | b"sku" => Field::Id { rank: 1 },
@@ -87,8 +91,14 @@ pub fn field(key: &str) -> Field {
         b"function" | b"func" | b"method" => Field::Function,
         b"location" | b"locations" | b"where" | b"at" | b"loc" | b"position" | b"pos" | b"start" | b"range" | b"span" | b"spans"
         | b"sourcelocation" | b"caller" | b"caret" | b"physicallocation" | b"artifactlocation" | b"region" => Field::Place,
-        // As in `userErrors`, but not a setting or a list of those that do not count.
-        name if (name.ends_with(b"errors") || name.ends_with(b"violations")) && !EXCUSED.iter().any(|word| name.starts_with(word.as_bytes())) => Field::Error,
+        // A key of several words is named by its last, unless it is a setting or holds what does not count.
+        _ if length < 4 || starts_with(&EXCUSED) => Field::Other,
+        _ if ends_with(&["error", "errors", "exception", "violations"]) => Field::Error,
+        _ if ends_with(&["traceback", "stacktrace", "backtrace"]) => Field::Trace,
+        _ if starts_with(&["err", "fail", "exception"])
+            && ends_with(&["message", "messages", "msg", "reason", "text", "detail", "details", "description"]) => Field::Error,
+        _ if ends_with(&["message", "reason"]) => Field::Message,
+        _ if ends_with(&["status"]) => Field::Status,
         // As in `code.lineno`.
         _ => key.rsplit_once('.').filter(|(_, last)| last.len() > 3 && *last != "name").map_or(Field::Other, |(_, last)| field(last)),
     }
@@ -121,10 +131,20 @@ pub fn outcome(node: &Node) -> Outcome {
         Field::Failed if !node.children().is_empty() => Outcome::HoldsError,
         Field::Failed => flag(Outcome::Failed, Outcome::Unknown),
         Field::ExitCode if number.is_some_and(|code| code != 0.0) => Outcome::Failed,
-        Field::Status if value.ends_with("_failed") || value.ends_with(".failed") => Outcome::Failed,
+        Field::Status if value == "upstream_failed" => Outcome::Passed,
+        Field::Status
+            if ["_failed", ".failed", "_FAILED", "_ERROR"].iter().any(|end| value.ends_with(end)) =>
+        {
+            Outcome::Failed
+        }
+        // These say how something went under any key.
+        Field::Other if matches!(value, "ERROR" | "FATAL" | "FAILED" | "failed") && !node.key.is_empty() => {
+            Outcome::Failed
+        }
         Field::Status | Field::Kind if value.len() <= 16 => {
             match (value.to_ascii_lowercase().as_str(), &*node.key) {
-            ("error" | "errored" | "err" | "fail" | "failed" | "failure" | "fatal" | "critical" | "panic" | "crashed" | "timeout" | "broken" | "rejected" | "invalid" | "denied" | "down" | "unhealthy", _)
+            ("error" | "errored" | "err" | "fail" | "failed" | "failure" | "fatal" | "critical" | "panic" | "crashed" | "timeout" | "broken" | "rejected" | "invalid" | "denied" | "down" | "unhealthy"
+            | "aborted" | "exception" | "timed_out" | "timedout" | "mismatch" | "failing" | "not ok" | "not_ok" | "nok" | "ko", _)
             // The numbers of ESLint, and of Pino and Bunyan.
             | ("2", "severity") | ("50" | "60", "level") => Outcome::Failed,
             ("warn" | "warning", _) | ("1", "severity") | ("40", "level") => Outcome::Warned,
@@ -205,6 +225,12 @@ pub fn lists_failures(key: &str) -> bool {
         || matches!(key, "rejected" | "errored" | "failures" | "failing" | "failureIds" | "failure_ids")
 }
 
+/// Tells whether a field of this name holds what a program printed.
+pub fn holds_output(key: &str) -> bool {
+    matches!(field(key), Field::Trace | Field::Output)
+        || matches!(key, "logs" | "stdout" | "stderr" | "tail" | "lines")
+}
+
 /// Tells whether `text` reads as a sentence rather than as a name or as data.
 pub fn is_prose(text: &str) -> bool {
     let start = &text[..text.floor_char_boundary(200)];
@@ -245,6 +271,12 @@ pub fn location(object: &Node, outer_file: Option<&str>) -> Option<Location> {
         }),
         _ => Some(place::find(find(object, Field::Place).or(file)?, None)?.location),
     }
+}
+
+/// Reads a frame such as `["a.py", 3, "main"]`.
+pub fn location_in_tuple(frame: &Node) -> Option<Location> {
+    let [file, line, ..] = frame.children() else { return None };
+    place::at_position(file.scalar()?, line.scalar()?)
 }
 
 fn find_in_place<'a>(object: &'a Node<'a>, wanted: Field) -> Option<&'a str> {

@@ -5,6 +5,7 @@ use unstall_mask::is_secret_name;
 use super::fields::{Field, field, location};
 use super::parse::{Node, Value};
 use crate::formats::name::{id_stem, is_id_of_run};
+use crate::formats::outcome;
 
 const MOST_COMPARED: usize = 8;
 const LONGEST_GUESS: usize = 80;
@@ -22,7 +23,7 @@ pub fn declared<'a>(object: &'a Node<'a>, is_error: bool, is_item: bool) -> Opti
         "job" | "jobId" | "job_id" | "task" if is_log_line(object) => false,
         "job" | "task" => is_item || is_numbered(child),
         "name" | "title" if !is_item && child.scalar().is_some_and(is_heading) => false,
-        "name" | "title" if !is_item && object.has(&["workflow", "pipeline"]) => false,
+        "name" | "title" if !is_item && object.has(&["workflow", "pipeline", "tool", "operation"]) => false,
         "name" => !is_log_line(object) && !child.scalar().is_some_and(is_class_name),
         "title" => !object.has(&["detail", "instance", "type"]),
         _ => true,
@@ -95,7 +96,10 @@ fn is_heading(name: &str) -> bool {
 }
 
 fn is_name(name: &str) -> bool {
-    name.len() <= LONGEST_GUESS && name.starts_with(char::is_alphabetic) && !name.contains(' ')
+    name.len() <= LONGEST_GUESS
+        && name.trim_start_matches('/').starts_with(char::is_alphabetic)
+        && !name.contains(' ')
+        && !outcome::is_failure(name)
 }
 
 /// Tells whether `object` maps names to records, as `{"r1": {"ok": true}, "r2": {"ok": false}}` does.
@@ -111,7 +115,7 @@ pub fn is_keyed_by_name(object: &Node) -> bool {
 /// Tells whether `object` maps names to outcomes, as `{"r1": "ok", "r2": "too wide"}` does.
 pub fn maps_outcomes(object: &Node) -> bool {
     let children = object.children();
-    let is_pass = |child: &&Node| child.scalar().is_some_and(crate::formats::outcome::is_pass);
+    let is_pass = |child: &&Node| child.scalar().is_some_and(outcome::is_pass);
     children.iter().all(|child| {
         (child.is_alarming || matches!(child.value, Value::Text(_)))
             && child.scalar().is_some()

@@ -22,7 +22,7 @@ pub fn starts_document(row: &str) -> bool {
     matches!(row, "{" | "[" | "[{")
         || key_length(row).is_some()
         || row.starts_with(['{', '['])
-            && (row.ends_with(',') || row.ends_with(" '"))
+            && (row.ends_with(',') || row.ends_with(" '") || row.ends_with("=>"))
             && find_start(row).is_some()
 }
 
@@ -95,7 +95,16 @@ fn entries(text: &str, mut start: usize) -> Vec<Entry> {
             return entries;
         }
         let mut parser = Parser::new(&rest[start..]);
+        let first = entries.len();
         report::describe(&parser.document(), &mut entries);
+        // An exception that quotes a response was caused by the error in it.
+        if before.split(": ").next().is_some_and(identity::is_class_name)
+            && let Some(Entry::Known(_, meaning)) = entries[first..]
+                .iter_mut()
+                .find(|entry| entry.meaning().is_some_and(|meaning| meaning.role == Role::Error))
+        {
+            meaning.role = Role::Cause;
+        }
         rest = parser.rest();
         start = find_start(rest).unwrap_or(rest.len());
     }

@@ -97,6 +97,12 @@ impl<'a> Parser<'a> {
                     merged_depth = outer;
                     continue;
                 }
+                b'[' if fields::holds_output(&key)
+                    && self.rest()[1..].trim_start().starts_with(['"', '\'']) =>
+                {
+                    self.at += 1;
+                    Value::Text(self.lines().into())
+                }
                 b'{' | b'[' | b'(' => {
                     self.at += 1;
                     if depth == MOST_DEPTH {
@@ -157,6 +163,24 @@ impl<'a> Parser<'a> {
         }
         children.shrink_to_fit();
         if has_keys { Value::Object(children) } else { Value::List(children) }
+    }
+
+    /// Reads the rest of a list of strings as one text, since its lines mean more together than each alone.
+    fn lines(&mut self) -> String {
+        let mut text = String::new();
+        loop {
+            self.at += run_length(self.rest().as_bytes(), |byte| byte <= b' ' || byte == b',');
+            match self.rest().bytes().next().filter(|_| key_length(self.rest()).is_none()) {
+                Some(quote @ (b'"' | b'\'')) => {
+                    let line = self.wrapped_string(quote);
+                    text.extend([line.strip_suffix('\n').unwrap_or(&line), "\n"]);
+                }
+                end => {
+                    self.at += usize::from(end == Some(b']'));
+                    return text;
+                }
+            }
+        }
     }
 
     /// Reads a bare value. A call such as `KeyError('size')` is one word.

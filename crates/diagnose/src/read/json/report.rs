@@ -26,6 +26,8 @@ struct Scope<'a> {
     items: &'a [Node<'a>],
     /// An item of that list has failed.
     is_beside_failure: bool,
+    /// The record that it is part of is one of several.
+    is_in_item: bool,
 }
 
 pub fn describe(document: &Node, entries: &mut Vec<Entry>) {
@@ -74,12 +76,11 @@ fn walk<'a>(node: &'a Node<'a>, scope: Scope<'a>, entries: &mut Vec<Entry>) {
         }
         Value::Object(_) => describe_object(node, scope, entries),
         // Python lists the innermost frame last, and a trace of lines is read innermost first.
-        Value::List(frames)
-            if frames
-                .first()
-                .is_some_and(|frame| frame.children().iter().any(|child| child.key == "lineno")) =>
-        {
+        Value::List(frames) if frames.first().is_some_and(|frame| is_python_frame(frame, scope.key)) => {
             frames.iter().rev().for_each(|frame| walk(frame, scope, entries));
+        }
+        Value::List(_) if field(scope.key) == Field::Trace && fields::location_in_tuple(node).is_some() => {
+            entries.extend(fields::location_in_tuple(node).map(frame));
         }
         Value::List(items) => {
             let is_beside_failure = items.iter().any(|item| fields::outcome_of_object(item).is_failure());
@@ -130,7 +131,7 @@ fn describe_object<'a>(node: &'a Node<'a>, outer: Scope<'a>, entries: &mut Vec<E
     let is_data = |child: &Node| {
         (went_well || outer.items.len() > 2)
             && child.is_alarming
-            && field(&child.key) == Field::Other
+            && (went_well || field(&child.key) == Field::Other)
             && child.scalar().is_some_and(|text| !text.contains(['\n', '{']))
     };
 
@@ -146,7 +147,14 @@ fn describe_object<'a>(node: &'a Node<'a>, outer: Scope<'a>, entries: &mut Vec<E
             let id = if is_keyed_by_name { Some(&*child.key) } else { id };
             walk(
                 child,
-                Scope { role, key: &child.key, id, file, items: &[], is_beside_failure: false },
+                Scope {
+                    role,
+                    key: &child.key,
+                    id,
+                    file,
+                    is_in_item: outer.items.len() > 1,
+                    ..Scope::default()
+                },
                 said,
             );
         }
@@ -221,7 +229,7 @@ impl<'a> Object<'a> {
                 .or_else(|| identity::leading(self.node, !outer.key.is_empty()))
                 .filter(|_| !is_field && (outer.role.is_none() || fields::lists_failures(outer.key)))
         };
-        let inherited = outer.id.filter(|_| is_field || outer.role.is_some());
+        let inherited = outer.id.filter(|_| is_field || outer.role.is_some() || outer.is_in_item);
         identity::declared(self.node, outer.role.is_some() && is_field, !outer.items.is_empty())
             .map(|name| identity::behind_title(name, self.node, outer.items).unwrap_or(name))
             .or_else(|| identity::alias(self.node))
@@ -255,10 +263,12 @@ impl<'a> Object<'a> {
             {
                 Some(Role::Cause)
             }
+            Field::Other if child.key == "warnings" => Some(Role::Warning),
             Field::Trace => self.role.map(|_| Role::Detail),
             Field::Details
                 if text.is_none_or(|text| {
-                    text.contains(char::is_whitespace) && payload::kind_of_value(text).is_none()
+                    (self.is_error && child.key == "data" || text.contains(char::is_whitespace))
+                        && payload::kind_of_value(text).is_none()
                 }) =>
             {
                 as_extra
@@ -266,7 +276,7 @@ impl<'a> Object<'a> {
             // Some loggers wrap the message in an object of fields.
             _ if !self.has_message && fields::find(child, Field::Message).is_some() => self.role,
             _ if child.key == "code" && self.is_error && !self.has_message => self.role,
-            _ if lists_prose && !self.has_message => as_extra,
+            _ if lists_prose && (!self.has_message || child.key == "args") => as_extra,
             _ if is_prose || self.is_error && (text.is_none() || child.key == "value") => as_extra,
             _ => None,
         })
@@ -308,6 +318,11 @@ impl<'a> Object<'a> {
     }
 }
 
+fn is_python_frame(item: &Node, key: &str) -> bool {
+    let is_python = |child: &Node| child.scalar().is_some_and(|file| file.ends_with(".py"));
+    item.has(&["lineno"]) || field(key) == Field::Trace && item.children().iter().any(is_python)
+}
+
 fn is_numbered(name: &str) -> bool {
     name.contains(|c: char| c.is_ascii_digit())
 }
@@ -329,6 +344,13 @@ fn text_entry(key: &str, text: &str, role: Option<Role>) -> Entry {
     }
     let safe = shortened(&mask_credentials(&one_line(text)));
     let own = formats::meaning(&safe);
-    let meaning = Meaning { role: role.unwrap_or(own.role), message: Some(safe), id: None, place: own.place };
+    // If nothing else says what failed, the message that is unlike the others is the best guess.
+    let is_guess = own.role == Role::Plain && field(key) == Field::Message;
+    let meaning = Meaning {
+        role: role.unwrap_or(if is_guess { Role::Suspect } else { own.role }),
+        message: Some(safe),
+        id: None,
+        place: own.place,
+    };
     Entry::Known(format!("\"{key}\": \"{text}\""), meaning)
 }

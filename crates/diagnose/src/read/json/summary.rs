@@ -13,21 +13,17 @@ const MOST_BYTES: usize = 240;
 /// Returns the short `fields`, the telling ones first, and a marker for each long one.
 pub fn summary<'a>(fields: impl Iterator<Item = &'a Node<'a>>) -> String {
     // The record that an error is about often stands in an object of its own.
-    let fields = fields.flat_map(|node| match &node.value {
-        Value::Object(children) if matches!(&*node.key, "data" | "params" | "payload") => children.as_slice(),
-        Value::Object(children)
-            if !PARTS_OF_RUN.contains(&&*node.key)
-                && children.first().is_some_and(|first| first.key == "id")
-                && node.bytes <= SHORT_VALUE =>
-        {
-            &children[..1]
-        }
-        _ => std::slice::from_ref(node),
-    });
-    let (telling, others): (Vec<_>, Vec<_>) =
-        fields.filter(|node| !node.key.is_empty()).partition(|node| is_telling(node));
+    let is_opened = |node: &Node| {
+        let is_small =
+            node.bytes <= SHORT_VALUE && !PARTS_OF_RUN.contains(&&*node.key) && !is_secret_name(&node.key);
+        matches!(node.value, Value::Object(_))
+            && (is_small || matches!(&*node.key, "data" | "params" | "payload"))
+    };
+    let (opened, mut fields): (Vec<_>, Vec<_>) = fields.partition(|node| is_opened(node));
+    fields.extend(opened.into_iter().flat_map(Node::children).filter(|child| child.key != "name"));
+    fields.sort_by_cached_key(|node| !is_telling(node));
     let (mut parts, mut room) = (Vec::new(), MOST_BYTES);
-    for node in telling.into_iter().chain(others) {
+    for node in fields.into_iter().filter(|node| !node.key.is_empty()) {
         let Some(value) = brief_value(node) else { continue };
         let part = format!("\"{}\": {value}", node.key);
         if let Some(left) = room.checked_sub(part.len()) {
