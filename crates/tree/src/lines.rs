@@ -10,7 +10,6 @@ use crate::repo::Repo;
 
 /// No line of a file is taken for a conflict marker that is this long.
 const MARKER_SIZE: usize = 97;
-const MARKED: &str = "--diff3 --marker-size=97";
 /// How the names of documents end.
 const PROSE: [&str; 7] = [".md", ".rst", ".adoc", "changelog", "changes", "news", "readme"];
 
@@ -35,7 +34,7 @@ impl Repo {
                 return Ok(None);
             };
             let run = |merge: Git| merge.accepting(|_| true);
-            let marked = self.merge_file(MARKED, [&ours, &base, &theirs], run)?;
+            let marked = self.merge_file("--diff3", [&ours, &base, &theirs], run)?;
             let is_prose =
                 PROSE.iter().any(|name| delta.path.to_string_lossy().to_lowercase().ends_with(name));
             // Git prints nothing for a binary file.
@@ -51,12 +50,12 @@ impl Repo {
     /// Has `git merge-file` merge our version, the base and theirs.
     fn merge_file<T>(
         &self,
-        options: &'static str,
+        style: &str,
         versions: [&[u8]; 3],
         run: impl FnOnce(Git) -> Result<T>,
     ) -> Result<T> {
-        let (scratch, mut merge) =
-            (files::scratch()?, self.git().words("merge-file --stdout").words(options));
+        let (scratch, markers) = (files::scratch()?, format!("--marker-size={MARKER_SIZE}"));
+        let mut merge = self.git().words("merge-file --stdout").args([style, &markers]);
         for (name, content) in ["ours", "base", "theirs"].into_iter().zip(versions) {
             let file = scratch.path().join(name);
             fs::write(&file, content).at(&file)?;
