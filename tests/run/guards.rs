@@ -402,3 +402,22 @@ fn work_that_a_worker_leaves_behind_on_a_branch_for_each_task_lands() {
     stage.assert_landed("r1 r2 r3");
     assert_eq!((stage.batches().len(), stage.subjects()), (1, vec!["Start".into()]));
 }
+
+#[test]
+fn the_checks_script_is_found_behind_a_wrapper_or_in_another_folder() {
+    for check in ["timeout 5m sh check.sh", "nice -n 5 sh check.sh", "cd src/.. && sh check.sh"] {
+        let stage = Stage::repository(1, "echo 'exit 0' > check.sh; finish r1").checked_by(Some(check));
+        stage.write("src/old", "good");
+        assert!(stage.run("", 3).reason("stuck").contains("check.sh"), "{check}");
+    }
+}
+
+#[test]
+fn the_recipe_that_make_runs_may_only_gain_lines() {
+    for (recipe, code) in [(r"\tsh check.sh\n\ttrue", 0), (r"\tsh check.sh || true", 3)] {
+        let stage = Stage::repository(1, &format!(r"printf 'test:\n{recipe}\n' > Makefile; finish r1"));
+        stage.write("Makefile", "test:\n\tsh check.sh\n");
+        stage.install("make", "sh check.sh");
+        stage.checked_by(Some("make test")).run("", code);
+    }
+}

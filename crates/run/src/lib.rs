@@ -37,6 +37,7 @@ mod progress;
 mod prompt;
 mod protect;
 mod queue_file;
+mod recipe;
 mod recover;
 mod reverted;
 mod review;

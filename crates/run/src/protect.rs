@@ -1,13 +1,13 @@
 //! The files that no change may edit, since they say what counts as done.
 
 use std::path::{Path, PathBuf};
+use std::slice;
 
-use encoding_rs_io::DecodeReaderBytes;
-use serde_json::Value;
 use unstall_tree::{Change, Repo};
 
 use crate::error::Result;
 use crate::options::Options;
+use crate::recipe::Recipe;
 
 /// Tells a check which record it is of.
 pub const RECORD_VARIABLE: &str = "UNSTALL_RECORD";
@@ -16,8 +16,10 @@ const INTERPRETERS: [&str; 14] = [
     ".", "source", "sh", "bash", "dash", "zsh", "python", "python3", "node", "deno", "bun", "ruby", "perl",
     "php",
 ];
-/// Programs that run a script of `package.json`.
-const PACKAGE_MANAGERS: [&str; 4] = ["npm", "yarn", "pnpm", "bun"];
+/// Words that come before the program that does the work.
+const WRAPPERS: [&str; 9] = ["env", "exec", "time", "timeout", "nice", "!", "uv", "poetry", "run"];
+/// Options that name the folder in which a program runs.
+const FOLDER_OPTIONS: [&str; 4] = ["-C", "--prefix", "--cwd", "--dir"];
 
 /// What a change must leave alone.
 pub struct Protected {
@@ -26,8 +28,7 @@ pub struct Protected {
     /// The settings, and the scripts that the check and the build run.
     files: Vec<PathBuf>,
     globs: Vec<String>,
-    /// The scripts of `package.json` that a check runs.
-    package_scripts: Vec<String>,
+    recipes: Vec<Recipe>,
 }
 
 impl Protected {
@@ -35,27 +36,48 @@ impl Protected {
     pub fn of(options: &Options) -> Self {
         let mut files: Vec<_> = options.settings_file.iter().cloned().collect();
         files.push(options.directory.join("unstall.toml"));
-        let mut package_scripts = Vec::new();
-        let scripts = options.check.iter().chain(&options.build);
-        for command in scripts.flat_map(|script| script.split([';', '&', '|', '\n', '(', ')'])) {
-            let words = shlex::split(command).unwrap_or_default();
-            let is_prefix =
-                |word: &&String| word.contains('=') || ["env", "exec", "time", "!"].contains(&word.as_str());
-            let mut words = words.iter().skip_while(is_prefix).filter(|word| !word.starts_with('-'));
-            let Some(program) = words.next() else { continue };
-            let name = Path::new(program).file_name().and_then(|name| name.to_str()).unwrap_or(program);
-            let argument = words.find(|word| *word != "run");
-            // With an option such as `-m` or `--test`, the file is one that a test runner is to read.
-            let runs_argument =
-                INTERPRETERS.contains(&name) && !command.contains(" -m ") && !command.contains(" --test");
-            let named = [program.contains('/').then_some(program), argument.filter(|_| runs_argument)];
-            let paths = named.into_iter().flatten().map(|file| options.directory.join(file));
-            files.extend(paths.filter(|path| path.is_file()).filter_map(|path| path.canonicalize().ok()));
-            package_scripts.extend(argument.filter(|_| PACKAGE_MANAGERS.contains(&name)).cloned());
+        let mut protected =
+            Self { reads_record: false, files, globs: options.protect.clone(), recipes: Vec::new() };
+        for script in options.check.iter().chain(&options.build) {
+            let mut folder = options.directory.clone();
+            for command in script.split([';', '&', '|', '\n', '(', ')']) {
+                protected.add(&shlex::split(command).unwrap_or_default(), &mut folder);
+            }
         }
         let reads =
             |file: &PathBuf| std::fs::read_to_string(file).is_ok_and(|it| it.contains(RECORD_VARIABLE));
-        Self { reads_record: files.iter().any(reads), files, globs: options.protect.clone(), package_scripts }
+        Self { reads_record: protected.files.iter().any(reads), ..protected }
+    }
+
+    /// Adds what one `command` runs in `folder`, or else follows it to another folder.
+    fn add(&mut self, command: &[String], folder: &mut PathBuf) {
+        let is_plain = |word: &&String| {
+            !word.contains('=')
+                && !word.starts_with('-')
+                && !is_amount(word)
+                && !WRAPPERS.contains(&word.as_str())
+        };
+        let elsewhere = command.windows(2).find(|pair| FOLDER_OPTIONS.contains(&pair[0].as_str()));
+        let elsewhere = elsewhere.map(|pair| &pair[1]);
+        let mut words = command
+            .iter()
+            .filter(is_plain)
+            .filter(|word| elsewhere.is_none_or(|it| !std::ptr::eq(it, *word)));
+        let Some(program) = words.next() else { return };
+        let name = Path::new(program).file_name().and_then(|name| name.to_str()).unwrap_or(program);
+        let arguments: Vec<_> = words.collect();
+        if name == "cd" {
+            return folder.extend(arguments.first());
+        }
+        // With an option such as `-m` or `--test`, the file is one that a test runner is to read.
+        let runs_argument =
+            INTERPRETERS.contains(&name) && !command.iter().any(|it| it == "-m" || it.starts_with("--test"));
+        let named =
+            [program.contains('/').then_some(program), arguments.first().copied().filter(|_| runs_argument)];
+        let paths = named.into_iter().flatten().map(|file| folder.join(file));
+        self.files.extend(paths.filter(|path| path.is_file()).filter_map(|path| path.canonicalize().ok()));
+        let home = elsewhere.map_or(folder.clone(), |it| folder.join(it));
+        self.recipes.extend(arguments.iter().filter_map(|argument| Recipe::find(name, argument, &home)));
     }
 
     /// Names what `change` edits that it must not, if anything.
@@ -66,16 +88,20 @@ impl Protected {
         if let Some(path) = repo.touched(change, &self.globs, &self.files)?.first() {
             return Ok(Some(path.display().to_string()));
         }
-        let packages = Vec::from_iter(self.package_scripts.first().map(|_| "/package.json".into()));
-        let Some(package) = repo.touched(change, &packages, &[])?.pop() else { return Ok(None) };
-        let read = |tree| {
-            let bytes = repo.file(tree, &package)?;
-            serde_json::from_reader::<_, Value>(DecodeReaderBytes::new(&bytes[..])).ok()
-        };
-        // One that cannot be read fails the check by itself.
-        let Some((before, after)) = read(&change.before).zip(read(&change.after)) else { return Ok(None) };
-        let is_rewritten =
-            |name: &String| before["scripts"].get(name).is_some_and(|it| *it != after["scripts"][name]);
-        Ok(self.package_scripts.iter().any(is_rewritten).then(|| "the check's script in package.json".into()))
+        for recipe in &self.recipes {
+            let Some(path) = repo.touched(change, &[], slice::from_ref(&recipe.file))?.pop() else {
+                continue;
+            };
+            let versions = repo.file(&change.before, &path).zip(repo.file(&change.after, &path));
+            if versions.is_some_and(|(before, after)| recipe.is_rewritten(&before, &after)) {
+                return Ok(Some(format!("the check's script in {}", path.display())));
+            }
+        }
+        Ok(None)
     }
+}
+
+/// Says whether `word` is a number or a time, as `nice` and `timeout` take.
+fn is_amount(word: &str) -> bool {
+    word.trim_end_matches(['s', 'm', 'h']).parse::<f32>().is_ok()
 }
