@@ -17,6 +17,7 @@ mod old_logs;
 mod parts;
 mod postgres;
 mod queues;
+mod removals;
 mod repositories;
 mod retries;
 mod scenarios;

@@ -39,6 +39,7 @@ mod protect;
 mod queue_file;
 mod recipe;
 mod recover;
+mod removals;
 mod reverted;
 mod review;
 mod search;

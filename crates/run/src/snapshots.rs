@@ -2,16 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use unstall_events::{self as events, Diff};
+use unstall_events::{self as events, Diff, Record};
 use unstall_projector::OpenWork;
 use unstall_resizer::Work;
-use unstall_tree::{Change, Mark, PutBack, Snapshot};
+use unstall_tree::{Change, ChangeKind, Mark, PathChange, PutBack, Snapshot};
 
 use crate::context::Context;
 use crate::error::Result;
 use crate::kept::KeptFiles;
 use crate::link::Link;
 use crate::prompt::Restored;
+use crate::removals::Removals;
 use crate::site::{Site, change, change_of, listed, switch_of};
 use crate::sites::Sites;
 
@@ -26,6 +27,7 @@ pub struct Snapshots<'a> {
     site: &'a Site,
     sites: &'a Sites,
     link: &'a Link,
+    batch: &'a [Record],
     landed: &'a [Change],
     /// The branch, index and stash before the attempt.
     pub mark: Mark,
@@ -56,7 +58,7 @@ impl<'a> Snapshots<'a> {
         context: &'a Context<'a>,
         site: &'a Site,
         link: &'a Link,
-        work: &Work,
+        work: &'a Work,
         open: &OpenWork,
         landed: &'a [Change],
     ) -> Result<Self> {
@@ -96,6 +98,7 @@ impl<'a> Snapshots<'a> {
             site,
             sites,
             link,
+            batch: &work.decision.selected,
             landed,
             mark,
             base,
@@ -154,10 +157,11 @@ impl<'a> Snapshots<'a> {
         let mut now = mended.flatten().unwrap_or_else(|| real.clone());
         match self.put_back(&now)? {
             PutBack::Intact => {}
+            PutBack::Mended(mended) if self.site.lock().tree.has_jumped(&self.mark) => now = mended,
+            PutBack::Mended(mended) if self.is_called_for(&change(&now, &mended))? => {}
             PutBack::Mended(mended) => {
-                let by_hand =
-                    self.site.lock().tree.edited_by_hand(&self.mark, &change(&now, &mended), self.landed)?;
-                (claim.put_back, now) = ((!by_hand.is_empty()).then(|| listed(&by_hand)), mended);
+                claim.put_back = self.doubt(&claim.records, &change(&now, &mended))?;
+                now = mended;
             }
             PutBack::Tangled(paths) => claim.undoes = Some(listed(&paths)),
         }
@@ -208,6 +212,43 @@ impl<'a> Snapshots<'a> {
             PutBack::Tangled(paths) if others == PutBack::Intact => PutBack::Tangled(paths),
             _ => others,
         })
+    }
+
+    /// Says whether all that `mending` would put back is a file that a task says is to go, or a task's own earlier edit.
+    fn is_called_for(&self, mending: &Change) -> Result<bool> {
+        let (repo, removals, mut own) = (&self.site.repo, self.removals(self.batch), Vec::new());
+        for record in self.batch {
+            let landed = self
+                .context
+                .ask(|it| Ok(it.record_named(record)?.and_then(|it| it.task().landed.clone())))?;
+            let Some(landed) = landed.and_then(|it| change_of(&it).ok()).filter(|it| repo.has(it)) else {
+                continue;
+            };
+            // A file that has been edited since holds another's work too.
+            let edited = repo.paths(&change(&landed.after, &self.before))?;
+            own.extend(
+                repo.paths(&landed)?.into_iter().filter(|it| edited.iter().all(|by| by.path != it.path)),
+            );
+        }
+        let is_called_for = |it: &PathChange| match it.kind {
+            ChangeKind::Added => removals.names(&it.path),
+            _ => own.iter().any(|own| own.path == it.path),
+        };
+        Ok(repo.paths(mending)?.iter().all(is_called_for))
+    }
+
+    /// Names the files in which `mending` may take back what the `claimed` tasks needed done.
+    fn doubt(&self, claimed: &[Record], mending: &Change) -> Result<Option<String>> {
+        let files = match self.removals(claimed).is_empty() {
+            true => self.site.lock().tree.edited_by_hand(&self.mark, mending, self.landed)?,
+            false => self.site.repo.paths(mending)?.into_iter().map(|it| it.path).collect(),
+        };
+        Ok((!files.is_empty()).then(|| listed(&files)))
+    }
+
+    fn removals(&self, records: &[Record]) -> Removals {
+        let backlog = self.context.backlog();
+        Removals::of(records.iter().filter_map(|it| backlog.queue.get(it)).flat_map(|it| [it.title, it.text]))
     }
 
     /// Puts back what the worker undid, and takes its `--keep` files to the checkout.

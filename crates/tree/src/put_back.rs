@@ -95,16 +95,18 @@ impl Tree {
         })
     }
 
-    /// Returns the files in which `mending` puts back an edit of the user's that no git command took out.
+    /// Says whether there has been a reset, a stash or a switch of branch since `mark`.
+    pub fn has_jumped(&self, mark: &Mark) -> bool {
+        !self.place.jumps(mark.reflog_bytes).is_empty()
+    }
+
+    /// Returns the files in which `mending` puts back an edit of the user's that git did not write over.
     pub fn edited_by_hand(
         &mut self,
         mark: &Mark,
         mending: &Change,
         landed: &[Change],
     ) -> Result<Vec<PathBuf>> {
-        if !self.place.jumps(mark.reflog_bytes).is_empty() {
-            return Ok(Vec::new());
-        }
         // Nothing shows whether `git clean` or `rm` took an untracked file.
         let head = self.place.tree_of(mark.head.commit.as_ref());
         let added = self.repo.diff(&head, &mending.after)?.into_iter().filter(|delta| delta.old.is_none());
@@ -246,7 +248,7 @@ impl Tree {
         if then.lines().next() == now.lines().next() {
             return Ok(then != now && !now.contains("mtime: 0:0"));
         }
-        Ok(!now.is_empty() && !self.place.jumps(mark.reflog_bytes).is_empty())
+        Ok(!now.is_empty() && self.has_jumped(mark))
     }
 
     fn work(&self, mark: &Mark, start: &Snapshot, now: &Snapshot) -> Result<Work> {

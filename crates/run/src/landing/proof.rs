@@ -60,7 +60,7 @@ impl Landing<'_, '_> {
         if let Some(weakening) = has_change.then(|| repo.weakened_tests(step)).transpose()?.flatten() {
             (land.proof, land.reason) = (Proof::Doubtful, Some(format!("its change {weakening}")));
         } else if let Some(files) = &piece.put_back {
-            let reason = format!("it took your uncommitted edit out of {files}, and that has been put back");
+            let reason = format!("it took earlier work out of {files}, and that has been put back");
             (land.proof, land.reason) = (Proof::Doubtful, Some(reason));
         } else if !land.records.iter().all(is_reviewed) {
             (land.proof, land.reason) = (Proof::Doubtful, Some(self.trial.checks.no_verdict()));

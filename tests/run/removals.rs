@@ -1,0 +1,70 @@
+//! Tasks whose work is to take earlier work out.
+
+use crate::stage::Stage;
+
+/// A night with one conversation for each of `titles`. The worker writes `shim.py` for r1, and else does `step`.
+fn removing(titles: &[&str], step: &str) -> Stage {
+    let script =
+        format!(r"has r1 && {{ echo shim > shim.py; tick r1; exit; }}; {step}; edit 's/\[ \]/[x]/' TODO.md");
+    let queue: String = titles.iter().map(|title| format!("- [ ] {title}\n")).collect();
+    Stage::with_queue("TODO.md", &queue, &script).in_git()
+}
+
+#[test]
+fn a_task_may_delete_or_rename_an_untracked_file_of_the_users_that_it_names() {
+    for (title, step) in [("Delete old.py", "rm old.py"), ("Rename old.py", "rm old.py; echo new > new.py")] {
+        let stage = removing(&[title], step);
+        stage.write("old.py", "my draft\n");
+
+        stage.run("", 0);
+
+        assert!(!stage.path("old.py").exists(), "{title}");
+        assert!(stage.kept().contains("my draft"), "{title}");
+    }
+}
+
+#[test]
+fn a_task_may_delete_what_an_earlier_one_wrote() {
+    let stage = removing(&["r1", "Remove shim.py"], "rm shim.py");
+    stage.run("--batch 1", 0);
+    assert!(!stage.path("shim.py").exists());
+}
+
+#[test]
+fn a_removal_that_is_put_back_finishes_no_task() {
+    let stage = removing(&["Drop the draft"], "rm old.py; echo tidy > tidy.py");
+    stage.write("old.py", "my draft\n");
+
+    let night = stage.run("", 3);
+
+    assert!(night.reason("toConfirm").contains("old.py"), "{night}");
+    assert_eq!((stage.ticked().as_str(), stage.read("old.py").as_str()), ("", "my draft\n"));
+}
+
+#[test]
+fn cleaning_the_tree_takes_no_other_file_along_with_the_one_that_is_named() {
+    let stage = removing(&["r1", "Delete old.py"], "git clean -fdq -e .unstall");
+    stage.write("old.py", "my draft\n");
+    stage.write("other.py", "my other draft\n");
+
+    stage.run("--batch 1", 3);
+
+    assert_eq!(stage.sh("cat other.py shim.py"), "my other draft\nshim");
+}
+
+#[test]
+fn a_task_may_take_back_its_own_change_after_a_hint() {
+    let skip = r"printf '@pytest.mark.skip\ndef test_a(): pass\n' > tests/test_a.py";
+    let script = format!(
+        "if first try; then {skip}; else git show HEAD:tests/test_a.py > tests/test_a.py; work r1; fi; tick r1"
+    );
+    let stage = Stage::repository(1, &script);
+    stage.write("tests/test_a.py", "def test_a(): pass\n");
+    stage.commit();
+    stage.run("", 3);
+
+    stage.unstall("hint r1 'Do not skip it'").ok();
+    stage.run("", 0);
+
+    assert_eq!(stage.read("tests/test_a.py"), "def test_a(): pass\n");
+}
