@@ -42,3 +42,4 @@ pub use edits::{Editor, Edits};
 pub use error::{Fault, MAX_DEPTH, MAX_QUEUE_BYTES, QueueError};
 pub use queue::{Item, Queue};
 pub use reading::LeftOut;
+pub use restore::Cut;

@@ -14,9 +14,10 @@ use crate::file::File;
 use crate::kind::Kind;
 use crate::new_marks::{self, NewMark};
 use crate::reading::{LeftOut, Reading};
-use crate::source::{Source, trim};
+use crate::restore::{self, Cut};
+use crate::source::{Source, Splice, trim};
 use crate::ticking::{self, OldMarks};
-use crate::{kinds, prompt, restore};
+use crate::{kinds, prompt};
 
 /// The records of a queue, in order and each once. Their dependencies can all be met.
 ///
@@ -296,12 +297,41 @@ impl Queue {
             return Ok(0);
         }
         let tasks = restore::left_out_splices(&self.reading, &before.reading);
-        if !tasks.is_empty() {
-            let version = self.check(self.reading.source.spliced(tasks.concat())?)?;
+        self.write(tasks.concat()).map(|()| tasks.len())
+    }
+
+    /// Gives those of `records` that have been cut short the text that they had `before`, and says what each had lost.
+    ///
+    /// One that has lost only words keeps its tick.
+    pub fn put_back_words(
+        &mut self,
+        before: &Self,
+        records: &[Record],
+    ) -> Result<Vec<(Record, Cut)>, QueueError> {
+        let (mut cuts, mut splices, mut ticks) = (Vec::new(), Vec::new(), Vec::new());
+        for record in records {
+            let Some((cut, own)) = restore::cut_splices(&self.reading, &before.reading, record) else {
+                continue;
+            };
+            let is_ticked = self.reading.entry(record).is_some_and(|entry| entry.ticked);
+            ticks.push((record.clone(), is_ticked && cut == Cut::Words));
+            cuts.push((record.clone(), cut));
+            splices.extend(own);
+        }
+        if !cuts.is_empty() {
+            self.write(splices)?;
+            self.set_ticks(&ticks)?;
+        }
+        Ok(cuts)
+    }
+
+    fn write(&mut self, splices: Vec<Splice>) -> Result<(), QueueError> {
+        if !splices.is_empty() {
+            let version = self.check(self.reading.source.spliced(splices)?)?;
             self.file.iter_mut().try_for_each(|file| file.write(version.bytes()))?;
             self.take_ours(version);
         }
-        Ok(tasks.len())
+        Ok(())
     }
 
     /// Returns a version that has both what this one has and the `lost` records of `before`.

@@ -9,6 +9,9 @@ use crate::listing::{Node, Place, ROOT, Role, hash};
 use crate::reading::Reading;
 use crate::source::{Span, Splice, lines, trim};
 
+/// One word goes when a worker sets a status or mends a typo.
+const WORDS_IN_A_CUT: usize = 2;
+
 /// Returns the changes to `into` that give it these records of `from`, as they are there.
 ///
 /// The two may be laid out differently, so the caller has to read the result and see whether it is right.
@@ -52,6 +55,37 @@ pub fn left_out_splices(into: &Reading, from: &Reading) -> Vec<Vec<Splice>> {
         Some(own_text(&into.listing.nodes[twin], before, from).collect())
     };
     from.listing.tasks().filter(was_left_out).filter_map(ticked).collect()
+}
+
+/// What a task's text has lost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cut {
+    /// A step is gone or left out, so the ticks on the others do not finish it.
+    Step,
+    /// Some of what it asked for is gone.
+    Words,
+}
+
+/// Says what the pending record `id` of `from` has lost in `into`, and returns the changes that make it as it was.
+pub fn cut_splices(into: &Reading, from: &Reading, id: &str) -> Option<(Cut, Vec<Splice>)> {
+    let (place, twin) = (from.find_record(id).filter(|place| !from.ticks[*place])?, into.find_record(id)?);
+    let (before, now) = (&from.listing.nodes[place], &into.listing.nodes[twin]);
+    let cut = if into.relations.marks.of(twin).len() < from.relations.marks.of(place).len() {
+        Cut::Step
+    } else if now.digest() != before.digest()
+        && words(&from.text()[before.text]).difference(&words(&into.text()[now.block])).count()
+            >= WORDS_IN_A_CUT
+    {
+        Cut::Words
+    } else {
+        return None;
+    };
+    Some((cut, own_text(now, before, from).collect()))
+}
+
+/// Returns the words of `text`, but for short ones.
+fn words(text: &str) -> HashSet<String> {
+    text.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 3).map(str::to_lowercase).collect()
 }
 
 /// Returns the changes that give a task the text that it had `before`, but for its children's.

@@ -9,7 +9,7 @@ use unstall_resizer::{Rules, held_by_others};
 use crate::context::Context;
 use crate::error::Result;
 use crate::link::Link;
-use crate::naming::named_first;
+use crate::naming::{named_first, named_within};
 use crate::queue_file::QueueFile;
 use crate::snapshots::Snapshots;
 
@@ -28,7 +28,7 @@ pub struct Claims<'a> {
     stashed: Vec<Record>,
     /// Ticks from before the attempt that have gone.
     cleared: Vec<Record>,
-    /// Ticks on records that are set aside.
+    /// Ticks that count as no claim, such as those on records that are set aside.
     refused: Vec<Record>,
     reworded: Vec<Record>,
 }
@@ -91,6 +91,20 @@ impl<'a> Claims<'a> {
         stated.iter().filter_map(done).collect()
     }
 
+    /// Returns the claimed records of which the worker also says that only a person can help.
+    fn blocked(&self, stated: &[Statement]) -> Vec<Record> {
+        let (claimed, open): (Vec<_>, Vec<_>) =
+            self.batch.iter().cloned().partition(|it| self.claimed.contains(it));
+        let queue = &self.context.backlog().queue;
+        let blocked = |statement: &Statement| match statement {
+            Statement::Blocked(words) if named_within(words, &open, queue).is_none() => {
+                named_within(words, &claimed, queue).cloned()
+            }
+            _ => None,
+        };
+        stated.iter().filter_map(blocked).collect()
+    }
+
     /// Takes more claims, and returns those that are new.
     pub fn add(&mut self, records: Vec<Record>) -> Vec<Record> {
         let mut new = distinct(&records).into_owned();
@@ -136,7 +150,14 @@ impl<'a> Claims<'a> {
         self.file.iter_mut().try_for_each(|file| file.put_back_edits(snapshots.map(|it| &it.mark)))?;
         new.extend(self.poll(&[], snapshots)?);
         self.file.iter_mut().try_for_each(|file| file.put_back_tasks(&self.cleared))?;
+        let reopened = self.file.as_mut().map(|file| file.put_back_words(self.batch)).transpose()?;
         new.extend(self.poll(&[], snapshots)?);
+        for record in reopened.into_iter().flatten().chain(self.blocked(stated)) {
+            if remove(&mut self.claimed, &record) && !remove(&mut new, &record) {
+                self.withdrawn.push(record.clone());
+            }
+            self.refused.push(record);
+        }
         let Some(file) = self.file.take() else { return Ok(new) };
         let ticks = self.context.ask(|projection| {
             let mut ticks: Vec<_> = self.refused.iter().map(|record| (record.clone(), false)).collect();

@@ -1,5 +1,6 @@
-//! Finds the task that a worker's `DONE:` or `REJECT:` line is about.
+//! Finds the task that a worker's `DONE:`, `REJECT:` or `BLOCKED:` line is about.
 
+use unstall_diagnose::Diagnosis;
 use unstall_events::Record;
 use unstall_queue::Queue;
 
@@ -26,6 +27,16 @@ pub fn named_first<'a>(
     }
     let (record, rest) = found.into_iter().min_by_key(|(_, rest)| rest.len())?;
     Some((record, rest.trim_start_matches(['`', '"', '*', ':', ',', '-', '—', ' '])))
+}
+
+/// Returns the record of `records` whose ID or title stands anywhere in `words`.
+pub fn named_within<'a>(words: &str, records: &'a [Record], queue: &Queue) -> Option<&'a Record> {
+    let diagnosis = Diagnosis { error: Some(words.to_lowercase()), ..Diagnosis::default() };
+    let is_named = |record: &&Record| {
+        let title = queue.get(record).map_or(record.as_str(), |item| item.title);
+        !diagnosis.blamed([record.to_lowercase(), title.to_lowercase()]).is_empty()
+    };
+    records.iter().filter(is_named).max_by_key(|record| record.len())
 }
 
 /// Says whether the name before `rest` is whole, as `1` is not in `12` or `1.2`.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use unstall_events::{Record, Time, count};
-use unstall_queue::{Editor, Edits, Queue, QueueError};
+use unstall_queue::{Cut, Editor, Edits, Queue, QueueError};
 use unstall_tree::Mark;
 
 use crate::context::Context;
@@ -143,15 +143,31 @@ impl<'a> QueueFile<'a> {
         let put_back =
             self.with_queue(|queue, _| queue.put_back(&before)).map_err(|cause| self.error(cause))?;
         if !put_back.is_empty() {
-            if let Some((site, written)) = self.site.zip(written) {
-                site.repo.keep_bytes("queues", &written, "A queue as a worker left it")?;
-            }
+            written.map_or(Ok(()), |written| self.keep(&written))?;
             self.context.warn(format!(
                 "put back {} that left the queue during an attempt; `unstall skip` leaves one out",
                 count(put_back.len(), "task")
             ));
         }
         Ok(())
+    }
+
+    /// Puts back the text of those of `batch` that the worker has cut short. Returns those that had lost a step.
+    pub fn put_back_words(&mut self, batch: &[Record]) -> Result<Vec<Record>> {
+        let written = self.with_queue(|queue, _| queue.clone());
+        let cuts = self.with_queue(|queue, before| queue.put_back_words(before, batch));
+        let cuts = cuts.map_err(|cause| self.error(cause))?;
+        if !cuts.is_empty() {
+            self.keep(written.bytes())?;
+            self.context.warn(format!("put back what a worker cut from {}", count(cuts.len(), "task")));
+        }
+        Ok(cuts.into_iter().filter(|(_, cut)| *cut == Cut::Step).map(|(record, _)| record).collect())
+    }
+
+    fn keep(&self, written: &[u8]) -> Result<()> {
+        self.site.map_or(Ok(()), |site| {
+            Ok(site.repo.keep_bytes("queues", written, "A queue as a worker left it")?)
+        })
     }
 
     /// Sets `ticks`, and takes back the worker's on tasks that were left out, which no check or reviewer has seen.
@@ -183,7 +199,7 @@ impl<'a> QueueFile<'a> {
             .iter()
             .any(|entry| before.get(&entry.id).is_none_or(|it| it.entry.digest != entry.digest));
         if !has_additions && copy.bytes() != given {
-            site.repo.keep_bytes("queues", copy.bytes(), "A queue as a worker left it")?;
+            self.keep(copy.bytes())?;
         }
         if let Some(file) = backlog.file().filter(|_| has_additions) {
             backlog.reread(&self.context.shell, self.context.observer);

@@ -7,6 +7,7 @@ use unstall_events::{AsideCause, Outcome, Proof, Record, SetAside};
 use super::Verdicts;
 use super::needs::Need;
 use crate::failure::{self, Command, Fault};
+use crate::naming::named_within;
 use crate::worker::clipped;
 
 impl Verdicts<'_> {
@@ -23,12 +24,7 @@ impl Verdicts<'_> {
         }
         let (backlog, mut asks) = (self.context.backlog(), Vec::<SetAside>::new());
         for words in said {
-            let diagnosis = Diagnosis { error: Some(words.to_lowercase()), ..Diagnosis::default() };
-            let names = |record: &&Record| {
-                !diagnosis.blamed([record.to_lowercase(), backlog.title(record).to_lowercase()]).is_empty()
-            };
-            let record =
-                unfinished.iter().filter(names).max_by_key(|record| record.len()).or(unfinished.first());
+            let record = named_within(words, unfinished, &backlog.queue).or(unfinished.first());
             if let Some(record) =
                 record.filter(|record| asks.iter().all(|aside| aside.records[0] != **record))
             {
