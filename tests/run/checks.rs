@@ -294,3 +294,30 @@ fn a_tracked_file_that_the_check_rewrites_is_no_work() {
     stage.note("check", "wc -l < ~/checks > report.xml");
     assert_eq!(stage.run("", 3).records("toConfirm"), "r1");
 }
+
+#[test]
+fn fixes_that_wait_on_a_red_suite_outlast_its_formatter() {
+    let stage = Stage::repository(3, r#"write $batch "good   $batch"; tick $batch"#);
+    stage.sh("mkdir src; for r in r1 r2 r3; do echo BAD > src/$r; done");
+    stage.commit();
+    stage.note(
+        "check",
+        "for file in src/*; do tr -s ' ' < $file > ~/formatted; cat ~/formatted > $file; done",
+    );
+
+    stage.run("--batch 1", 0);
+
+    assert_eq!(stage.sh("cat src/*"), "good r1\ngood r2\ngood r3");
+    assert_eq!(stage.batches().len(), 3);
+}
+
+#[test]
+fn a_tree_that_a_person_has_broken_reopens_nothing_of_an_earlier_night() {
+    let stage = Stage::repository(3, "finish r1 r2; echo 'BLOCKED: r3 needs a key'");
+    stage.run("", 3);
+    stage.write("src/mine", "BAD\n");
+
+    stage.run("", 4);
+
+    assert_eq!((stage.ticked().as_str(), stage.batches().len()), ("r1 r2", 1));
+}

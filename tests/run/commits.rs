@@ -118,3 +118,12 @@ fn a_hook_that_fixes_a_file_gets_it_again() {
         assert_eq!(stage.sh("git status --short; git grep -L tidy HEAD src || true"), "");
     }
 }
+
+#[test]
+fn what_a_formatter_does_in_the_checkout_is_committed_after_a_night_in_a_worktree() {
+    let stage = committing(1, r#"write r1 "good   r1"; tick r1"#);
+    stage
+        .note("check", "test ! -e src/r1 || { tr -s ' ' < src/r1 > ~/formatted; cat ~/formatted > src/r1; }");
+    stage.run("--commit --worktree", 0);
+    assert_eq!(stage.sh("git status --short"), "");
+}

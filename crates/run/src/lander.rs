@@ -165,6 +165,20 @@ impl<'a> Lander<'a> {
                 rest.records.clear();
             }
         }
+        if let Some((Trees { site, shown, .. }, logged)) = checkout.zip(first.known.open.checkout.as_ref())
+            && first.attempt.is_none()
+            && let Some(theirs) = site.taken_over(logged, shown)?
+        {
+            // These files are part of the base now, so no change would apply with them.
+            for made in pieces.iter_mut().filter_map(|piece| piece.change.as_mut()) {
+                *made = site.repo.split(made, &theirs, false)?;
+                site.keep(
+                    "snapshots",
+                    made,
+                    "A worker's change, without the files that a person has edited",
+                )?;
+            }
+        }
         let changes = pieces
             .iter()
             .flat_map(|piece| piece.records.iter().cloned().zip(iter::repeat(piece.change.clone())));

@@ -159,6 +159,12 @@ impl Site {
         Ok(self.repo.apply_partly(&removal, &onto)?.0)
     }
 
+    /// Returns what the open work does to those files, if there are any.
+    pub fn taken_over(&self, logged: &Switch, now: &Snapshot) -> Result<Option<Change>> {
+        let (removal, onto) = self.removal(logged, now)?;
+        Ok(self.repo.apply_partly(&removal, &onto)?.1)
+    }
+
     /// Says whether `now` has none of the open work that the log says is in the checkout, as after a person's reset.
     pub fn lacks_open_work(&self, logged: &Switch, now: &Snapshot) -> Result<bool> {
         let has_work = logged.from != logged.base && logged.to != logged.base;

@@ -1,11 +1,12 @@
 //! The checks of a tree that holds no open work: before any work, and at the end.
 
 use unstall_events::{Check, Diff, Event, Land, Occasion, Park, ParkCause, Record, count};
+use unstall_tree::Snapshot;
 
 use crate::checks::Scope;
 use crate::error::{Result, RunError};
 use crate::failure::{Command, Fault};
-use crate::site::{change, change_of, listed};
+use crate::site::{Site, change, change_of, listed};
 use crate::strays::strays;
 use crate::trial::Trial;
 
@@ -25,15 +26,19 @@ impl Trial<'_> {
     /// Keeps what has passed on the last tree, which the checks may have written to.
     pub fn close(self) -> Result<()> {
         let in_checkout = self.trees.as_ref().filter(|trees| trees.site.is_checkout);
-        let now = in_checkout.map(|trees| trees.site.snapshot()).transpose()?;
-        if let Some((trees, now)) =
-            in_checkout.zip(now.as_ref()).filter(|(it, now)| self.context.options.commit && it.shown != **now)
-        {
-            trees.site.commit_edits(&change(&trees.shown, now), "Keep what the checks changed")?;
-        }
+        let now = in_checkout.map(|trees| self.keep_edits(trees.site, &trees.shown)).transpose()?;
         let (judged, successor) = (self.name_of(None), self.name_of(now.as_ref()));
         self.checks.keep_only(&judged, &successor);
         Ok(())
+    }
+
+    /// Returns the `checkout` as the checks have left it since it `was`. With `--commit`, their edits are committed.
+    fn keep_edits(&self, checkout: &Site, was: &Snapshot) -> Result<Snapshot> {
+        let now = checkout.snapshot()?;
+        if self.context.options.commit && *was != now {
+            checkout.commit_edits(&change(was, &now), "Keep what the checks changed")?;
+        }
+        Ok(now)
     }
 
     /// Tries the check before any work, so that a typo costs no attempt and a red tree blames no record.
@@ -95,8 +100,10 @@ impl Trial<'_> {
             .iter()
             .filter_map(|(record, diff)| Some((record.clone(), change_of(diff.as_ref()?).ok()?)));
         self.changes = changes.collect();
-        let last =
-            landed.last().map(|(record, _)| record.clone()).filter(|_| self.checks.scope == Scope::Shared);
+        // A run with no work to do has not found out what the check is of.
+        let is_shared = self.checks.scope == Scope::Shared
+            || self.checks.scope != Scope::Record && !self.context.protected.reads_record;
+        let last = landed.last().map(|(record, _)| record.clone()).filter(|_| is_shared);
         let (mut whole, mut events) = (self.fails_twice(last.as_slice())?, Vec::new());
         for (record, _) in landed.iter().filter(|_| whole.is_none() && last.is_none()) {
             let Some(fault) = self.fails_twice(std::slice::from_ref(record))? else { continue };
@@ -135,9 +142,10 @@ impl Trial<'_> {
         let Some(sites) = context.sites.as_ref().filter(|_| context.options.uses_worktrees()) else {
             return Ok(None);
         };
-        let worktree = self.trees.take();
+        let (was, worktree) = (sites.checkout.snapshot()?, self.trees.take());
         let fault = self.fails_twice(std::slice::from_ref(record));
         self.trees = worktree;
+        self.keep_edits(&sites.checkout, &was)?;
         let error = match fault {
             Ok(None) => return Ok(None),
             Ok(Some(fault)) => fault.error().to_owned(),

@@ -124,6 +124,13 @@ impl Repo {
         Ok(Change { before: change.before.clone(), after: self.edit(&change.before, &deltas)? })
     }
 
+    /// Returns what `change` does to the files that `other` touches, if they are `wanted`, or else to the rest.
+    pub fn split(&self, change: &Change, other: &Change, wanted: bool) -> Result<Change> {
+        let files: HashSet<_> =
+            self.diff(&other.before, &other.after)?.into_iter().map(|it| it.path).collect();
+        self.part(change, |delta| files.contains(&delta.path) == wanted)
+    }
+
     /// Returns `onto` with every path that `change` touches as the change leaves it.
     pub fn overlay(&self, change: &Change, onto: &Snapshot) -> Result<Snapshot> {
         if *onto == change.before {

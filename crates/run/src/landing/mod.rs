@@ -42,10 +42,7 @@ impl Landing<'_, '_> {
         loop {
             let kept = match self.sort(&left, was_red)? {
                 Found::Red(fault) => {
-                    let whole = self.stacked(&left)?;
-                    self.trial.show(&whole)?;
-                    self.sorted.red =
-                        Some((fault, left.iter().map(|place| self.pieces[*place].clone()).collect()));
+                    self.sorted.red = Some((fault, self.leave_waiting(&left)?));
                     return Ok(self.sorted);
                 }
                 Found::Sorted { kept, out } => {

@@ -9,7 +9,7 @@ use super::sorting::Landing;
 use crate::checks::Scope;
 use crate::error::Result;
 use crate::failure::Fault;
-use crate::pieces::Submission;
+use crate::pieces::{Piece, Submission};
 use crate::search::{Found, Trials, search};
 use crate::site::change;
 use crate::trial::no_task;
@@ -67,6 +67,25 @@ impl Landing<'_, '_> {
             }
         }
         Ok(found)
+    }
+
+    /// Leaves `places` in the tree, and returns those pieces with what the checks have done to their files.
+    ///
+    /// A formatter's edits would otherwise count as the user's, and no piece could be told from them.
+    pub(super) fn leave_waiting(&mut self, places: &[usize]) -> Result<Vec<Piece>> {
+        let (site, mut whole) = (self.site(), self.stacked(places)?);
+        self.trial.show(&whole)?;
+        let mut pieces = Vec::from_iter(places.iter().map(|place| self.pieces[*place].clone()));
+        let now = if site.is_checkout { site.snapshot()? } else { whole.clone() };
+        for made in pieces.iter_mut().rev().filter_map(|piece| piece.change.as_mut()) {
+            if whole != now {
+                let edits = site.repo.split(&change(&whole, &now), made, true)?;
+                (made.after, whole) = (site.repo.overlay(&edits, &made.after)?, edits.after);
+                site.keep("snapshots", made, "A worker's change, after the checks")?;
+            }
+        }
+        self.trial.trees.as_mut().expect("there is a site").shown = whole;
+        Ok(pieces)
     }
 
     /// Says whether `fault` lies in a file that one of `pieces` adds, so that it is not the base's.
