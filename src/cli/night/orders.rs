@@ -1,6 +1,7 @@
 //! `unstall hint`, `skip`, `accept`, `retry` and `stop`. Each is an event, so no run need be alive to hear it.
 
 use std::io::Write;
+use std::path::Path;
 
 use serde_json::json;
 use unstall_events::{Accept, AsideCause, Hint, MAX_RECORDS, SetAside, StopRun, printable};
@@ -139,8 +140,11 @@ fn settle(
             |state: &unstall_projector::RecordState| state.is_finished && state.task().parked.is_some();
         if log.inspect(|projection| Ok(projection.record_named(record)?.is_some_and(is_lacking)))? {
             let diff = words::command("diff", &[record], log, context);
+            // In a subfolder, git passes over the files outside it in silence.
+            let root =
+                if Path::new(".git").exists() { "" } else { r#"-C "$(git rev-parse --show-toplevel)" "# };
             warn(format_args!(
-                "the change for `{title}` is parked; to have it in the tree: {diff} | git apply"
+                "the change for `{title}` is parked; to have it in the tree: {diff} | git {root}apply"
             ));
         }
     }
