@@ -63,6 +63,15 @@ fn caps_start_again_once_the_queue_is_finished() {
 }
 
 #[test]
+fn caps_start_again_once_a_person_has_settled_what_was_left() {
+    let stage = Stage::repository(1, "echo 'BLOCKED: r1 needs a key'");
+    stage.run("--max-attempts 2", 3);
+    stage.write("TODO.md", "- [x] r1\n- [ ] r2\n- [ ] r3\n");
+    stage.hire(DILIGENT);
+    assert_eq!(stage.run("--batch 1 --max-attempts 2", 0)["finished"], 3);
+}
+
+#[test]
 fn a_worker_that_feeds_its_own_queue_still_meets_its_cap() {
     let stage = Stage::plain(1, "echo r$((call + 1)) >> queue.txt; test $call -lt 9 || exit 1; work $batch");
     assert_eq!(stage.run("--max-attempts 3", 5)["finished"], 3);

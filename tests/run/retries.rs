@@ -149,3 +149,11 @@ fn a_task_that_waits_for_a_stuck_one_by_mistake_is_still_done() {
     stage.run(CLAUDE, 3);
     stage.assert_landed("r2");
 }
+
+#[test]
+fn a_stuck_task_whose_tries_keep_adding_tasks_does_not_take_the_night() {
+    let script = r#"has r1 && echo "- [ ] r1$call" >> TODO.md; botching r1"#;
+    let stage = Stage::repository(1, script);
+    assert_eq!(stage.run("--batch 1 --max-attempts 20", 3).records("stuck"), "r1");
+    assert_eq!(stage.tries("r1"), 5);
+}

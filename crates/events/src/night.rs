@@ -100,6 +100,9 @@ pub struct Start {
     /// Its workers have trees of their own, so the checkout stays the user's.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub has_worktrees: bool,
+    /// A person has settled all that the last run left to them, so the caps count afresh.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_new_night: bool,
 }
 
 /// A run takes over open claims.
@@ -162,7 +165,7 @@ pub struct Change {
     /// Work that it undid, and that could not be put back beside it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undoes: Option<String>,
-    /// Files in which the worker took an edit of the user's out by hand, which has been put back.
+    /// Files out of which the worker took earlier work that has been put back, though its task may have called for that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub put_back: Option<String>,
     /// It is a parked change that several records share, and all that the worker now does to mend it is part of it.

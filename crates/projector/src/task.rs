@@ -87,8 +87,8 @@ pub struct Tries {
     pub may_follow: bool,
     /// The earlier record that its worker has said it needs.
     pub needs: Option<Record>,
-    /// It has been handed over for a last try, from a clean start.
-    pub had_last_try: bool,
+    /// How often it has been handed over for a last try, from a clean start.
+    pub last_tries: u8,
     /// The largest batch that it may be in, since it shared a change with others.
     pub limit: Option<u32>,
     /// Its last work was part of a change that failed.

@@ -11,6 +11,8 @@ use crate::team::{SHORT_WAIT, Service};
 
 /// Agents botch more late in a conversation, so few last tries share one.
 const MOST_CLEAN_STARTS: usize = 3;
+/// A try may add a task to the queue, whose finish would earn it another try all night.
+const MOST_LAST_TRIES: u8 = 3;
 
 impl Chooser<'_> {
     /// Returns how many records can start clean in one conversation.
@@ -42,7 +44,6 @@ impl Chooser<'_> {
     /// Chooses the stuck records that are due. Only another worker's try comes before the run `is_at_end`.
     pub fn last_try(&self, survey: &Survey<'_>, is_at_end: bool, now: Time) -> Result<Option<Choice>, Stale> {
         let workers = self.rules.run.as_ref().map_or(1, |run| run.resumable.len());
-        let changed_by = self.projection.last_finish_by().max(self.team.night.started_by);
         // Other work waits for no worker that is held up, and the night's end only for the first or for a moment.
         let is_at_hand = |worker: &u8| match self.team.service(Some(*worker), now) {
             Service::Now(_) => true,
@@ -55,7 +56,9 @@ impl Chooser<'_> {
             let is_untried = |worker: &u8| workers > 1 && !tries.workers.contains(worker);
             let untried = (0..workers as u8).filter(is_untried).find(is_at_hand);
             let can_share = tries.is_judged && self.gives_parts();
-            let has_chance = changed_by > record.tried_by || can_share && lacks_clean_start(tries);
+            let has_chance = self.team.night.started_by > record.tried_by
+                || self.projection.last_finish_by() > record.tried_by && tries.last_tries < MOST_LAST_TRIES
+                || can_share && lacks_clean_start(tries);
             if !is_worn_out(tries) && (untried.is_some() || is_at_end && has_chance) {
                 worker = if due.is_empty() { untried } else { worker };
                 due.push((
@@ -76,5 +79,5 @@ impl Chooser<'_> {
 }
 
 fn lacks_clean_start(tries: &Tries) -> bool {
-    tries.is_judged && !tries.had_last_try && !is_worn_out(tries)
+    tries.is_judged && tries.last_tries == 0 && !is_worn_out(tries)
 }

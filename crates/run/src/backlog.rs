@@ -6,8 +6,10 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use unstall_events::{Describe, Description, Event, Kind, NightEvent, Park, Record, Time, count};
-use unstall_projector::{Projection, Stale};
+use unstall_events::{
+    Describe, Description, Ending, Event, Kind, NightEvent, Park, Record, Time, Worker, count,
+};
+use unstall_projector::{Projection, RecordState, Stale, Version};
 use unstall_queue::{Editor, Queue, QueueError};
 use unstall_resizer::{QueueEntry, Rules, Survey};
 
@@ -130,6 +132,23 @@ impl Backlog {
         }
         self.trouble = result.err();
         self.tracker.is_some() || std::mem::take(&mut self.has_moved)
+    }
+
+    /// Says whether `worker`'s last run left only tasks that wait for a person, and none of those is pending now.
+    pub fn is_settled(&self, projection: &Projection, worker: &Worker) -> Result<bool, Stale> {
+        let halt = projection.worker_named(worker)?.and_then(|it| it.night.as_ref()?.halt.as_ref());
+        if halt.is_none_or(|halt| halt.ending != Ending::NeedsPerson) {
+            return Ok(false);
+        }
+        for entry in self.entries().iter().filter(|entry| !entry.ticked) {
+            let version = Version::new(Some(&self.name), entry.digest as u32);
+            let is_left =
+                |it: &RecordState| !it.is_finished && it.task().version.is_none_or(|it| it.matches(version));
+            if projection.record_named(&entry.id)?.is_some_and(is_left) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Returns the ticks that the queue should show and may not.

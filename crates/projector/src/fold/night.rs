@@ -84,7 +84,7 @@ impl<O: Observer> Folding<'_, O> {
     fn start(&mut self, start: &Start) -> Result<(), Stale> {
         let is_other_queue = self.night()?.start.as_ref().is_some_and(|last| last.queue != start.queue);
         let spent = self.spent(self.worker)?;
-        let is_new = is_other_queue || spent.is_closed;
+        let is_new = is_other_queue || start.is_new_night || spent.is_closed;
         if is_new {
             *spent = Spent::default();
         }
@@ -206,7 +206,7 @@ impl<O: Observer> Folding<'_, O> {
             let tries = &mut self.task(id)?.tries;
             // Its change would otherwise be checked again with no worker to hear the hint.
             tries.may_follow = false;
-            (tries.needs, tries.had_last_try) = (None, false);
+            (tries.needs, tries.last_tries) = (None, 0);
             (tries.aside, tries.charges, tries.regressions, tries.awaits_code) = (None, 0, 0, false);
             (tries.is_unconfirmed, tries.repeats_failure, tries.fingerprint) = (false, false, None);
         }

@@ -68,7 +68,7 @@ impl<O: Observer> Folding<'_, O> {
         night.checks.mending = if purpose == Purpose::Mend { night.checks.mending + 1 } else { 0 };
         for id in self.ids(records)? {
             let Task { outputs, tries, .. } = self.task(id)?;
-            tries.had_last_try |= purpose == Purpose::LastTry;
+            tries.last_tries = tries.last_tries.saturating_add((purpose == Purpose::LastTry).into());
             outputs.extend(output.clone());
             outputs.drain(..outputs.len().saturating_sub(OUTPUTS_KEPT));
         }
