@@ -60,6 +60,7 @@ impl Candidate {
             && !error.wording.is_specific()
             && (self.wording.is_specific() || !self.wording.is_terse)
             && !self.wording.is_advice
+            && !self.wording.is_overcome
             && !self.wording.is_code
             && !own.text.trim_start().starts_with('|')
             && self.fitness > error.fitness - REPORT_MARGIN

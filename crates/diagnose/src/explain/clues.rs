@@ -104,8 +104,10 @@ fn is_told_again(lines: &[Line], index: usize) -> bool {
 /// A thread that panics anew has caught the panic that `lines` start with, unless it was still unwinding.
 fn was_caught(lines: &[Line]) -> bool {
     let Some((thread, _)) = lines[0].text.split_once(" panicked at ") else { return false };
+    // Before Rust numbered its threads, many had one name.
+    let is_one = thread.ends_with(')') || thread == "thread 'main'" || thread.contains("::");
     let is_anew = |[line, words]: &[Line; 2]| {
-        line.text.starts_with(thread) && !phrases::of(&words.text).has(Phrase::PassedOn)
+        is_one && line.text.starts_with(thread) && !phrases::of(&words.text).has(Phrase::PassedOn)
     };
     lines[1..].array_windows().any(is_anew) && !lines.iter().any(|line| line.text.contains("non-unwinding"))
 }

@@ -45,7 +45,13 @@ pub fn explain(streams: &[Stream], weights: &Clues) -> Explanation {
     let candidates = candidates(streams, &declared, weights);
     let Some(best) = fittest(candidates.iter()) else { return Explanation::default() };
     let inner = |outer| fittest(candidates.iter().filter(|other| other.may_have_caused(outer)));
-    let best = inner(best).filter(|inner| best.tells == Tells::That && inner.is_alarming).unwrap_or(best);
+    let is_test =
+        |other: &Candidate| streams[other.position.0].lines[other.position.1].role() == Role::FailedTest;
+    // One test is no cause of another.
+    let replaces = |inner: &&Candidate| {
+        best.tells == Tells::That && inner.is_alarming || is_test(best) && is_test(inner)
+    };
+    let best = inner(best).filter(replaces).unwrap_or(best);
     let mut explanation = explain_by(streams, best.position);
     if explanation.causes.is_empty() {
         let lines = &streams[best.position.0].lines;

@@ -1,7 +1,7 @@
 //! Corrects what a line means with what the line under it says.
 
-use crate::formats;
 use crate::line::{Line, Meaning, Role};
+use crate::{Location, formats};
 
 /// Corrects the last of `lines` with what the next `line`, with its `meaning`, shows them to be.
 pub fn correct(lines: &mut [Line], line: &str, meaning: &Meaning) {
@@ -49,7 +49,7 @@ pub fn correct(lines: &mut [Line], line: &str, meaning: &Meaning) {
             above.meaning.role = Role::Warning;
         }
         // Go prints what a test logs just as it prints why the test failed, which is most often the last thing.
-        Role::Finding | Role::Error if above.is_remark() && goes_on_in_go_test(above, meaning) => {
+        Role::Finding | Role::Error if above.is_remark() && goes_on_in_go_test(above, text, meaning) => {
             above.meaning = Role::Plain.into();
         }
         // Linters that print as rustc does put any word of their own before a finding.
@@ -66,10 +66,12 @@ pub fn correct(lines: &mut [Line], line: &str, meaning: &Meaning) {
 }
 
 /// What is deferred is written above the place at which a test fails, and printed below it.
-fn goes_on_in_go_test(above: &Line, next: &Meaning) -> bool {
-    above.own_location().zip(next.place.as_ref()).is_some_and(|(above, next)| {
+fn goes_on_in_go_test(above: &Line, text: &str, next: &Meaning) -> bool {
+    above.own_location().is_some_and(|above| {
+        let is_later = |next: &Location| above.file != next.file || above.line < next.line;
         above.file.ends_with("_test.go")
             && above.column.is_none()
-            && (above.file != next.location.file || above.line < next.location.line)
+            && (text.starts_with("panic: ")
+                || next.place.as_ref().is_some_and(|next| is_later(&next.location)))
     })
 }

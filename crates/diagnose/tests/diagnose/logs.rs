@@ -2,7 +2,7 @@
 
 use unstall_diagnose::{Budget, Diagnosis, Findings};
 
-use crate::{chatter, diagnose, text};
+use crate::{chatter, diagnose, error_and_place, text};
 
 #[test]
 fn the_first_failed_step_outranks_errors_before_and_after_it() {
@@ -195,4 +195,13 @@ fn log_lines_that_fill_a_terminal_are_not_joined() {
     let line = |text: &str| format!("{:x<80}\n", format!("12:00:01 {text} "));
     let output = [line("open"), line("error: no lock"), line("close")].concat();
     assert_eq!(crate::diagnose(&output).stdout.trim_end(), output.trim_end());
+}
+
+#[test]
+fn two_threads_without_names_are_not_one_that_caught_its_panic() {
+    let diagnosis = diagnose(
+        "thread '<unnamed>' panicked at src/a.rs:3:5:\nthe queue has 9 slots\n\
+         thread '<unnamed>' panicked at src/b.rs:8:5:\nthe producer went away\n",
+    );
+    assert_eq!(error_and_place(&diagnosis).1, "src/a.rs:3");
 }

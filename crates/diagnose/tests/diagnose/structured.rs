@@ -143,3 +143,11 @@ fn the_heading_of_a_whole_report_is_no_id() {
     let diagnosis = diagnose(report);
     assert_eq!((diagnosis.error.as_deref(), diagnosis.failure_ids), (Some("the bucket is full"), vec![]));
 }
+
+#[test]
+fn a_list_of_output_that_holds_more_than_strings_does_not_end_its_object() {
+    let output = r#"{"id": "r7", "lines": ["header", 12], "ok": false, "error": "row is too wide"}"#;
+    let diagnosis = diagnose(output);
+    assert_eq!(diagnosis.error.as_deref(), Some("row is too wide"));
+    assert_eq!(diagnosis.failure_ids, ["r7"]);
+}

@@ -98,10 +98,9 @@ impl<'a> Parser<'a> {
                     continue;
                 }
                 b'[' if fields::holds_output(&key)
-                    && self.rest()[1..].trim_start().starts_with(['"', '\'']) =>
+                    && let Some(text) = self.lines() =>
                 {
-                    self.at += 1;
-                    Value::Text(self.lines().into())
+                    Value::Text(text.into())
                 }
                 b'{' | b'[' | b'(' => {
                     self.at += 1;
@@ -165,9 +164,10 @@ impl<'a> Parser<'a> {
         if has_keys { Value::Object(children) } else { Value::List(children) }
     }
 
-    /// Reads the rest of a list of strings as one text, since its lines mean more together than each alone.
-    fn lines(&mut self) -> String {
-        let mut text = String::new();
+    /// Reads a list of nothing but strings as one text, since its lines mean more together than each alone.
+    fn lines(&mut self) -> Option<String> {
+        let (start, mut text) = (self.at, String::new());
+        self.at += 1;
         loop {
             self.at += run_length(self.rest().as_bytes(), |byte| byte <= b' ' || byte == b',');
             match self.rest().bytes().next().filter(|_| key_length(self.rest()).is_none()) {
@@ -175,9 +175,13 @@ impl<'a> Parser<'a> {
                     let line = self.wrapped_string(quote);
                     text.extend([line.strip_suffix('\n').unwrap_or(&line), "\n"]);
                 }
-                end => {
-                    self.at += usize::from(end == Some(b']'));
-                    return text;
+                end @ (None | Some(b']')) if !text.is_empty() => {
+                    self.at += usize::from(end.is_some());
+                    return Some(text);
+                }
+                _ => {
+                    self.at = start;
+                    return None;
                 }
             }
         }
