@@ -21,7 +21,7 @@ use crate::line::{Meaning, Role};
 pub use count::failure_count;
 use index::match_format;
 use pattern::Captures;
-pub use prefix::{body, has_time, without_box, without_level};
+pub use prefix::{body, has_time, is_level, without_box, without_level};
 pub use traces::is_python_frame;
 
 /// Roles, each with the patterns of the lines that play it.

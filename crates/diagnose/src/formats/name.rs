@@ -87,6 +87,17 @@ pub fn is_identifier(word: &str) -> bool {
             || word.trim_end_matches('.').contains(|c: char| c.is_ascii_digit() || "._/-#".contains(c)))
 }
 
+/// As in `bk_204` or `Pocket002`. An error's code is in capitals, and a version or a format has few digits.
+pub fn is_serial(value: &str) -> bool {
+    let stem = value.trim_end_matches(|c: char| c.is_ascii_digit());
+    let word = stem.strip_suffix(['-', '_']);
+    value.len() > stem.len() + usize::from(word.is_none()) * 2
+        && word.unwrap_or(stem).bytes().all(|byte| byte.is_ascii_alphabetic())
+        && stem.len() > 1
+        && !matches!(word, Some("Task" | "Thread"))
+        && (word.is_some() || stem.contains(char::is_lowercase))
+}
+
 /// Tells whether `text` says what a program is doing, as `Connecting to the cache` does.
 pub fn is_action(text: &str) -> bool {
     text.split_once(' ').is_some_and(|(verb, _)| verb.len() > 5 && verb.ends_with("ing"))

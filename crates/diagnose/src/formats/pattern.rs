@@ -9,7 +9,7 @@
 //! | `{word}` | Text without blanks | |
 //! | `{*}` | Anything, or nothing | |
 //! | `{id}` | Text without blanks, but for those in square brackets | The failure ID |
-//! | `{path}` | That, if it names a file | The failure ID |
+//! | `{path}` | That, if it names a Python file or a test in a file | The failure ID |
 //! | `{case}` | A method and its class, as in `test_a (shop.Cart)` | The failure ID |
 //! | `{title}` | Any text | The failure ID |
 //! | `{function}` | Text without blanks | The function |
@@ -180,7 +180,12 @@ fn matches<'a>(pattern: &'static str, text: &'a str, captures: &mut Captures<'a>
     };
     let Some(end) = end else { return false };
     match part {
-        Part::Path if !text[..end].split("::").next().is_some_and(is_path) => return false,
+        Part::Path
+            if !text[..end].ends_with(".py")
+                && !text[..end].split_once("::").is_some_and(|(file, _)| is_path(file)) =>
+        {
+            return false;
+        }
         _ if part.is_name() => captures.id = Some(&text[..end]),
         Part::Function => captures.function = Some(&text[..end]),
         Part::Message => captures.message = Some(&text[..end]),

@@ -67,6 +67,13 @@ pub fn without_level(body: &str) -> Option<&str> {
     body.starts_with(['[', '#', 'n']).then(|| LEVELS.iter().find_map(|level| body.strip_prefix(level)))?
 }
 
+/// Tells whether `word` is the level of a log line.
+pub fn is_level(word: &str) -> bool {
+    ["trace", "debug", "info", "warn", "warning", "error", "fatal"]
+        .iter()
+        .any(|level| word.eq_ignore_ascii_case(level))
+}
+
 /// Returns `text` without the sides of a box or the branch of a tree that is drawn around it.
 pub fn without_box(text: &str) -> &str {
     text.trim_matches(|c| matches!(c, ' ' | '─'..='╿'))

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use super::{LABELS, LEAST_SIBLINGS, MOST_CALM_LINES, distinct, is_final};
-use crate::formats::name::{self, PARTS_OF_RUN, id_stem, is_id_of_run};
+use crate::formats::name::{self, PARTS_OF_RUN, id_stem, is_id_of_run, is_serial};
 use crate::formats::vocabulary;
 use crate::line::{Line, Role};
 use crate::stream::{Position, Stream, failed_lines};
@@ -73,7 +73,7 @@ pub fn in_fields<'a>(streams: &'a [Stream], _: Position) -> Vec<String> {
         let is_closed = before_alarm.rsplit_once(last.1).is_some_and(|(_, rest)| rest.contains('}'));
         (!is_listed || !is_closed).then_some(last)
     };
-    let texts = failures.map(|line| &*line.text).filter(|text| is_final(text));
+    let texts = failures.filter(|line| is_final(line)).map(|line| &*line.text);
     distinct(texts.filter_map(best).map(|(_, value)| value))
 }
 
@@ -83,6 +83,25 @@ pub fn is_title(lines: &[Line], id: &str) -> bool {
     let records = lines.iter().take(MOST_CALM_LINES).filter(|line| line.text.starts_with('{'));
     let count = records.filter(|line| fields(&line.text).any(is_name)).count();
     count >= LEAST_SIBLINGS || count > 0 && id.contains(' ')
+}
+
+/// Tells whether `id` is what a whole document calls itself, and no other has a name in that field.
+pub fn names_document(lines: &[Line], id: &str) -> bool {
+    let documents = || lines.iter().take(MOST_CALM_LINES).filter(|line| line.text.starts_with('{'));
+    let is_name = |&(key, value): &(&str, &str)| {
+        value == id
+            && matches!(
+                key.trim_end_matches("_name").trim_end_matches("Name"),
+                "name" | "title" | "job" | "task"
+            )
+    };
+    // What a list or an inner object holds is one of its records.
+    let mut own =
+        documents().flat_map(|line| fields(line.text[1..].split(['[', '{']).next().unwrap_or_default()));
+    own.find(is_name).is_some_and(|(key, _)| {
+        !is_serial(id)
+            && documents().flat_map(|line| fields(&line.text)).all(|other| other.0 != key || other.1 == id)
+    })
 }
 
 /// Tells whether `id` names the job that every line of a log is about.
@@ -96,20 +115,12 @@ pub fn in_properties(streams: &[Stream], (stream, error): Position) -> Vec<Strin
     let lines = &streams[stream].lines[error..];
     let below = lines[1..].iter().take_while(|line| line.indent() > lines[0].indent());
     let properties = below.filter_map(|line| line.text.trim().trim_end_matches(',').split_once(": "));
-    let named =
-        properties.filter(|(key, value)| names_record(key) && !is_id_of_run(key) && !value.contains(' '));
+    let is_job =
+        |key, value: &str| matches!(key, "job" | "task") && !value.contains(|c: char| c.is_ascii_digit());
+    let named = properties.filter(|&(key, value)| {
+        names_record(key) && !is_id_of_run(key) && !is_job(key, value) && !value.contains(' ')
+    });
     distinct(named.map(|(_, value)| name::of(value)).take(1))
-}
-
-/// As in `bk_204` or `Pocket002`. An error's code is in capitals, and a version or a format has few digits.
-fn is_serial(value: &str) -> bool {
-    let stem = value.trim_end_matches(|c: char| c.is_ascii_digit());
-    let word = stem.strip_suffix(['-', '_']);
-    value.len() > stem.len() + usize::from(word.is_none()) * 2
-        && word.unwrap_or(stem).bytes().all(|byte| byte.is_ascii_alphabetic())
-        && stem.len() > 1
-        && !matches!(word, Some("Task" | "Thread"))
-        && (word.is_some() || stem.contains(char::is_lowercase))
 }
 
 fn names_record(key: &str) -> bool {
@@ -123,7 +134,7 @@ fn fields(text: &str) -> impl Iterator<Item = (&str, &str)> {
     memchr::memchr2_iter(b':', b'=', text.as_bytes()).filter_map(|at| {
         let (before, after) = (&text[..at], &text[at + 1..]);
         let (before, after) = match text.as_bytes()[at] {
-            b':' => (before.strip_suffix('"')?, after.trim_start()),
+            b':' => (before.strip_suffix(['"', '\''])?, after.trim_start()),
             _ => (before, after),
         };
         let length = run_length_back(before.as_bytes(), |byte| is_word_byte(byte) || byte == b'-');

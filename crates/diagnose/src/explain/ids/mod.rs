@@ -4,18 +4,21 @@ mod declared;
 mod fields;
 mod layout;
 mod passes;
+mod siblings;
 mod words;
 
 use foldhash::HashSet;
 
 use crate::formats::phrases::{self, Phrase};
+use crate::formats::{name, vocabulary};
 use crate::line::{Line, Role};
 use crate::stream::{Position, Stream};
 use crate::text::outline;
 pub use declared::declared;
-use fields::{in_fields, in_properties, is_title, names_job};
+use fields::{in_fields, in_properties, is_title, names_document, names_job};
 use layout::{in_lists, under_headings};
 use passes::{above_errors, among_passes};
+use siblings::among_siblings;
 use words::{in_repeats, in_words, said_to_fail};
 
 /// A word that a record's name tends to follow.
@@ -27,8 +30,22 @@ const MOST_CALM_LINES: usize = 2000;
 /// Returns the IDs that a format has `declared`, or else those of what the `error` is about.
 pub fn failure_ids(streams: &[Stream], declared: Vec<String>, error: Position) -> Vec<String> {
     let Some(first) = declared.first() else { return mentioned(streams, error) };
-    let better = is_title(&streams[error.0].lines, first).then(|| in_fields(streams, error));
-    better.filter(|ids| ids.len() == declared.len()).unwrap_or(declared)
+    let lines = &streams[error.0].lines;
+    if declared.len() == 1 && names_document(lines, first) {
+        return mentioned(streams, error);
+    }
+    let better = is_title(lines, first).then(|| in_fields(streams, error));
+    // A program's own report may look like a runner's in some lines, or put a reason where a title would go on.
+    let in_report = || {
+        let ids = lines[error.1].role().is_free_text() || lines[error.1].meaning.id.is_some();
+        let ids = ids.then(|| among_siblings(streams, error))?;
+        declared
+            .iter()
+            .take(ids.len() + 1)
+            .all(|title| ids.iter().any(|id| title.starts_with(id)))
+            .then_some(ids)
+    };
+    better.filter(|ids| ids.len() == declared.len()).or_else(in_report).unwrap_or(declared)
 }
 
 fn mentioned(streams: &[Stream], error: Position) -> Vec<String> {
@@ -39,6 +56,7 @@ fn mentioned(streams: &[Stream], error: Position) -> Vec<String> {
         in_words,
         among_passes,
         above_errors,
+        among_siblings,
         in_repeats,
         said_to_fail,
         in_properties,
@@ -53,16 +71,22 @@ fn like_errors(streams: &[Stream], (stream, error): Position) -> impl Iterator<I
     let Stream { lines, scores, .. } = &streams[stream];
     let kind = |line: &Line| (line.role(), if line.role() == Role::Raised { 0 } else { outline(&line.text) });
     let wanted = kind(&lines[error]);
-    let is_like = move |line: &Line| line.role() == wanted.0 && kind(line) == wanted && is_final(&line.text);
+    let is_like = move |line: &Line| line.role() == wanted.0 && kind(line) == wanted && is_final(line);
     (0..lines.len()).filter(move |&index| scores[index].in_failed_step && is_like(&lines[index]))
 }
 
-fn is_final(text: &str) -> bool {
-    !phrases::of(text).has(Phrase::Overcome)
+/// Tells whether `line` is about a failure that stayed one, and says more than `job failed`.
+fn is_final(line: &Line) -> bool {
+    let is_summary =
+        line.meaning.message.as_deref().is_some_and(|text| text.contains(' ') && vocabulary::is_bare(text));
+    !phrases::of(&line.text).has(Phrase::Overcome) && !is_summary
 }
 
 fn is_label(word: &str) -> bool {
-    LABELS.iter().any(|label| word.rsplit('_').next().is_some_and(|last| last.eq_ignore_ascii_case(label)))
+    !name::is_id_of_run(word)
+        && LABELS
+            .iter()
+            .any(|label| word.rsplit('_').next().is_some_and(|last| last.eq_ignore_ascii_case(label)))
 }
 
 fn distinct<'a>(ids: impl Iterator<Item = &'a str>) -> Vec<String> {

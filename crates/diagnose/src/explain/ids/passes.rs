@@ -35,8 +35,7 @@ pub fn among_passes(streams: &[Stream], error: Position) -> Vec<String> {
                 && formats::meaning(&format!("{name}: ")).role == Role::Plain;
         stands_out.then(|| name::of(name))
     };
-    let is_like =
-        |&index: &usize| lines[index].role() == lines[error.1].role() && is_final(&lines[index].text);
+    let is_like = |&index: &usize| lines[index].role() == lines[error.1].role() && is_final(&lines[index]);
     match lead.is_empty() {
         true => distinct(like_errors(streams, error).filter_map(name)),
         false => distinct((0..lines.len()).filter(is_like).filter_map(name)),

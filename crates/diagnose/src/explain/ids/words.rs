@@ -45,7 +45,7 @@ pub fn in_words(streams: &[Stream], error: Position) -> Vec<String> {
         let lead = lead.or_else(|| streams[..error.0].last()?.lines.last()).filter(|lead| {
             lead.role().states_failure() || lead.role() == Role::Plain && announces(&lead.text)
         });
-        [Some(&lines[index]), note, lead.filter(|lead| is_final(&lead.text))]
+        [Some(&lines[index]), note, lead.filter(|lead| is_final(lead))]
             .into_iter()
             .flatten()
             .find_map(in_line)
@@ -54,12 +54,12 @@ pub fn in_words(streams: &[Stream], error: Position) -> Vec<String> {
 }
 
 /// Tells whether `text` is a heading, or says what is begun.
-fn announces(text: &str) -> bool {
+pub fn announces(text: &str) -> bool {
     let begins = |word: &str| {
         word.len() > 5 && word.ends_with("ing")
             || ["start", "started", "begin"].iter().any(|verb| word.eq_ignore_ascii_case(verb))
     };
-    text.starts_with(['-', '=', '#', '>']) || words(text).any(begins)
+    text.starts_with(['-', '=', '#', '>']) || text.ends_with(':') || words(text).any(begins)
 }
 
 /// Returns the names that alone set errors apart, as in `shard s1 is corrupt` and `shard s3 is corrupt`.
@@ -119,7 +119,7 @@ pub fn said_to_fail(streams: &[Stream], _: Position) -> Vec<String> {
         })
     }
     let lines = failed_lines(streams);
-    distinct(lines.filter(|line| line.role().states_failure() && is_final(&line.text)).filter_map(name))
+    distinct(lines.filter(|line| line.role().states_failure() && is_final(line)).filter_map(name))
 }
 
 fn has_digit(word: &str) -> bool {

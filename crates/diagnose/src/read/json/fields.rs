@@ -2,7 +2,7 @@
 
 use super::parse::{Node, Value};
 use crate::Location;
-use crate::formats::{place, vocabulary};
+use crate::formats::{outcome, place, vocabulary};
 
 #[rustfmt::skip]
 const EXCUSED: [&str; 15] = [
@@ -10,8 +10,16 @@ const EXCUSED: [&str; 15] = [
     "on", "failon",
 ];
 
-const ALLOWS_FAILURE: [&str; 5] =
-    ["expected", "xfail", "expected_failure", "expectedFailure", "allow_failure"];
+const ALLOWS_FAILURE: [&str; 8] = [
+    "expected",
+    "xfail",
+    "expected_failure",
+    "expectedFailure",
+    "allow_failure",
+    "willRetry",
+    "will_retry",
+    "retrying",
+];
 
 /// What a field holds.
 #[derive(Clone, Copy, PartialEq)]
@@ -133,7 +141,8 @@ pub fn outcome(node: &Node) -> Outcome {
         Field::ExitCode if number.is_some_and(|code| code != 0.0) => Outcome::Failed,
         Field::Status if value == "upstream_failed" => Outcome::Passed,
         Field::Status
-            if ["_failed", ".failed", "_FAILED", "_ERROR"].iter().any(|end| value.ends_with(end)) =>
+            if value.rsplit_once(['_', '.']).is_some_and(|(_, last)| outcome::is_failure(last))
+                && !value.contains(' ') =>
         {
             Outcome::Failed
         }

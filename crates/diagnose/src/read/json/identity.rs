@@ -4,7 +4,7 @@ use unstall_mask::is_secret_name;
 
 use super::fields::{Field, field, location};
 use super::parse::{Node, Value};
-use crate::formats::name::{id_stem, is_id_of_run};
+use crate::formats::name::{id_stem, is_id_of_run, is_serial};
 use crate::formats::outcome;
 
 const MOST_COMPARED: usize = 8;
@@ -108,7 +108,10 @@ pub fn is_keyed_by_name(object: &Node) -> bool {
         node.children().first().map(|child| &*child.key).filter(|key| !key.is_empty())
     }
     let [first, others @ ..] = object.children() else { return false };
-    let is_alike = |other: &Node| first_key(other).is_some() && first_key(other) == first_key(first);
+    let is_alike = |other: &Node| {
+        first_key(other).is_some()
+            && (first_key(other) == first_key(first) || is_serial(&other.key) && is_serial(&first.key))
+    };
     !others.is_empty() && others.iter().all(is_alike) && field(&first.key) == Field::Other
 }
 

@@ -7,7 +7,7 @@ use super::identity;
 use super::parse::{Node, Value};
 use super::summary::summary;
 use crate::Location;
-use crate::formats::{self, place};
+use crate::formats::{self, name, place};
 use crate::line::{Meaning, Role};
 use crate::read::{Entry, MOST_ENTRIES, one_line, shortened};
 use crate::text::payload;
@@ -89,6 +89,14 @@ fn walk<'a>(node: &'a Node<'a>, scope: Scope<'a>, entries: &mut Vec<Entry>) {
         Value::Text(id) if lists_failures && node.key.is_empty() && !id.contains(' ') => {
             entries.push(failed_test(format!("failed: {id}"), id));
         }
+        Value::Text(text)
+            if scope.role == Some(Role::Error)
+                && node.key.is_empty()
+                && field(scope.key) != Field::Message
+                && let Some((id, _)) = text.split_once(": ").filter(|(id, _)| name::is_serial(id)) =>
+        {
+            entries.extend([failed_test(format!("failed: {id}"), id), text_entry("", text, scope.role)]);
+        }
         Value::Text(_) | Value::Word(_) if !fields::is_present(node) => {}
         Value::Text(text) => entries.push(text_entry(&node.key, text, scope.role)),
         Value::Word(call) if call.contains('(') => entries.push(text_entry(&node.key, call, scope.role)),
@@ -168,7 +176,11 @@ fn describe_object<'a>(node: &'a Node<'a>, outer: Scope<'a>, entries: &mut Vec<E
     let holds_failed_test =
         nested.iter().filter_map(Entry::meaning).any(|inner| inner.id.is_some() && inner.id.as_deref() != id);
     let names_record = unsaid.iter().any(|child| child.key.ends_with("Id") || child.key.ends_with("_id"));
-    let label = if outer.key.is_empty() { String::new() } else { format!("{}: ", outer.key) };
+    let label = match outer.key {
+        "" if outer.items.is_empty() => String::new(),
+        "" => "- ".to_owned(),
+        key => format!("{key}: "),
+    };
     let heading = label + &summary(unsaid.into_iter());
     match id.filter(|_| (object.has_failed() || id == identity::alias(node)) && !holds_failed_test) {
         Some(id) => entries.push(failed_test(heading, id)),
