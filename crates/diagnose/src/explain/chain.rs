@@ -100,14 +100,29 @@ fn next_in_report(lines: &[Line], index: usize) -> Option<usize> {
     let indent = lines[index].indent();
     let counts = |next: &usize| {
         let role = lines[*next].role();
-        decides(role) || role != Role::Frame && lines[*next].indent() <= indent
+        // The JVM lists what went wrong in clearing up before the cause.
+        decides(role) && !lines[*next].text.trim_start().starts_with("Suppressed: ")
+            || role != Role::Frame && lines[*next].indent() <= indent
     };
     let rest = (index + 1..lines.len()).take(MOST_FIELD_LINES).filter(counts);
     rest.take(REPORT_LINES / 4).find(|&index| decides(lines[index].role()))
 }
 
-/// Returns the line above the trace that `above` ends in.
-pub fn above_trace(above: &[Line]) -> Option<&Line> {
+/// Tells whether line `index` is an exception with its trace.
+pub fn is_traced(lines: &[Line], index: usize) -> bool {
+    let mut below = lines[index + 1..].iter().take(4).take_while(|line| !line.role().is_error());
+    match lines[index].role() {
+        Role::Error => below.any(|line| line.role() == Role::Frame),
+        role => role == Role::Raised,
+    }
+}
+
+/// Returns the line above the report that line `index` is the error of. A logger says there what it makes of it.
+pub fn lead(lines: &[Line], index: usize) -> Option<&Line> {
+    let above = &lines[..index];
+    if lines[index].role() != Role::Raised {
+        return above.last();
+    }
     let length = above.iter().rev().take(REPORT_LINES).position(|line| line.role() == Role::TraceStart)?;
     above[..above.len() - length - 1].last()
 }

@@ -3,7 +3,7 @@
 //! A line's fitness is the sum of its clues, each times its weight. The `fit_diagnose` example fits the
 //! weights, so run it after any change here.
 
-use super::chain::above_trace;
+use super::chain::{is_traced, lead};
 use super::location;
 use super::setting::Setting;
 use super::wording::{Wording, is_limit};
@@ -32,18 +32,21 @@ pub fn of(stream: &Stream, index: usize, wording: &Wording, setting: Setting, wh
     let (line, role) = (&lines[index], lines[index].role());
     let text = formats::body(&line.text).trim();
     let names_failed_test = whole.failure_ids.iter().take(8).any(|id| text.contains(id.as_str()));
-    // Rust names a test's thread after it.
-    let thread = text.strip_prefix("thread '").and_then(|rest| rest.split('\'').next());
-    let is_in_other_test = thread.is_some_and(|name| {
-        whole.has_failed_tests && name.contains("::") && !whole.failure_ids.iter().any(|id| id == name)
-    });
+    let thread = formats::panicked_thread(text);
+    let is_caught = setting.is_meant || thread.is_some() && was_caught(&lines[index..]);
     // A program that logs an exception as a warning goes on.
-    let is_warned_of = role == Role::Raised
-        && above_trace(&lines[..index])
-            .is_some_and(|lead| lead.role() == Role::Warning && lead.meaning.place.is_none())
-        && lines.get(index + 1).is_some_and(|next| {
-            next.role() == Role::Warning || next.role() == Role::Plain && !setting.is_after_all_alarms
-        });
+    let lead = lead(lines, index).filter(|_| is_traced(lines, index));
+    let after =
+        lines[index + 1..].iter().map(Line::role).find(|role| !matches!(role, Role::Frame | Role::Noise));
+    let is_warned_of = lead.is_some_and(|lead| lead.role() == Role::Warning && lead.meaning.place.is_none())
+        && (after == Some(Role::Warning) || after == Some(Role::Plain) && !setting.is_after_all_alarms);
+    let ended_thread = match thread {
+        Some(name) => name != "main" && !whole.has_failed_tests && !is_caught,
+        None => role == Role::Raised && lead.is_some_and(|lead| tells_of_thread(&lead.text)),
+    };
+    let is_got_over =
+        setting.is_before_crash && !ended_thread && !tells_of_thread(text) && is_traced(lines, index);
+    let is_beside_overcome = is_beside_overcome(lines, index, lead);
     let is_outside = whole.has_explained_test && setting.test == 0 && !wording.tells_of_death;
     let is_alarm = role.strength() > 0.0;
     let flag = f32::from;
@@ -56,10 +59,10 @@ pub fn of(stream: &Stream, index: usize, wording: &Wording, setting: Setting, wh
         ("a runner's limit", flag(is_limit(line))),
         ("names its place", flag(line.own_location().is_some())),
         ("has a place", flag(location(lines, index).is_some())),
-        ("ended a thread", flag(role == Role::Raised && ended_thread(&lines[..index]))),
+        ("ended a thread", flag(ended_thread)),
         ("names an exception", flag(wording.names_exception && !wording.is_passed_on)),
         ("passed on", flag(wording.is_passed_on)),
-        ("overcome", flag(wording.is_overcome || is_warned_of || is_beside_overcome(lines, index))),
+        ("overcome", flag(wording.is_overcome || is_warned_of || is_got_over || is_beside_overcome)),
         ("comparison", flag(wording.is_comparison)),
         ("reason", flag(wording.gives_reason && !wording.is_overcome)),
         ("death", flag(wording.tells_of_death)),
@@ -72,14 +75,14 @@ pub fn of(stream: &Stream, index: usize, wording: &Wording, setting: Setting, wh
         ("goes on below", flag(role.is_reason() && wording.goes_on)),
         ("follows its like", flag(setting.follows_its_like)),
         ("its like follows", flag(setting.its_like_follows)),
-        ("first failure", flag(setting.is_first_failure && !is_outside && setting.test <= 1)),
+        ("first failure", flag(setting.is_first_failure && !is_outside && !is_got_over && setting.test <= 1)),
         ("in a later test", flag(setting.test > 1)),
         ("first reason of a test", flag(is_alarm && setting.is_first_reason && !line.is_remark())),
         ("outside the failed tests", flag(whole.has_failed_tests && setting.test == 0)),
         ("outside an explained test", flag(is_outside)),
         ("names a failed test", flag(role != Role::FailedTest && names_failed_test)),
-        ("captured", flag(setting.is_captured || thread.is_some() && was_caught(&lines[index..]))),
-        ("survived", flag(setting.is_survived || is_in_other_test || is_warned_of)),
+        ("captured", flag(setting.is_captured || is_caught)),
+        ("survived", flag(setting.is_survived || is_warned_of || is_got_over)),
         ("last words", flag(!whole.is_stated && role != Role::Warning && is_before_verdict(lines, index))),
         ("calm lines below", (setting.calm_below as f32).ln_1p() / 2.0),
     ]
@@ -113,14 +116,11 @@ fn was_caught(lines: &[Line]) -> bool {
 }
 
 /// What the main thread raises later often only follows from this.
-fn ended_thread(above: &[Line]) -> bool {
-    above_trace(above).is_some_and(|line| {
-        ["Exception in thread", "Process ", "future: <Task"].iter().any(|start| line.text.starts_with(start))
-    })
+fn tells_of_thread(text: &str) -> bool {
+    ["Exception in thread", "Process ", "future: <Task"].iter().any(|start| text.starts_with(start))
 }
 
-fn is_beside_overcome(lines: &[Line], index: usize) -> bool {
-    let lead = if lines[index].role() == Role::Raised { above_trace(&lines[..index]) } else { None };
+fn is_beside_overcome(lines: &[Line], index: usize, lead: Option<&Line>) -> bool {
     // A line above another trace is about that one.
     let next = lines
         .get(index + 1)

@@ -2,8 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::formats::has_time;
+use super::chain::lead;
 use crate::formats::phrases::{self, Phrase};
+use crate::formats::{has_time, panicked_thread};
 use crate::line::{Line, Role};
 use crate::stream::Stream;
 use crate::text::outline;
@@ -28,6 +29,10 @@ pub struct Setting {
     pub is_first_reason: bool,
     /// It is part of a test that passed, or a test passed after it before any failed.
     pub is_survived: bool,
+    /// It is the panic of a test that passed.
+    pub is_meant: bool,
+    /// The program went on calmly after it, and then crashed for a reason of its own.
+    pub is_before_crash: bool,
     /// It is what a test printed, or what went wrong in clearing up after it.
     pub is_captured: bool,
 }
@@ -35,11 +40,23 @@ pub struct Setting {
 /// Returns the setting of each line of `stream`.
 pub fn settings(stream: &Stream, failure_ids: &[String]) -> Vec<Setting> {
     let mut settings = vec![Setting::default(); stream.lines.len()];
+    mark_meant_panics(&stream.lines, failure_ids, &mut settings);
     mark_failures(stream, &mut settings);
     mark_likes(stream, &mut settings);
     mark_tests(&stream.lines, failure_ids, &mut settings);
     mark_from_below(&stream.lines, &mut settings);
+    let went_on = last_calm_before_crash(&stream.lines).filter(|_| failure_ids.is_empty());
+    settings[..went_on.unwrap_or(0)].iter_mut().for_each(|setting| setting.is_before_crash = true);
     settings
+}
+
+/// Rust names a test's thread after it.
+fn mark_meant_panics(lines: &[Line], failure_ids: &[String], settings: &mut [Setting]) {
+    let failed: HashSet<&str> = failure_ids.iter().map(String::as_str).collect();
+    for (line, setting) in lines.iter().zip(settings).take_while(|_| !failed.is_empty()) {
+        setting.is_meant =
+            panicked_thread(&line.text).is_some_and(|name| name.contains("::") && !failed.contains(name));
+    }
 }
 
 fn mark_failures(Stream { lines, scores, .. }: &Stream, settings: &mut [Setting]) {
@@ -49,6 +66,7 @@ fn mark_failures(Stream { lines, scores, .. }: &Stream, settings: &mut [Setting]
         has_failure &= !matches!(role, Role::StepStart | Role::StepFailed);
         setting.is_first_failure = !has_failure
             && role.is_reason()
+            && !setting.is_meant
             && score.in_failed_step
             && !phrases::of(&line.text).has(Phrase::Overcome);
         has_failure |= setting.is_first_failure
@@ -63,7 +81,7 @@ fn mark_failures(Stream { lines, scores, .. }: &Stream, settings: &mut [Setting]
 fn mark_likes(Stream { lines, scores, .. }: &Stream, settings: &mut [Setting]) {
     let mut last_of_kind = HashMap::default();
     for (index, line) in lines.iter().enumerate() {
-        if scores[index].in_failed_step && line.role().strength() > 0.0 {
+        if scores[index].in_failed_step && line.role().strength() > 0.0 && !settings[index].is_meant {
             let layout = line.meaning.place.is_none().then(|| outline(&line.text));
             let kind = (line.role(), layout, line.is_remark());
             if let Some(like) = last_of_kind.insert(kind, index).filter(|like| index - like < REACH) {
@@ -78,7 +96,7 @@ fn mark_tests(lines: &[Line], failure_ids: &[String], settings: &mut [Setting]) 
     let failed: HashSet<&str> = failure_ids.iter().map(String::as_str).collect();
     let (mut tests, mut start, mut end) = (0, None, 0);
     let (mut has_reason, mut in_passed_test, mut is_timed) = (false, false, false);
-    let (mut first_id, mut has_error) = (None, false);
+    let (mut first_id, mut has_error, mut listed) = (None, false, None);
     for (index, line) in lines.iter().enumerate() {
         let role = line.role();
         has_error |= index < end && role.is_reason();
@@ -92,6 +110,10 @@ fn mark_tests(lines: &[Line], failure_ids: &[String], settings: &mut [Setting]) 
             if line.meaning.id.is_some() && line.meaning.id.as_ref() == first_id && !has_error {
                 tests = 1;
             }
+            listed = (line.text.trim_start().starts_with(char::is_numeric)
+                && line.indent() > 0
+                && !line.follows_blank)
+                .then_some(index + 1);
             first_id = first_id.or(line.meaning.id.as_ref());
             (end, has_reason, is_timed) = (index + REACH, false, has_time(&line.text));
             // Some runners name a test that failed after its report.
@@ -108,6 +130,13 @@ fn mark_tests(lines: &[Line], failure_ids: &[String], settings: &mut [Setting]) 
         match role {
             Role::Source | Role::Frame if index < end => end += 1,
             Role::StepStart | Role::StepFailed => (tests, end) = (0, 0),
+            // Mocha only numbers a test as it runs, so what follows was printed by the next.
+            Role::Passed if let Some(listed) = listed.take() => {
+                settings[listed..index]
+                    .iter_mut()
+                    .for_each(|setting| (setting.test, setting.is_first_reason) = (0, false));
+                (start, end, has_reason, has_error) = (None, 0, false, false);
+            }
             Role::Passed | Role::Excuse => (start, end) = (None, 0),
             Role::TestStart if !will_fail => (start, end) = (Some(index), 0),
             _ => {}
@@ -147,6 +176,22 @@ fn mark_from_below(lines: &[Line], settings: &mut [Setting]) {
         };
         has_alarm |= role.strength() > Role::Warning.strength() && role != Role::Verdict;
     }
+}
+
+/// Returns the last calm line above the uncaught exception that `lines` end in, unless that may follow from another.
+fn last_calm_before_crash(lines: &[Line]) -> Option<usize> {
+    const CONSEQUENCES: [&str; 8] =
+        ["None", "null", "undefined", "fail", "Timeout", "RuntimeE", "IllegalState", "not defined"];
+    let is_calm = |line: &Line| line.role() == Role::Plain && line.indent() == 0 && line.text.contains(' ');
+    let crash = lines.iter().rposition(|line| line.role().opens_failure() || is_calm(line))?;
+    let text = &lines[crash].text;
+    let is_uncaught = match lines[crash].role() {
+        Role::Raised => lead(lines, crash).is_none_or(|lead| !lead.role().states_failure()),
+        _ => text.starts_with("Exception in thread \"main\"") || lines.last()?.text.starts_with("Node.js v"),
+    };
+    let may_follow =
+        phrases::of(text).has(Phrase::PassedOn) || CONSEQUENCES.iter().any(|word| text.contains(word));
+    (is_uncaught && !may_follow).then(|| lines[..crash].iter().rposition(is_calm))?
 }
 
 /// Some runners label no error, and only say what was expected.

@@ -40,6 +40,7 @@ impl Wording {
             tells_of_death: own.has(Phrase::Death),
             goes_on: message.len() > text.len(),
             is_passed_on: all.has(Phrase::PassedOn)
+                && phrases::of(from_exception(&message)).has(Phrase::PassedOn)
                 && !all.has(Phrase::Reason)
                 && !all.has(Phrase::Comparison),
             is_overcome: own.has(Phrase::Overcome),
@@ -71,10 +72,19 @@ pub fn is_limit(line: &Line) -> bool {
 }
 
 fn names_exception(text: &str) -> bool {
-    let is_class = |word: &str| {
-        ["Error", "Exception"].iter().any(|ending| word.len() > ending.len() && word.ends_with(ending))
-    };
     text.split([' ', ':', '(', ')', '/']).any(is_class)
+}
+
+/// A program's own words before an exception only say what it was doing.
+fn from_exception(message: &str) -> &str {
+    let mut rests = message.match_indices(": ").map(|(at, mark)| &message[at + mark.len()..]);
+    rests
+        .find(|rest| rest.split_once(": ").is_some_and(|(name, _)| is_class(name) && !name.contains(' ')))
+        .unwrap_or(message)
+}
+
+fn is_class(word: &str) -> bool {
+    ["Error", "Exception"].iter().any(|ending| word.len() > ending.len() && word.ends_with(ending))
 }
 
 /// Scripts are echoed and usage is printed with words such as `error` in them.

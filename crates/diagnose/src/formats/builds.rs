@@ -67,6 +67,9 @@ pub const FORMATS: Table = &[
     // Link checkers and other tools that list what they found, and what they let pass.
     (Heading, &["Issues :-(", "Issues:", "Problems:"]),
     (Excuse, &["> White listed:", "Known failures{*}:", "Expected failures{*}:", "Ignored:", "Skipped:"]),
+    // Terraform.
+    (Frame, &["│ on {word} line {n}{*}"]),
+    (Source, &["│ {n}: {*}"]),
     // Ansible.
     (FailedTest, &["fatal: [{id}]: {*}", "failed: [{id}] {*}"]),
     // Git, ShellCheck and TeX.

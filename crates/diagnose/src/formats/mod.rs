@@ -22,7 +22,7 @@ pub use count::failure_count;
 use index::match_format;
 use pattern::Captures;
 pub use prefix::{body, has_time, is_level, without_box, without_level};
-pub use traces::is_python_frame;
+pub use traces::{is_python_frame, panicked_thread};
 
 /// Roles, each with the patterns of the lines that play it.
 type Table = &'static [(Role, &'static [&'static str])];

@@ -35,7 +35,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
     ]),
     (Phrase::Overcome, &[
         "will retry", "retrying", "trying again", "falling back", "fallback", "ignoring", "ignored", "skipping", "continuing", "non-fatal",
-        "optional", "will allow", "running it again", "got expected", "on purpose",
+        "optional", "will allow", "running it again", "got expected", "on purpose", "using default",
     ]),
     (Phrase::Advice, &[
         "please", "for more", "for further", "see ", "you can", "you may", "you might", "if you", "make sure", "try ", "usage:", "to fix", "consider", "refer to",

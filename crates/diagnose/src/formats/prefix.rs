@@ -76,7 +76,8 @@ pub fn is_level(word: &str) -> bool {
 
 /// Returns `text` without the sides of a box or the branch of a tree that is drawn around it.
 pub fn without_box(text: &str) -> &str {
-    text.trim_matches(|c| matches!(c, ' ' | '─'..='╿'))
+    let text = text.trim_matches(|c| matches!(c, ' ' | '─'..='╿'));
+    text.strip_prefix("* ").and_then(|inner| inner.strip_suffix(" *")).map_or(text, str::trim_ascii)
 }
 
 pub fn has_time(line: &str) -> bool {

@@ -10,6 +10,8 @@ pub const PASSES: Table = &[(Passed, &["✓{*}", "✔{*}", "√ {*}", "--- PASS:
 
 #[rustfmt::skip]
 pub const FORMATS: Table = &[
+    // Failures that were expected, in any runner's report.
+    (Excuse, &["XFAIL {*}", "XFAIL: {*}", "[XFAIL]{*}", "{*} (known {word}){*}", "{*} (allowed to fail){*}", "{*} (expected failure){*}", "{*} (expected to fail){*}"]),
     // Diffs, and the keys to them.
     (DiffStart, &["@@ {*}@@{*}", "- Expected{*}", "+ Received{*}", "- Snapshot{*}", "+ actual - expected{*}", "+ expected - actual"]),
     (DiffStart, &["--- Expected", "--- expected"]),
@@ -26,7 +28,7 @@ pub const FORMATS: Table = &[
     (Detail, &["message: {*}"]),
     (Verdict, &["# Looks like you {*}", "Failed {n}/{n} {*}", "Failed test: {n}", "Non-zero exit status: {n}", "{n}% tests passed, {*}"]),
     // pytest.
-    (Passed, &["{*} PASSED [{*}%]", "{*} SKIPPED {*}[{*}%]", "{*} XFAIL {*}[{*}%]", "[gw{n}] {*} PASSED {*}", "XFAIL {*}", "SKIPPED {*}"]),
+    (Passed, &["{*} PASSED [{*}%]", "{*} SKIPPED {*}[{*}%]", "{*} XFAIL {*}[{*}%]", "[gw{n}] {*} PASSED {*}", "SKIPPED {*}"]),
     (Excuse, &["={word} XFAILURES ={word}", "={word} PASSES ={word}", "={word} warnings summary ={word}"]),
     (Verdict, &["FAILED ({word}={*}", "Status: FAILED", "Result: FAILED"]),
     (FailedTest, &["FAILED {title} - {*}", "FAILED {id}", "ERROR {path} - {*}", "ERROR {path}"]),
@@ -37,7 +39,7 @@ pub const FORMATS: Table = &[
     (Error, &["E {message}", "[XPASS(strict)]{*}"]),
     (Frame, &["{word}.py:{n}: in {function}", "{word}.py:{n}: {word}", "{word}.py:{n}:"]),
     // unittest, nose, Automake and Cargo.
-    (Passed, &["{*} ... ok", "{*} OK", "{*} ... ignored{*}", "{*} ... skipped{*}", "{*} ... expected failure", "{*} (expected)", "{*} (as expected)", "{*} (expected failure)", "test result: ok.{*}"]),
+    (Passed, &["{*} ... ok", "{*} OK", "{*} ... ignored{*}", "{*} ... skipped{*}", "{*} ... expected failure", "{*} (expected)", "{*} (as expected)", "test result: ok.{*}"]),
     (FailedTest, &["FAIL: {case}{*}", "ERROR: {case}{*}", "UNEXPECTED SUCCESS: {case}{*}", "{case}{*} ... FAIL", "{case}{*} ... ERROR"]),
     (FailedTest, &["FAIL: {id}", "FAIL: {*}", "test {title} ... FAILED", "{title} --- FAILED", "---- {title} stdout ----"]),
     (FailedTest, &["{n} of {n} in {id}"]),

@@ -35,7 +35,7 @@ pub fn correct(lines: &mut [Line], line: &str, meaning: &Meaning) {
                 above.text.split(' ').rfind(|word| formats::place::is_path(word)).map(Box::from);
         }
         // Those that print as miette does mark an error as runners mark a test.
-        _ if (text.starts_with("╭─[") || text.starts_with(",-["))
+        _ if ["╭─[", ",-[", "│ ", "├─▶", "╰─▶"].iter().any(|mark| text.starts_with(mark))
             && (is_unknown && above.role() != Role::Warning || above.role() == Role::FailedTest)
             && above.text.trim_start().starts_with(['×', 'x']) =>
         {

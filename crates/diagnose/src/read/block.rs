@@ -37,8 +37,8 @@ pub enum Block {
     Explanation,
     /// The report of an expected failure, or what a test printed on its way.
     Excused { indent: usize, kind: Excuse },
-    /// The names under `running tests:`, which Go prints when they time out.
-    Running,
+    /// The names under Cargo's `failures:`, and under the `running tests:` that Go prints when they time out.
+    Names,
     /// The trace of a Ruby exception. Its cause follows with no word between them.
     RubyTrace,
     /// The exception that ended a thread. One that follows it is another thread's, and no cause.
@@ -75,7 +75,8 @@ impl Block {
             }
             _ if text.ends_with("(report_on_exception is true):") => (Self::RubyThread, None),
             _ if text == "* What went wrong:" => (Self::WentWrong, None),
-            _ if text == "running tests:" => (Self::Running, Some(Role::Noise)),
+            _ if text == "running tests:" => (Self::Names, Some(Role::Noise)),
+            _ if body == "failures:" => (Self::Names, None),
             Role::TraceStart => {
                 (Self::Trace { indent: body.len() - body.trim_start_matches([' ', '|', '+']).len() }, None)
             }
@@ -138,7 +139,11 @@ impl Block {
             {
                 *meaning = if role.strength() > 0.0 { Role::Warning } else { Role::Source }.into();
             }
-            Self::Running if indent > 0 => {
+            Self::Names
+                if indent > 0
+                    && !follows_blank
+                    && (previous == Role::Noise || !text.contains(' ') || text.ends_with("s)")) =>
+            {
                 *meaning = Meaning { id: text.split(' ').next().map(Box::from), ..Role::FailedTest.into() };
             }
             Self::RubyTrace

@@ -47,6 +47,8 @@ pub fn in_fields<'a>(streams: &'a [Stream], _: Position) -> Vec<String> {
         match names_record(key) {
             // A bare number counts requests more often than it names a record.
             _ if key == "id" && !varies && value.parse::<u32>().is_ok() => 0,
+            // ESLint's name for the wording of a finding.
+            _ if key == "messageId" && !value.contains(|c: char| c.is_ascii_digit()) => 0,
             _ if is_about_run || is_id_of_run(key) => 0,
             _ if value.is_empty() || value.contains([' ', '{', '[']) || value.ends_with("Error") => 0,
             true if varies => 3,

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::words::announces;
 use super::{LEAST_SIBLINGS, MOST_CALM_LINES, distinct, is_final};
-use crate::explain::chain::above_trace;
+use crate::explain::chain;
 use crate::formats::{self, name, outcome, vocabulary};
 use crate::line::{Line, Role};
 use crate::stream::{Position, Stream};
@@ -68,9 +68,8 @@ pub fn among_siblings(streams: &[Stream], (stream, error): Position) -> Vec<Stri
         words(&lines[index]).into_iter().find(is_name).filter(|_| lines[index].meaning.place.is_none())
     };
     let in_heading = |index: usize| {
-        let above = &lines[..index];
-        let heading = if lines[index].role() == Role::Raised { above_trace(above) } else { above.last() };
-        let heading = heading.filter(|line| line.role() == Role::Plain && announces(&line.text))?;
+        let heading =
+            chain::lead(lines, index).filter(|line| line.role() == Role::Plain && announces(&line.text))?;
         // The steps of a script stop at an error, and a batch goes on.
         let is_name = |word: &Word| templates.get(&word.template).is_some_and(|&(.., last)| last > error);
         words(heading).into_iter().find(is_name)

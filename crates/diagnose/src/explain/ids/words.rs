@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{LEAST_SIBLINGS, MOST_CALM_LINES, distinct, is_final, is_label, like_errors};
-use crate::explain::chain::above_trace;
+use crate::explain::chain::lead;
 use crate::formats::name;
 use crate::line::{Line, Role};
 use crate::stream::{Position, Stream, failed_lines};
@@ -40,7 +40,7 @@ pub fn in_words(streams: &[Stream], error: Position) -> Vec<String> {
         // Python prints the notes of an exception under it.
         let note = lines.get(index + 1).filter(|_| is_raised && lines.len() == index + 2);
         // The line before may say what was begun, or what failed. One that says what was done is about another record.
-        let lead = if is_raised { above_trace(&lines[..index]) } else { lines[..index].last() };
+        let lead = lead(lines, index);
         // What a program printed last came before the first thing on its stderr.
         let lead = lead.or_else(|| streams[..error.0].last()?.lines.last()).filter(|lead| {
             lead.role().states_failure() || lead.role() == Role::Plain && announces(&lead.text)

@@ -1,6 +1,6 @@
 //! Finds the lines under an error that its message goes on in.
 
-use super::wrap::is_wrapped;
+use super::wrap::{is_wrapped, starts_with_level};
 use super::{ENOUGH_BYTES, REACH, is_prose, is_sentence_start, joined, words};
 use crate::formats::phrases::{self, Phrase};
 use crate::line::{Line, Role};
@@ -86,6 +86,12 @@ impl Message<'_> {
             _ if self.announces_more() => return Part::Rest,
             _ if self.text.len() > ENOUGH_BYTES => false,
             Role::Change => first.role() != Role::Change,
+            _ if self.text.ends_with(" '") && words(next).starts_with('\'') => true,
+            Role::Error
+                if at == self.end && next.text.starts_with('[') && is_wrapped(self.lines, self.first, at) =>
+            {
+                return Part::Rest;
+            }
             Role::Detail if &*next.text == "E" && !self.text.contains("assert ") => return Part::Aside,
             // pytest marks each line of a message, and what follows a plain `assert` only explains it.
             Role::Detail if next.text.starts_with("E ") && !self.text.contains("assert ") => {
@@ -121,9 +127,9 @@ impl Message<'_> {
             .any(|line| line.role() != Role::Change && line.text.contains(value))
     }
 
-    /// Tells whether nothing but a test's place stands between the message and line `at`.
+    /// Tells whether nothing but a test's place or an empty row of a box stands between the message and line `at`.
     fn is_next(&self, at: usize) -> bool {
-        self.lines[self.end..at].iter().all(|line| line.role() == Role::Frame)
+        self.lines[self.end..at].iter().all(|line| line.role() == Role::Frame || line.text.trim() == "│")
     }
 
     fn announces_more(&self) -> bool {
@@ -144,6 +150,7 @@ impl Message<'_> {
             line.role().is_free_text()
                 && line.indent() > first.indent()
                 && is_prose(&line.text)
+                && !starts_with_level(&line.text)
                 && !phrases::of(&line.text).has(Phrase::Advice)
         };
         // As in `Expecting:`, a value, `to contain:` and another.
@@ -156,6 +163,14 @@ impl Message<'_> {
             // An exception may name a field on a line of its own, above what is wrong with it.
             Role::Raised => below.is_some_and(is_indented),
             Role::Heading => below.is_some_and(|line| line.role() == Role::Detail && !line.follows_blank),
+            // A message in a document may have several sentences, each on its line.
+            Role::Error => {
+                first.is_rewritten
+                    && next.is_rewritten
+                    && self.text.ends_with('.')
+                    && next.text.ends_with('.')
+                    && is_sentence_start(next)
+            }
             Role::FailedTest => {
                 self.taken == 0 && is_sentence_start(next) || phrases::of(&next.text).has(Phrase::Comparison)
             }

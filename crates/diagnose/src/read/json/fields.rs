@@ -78,7 +78,7 @@ pub fn field(key: &str) -> Field {
         b"traceback" | b"tb" | b"stack" | b"stacktrace" | b"backtrace" | b"trace" | b"excinfo" | b"longrepr" | b"frames"
         | b"errorstack" | b"exctext" => Field::Trace,
         b"cause" | b"causes" | b"causedby" | b"rootcause" | b"inner" | b"innererror" | b"innerexception"
-        | b"originalerror" | b"underlyingerror" | b"previous" => Field::Cause,
+        | b"originalerror" | b"underlyingerror" | b"previous" | b"chain" | b"errorchain" | b"causechain" | b"errorsources" => Field::Cause,
         b"message" | b"msg" | b"reason" | b"detail" | b"description" | b"text" | b"summary" | b"why" | b"what" | b"explanation"
         | b"excvalue" | b"rendered" => Field::Message,
         b"details" | b"extensions" | b"data" | b"content" | b"body" | b"hint" | b"stderr" | b"expected" | b"actual" => Field::Details,
@@ -97,7 +97,7 @@ pub fn field(key: &str) -> Field {
         b"line" | b"lineno" | b"linenumber" | b"linestart" | b"startline" | b"row" => Field::Line,
         b"column" | b"col" | b"colno" | b"columnstart" | b"startcolumn" => Field::Column,
         b"function" | b"func" | b"method" => Field::Function,
-        b"location" | b"locations" | b"where" | b"at" | b"loc" | b"position" | b"pos" | b"start" | b"range" | b"span" | b"spans"
+        b"location" | b"locations" | b"where" | b"at" | b"loc" | b"position" | b"positions" | b"pos" | b"start" | b"begin" | b"range" | b"span" | b"spans"
         | b"sourcelocation" | b"caller" | b"caret" | b"physicallocation" | b"artifactlocation" | b"region" => Field::Place,
         // A key of several words is named by its last, unless it is a setting or holds what does not count.
         _ if length < 4 || starts_with(&EXCUSED) => Field::Other,
@@ -152,7 +152,7 @@ pub fn outcome(node: &Node) -> Outcome {
         }
         Field::Status | Field::Kind if value.len() <= 16 => {
             match (value.to_ascii_lowercase().as_str(), &*node.key) {
-            ("error" | "errored" | "err" | "fail" | "failed" | "failure" | "fatal" | "critical" | "panic" | "crashed" | "timeout" | "broken" | "rejected" | "invalid" | "denied" | "down" | "unhealthy"
+            ("error" | "errored" | "err" | "fail" | "failed" | "failure" | "fatal" | "critical" | "blocker" | "major" | "panic" | "crashed" | "timeout" | "broken" | "rejected" | "invalid" | "denied" | "down" | "unhealthy"
             | "aborted" | "exception" | "timed_out" | "timedout" | "mismatch" | "failing" | "not ok" | "not_ok" | "nok" | "ko", _)
             // The numbers of ESLint, and of Pino and Bunyan.
             | ("2", "severity") | ("50" | "60", "level") => Outcome::Failed,
@@ -184,8 +184,15 @@ pub fn outcome_of_object(object: &Node) -> Outcome {
         ALLOWS_FAILURE.contains(&&*child.key) && matches!(child.scalar(), Some("true" | "True"))
     };
     let is_allowed = || object.children().iter().any(allows) && !object.has(&["actual", "got", "received"]);
+    let value = |keys: &[&str]| object.children().iter().find(|child| keys.contains(&&*child.key))?.scalar();
+    let is_foretold = || {
+        let expected =
+            value(&["expected", "expect", "expectedStatus"]).filter(|word| outcome::is_failure(word));
+        expected.is_some() && expected == value(&["actual", "got", "status", "outcome", "result"])
+    };
     match object.children().iter().map(outcome).max().unwrap_or(Outcome::Unknown) {
         Outcome::Failed if is_allowed() => Outcome::Passed,
+        outcome if outcome.is_failure() && is_foretold() => Outcome::Passed,
         // The details of an HTTP problem need not repeat its status.
         Outcome::Unknown if ["detail", "title", "type"].iter().all(|key| object.has(&[key])) => {
             Outcome::Failed

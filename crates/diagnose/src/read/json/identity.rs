@@ -71,6 +71,16 @@ pub fn behind_title<'a>(title: &str, item: &'a Node<'a>, items: &[Node]) -> Opti
     item.children().iter().filter(|_| is_title).filter(is_id).find(is_own)?.scalar()
 }
 
+/// Tells whether every item of a list has this `name`, which then tells none apart.
+pub fn is_shared(name: &str, items: &[Node]) -> bool {
+    let has_name = |item: &Node| {
+        item.children()
+            .iter()
+            .any(|child| matches!(&*child.key, "name" | "title" | "job") && child.scalar() == Some(name))
+    };
+    items.len() > 2 && items.iter().take(MOST_COMPARED).all(has_name)
+}
+
 /// Returns the first field that sets `item` apart from all the others in its list.
 pub fn distinctive<'a>(item: &'a Node<'a>, items: &[Node]) -> Option<&'a str> {
     // A file with a line is a place, and one without is a record.

@@ -7,6 +7,7 @@ mod report;
 mod summary;
 
 use super::{Entry, MOST_ENTRIES, has_own_format};
+use crate::formats::phrases::{self, Phrase};
 use crate::line::{Meaning, Role};
 use crate::text::run_length;
 use parse::{Parser, bare_key_length, key_length, unescape};
@@ -35,7 +36,8 @@ pub fn continues_document(row: &str) -> bool {
     !is_whole_record
         && (value.starts_with(['"', '\'', '{', '}', ']'])
             || opens_list
-            || row.starts_with(' ') && bare_key_length(value).is_some()
+            || row.starts_with(' ')
+                && (bare_key_length(value.trim_start_matches(':')).is_some() || value.ends_with("=>"))
             || row.starts_with(' ')
                 && value
                     .strip_suffix(':')
@@ -64,14 +66,29 @@ pub fn entries_of_row(row: &str) -> Option<Vec<Entry>> {
     let is_short =
         row.len() <= SHORT_ROW && !row.contains("\\n") && !row.contains("\\u") && !row.contains("\\\"");
     // `AssertionError: expected {"ok": false}` quotes JSON, and does not report in it.
-    if start > 0 && row.len() <= 2 * SHORT_ROW && !has_escaped_trace() && has_own_format(&row[..start]) {
+    let holds_error = || {
+        row.contains("\"error\":")
+            && !phrases::of(&row[..start]).has(Phrase::Comparison)
+            && row[..start].ends_with(": ")
+    };
+    if start > 0
+        && row.len() <= 2 * SHORT_ROW
+        && !has_escaped_trace()
+        && has_own_format(&row[..start])
+        && !holds_error()
+    {
         return None;
     }
     let entries = entries(row, start);
     // A line has room for one ID, and for no cause.
     let mut ids = entries.iter().filter_map(|entry| entry.meaning()?.id.as_deref());
     let is_about_one = ids.next().is_none_or(|first| ids.all(|id| id == first));
-    let has_cause = entries.iter().filter_map(Entry::meaning).any(|meaning| meaning.role == Role::Cause);
+    let has_cause = entries.iter().any(|entry| {
+        matches!(
+            entry,
+            Entry::Known(_, Meaning { role: Role::Cause, .. }) | Entry::Text(_, Some(Role::Cause))
+        )
+    });
     Some(if is_short && is_about_one && !has_cause {
         vec![Entry::Known(row.to_owned(), merged(entries))]
     } else {
@@ -97,8 +114,13 @@ fn entries(text: &str, mut start: usize) -> Vec<Entry> {
         let mut parser = Parser::new(&rest[start..]);
         let first = entries.len();
         report::describe(&parser.document(), &mut entries);
-        // An exception that quotes a response was caused by the error in it.
-        if before.split(": ").next().is_some_and(identity::is_class_name)
+        let is_exception = before.split(": ").next().is_some_and(identity::is_class_name);
+        let names_record =
+            entries[first..].iter().any(|entry| entry.meaning().is_some_and(|meaning| meaning.id.is_some()));
+        // An exception that quotes a response only passes on the failures of its records, or was caused by its error.
+        if is_exception && names_record && before.ends_with(':') && !before.contains('\n') {
+            entries[first - 1] = Entry::Known(before.to_owned(), Role::Verdict.into());
+        } else if is_exception
             && let Some(Entry::Known(_, meaning)) = entries[first..]
                 .iter_mut()
                 .find(|entry| entry.meaning().is_some_and(|meaning| meaning.role == Role::Error))

@@ -263,7 +263,9 @@ pub fn key_length(text: &str) -> Option<usize> {
 /// Returns the length of the key without quotes that `text` starts with, as Node and Ruby print one before a plain value.
 pub fn bare_key_length(text: &str) -> Option<usize> {
     let length = run_length(text.as_bytes(), is_word_byte);
-    let value = [": ", "=>"].iter().find_map(|mark| text[length..].strip_prefix(mark));
+    // Ruby may put a value on the line under its key.
+    let rest = &text[length..];
+    let value = rest.strip_prefix(": ").or_else(|| Some(rest.strip_prefix("=>")?.trim_ascii_start()));
     let value = value.filter(|_| text.starts_with(char::is_alphabetic))?;
     let is_plain = value.starts_with(|c: char| c.is_ascii_digit() || "'\"{[-:".contains(c))
         || ["true", "false", "null", "nil", "undefined"].iter().any(|word| value.starts_with(word));

@@ -243,6 +243,7 @@ impl<'a> Object<'a> {
         };
         let inherited = outer.id.filter(|_| is_field || outer.role.is_some() || outer.is_in_item);
         identity::declared(self.node, outer.role.is_some() && is_field, !outer.items.is_empty())
+            .filter(|name| !identity::is_shared(name, outer.items))
             .map(|name| identity::behind_title(name, self.node, outer.items).unwrap_or(name))
             .or_else(|| identity::alias(self.node))
             .or_else(leading)
