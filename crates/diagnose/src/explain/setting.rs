@@ -54,8 +54,8 @@ pub fn settings(stream: &Stream, failure_ids: &[String]) -> Vec<Setting> {
 fn mark_meant_panics(lines: &[Line], failure_ids: &[String], settings: &mut [Setting]) {
     let failed: HashSet<&str> = failure_ids.iter().map(String::as_str).collect();
     for (line, setting) in lines.iter().zip(settings).take_while(|_| !failed.is_empty()) {
-        setting.is_meant =
-            panicked_thread(&line.text).is_some_and(|name| name.contains("::") && !failed.contains(name));
+        setting.is_meant = line.role().is_error()
+            && panicked_thread(&line.text).is_some_and(|name| name.contains("::") && !failed.contains(name));
     }
 }
 

@@ -89,7 +89,8 @@ pub fn of(line: &str) -> Phrases {
         at += run_length(&bytes[at..], |byte| !byte.is_ascii_lowercase());
         let Some(start) = bytes[at..].first_chunk::<3>() else { break };
         if STARTS[usize::from(start[0] % 32)][usize::from(start[1] % 32)] >> (start[2] % 32) & 1 == 1 {
-            let is_here = |phrase: &&str| starts_with(&text[at..], phrase);
+            let is_here =
+                |phrase: &&str| phrase.as_bytes().starts_with(start) && starts_with(&text[at..], phrase);
             let first = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(is_here));
             found |= first.map_or(0, |(kind, _)| 1 << *kind as u8);
         }

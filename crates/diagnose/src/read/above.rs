@@ -35,9 +35,9 @@ pub fn correct(lines: &mut [Line], line: &str, meaning: &Meaning) {
                 above.text.split(' ').rfind(|word| formats::place::is_path(word)).map(Box::from);
         }
         // Those that print as miette does mark an error as runners mark a test.
-        _ if ["╭─[", ",-[", "│ ", "├─▶", "╰─▶"].iter().any(|mark| text.starts_with(mark))
-            && (is_unknown && above.role() != Role::Warning || above.role() == Role::FailedTest)
-            && above.text.trim_start().starts_with(['×', 'x']) =>
+        _ if (is_unknown && above.role() != Role::Warning || above.role() == Role::FailedTest)
+            && above.text.trim_ascii_start().starts_with(['×', 'x'])
+            && ["╭─[", ",-[", "│ ", "├─▶", "╰─▶"].iter().any(|mark| text.starts_with(mark)) =>
         {
             above.meaning = Role::Error.into();
         }

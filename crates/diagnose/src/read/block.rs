@@ -76,7 +76,7 @@ impl Block {
             _ if text.ends_with("(report_on_exception is true):") => (Self::RubyThread, None),
             _ if text == "* What went wrong:" => (Self::WentWrong, None),
             _ if text == "running tests:" => (Self::Names, Some(Role::Noise)),
-            _ if body == "failures:" => (Self::Names, None),
+            Role::Verdict if body == "failures:" => (Self::Names, None),
             Role::TraceStart => {
                 (Self::Trace { indent: body.len() - body.trim_start_matches([' ', '|', '+']).len() }, None)
             }
