@@ -14,7 +14,8 @@ pub const FORMATS: Table = &[
     (Error, &["{n} | ERROR | {*}"]),
     (Detail, &["> {n} |{*}", "> {n} │{*}", "| {*}^ {*}"]),
     (Source, &["{n} |{*}", "{n}|{*}", "{n} │{*}", "|", "| {*}"]),
-    // GCC, Clang, rustc and linkers.
+    // GCC, Clang, rustc and linkers. ShellCheck prints as GCC does, but fails on a note.
+    (Finding, &["{word}: note: {*} [SC{n}]"]),
     (Frame, &["--> {word}", "┌─ {word}", "In file included from {*}", "from {word}:{n}{*}", "{word}: required from {*}", "{word}: note: {*}"]),
     (Source, &["{word}: In function {*}", "{word}: In member function {*}", "{word}: In instantiation of {*}"]),
     (Error, &["{*}undefined reference to {*}", "{*}multiple definition of {*}"]),

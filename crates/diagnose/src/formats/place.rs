@@ -45,7 +45,7 @@ pub fn place(location: Location) -> Place {
         // What starts an installed program.
         || file.rsplit_once("/bin/").is_some_and(|(_, name)| !name.contains('.'))
         // A compiled Python module gives the paths that it was built from.
-        || (file.ends_with(".pyx") || file.ends_with(".pxi")) && !function.is_empty()
+        || (file.ends_with(".pyx") || file.ends_with(".pxi")) && location.column.is_none()
         || LIBRARY_FUNCTIONS.iter().any(|start| function.starts_with(start));
     // A package's tests may be run where it is installed.
     let is_test = file.contains("/tests/test_");

@@ -11,7 +11,7 @@ pub const PASSES: Table = &[(Passed, &["✓{*}", "✔{*}", "√ {*}", "--- PASS:
 #[rustfmt::skip]
 pub const FORMATS: Table = &[
     // Failures that were expected, in any runner's report.
-    (Excuse, &["XFAIL {*}", "XFAIL: {*}", "[XFAIL]{*}", "{*} (known {word}){*}", "{*} (allowed to fail){*}", "{*} (expected failure){*}", "{*} (expected to fail){*}"]),
+    (Excuse, &["XFAIL {*}", "XFAIL: {*}", "[XFAIL]{*}", "{word} EXPECTED FAIL{*}", "{*} (known {word}){*}", "{*} (allowed to fail){*}", "{*} (expected failure){*}", "{*} (expected to fail){*}"]),
     // Diffs, and the keys to them.
     (DiffStart, &["@@ {*}@@{*}", "- Expected{*}", "+ Received{*}", "- Snapshot{*}", "+ actual - expected{*}", "+ expected - actual"]),
     (DiffStart, &["--- Expected", "--- expected"]),
@@ -22,7 +22,7 @@ pub const FORMATS: Table = &[
     (Passed, &["ok {*}", "not ok {*}# SKIP{*}", "# Subtest: {*}", "{word} (Wstat: 0 {*} Failed: 0)", "{word} .{word} skipped: {*}"]),
     (Excuse, &["not ok {*}# TODO{*}", "✖ {*} # TODO{*}", "✖ {*}ms) # {*}", "⚠ {*}ms) # {*}", "⚠ {*} # TODO{*}"]),
     (Passed, &["# Failed (TODO) test{*}"]),
-    (FailedTest, &["not ok {n} - {title} # {*}", "not ok {n} - {title}", "not ok {n} {title}", "not ok{*}"]),
+    (FailedTest, &["not ok {n} - {title} # {*}", "not ok {n} - {title}", "not ok {n} {title}", "not ok - {title}", "not ok{*}"]),
     (FailedTest, &["# Failed test '{title}'", "{id} (Wstat: {n}{*} Failed: {*}"]),
     (Noise, &["duration_ms: {*}", "failureType: {*}", "severity: {word}"]),
     (Detail, &["message: {*}"]),
@@ -65,9 +65,9 @@ pub const FORMATS: Table = &[
     // Linters mark a sentence as runners mark a title.
     (Error, &["● process.exit {*}", "× {*}.", "❌ {*}.", "✖ {*} [{word}-{word}]", "✘ [ERROR] {message}", "✖ fatal {message}", "✖ error {message}", "❌ {word}:{n}:{*}", "❌ {*}error: {*}"]),
     (Verdict, &["● Test suite failed to run", "✖ | {n} {*}", "✗ Build failed{*}", "× {*} failed in {word}", "✖ Given {*} # {*}", "✖ When {*} # {*}", "✖ Then {*} # {*}", "✖ And {*} # {*}", "✖ {n} problem{*}", "✖ found {n} {*}", "✖ failing tests:", "Vitest caught {n} {*}", "{n} failing"]),
-    (FailedTest, &["● {title}", "FAIL {word} > {title}", "FAIL {word}", "FAIL {word} ({*})", "FAIL {id} [ {word} ]", "✗ {id}, {*}", "Test Failed: {title}"]),
+    (FailedTest, &["● {title}", "FAIL \"{title}\"", "FAIL {word} > {title}", "FAIL {word}", "FAIL {word} ({*})", "FAIL {id} [ {word} ]", "✗ {id}, {*}", "Test Failed: {title}"]),
     (FailedTest, &["✕ {title}", "✖ {title}", "✗ {title}", "× {title}", "✘ [fail]: {title} Error thrown in test", "✘ [fail]: {title} Rejected promise {*}", "✘ [fail]: {title}", "✘ {title}", "❌ {title}: {*}", "❌ {title} - {*}", "❌ {title}"]),
-    (FailedTest, &["{title} ✘ {*}", "FAIL \"{title}\"", "{*} => ./{word}:{n}:{n}"]),
+    (FailedTest, &["{title} ✘ {*}", "{*} => ./{word}:{n}:{n}"]),
     (Noise, &["Error Context: {word}", "⎯{*}⎯", "Error thrown in test:", "Rejected promise returned by test{*}", "This might cause false positive{*}"]),
     (Error, &["expect({*}).{*}"]),
     // GoogleTest, CTest and Meson.
@@ -84,7 +84,7 @@ pub const FORMATS: Table = &[
     (Verdict, &["{*}Tests run: {n}, {*}"]),
     (FailedTest, &["[ERROR] {id}({word}.{word}) Time elapsed: {*}", "{id}({word}.{word}) Time elapsed: {*}<<< {*}"]),
     (FailedTest, &["[ERROR] {id} {*}Time elapsed: {*}", "{id} Time elapsed: {*}<<< {*}", "{word} > {title} FAILED"]),
-    (FailedTest, &["{n}) {id}({word})", "{*}- {title} *** FAILED ***{*}"]),
+    (FailedTest, &["{n}) {id}({word})", "{*}- {title} *** FAILED ***{*}", "JUnit Jupiter:{word}:{id}"]),
     // RSpec, Minitest, PHPUnit, ExUnit, testthat, XCTest and .NET.
     (Excuse, &["{n}) Skipped:", "There {word} {n} skipped test{*}:", "There {word} {n} incomplete test{*}:", "There {word} {n} risky test{*}:"]),
     (FailedTest, &["rspec {word} # {title}", "{n}) Failure:", "{n}) Error:", "{n}. Failure: {title} (@{*}", "Failure in {id}", "Failure -> {*}", "Error -> {*}"]),

@@ -15,7 +15,7 @@ pub const FORMATS: Table = &[
     (Frame, &["at async {function} ({*}", "at {function}({*}", "at {function} ({*}", "at {word}", "at {*} (<anonymous>){*}", "at {*}:{n}{*}", "{n}) at {*}:line {n}", "❯ {*}:{n}:{n}"]),
     (Frame, &["{function}({word}.java:{n})", "{function}({word}.kt:{n})", "{function}({word}.scala:{n})"]),
     (CauseStart, &["Caused by:", "Caused by", "caused by:", "Cause:", "[errors]: [", "Errors contained in AggregateError:"]),
-    (Cause, &["Caused by:{*}", "caused by: {*}", "Caused By: {*}", "[cause]: {*}", "Root cause: {message}", "Underlying error: {message}", "---> {word}Exception{*}", "---- {word}Exception : {*}"]),
+    (Cause, &["Caused by:{*}", "caused by: {*}", "Caused By: {*}", "Caused by {word}: {*}", "[cause]: {*}", "Root cause: {message}", "Underlying error: {message}", "---> {word}Exception{*}", "---- {word}Exception : {*}"]),
     (Cause, &["cause: {word}Error{*}", "cause: Error: {*}", "original: {*}Error: {*}", "originalError: {*}Error: {*}", "parent: {*}Error: {*}"]),
     (Error, &["Exception in thread \"{*}\" {message}", "Unhandled exception. {message}"]),
     (Noise, &["... {n} more", "... {n} common frames omitted", "Node.js v{word}", "throw {word};", "at <{word}>", "=={n}== Memcheck, {*}"]),

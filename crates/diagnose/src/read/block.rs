@@ -56,6 +56,8 @@ pub enum Block {
 pub enum Excuse {
     /// A line that is indented no deeper than its first, other than a numbered item.
     Indented,
+    /// A line that is neither indented deeper nor a comment of TAP.
+    Comments,
     /// The next line of equals signs.
     Section,
     /// A blank line.
@@ -207,6 +209,7 @@ impl Excuse {
     fn opened_by(text: &str) -> Self {
         match () {
             () if text.starts_with('=') => Self::Section,
+            () if text.starts_with("not ok") => Self::Comments,
             () if text.starts_with("std") || text.ends_with(") Skipped:") => Self::Paragraph,
             () if text == "successes:" || text.starts_with("There ") => Self::List,
             () => Self::Indented,
@@ -218,6 +221,10 @@ impl Excuse {
             || line.text.split_once(") ").is_some_and(|(number, _)| number.parse::<u32>().is_ok());
         match self {
             Self::Indented => line.indent > outer || is_numbered(),
+            Self::Comments => {
+                line.indent > outer
+                    || line.text.starts_with("# ") && !matches!(role, Role::FailedTest | Role::Verdict)
+            }
             Self::Section => !line.text.starts_with("=="),
             Self::Paragraph => !line.follows_blank,
             Self::List => role != Role::Verdict,

@@ -33,6 +33,14 @@ pub fn declared(streams: &[Stream]) -> Vec<String> {
     let reported: HashSet<_> = named.iter().filter(|(_, line)| !is_try(line)).map(|&(id, _)| id).collect();
     left_out
         .extend(named.iter().map(|&(id, _)| id).filter(|id| !reported.is_empty() && !reported.contains(id)));
+    // A file in which a named test failed is that test's suite.
+    let places =
+        lines().zip(lines().skip(1)).filter(|(test, next)| id(test).is_some() && next.role() == Role::Frame);
+    left_out.extend(
+        places.filter_map(|(test, next)| {
+            Some(&*next.own_location()?.file).filter(|&file| Some(file) != id(test))
+        }),
+    );
     // Go joins the names of a test and its subtests.
     let subtests = named.iter().filter(|(id, _)| id.starts_with("Test"));
     left_out.extend(subtests.flat_map(|(id, _)| id.match_indices('/').map(|(at, _)| &id[..at])));

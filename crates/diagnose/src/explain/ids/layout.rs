@@ -61,7 +61,8 @@ pub fn in_lists(streams: &[Stream], _: Position) -> Vec<String> {
             let is_name = stands_apart
                 && line.role().is_free_text()
                 && line.meaning.place.is_none()
-                && name::is_identifier(name)
+                && (name::is_identifier(name)
+                    || item.len() < text.len() && name.starts_with(char::is_lowercase))
                 && !name.contains('\'');
             names.extend(is_name.then(|| name::of(name)));
             continue;

@@ -78,7 +78,9 @@ pub fn among_siblings(streams: &[Stream], (stream, error): Position) -> Vec<Stri
     let Some(way) = ways.into_iter().find(|way| way(error).is_some()) else { return Vec::new() };
     let has_failed = |&index: &usize| {
         let line = &lines[index];
-        line.role().states_failure() && line.role() != Role::Verdict && is_final(line)
+        (line.role().states_failure() || line.role() == lines[error].role())
+            && line.role() != Role::Verdict
+            && is_final(line)
     };
     let failures = (0..lines.len()).filter(has_failed).take(MOST_CALM_LINES);
     let is_counted = |&index: &usize| index != error && formats::failure_count(&lines[index].text).is_some();
@@ -104,7 +106,7 @@ fn words(line: &Line) -> Vec<Word<'_>> {
             None if at > 0 => Lead::Marks,
             None => Lead::Nothing(next.chars().next()),
         };
-        let is_set_off = [":", "'", "\"", "]", "...", "  ", "\t", " - ", " -> ", " => "]
+        let is_set_off = [":", "'", "\"", "]", "...", "  ", "\t", " - ", " -> ", " => ", " ("]
             .iter()
             .any(|mark| after.starts_with(mark))
             && !after.starts_with("\": \"")
@@ -128,6 +130,7 @@ fn is_mark(word: &str) -> bool {
         || letters < 3 && word.starts_with(|c: char| c.is_ascii_digit())
         || outcome::is_pass(word)
         || outcome::is_failure(word)
+        || word.eq_ignore_ascii_case("done")
         || formats::is_level(word)
 }
 

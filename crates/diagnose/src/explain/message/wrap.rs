@@ -31,6 +31,12 @@ pub fn is_wrapped(lines: &[Line], first: usize, at: usize) -> bool {
         return false;
     }
     let word = rest.split(' ').next().unwrap_or_default();
+    // A log goes on in the words that it had before.
+    if !LINKS.contains(&word)
+        && lines[..first].last().is_some_and(|before| before.text.split(' ').next() == Some(word))
+    {
+        return false;
+    }
     let is_open = |text: &str| text.ends_with(|c: char| c.is_alphanumeric() || c == ',');
     let widest = lines[first..at].iter().map(|line| line.text.len()).max().unwrap_or_default();
     let is_full = (LEAST_WIDTH..WIDTHS.end).contains(&widest) && above.text.len() + word.len() >= widest;

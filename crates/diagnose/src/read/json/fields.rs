@@ -10,12 +10,13 @@ const EXCUSED: [&str; 15] = [
     "on", "failon",
 ];
 
-const ALLOWS_FAILURE: [&str; 8] = [
+const ALLOWS_FAILURE: [&str; 9] = [
     "expected",
     "xfail",
     "expected_failure",
     "expectedFailure",
     "allow_failure",
+    "quarantined",
     "willRetry",
     "will_retry",
     "retrying",

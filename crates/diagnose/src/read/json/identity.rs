@@ -22,6 +22,9 @@ pub fn declared<'a>(object: &'a Node<'a>, is_error: bool, is_item: bool) -> Opti
         // Only its other lines tell whether a log is that of one job.
         "job" | "jobId" | "job_id" | "task" if is_log_line(object) => false,
         "job" | "task" => is_item || is_numbered(child),
+        "name" | "title" if !is_item && matches!(&*object.key, "job" | "stage" | "step" | "workflow") => {
+            is_numbered(child)
+        }
         "name" | "title" if !is_item && child.scalar().is_some_and(is_heading) => false,
         "name" | "title" if !is_item && object.has(&["workflow", "pipeline", "tool", "operation"]) => false,
         "name" => !is_log_line(object) && !child.scalar().is_some_and(is_class_name),
