@@ -12,7 +12,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use unstall_events::Diff;
 use unstall_mask::Secrets;
 use unstall_report::{PatchSource, ReadError, Report, ReportOptions, Reporter, TimeZone};
-use unstall_tree::{Change, Repo};
+use unstall_tree::{Change, Patches, Repo};
 
 use super::Context;
 use super::context::file_settings;
@@ -84,15 +84,15 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
 
 /// The repository of each folder that has been looked at.
 #[derive(Default)]
-struct Repositories(HashMap<String, Option<Repo>>);
+struct Repositories(HashMap<String, Option<Patches>>);
 
 impl PatchSource for Repositories {
     fn patch(&mut self, folder: &str, diff: &Diff) -> Option<Vec<u8>> {
         let change = Change { before: diff.before.parse().ok()?, after: diff.after.parse().ok()? };
         // The project may have moved since. Git names a tree by its content, so any copy gives the same patch.
         [folder, "."].into_iter().find_map(|folder| {
-            let repo = self.0.entry(folder.into()).or_insert_with(|| Repo::find(Path::new(folder)).ok()?);
-            repo.as_ref()?.patch(&change).ok()
+            let find = || Some(Repo::find(Path::new(folder)).ok()??.patches());
+            self.0.entry(folder.into()).or_insert_with(find).as_mut()?.of(&change)
         })
     }
 

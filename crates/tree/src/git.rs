@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
@@ -127,6 +127,11 @@ impl Git {
         }
         let words = Some(text(&output.stderr)).filter(|words| !words.is_empty());
         Err(TreeError::Git { command: self.name, words: words.unwrap_or_else(|| output.status.to_string()) })
+    }
+
+    /// Starts a command that answers each line of its input, until that is closed.
+    pub fn start(mut self) -> Result<Child> {
+        self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().at("git")
     }
 
     pub fn bytes(self) -> Result<Vec<u8>> {

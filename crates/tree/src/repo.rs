@@ -182,12 +182,6 @@ impl Repo {
         self.git().words("cat-file blob").arg(name).bytes().ok()
     }
 
-    /// Returns `change` as a patch that `git apply` takes at the root of the tree.
-    pub fn patch(&self, change: &Change) -> Result<Vec<u8>> {
-        let diff = self.git().words("diff-tree -p -M --binary --no-ext-diff --no-textconv");
-        diff.args([&change.before, &change.after]).arg("--").bytes()
-    }
-
     pub(crate) fn git(&self) -> Git {
         self.checkout.git()
     }

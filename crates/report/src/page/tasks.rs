@@ -18,7 +18,6 @@ use crate::words::{counted, dollars, grouped, listed};
 
 /// How many tasks of one group get a row.
 const MAX_ROWS: usize = 1000;
-/// Each change takes a call to git.
 const MAX_PATCHES: usize = 200;
 const MAX_PATCH_BYTES: usize = 2 << 20;
 

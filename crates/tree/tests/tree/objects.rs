@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use unstall_tree::{Change, ChangeKind, Snapshot};
+use unstall_tree::{Change, ChangeKind, Repo, Snapshot};
 
 use crate::fixture::Fixture;
 
@@ -69,6 +69,22 @@ fn a_patch_applies_whatever_the_diff_settings() {
     fs::write(it.root.join("../patch"), it.repo.patch(&change).unwrap()).unwrap();
     it.park(&change);
     assert_eq!(it.change("git apply ../patch"), change);
+}
+
+#[test]
+fn one_git_gives_patch_after_patch_and_passes_over_what_is_gone() {
+    let mut it = Fixture::new("");
+    let changes =
+        [r"printf ': end\n\0' > a", "echo lost > b", "echo ': end' > c", "true"].map(|step| it.change(step));
+    let mut expected = changes.each_ref().map(|change| it.repo.patch(change).ok());
+    it.sh("rm -f .git/objects/$(git hash-object b | sed 's,..,&/,')");
+    expected[1] = None;
+    let no_tree = Change { after: "1".repeat(40).parse().unwrap(), ..changes[0].clone() };
+
+    let mut patches = Repo::find(&it.root).unwrap().unwrap().patches();
+
+    assert_eq!(patches.of(&no_tree), None);
+    assert_eq!(changes.each_ref().map(|change| patches.of(change)), expected);
 }
 
 #[test]
