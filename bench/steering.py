@@ -1,33 +1,65 @@
-"""How soon `status`, `logs` and `diff` answer on a long log."""
+"""How soon the commands around a night answer: after a short one, and after a long one on a long log."""
 
 from __future__ import annotations
 
 import shutil
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 from harness import Bench, Row, run, side_by_side
 from logs import batches, write_log
 
 EVENTS: int = 1_000_000
-TASKS: int = 100
-ALLOWED_SECONDS: float = 0.050
+SHORT_NIGHT, LONG_NIGHT = 10, 500
 # Makes one change, and ticks the first open box.
 WORKER: str = r"echo $$ | tee -a notes.txt; sed -i '0,/\[ \]/s//[x]/' TODO.md"
+ALLOWED_SECONDS: float = 0.050
+# The commands of one entry are timed together, since the last undoes the others.
+QUICK: list[list[str]] = [
+    ["status"],
+    ["status --json"],
+    ["logs"],
+    ["logs 007"],
+    ["diff 007"],
+    ["tasks TODO.md"],
+    ["run TODO.md --dry-run -- true"],
+    ["hint Spare hurry"],
+    ["skip Spare", "accept Spare", "retry Spare"],
+]
+
+
+def morning(bench: Bench, tasks: int, events: int) -> Path:
+    """Returns a repository after a night of `tasks`, on a log that already had so many `events`."""
+    folder = bench.empty_folder(f"steering-{tasks}")
+    (folder / ".unstall").mkdir()
+    shutil.copy(write_log(bench.scratch, batches, events), folder / ".unstall")
+    (folder / "TODO.md").write_text("".join(f"- [ ] Port function {n:03}\n" for n in range(tasks)))
+    run(["git", "init", "-q"], cwd=folder)
+    run([bench.unstall, "run", "TODO.md", "--batch", "1", "--", "sh", "-c", WORKER], cwd=folder)
+    with open(folder / "TODO.md", "a") as queue:
+        queue.write("- [ ] Spare task\n")
+    return folder
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    folder = bench.empty_folder("steering")
-    (folder / ".unstall").mkdir()
-    shutil.copy(write_log(bench.scratch, batches, EVENTS), folder / ".unstall")
-    (folder / "TODO.md").write_text("".join(f"- [ ] Port function {n:03}\n" for n in range(TASKS)))
-    run(["git", "init", "-q"], cwd=folder)
+    def call(folder: Path, *commands: str) -> None:
+        for command in commands:
+            run([bench.unstall, *command.split()], cwd=folder)
 
-    def row(command: list[str], where: str) -> Row:
-        (took,) = side_by_side(partial(run, [bench.unstall, *command], cwd=folder), rounds=9)
-        return Row(f"`{' '.join(command)}`, {where}", took, "the limit", ALLOWED_SECONDS, 1)
+    def init(folder: Path) -> None:
+        call(folder, "init --agent codex --check true")
+        (folder / "unstall.toml").unlink()
 
-    yield row(["status"], "a million events of another scheduler")
-    run([bench.unstall, "run", "TODO.md", "--batch", "1", "--", "sh", "-c", WORKER], cwd=folder)
-    for command in (["status"], ["status", "--json"], ["logs"], ["logs", "042"], ["diff", "042"]):
-        yield row(command, f"the same with a run of {TASKS} tasks")
+    long, short = morning(bench, LONG_NIGHT, EVENTS), morning(bench, SHORT_NIGHT, 10)
+    for folder, night in ((short, "short"), (long, "long")):
+        (took,) = side_by_side(partial(init, folder), rounds=9)
+        yield Row(f"`init`, {night} night", took, "the limit", ALLOWED_SECONDS, 1)
+        for commands in QUICK:
+            (took,) = side_by_side(partial(call, folder, *commands), rounds=9)
+            work = ", ".join(f"`{command}`" for command in commands)
+            yield Row(f"{work}, {night} night", took / len(commands), "the limit", ALLOWED_SECONDS, 1)
+        page, text = side_by_side(
+            *(partial(call, folder, it) for it in ("report --html page.html", "report"))
+        )
+        yield Row(f"`report --html`, {night} night", page, "`report`", text, None)
