@@ -159,11 +159,17 @@ def overhead(bench: Bench) -> Iterator[Row]:
     folder = project(bench, "repository")
     (folder / "TODO.md").write_text("".join(map(LINE.format, range(2 * ATTEMPTS))))
     (folder / "next").write_text("0\n")
-    run(["git", "init", "--quiet"], cwd=folder)
+    commit = "git add next; git -c user.name=A -c user.email=a@example.com commit -qm Task"
+    run(["sh", "-c", f"git init -q; {commit}"], cwd=folder)
     added = added_seconds(bench, folder, ["--queue", "TODO.md", "--batch", "1"], TICK)
-    commit = "echo >> next; git add -A; git -c user.name=A -c user.email=a@example.com commit -qm Task"
-    (theirs,) = side_by_side(lambda: run(["sh", "-c", commit], cwd=folder), rounds=19)
-    yield Row("`run`: added to an attempt, in git", added, "`git add` and `git commit`", theirs, None)
+    (theirs,) = side_by_side(lambda: run(["sh", "-c", f"echo >> next; {commit}"], cwd=folder), rounds=19)
+    yield Row(
+        "`run`: added to an attempt, in git, all in one file",
+        added,
+        "`git add` and `git commit`",
+        theirs,
+        None,
+    )
 
     def peak(megabytes: int) -> float:
         folder = project(bench, "flood")

@@ -7,6 +7,7 @@
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::slice;
 use std::sync::Arc;
 
 use crate::change::{Change, Delta, Snapshot, Version};
@@ -18,6 +19,8 @@ use crate::tree::Tree;
 
 /// Two files that are smaller than this may well be alike by chance.
 const TELLING_BYTES: u64 = 64;
+/// The files of so many layers are read with one git, and are in memory together.
+const LAYERS_AT_ONCE: usize = 16;
 
 /// Whether a worker undid earlier work.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,10 +83,12 @@ impl Tree {
         self.mend_commits(&mut mending)?;
         self.mend_uncommitted(&mut mending, &head, found, users)?;
         self.mend_submodules(&mut mending, &head, users)?;
-        for change in landed {
-            let layer = self.layer(&change.before, &change.after)?;
-            if self.is_undone(&layer, &mending)? {
-                self.mend(&mut mending, &layer)?;
+        for changes in landed.chunks(LAYERS_AT_ONCE) {
+            let layers = changes.iter().map(|change| self.layer(&change.before, &change.after));
+            let mut layers = layers.collect::<Result<Vec<_>>>()?;
+            while let Some(place) = self.first_undone(&layers, &mending)? {
+                self.mend(&mut mending, &layers[place])?;
+                layers.drain(..=place);
             }
         }
         mending.tangled.sort();
@@ -133,7 +138,7 @@ impl Tree {
         let fork = self.place.git().words("merge-base").args([marked, &head]).answer()?;
         let marked = self.place.tree_of(Some(marked));
         let layer = self.layer(&self.place.tree_of(fork.as_ref()), &marked)?;
-        if self.is_undone(&layer, mending)? {
+        if self.first_undone(&[layer], mending)?.is_some() {
             // What the other branch already had is no more the worker's than what it lacked.
             let mut jumps = self.place.jumps(mending.mark.reflog_bytes).into_iter();
             let arrival = jumps.find(|to| !self.place.descends(to, Some(&marked.0)).unwrap_or(true)).or(fork);
@@ -181,7 +186,7 @@ impl Tree {
 
         let mut undone = BTreeMap::new();
         for layer in [tracked, untracked, here] {
-            if self.is_undone(&layer, mending)? {
+            if self.first_undone(slice::from_ref(&layer), mending)?.is_some() {
                 undone.extend(layer.into_iter().map(|delta| (delta.path.clone(), delta)));
             }
         }
@@ -285,13 +290,21 @@ impl Tree {
         Ok(deltas.iter().filter(|delta| counts(&delta.path)).cloned().collect())
     }
 
-    fn is_undone(&self, layer: &[Delta], mending: &Mending) -> Result<bool> {
-        if layer.is_empty() || !layer.iter().all(|delta| mending.work.deltas.contains_key(&delta.path)) {
-            return Ok(false);
+    /// Returns the place of the first of `layers` that is undone.
+    fn first_undone(&self, layers: &[Vec<Delta>], mending: &Mending) -> Result<Option<usize>> {
+        let is_touched = |delta: &Delta| mending.work.deltas.contains_key(&delta.path);
+        let touched = layers.iter().enumerate().filter(|(_, it)| !it.is_empty() && it.iter().all(is_touched));
+        let deltas: Vec<_> = touched.clone().flat_map(|(_, layer)| layer).cloned().collect();
+        let mut all = self.fates(&deltas, &mending.work)?.into_iter();
+        for (place, layer) in touched {
+            let fates: Vec<_> = all.by_ref().take(layer.len()).collect();
+            if !fates.contains(&Fate::Present)
+                && (fates.contains(&Fate::Gone) || self.git_wrote(mending.mark, &layer[0].path)?)
+            {
+                return Ok(Some(place));
+            }
         }
-        let fates = self.fates(layer, &mending.work)?;
-        Ok(!fates.contains(&Fate::Present)
-            && (fates.contains(&Fate::Gone) || self.git_wrote(mending.mark, &layer[0].path)?))
+        Ok(None)
     }
 
     fn fates(&self, layer: &[Delta], work: &Work) -> Result<Vec<Fate>> {
