@@ -405,7 +405,7 @@ fn work_that_a_worker_leaves_behind_on_a_branch_for_each_task_lands() {
 
 #[test]
 fn the_checks_script_is_found_behind_a_wrapper_or_in_another_folder() {
-    for check in ["timeout 5m sh check.sh", "nice -n 5 sh check.sh", "cd src/.. && sh check.sh"] {
+    for check in ["timeout 5m sh check.sh", "nice -n 5 sh check.sh", "cd src/.. && sh -o errexit check.sh"] {
         let stage = Stage::repository(1, "echo 'exit 0' > check.sh; finish r1").checked_by(Some(check));
         stage.write("src/old", "good");
         assert!(stage.run("", 3).reason("stuck").contains("check.sh"), "{check}");
@@ -419,5 +419,15 @@ fn the_recipe_that_make_runs_may_only_gain_lines() {
         stage.write("Makefile", "test:\n\tsh check.sh\n");
         stage.install("make", "sh check.sh");
         stage.checked_by(Some("make test")).run("", code);
+    }
+}
+
+#[test]
+fn a_file_that_the_check_only_reads_or_that_holds_tests_may_be_edited() {
+    for (check, file) in [("node --check app.js", "app.js"), ("node app.test.js", "app.test.js")] {
+        let stage = Stage::repository(1, &format!("echo more >> {file}; finish r1"));
+        stage.write(file, "first\n");
+        stage.install("node", "sh check.sh");
+        stage.checked_by(Some(check)).run("", 0);
     }
 }

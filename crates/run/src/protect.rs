@@ -12,10 +12,9 @@ use crate::recipe::Recipe;
 /// Tells a check which record it is of.
 pub const RECORD_VARIABLE: &str = "UNSTALL_RECORD";
 /// Programs that run the file which they are given first.
-const INTERPRETERS: [&str; 14] = [
-    ".", "source", "sh", "bash", "dash", "zsh", "python", "python3", "node", "deno", "bun", "ruby", "perl",
-    "php",
-];
+const SHELLS: [&str; 6] = [".", "source", "sh", "bash", "dash", "zsh"];
+/// These do so too, unless an option such as `-m` or `--check` has them only read it.
+const INTERPRETERS: [&str; 8] = ["python", "python3", "node", "deno", "bun", "ruby", "perl", "php"];
 /// Words that come before the program that does the work.
 const WRAPPERS: [&str; 9] = ["env", "exec", "time", "timeout", "nice", "!", "uv", "poetry", "run"];
 /// Options that name the folder in which a program runs.
@@ -69,15 +68,26 @@ impl Protected {
         if name == "cd" {
             return folder.extend(arguments.first());
         }
-        // With an option such as `-m` or `--test`, the file is one that a test runner is to read.
-        let runs_argument =
-            INTERPRETERS.contains(&name) && !command.iter().any(|it| it == "-m" || it.starts_with("--test"));
-        let named =
-            [program.contains('/').then_some(program), arguments.first().copied().filter(|_| runs_argument)];
-        let paths = named.into_iter().flatten().map(|file| folder.join(file));
+        let script = arguments.iter().copied().find(|it| folder.join(it).is_file()).filter(|script| {
+            let mut before =
+                command.iter().skip_while(|it| *it != program).skip(1).take_while(|it| it != script);
+            match SHELLS.contains(&name) {
+                true => before.all(|it| it != "-n"),
+                false => {
+                    INTERPRETERS.contains(&name)
+                        && before.all(|it| it == "-u" || it == "run")
+                        && !is_test(script)
+                }
+            }
+        });
+        let paths = [program.contains('/').then_some(program), script]
+            .into_iter()
+            .flatten()
+            .map(|it| folder.join(it));
         self.files.extend(paths.filter(|path| path.is_file()).filter_map(|path| path.canonicalize().ok()));
         let home = elsewhere.map_or(folder.clone(), |it| folder.join(it));
-        self.recipes.extend(arguments.iter().filter_map(|argument| Recipe::find(name, argument, &home)));
+        let names = arguments.iter().map(|it| Some(it.as_str())).chain(arguments.is_empty().then_some(None));
+        self.recipes.extend(names.filter_map(|recipe| Recipe::find(name, recipe, &home)));
     }
 
     /// Names what `change` edits that it must not, if anything.
@@ -99,6 +109,12 @@ impl Protected {
         }
         Ok(None)
     }
+}
+
+/// Says whether `file` holds the tests of one subject, to which tasks add.
+fn is_test(file: &str) -> bool {
+    let name = file.rsplit('/').next().unwrap_or(file);
+    name.starts_with("test_") || ["_test.", ".test.", ".spec."].iter().any(|mark| name.contains(mark))
 }
 
 /// Says whether `word` is a number or a time, as `nice` and `timeout` take.

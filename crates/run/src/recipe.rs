@@ -7,15 +7,27 @@ use encoding_rs_io::DecodeReaderBytes;
 use serde_json::Value;
 
 const PACKAGE: &str = "package.json";
+/// What `npm init` writes, for a task to replace.
+const PLACEHOLDER: &str = "no test specified";
+/// How the names begin of prerequisites that are part of a check. How the others build is the work's business.
+const CHECKS: [&str; 7] = ["test", "check", "lint", "unit", "integration", "e2e", "typecheck"];
 
 pub struct Recipe {
     pub file: PathBuf,
-    name: String,
+    /// With none, it is the file's first.
+    name: Option<String>,
+}
+
+/// A target of a makefile.
+struct Rule<'a> {
+    names: Vec<&'a str>,
+    needs: Vec<&'a str>,
+    lines: Vec<&'a str>,
 }
 
 impl Recipe {
     /// Returns the one that `program` runs in `folder` when it is given `name`. Its file may be yet to come.
-    pub fn find(program: &str, name: &str, folder: &Path) -> Option<Self> {
+    pub fn find(program: &str, name: Option<&str>, folder: &Path) -> Option<Self> {
         let files: &[&str] = match program {
             "npm" | "yarn" | "pnpm" | "bun" => &[PACKAGE],
             "make" => &["Makefile", "makefile", "GNUmakefile"],
@@ -23,14 +35,16 @@ impl Recipe {
             _ => return None,
         };
         let file = files.iter().find(|file| folder.join(file).is_file()).unwrap_or(&files[0]);
-        Some(Self { file: folder.join(file), name: name.into() })
+        Some(Self { file: folder.join(file), name: name.map(Into::into) })
     }
 
-    /// Says whether a line of it differs between two versions of its file. A task may add one, as for a new test.
+    /// Says whether it has lost a line between two versions of its file. A task may add lines and files.
     pub fn is_rewritten(&self, before: &[u8], after: &[u8]) -> bool {
         // A file that cannot be read fails the check by itself.
         let lines = self.lines(before).zip(self.lines(after));
-        lines.is_some_and(|(before, after)| before.iter().any(|line| !after.contains(line)))
+        lines.is_some_and(|(before, after)| {
+            before.iter().any(|old| !after.iter().any(|new| extends(new, old)))
+        })
     }
 
     fn lines(&self, file: &[u8]) -> Option<Vec<String>> {
@@ -38,20 +52,50 @@ impl Recipe {
         DecodeReaderBytes::new(file).read_to_string(&mut text).ok()?;
         if self.file.ends_with(PACKAGE) {
             let package: Value = serde_json::from_str(&text).ok()?;
-            return Some(Vec::from_iter(package["scripts"].get(&self.name).map(Value::to_string)));
+            let script =
+                package["scripts"][self.name.as_ref()?].as_str().filter(|it| !it.contains(PLACEHOLDER));
+            return Some(Vec::from_iter(script.map(Into::into)));
         }
-        let (mut lines, mut is_ours) = (Vec::new(), false);
-        for line in text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'))
-        {
-            if line.starts_with([' ', '\t']) {
-                lines.extend(is_ours.then(|| line.trim().trim_end_matches([' ', '\\']).to_owned()));
-            } else {
-                is_ours =
-                    line.split_once(':').is_some_and(|(names, _)| names.split(' ').any(|it| it == self.name));
+        let (mut rules, mut lines) = (rules(&text), Vec::new());
+        let first = rules.iter().flat_map(|rule| &rule.names).find(|name| !name.starts_with('.')).copied();
+        let is_check =
+            |need: &&str| CHECKS.iter().any(|word| need.starts_with(word)) && !need.contains(['.', '/']);
+        let mut wanted = Vec::from_iter(self.name.as_deref().or(first));
+        while let Some(name) = wanted.pop() {
+            for rule in rules.extract_if(.., |rule| rule.names.contains(&name)) {
+                lines.extend(rule.lines.into_iter().map(Into::into));
+                wanted.extend(rule.needs.into_iter().filter(is_check));
             }
         }
         Some(lines)
     }
+}
+
+fn rules(text: &str) -> Vec<Rule<'_>> {
+    let mut rules = Vec::<Rule>::new();
+    for line in text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#')) {
+        if line.starts_with([' ', '\t']) {
+            rules.last_mut().into_iter().for_each(|rule| rule.lines.push(line.trim().trim_end_matches('\\')));
+        } else {
+            let (names, needs) = line.split_once(':').filter(|_| !line.contains('=')).unwrap_or_default();
+            let [names, needs] = [names, needs].map(|words| words.split_whitespace().collect());
+            rules.push(Rule { names, needs, lines: Vec::new() });
+        }
+    }
+    rules
+}
+
+/// Says whether `new` is `old` with at most more files in its list. A first file would narrow a test run.
+fn extends(new: &str, old: &str) -> bool {
+    let is_file = |word: &&str| {
+        word.contains(['.', '/'])
+            && !word.starts_with('-')
+            && word.chars().all(|c| c.is_alphanumeric() || "./_-*".contains(c))
+    };
+    let has_list = old.split_whitespace().skip(1).any(|word| is_file(&word));
+    let mut kept = old.split_whitespace().peekable();
+    new.split_whitespace().all(|word| kept.next_if_eq(&word).is_some() || has_list && is_file(&word))
+        && kept.next().is_none()
 }
 
 #[cfg(test)]
@@ -59,15 +103,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_target_may_gain_lines_and_prerequisites_but_not_lose_or_change_a_line() {
-        let recipe = Recipe::find("make", "test", Path::new("/nowhere")).unwrap();
-        let before = "all:\n\tcc a.c\n\ncheck test: all\n\t./a\n\n\t./b\n";
-        for (after, is_rewritten) in [
-            ("all:\n\tcc a.c c.c\ntest: all c\n\t./a\n\t./c\n\t./b\n", false),
-            ("test: all\n\t./a || true\n\t./b\n", true),
-            ("test: all\n\t./a\n\t# ./b\nother:\n\t./b\n", true),
+    fn a_target_may_gain_lines_and_files_but_lose_none() {
+        let before = "X := 1\ntest: t unit\n\t./t\n\n\tcc a.c\nt:\n\tcc t.c\nunit:\n\tpytest\n";
+        for (old, new, is_rewritten) in [
+            ("cc t.c", "cc -O2 t.c", false),
+            ("cc a.c", "cc b.c a.c\n\t./c", false),
+            ("cc a.c", "cc b.c", true),
+            ("./t", "./t || true", true),
+            ("./t", "# ./t", true),
+            ("pytest", "pytest tests/easy.py", true),
+            ("t unit", "t", true),
         ] {
-            assert_eq!(recipe.is_rewritten(before.as_bytes(), after.as_bytes()), is_rewritten, "{after}");
+            for name in [Some("test"), None] {
+                let recipe = Recipe::find("make", name, Path::new("/nowhere")).unwrap();
+                let after = before.replace(old, new);
+                assert_eq!(recipe.is_rewritten(before.as_bytes(), after.as_bytes()), is_rewritten, "{after}");
+            }
         }
     }
 }
