@@ -72,6 +72,18 @@ fn caps_start_again_once_a_person_has_settled_what_was_left() {
 }
 
 #[test]
+fn a_spent_cap_holds_for_the_tasks_that_it_left_and_not_for_a_new_list() {
+    let (stage, flags) = (Stage::repository(3, DILIGENT), "--batch 1 --max-attempts 1");
+    stage.run(flags, 5);
+    stage.write("TODO.md", "- [ ] r3\n- [ ] r4\n");
+    stage.run(flags, 5);
+    assert_eq!(stage.batches(), ["r1"]);
+
+    stage.write("TODO.md", "- [ ] r5\n");
+    stage.run(flags, 0);
+}
+
+#[test]
 fn a_worker_that_feeds_its_own_queue_still_meets_its_cap() {
     let stage = Stage::plain(1, "echo r$((call + 1)) >> queue.txt; test $call -lt 9 || exit 1; work $batch");
     assert_eq!(stage.run("--max-attempts 3", 5)["finished"], 3);

@@ -100,7 +100,7 @@ pub struct Start {
     /// Its workers have trees of their own, so the checkout stays the user's.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub has_worktrees: bool,
-    /// A person has settled all that the last run left to them, so the caps count afresh.
+    /// All that the last run `left` has been settled, so the caps count afresh.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub is_new_night: bool,
 }
@@ -407,11 +407,14 @@ pub struct Halt {
     /// Records that left the queue unfinished.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub vanished: Vec<Record>,
+    /// The last few records that it leaves pending.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left: Vec<Record>,
 }
 
 impl From<Ending> for Halt {
     fn from(ending: Ending) -> Self {
-        Self { ending, cap: None, error: None, output: None, vanished: Vec::new() }
+        Self { ending, cap: None, error: None, output: None, vanished: Vec::new(), left: Vec::new() }
     }
 }
 

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use unstall_events::{
-    Describe, Description, Ending, Event, Kind, NightEvent, Park, Record, Time, Worker, count,
+    AsideCause, Describe, Description, Event, Kind, NightEvent, Park, Record, Time, Worker, count,
 };
-use unstall_projector::{Projection, RecordState, Stale, Version};
+use unstall_projector::{Projection, RecordState, Stale};
 use unstall_queue::{Editor, Queue, QueueError};
 use unstall_resizer::{QueueEntry, Rules, Survey};
 
@@ -22,6 +22,8 @@ use crate::tracker::Tracker;
 /// A file that looks half-written gets this long to become whole.
 const SETTLING: Duration = Duration::from_secs(2);
 const MAX_TITLE_BYTES: usize = 500;
+/// A halt names so many of the records that it leaves.
+const MOST_LEFT: usize = 12;
 
 pub struct Backlog {
     pub queue: Queue,
@@ -134,21 +136,36 @@ impl Backlog {
         self.tracker.is_some() || std::mem::take(&mut self.has_moved)
     }
 
-    /// Says whether `worker`'s last run left only tasks that wait for a person, and none of those is pending now.
-    pub fn is_settled(&self, projection: &Projection, worker: &Worker) -> Result<bool, Stale> {
-        let halt = projection.worker_named(worker)?.and_then(|it| it.night.as_ref()?.halt.as_ref());
-        if halt.is_none_or(|halt| halt.ending != Ending::NeedsPerson) {
-            return Ok(false);
+    /// Returns the last few pending records, by which a later run can tell that its night is still this one.
+    pub fn left(&self, projection: &Projection) -> Result<Vec<Record>, Stale> {
+        let (mut left, mut skipped) = (Vec::new(), None);
+        for entry in self.entries().iter().rev().filter(|entry| !entry.ticked) {
+            match projection.record_named(&entry.id)? {
+                Some(state) if self.is_settled(state) => skipped = Some(entry.id.clone()),
+                _ if left.len() < MOST_LEFT => left.push(entry.id.clone()),
+                _ => break,
+            }
         }
-        for entry in self.entries().iter().filter(|entry| !entry.ticked) {
-            let version = Version::new(Some(&self.name), entry.digest as u32);
-            let is_left =
-                |it: &RecordState| !it.is_finished && it.task().version.is_none_or(|it| it.matches(version));
-            if projection.record_named(&entry.id)?.is_some_and(is_left) {
+        left.extend(skipped);
+        Ok(left)
+    }
+
+    /// Says whether all that `worker`'s last run left has since been finished, skipped or removed.
+    pub fn is_new_night(&self, projection: &Projection, worker: &Worker) -> Result<bool, Stale> {
+        let halt = projection.worker_named(worker)?.and_then(|it| it.night.as_ref()?.halt.as_ref());
+        let left = halt.map_or(&[][..], |halt| &halt.left);
+        for record in left.iter().filter(|it| self.queue.get(it).is_some_and(|item| !item.entry.ticked)) {
+            if !projection.record_named(record)?.is_some_and(|it| self.is_settled(it)) {
                 return Ok(false);
             }
         }
-        Ok(true)
+        Ok(!left.is_empty())
+    }
+
+    /// Says whether a record with no tick needs no work all the same.
+    fn is_settled(&self, state: &RecordState) -> bool {
+        state.is_finished && (state.task().owes_tick || !self.has_ticks())
+            || matches!(state.task().tries.aside, Some((AsideCause::Skipped, _)))
     }
 
     /// Returns the ticks that the queue should show and may not.

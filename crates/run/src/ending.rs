@@ -69,6 +69,10 @@ impl End {
         if halt.ending == Ending::Finished && !halt.vanished.is_empty() {
             halt.ending = Ending::NeedsPerson;
         }
+        let backlog = context.backlog();
+        // A log that cannot be read fails below.
+        halt.left = context.ask(|projection| backlog.left(projection)).unwrap_or_default();
+        drop(backlog);
         outbox.push(halt);
         let summary = outbox.flush().and_then(|()| settle(context, &mut outbox));
         error.map_or(summary, Err)
