@@ -2,43 +2,56 @@
 
 use std::path::Path;
 
-/// How the words begin with which a task asks for that.
-const VERBS: [&str; 13] = [
-    "delet",
-    "remov",
-    "drop",
-    "revert",
-    "undo",
-    "merg",
-    "renam",
-    "move",
-    "replac",
-    "inlin",
-    "split",
-    "convert",
-    "consolidat",
-];
+const VERBS: &str = "clean consolidate convert delete drop eliminate inline merge migrate move remove rename \
+    replace retire revert rewrite rid roll split strip take undo";
+/// What follows one of these is only the place or the aim of a removal.
+const PREPOSITIONS: &str = "across at by for from in inside into of on to under using with within";
+const FOLDERS: &str = "directory folder package";
 
-/// The lines of some tasks that have such a word.
-pub struct Removals(Vec<String>);
+/// What some tasks say of files.
+#[derive(Default)]
+pub struct Removals {
+    has_verb: bool,
+    /// Each path that they name, and whether a verb says that it is to go.
+    paths: Vec<(String, bool)>,
+}
 
 impl Removals {
     pub fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let is_verb = |word: &str| VERBS.iter().any(|verb| word.starts_with(verb));
-        let lines = texts.into_iter().flat_map(str::lines).map(str::to_lowercase);
-        Self(lines.filter(|line| line.split([' ', '"', '*', '(']).any(is_verb)).collect())
+        let is_in = |list: &str, word: &str| list.split(' ').any(|it| it == word);
+        let mut removals = Self::default();
+        for line in texts.into_iter().flat_map(str::lines).map(str::to_lowercase) {
+            for sentence in line.replace("rid of", "rid").split(". ").flat_map(|it| it.split(';')) {
+                let words = sentence.split(|c: char| !c.is_alphanumeric() && !"./_-".contains(c));
+                let words = words.map(|it| it.trim_start_matches("./").trim_end_matches('.'));
+                let (mut words, mut is_object) = (words.filter(|it| !it.is_empty()).peekable(), false);
+                while let Some(word) = words.next() {
+                    removals.has_verb |= is_in(VERBS, word);
+                    is_object = is_in(VERBS, word) || is_object && !is_in(PREPOSITIONS, word);
+                    if word.contains(['.', '/']) || words.peek().is_some_and(|next| is_in(FOLDERS, next)) {
+                        removals.paths.push((word.into(), is_object));
+                    }
+                }
+            }
+        }
+        removals
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    /// Says whether they ask for anything to be taken out.
+    pub fn has_verb(&self) -> bool {
+        self.has_verb
     }
 
-    /// Says whether one of them has the name of `file`, with its ending.
-    pub fn names(&self, file: &Path) -> bool {
-        let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is_gap = |c: char| !c.is_alphanumeric() && !"._-".contains(c);
-        let mut words = self.0.iter().flat_map(|line| line.split(is_gap));
-        name.contains('.') && words.any(|word| word.trim_end_matches('.') == name)
+    /// Says whether they name `file`, or a folder of it, as something that is to go.
+    pub fn removes(&self, file: &Path) -> bool {
+        let file = file.to_string_lossy().to_lowercase();
+        let mut going = self.paths.iter().filter(|(_, is_object)| *is_object);
+        going.any(|(path, _)| Path::new(&file).ancestors().any(|it| it.ends_with(path)))
+    }
+
+    pub fn mentions(&self, file: &Path) -> bool {
+        let file = file.to_string_lossy().to_lowercase();
+        self.paths.iter().any(|(path, _)| Path::new(&file).ends_with(path))
     }
 }
 
@@ -47,10 +60,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_file_is_named_only_whole_and_on_a_line_that_asks_for_a_removal() {
-        let removals = Removals::of(["Delete `src/Shim.py`, old_api.py.\nKeep base.py", "Fix app.py"]);
-        let named = ["lib/shim.py", "old_api.py", "api.py", "base.py", "app.py", "src"];
-        assert_eq!(named.map(|file| removals.names(file.as_ref())), [true, true, false, false, false, false]);
-        assert!(Removals::of(["Add a hook on_delete"]).is_empty());
+    fn only_the_object_of_a_verb_is_to_go() {
+        for (text, going) in [
+            ("Delete `lib/A.py` and ./b.py.", "lib/a.py b.py"),
+            ("Get rid of a.py. Keep b.py", "lib/a.py"),
+            ("Remove the lib folder", "lib/a.py"),
+            ("Merge a.py into b.py", "lib/a.py"),
+            ("Replace the print calls in a.py", ""),
+            ("Add a dropdown to a.py, and delete src/b.py", ""),
+        ] {
+            let removals = Removals::of([text]);
+            let files =
+                ["lib/a.py", "b.py", "data.py"].into_iter().filter(|it| removals.removes(it.as_ref()));
+            assert_eq!(Vec::from_iter(files).join(" "), going, "{text}");
+        }
     }
 }

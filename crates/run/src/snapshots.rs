@@ -1,5 +1,7 @@
 //! Prepares an attempt's tree, and cuts the worker's edits into one change a claim.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use unstall_events::{self as events, Diff, Record};
@@ -47,6 +49,10 @@ pub struct Snapshots<'a> {
     checkouts: usize,
     /// The tree as it really is, where `last` has work put back into it.
     unmended: Option<Snapshot>,
+    /// The records of the latest claim.
+    claimed: Vec<Record>,
+    /// The files in which a task has called for earlier work to go.
+    removed: HashSet<PathBuf>,
     /// The last change, while further ticks may still join it.
     latest: Option<(events::Change, Instant)>,
     kept_files: KeptFiles,
@@ -109,6 +115,8 @@ impl<'a> Snapshots<'a> {
             made: Vec::new(),
             checkouts: 0,
             unmended: None,
+            claimed: Vec::new(),
+            removed: HashSet::new(),
             latest: None,
             kept_files,
         })
@@ -152,18 +160,23 @@ impl<'a> Snapshots<'a> {
         }
         let real = self.site.snapshot()?;
         // What has been put back so far stays back.
+        let was_mended = self.unmended.is_some();
         let mending = self.unmended.take().map(|unmended| change(&unmended, &self.last));
         let mended = mending.map(|mending| self.site.repo.apply(&mending, &real)).transpose()?;
         let mut now = mended.flatten().unwrap_or_else(|| real.clone());
-        match self.put_back(&now)? {
+        let kept_back = now.clone();
+        match self.put_back(&now, was_mended)? {
             PutBack::Intact => {}
-            PutBack::Mended(mended) if self.site.lock().tree.has_jumped(&self.mark) => now = mended,
-            PutBack::Mended(mended) if self.is_called_for(&change(&now, &mended))? => {}
-            PutBack::Mended(mended) => {
-                claim.put_back = self.doubt(&claim.records, &change(&now, &mended))?;
-                now = mended;
-            }
+            PutBack::Mended(mended) => now = mended,
             PutBack::Tangled(paths) => claim.undoes = Some(listed(&paths)),
+        }
+        if !claim.records.is_empty() {
+            self.claimed.clone_from(&claim.records);
+        }
+        now = self.without_removed(&claim.records, &real, now)?;
+        if now != real {
+            let is_new = now != self.site.repo.without(&change(&real, &kept_back), &self.removed)?.after;
+            claim.put_back = self.doubt(&claim.records, &change(&real, &now), is_new)?;
         }
         self.unmended = (now != real).then_some(real);
         let made = change(&self.last, &now);
@@ -199,9 +212,10 @@ impl<'a> Snapshots<'a> {
     /// Finds the work that is undone in `now`.
     ///
     /// A worker may take back its own, but not by a switch of branch, or by a command that undid others' work too.
-    fn put_back(&self, now: &Snapshot) -> Result<PutBack> {
+    fn put_back(&self, now: &Snapshot, was_mended: bool) -> Result<PutBack> {
         let (has_switched, tree) = (self.has_switched(), &mut self.site.lock().tree);
-        let mut since = |start, changes| tree.put_back(&self.mark, start, &self.sites.users, changes, now);
+        let mut since =
+            |start, changes| tree.put_back(&self.mark, start, &self.sites.users, changes, now, was_mended);
         let others = since([&self.before, &self.found], self.landed)?;
         if self.last == self.before || !(has_switched || matches!(others, PutBack::Mended(_))) {
             return Ok(others);
@@ -214,35 +228,55 @@ impl<'a> Snapshots<'a> {
         })
     }
 
-    /// Says whether all that `mending` would put back is a file that a task says is to go, or a task's own earlier edit.
-    fn is_called_for(&self, mending: &Change) -> Result<bool> {
-        let (repo, removals, mut own) = (&self.site.repo, self.removals(self.batch), Vec::new());
-        for record in self.batch {
+    /// Returns `mended` with those files as they `really` are that the `claimed` tasks say are to go, or in which a
+    /// task has taken back its own earlier edit.
+    fn without_removed(
+        &mut self,
+        claimed: &[Record],
+        really: &Snapshot,
+        mended: Snapshot,
+    ) -> Result<Snapshot> {
+        if *really == mended {
+            return Ok(mended);
+        }
+        let (repo, mending) = (&self.site.repo, change(really, &mended));
+        let (removals, own) = (self.removals(claimed), self.own_files()?);
+        let is_removed = |it: &PathChange| match it.kind {
+            ChangeKind::Added => removals.removes(&it.path),
+            _ => own.contains(&it.path),
+        };
+        self.removed.extend(repo.paths(&mending)?.into_iter().filter(is_removed).map(|it| it.path));
+        Ok(repo.without(&mending, &self.removed)?.after)
+    }
+
+    /// Returns the files that hold nothing newer than the batch's own landed changes, unless git has written over them.
+    fn own_files(&self) -> Result<HashSet<PathBuf>> {
+        let (repo, mut own) = (&self.site.repo, HashSet::new());
+        for record in self.batch.iter().filter(|_| !self.site.lock().tree.has_jumped(&self.mark)) {
             let landed = self
                 .context
                 .ask(|it| Ok(it.record_named(record)?.and_then(|it| it.task().landed.clone())))?;
-            let Some(landed) = landed.and_then(|it| change_of(&it).ok()).filter(|it| repo.has(it)) else {
-                continue;
-            };
-            // A file that has been edited since holds another's work too.
-            let edited = repo.paths(&change(&landed.after, &self.before))?;
-            own.extend(
-                repo.paths(&landed)?.into_iter().filter(|it| edited.iter().all(|by| by.path != it.path)),
-            );
+            if let Some(landed) = landed.and_then(|it| change_of(&it).ok()).filter(|it| repo.has(it)) {
+                let untouched = repo.split(&landed, &change(&landed.after, &self.before), false)?;
+                own.extend(repo.paths(&untouched)?.into_iter().map(|it| it.path));
+            }
         }
-        let is_called_for = |it: &PathChange| match it.kind {
-            ChangeKind::Added => removals.names(&it.path),
-            _ => own.iter().any(|own| own.path == it.path),
-        };
-        Ok(repo.paths(mending)?.iter().all(is_called_for))
+        Ok(own)
     }
 
-    /// Names the files in which `mending` may take back what the `claimed` tasks needed done.
-    fn doubt(&self, claimed: &[Record], mending: &Change) -> Result<Option<String>> {
-        let files = match self.removals(claimed).is_empty() {
-            true => self.site.lock().tree.edited_by_hand(&self.mark, mending, self.landed)?,
-            false => self.site.repo.paths(mending)?.into_iter().map(|it| it.path).collect(),
-        };
+    /// Names the files in which `mending` may take back what the latest claim needed done.
+    ///
+    /// It `is_new` if there was more to put back than at the last snapshot.
+    fn doubt(&self, claimed: &[Record], mending: &Change, is_new: bool) -> Result<Option<String>> {
+        let (tree, removals) = (&mut self.site.lock().tree, self.removals(claimed));
+        let mut files = self.site.repo.added(mending)?;
+        files.retain(|file| removals.mentions(file));
+        if is_new && !tree.has_jumped(&self.mark) {
+            files = match self.removals(&self.claimed).has_verb() {
+                true => self.site.repo.paths(mending)?.into_iter().map(|it| it.path).collect(),
+                false => [files, tree.edited_by_hand(&self.mark, mending, self.landed)?].concat(),
+            };
+        }
         Ok((!files.is_empty()).then(|| listed(&files)))
     }
 

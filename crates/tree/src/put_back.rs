@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::slice;
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use crate::change::{Change, Delta, Snapshot, Version};
 use crate::error::Result;
@@ -54,6 +55,7 @@ struct Mending<'a> {
     start: &'a Snapshot,
     tree: Snapshot,
     work: Work,
+    was_mended: bool,
     tangled: Vec<PathBuf>,
 }
 
@@ -62,6 +64,8 @@ impl Tree {
     ///
     /// `mark` and `start` are from the beginning of the attempt, `found` is `start` with the parked change that the
     /// worker was given back, and `users` is the tree when the run began. It touches no file.
+    ///
+    /// If an earlier snapshot of the attempt `was_mended`, the worker has written on without that work.
     pub fn put_back(
         &mut self,
         mark: &Mark,
@@ -69,6 +73,7 @@ impl Tree {
         users: &Snapshot,
         landed: &[Change],
         now: &Snapshot,
+        was_mended: bool,
     ) -> Result<PutBack> {
         if start == now {
             return Ok(PutBack::Intact);
@@ -79,7 +84,7 @@ impl Tree {
             needed.contains(change) || change.before == head && [start, found, users].contains(&&change.after)
         });
         let work = self.work(mark, start, now)?;
-        let mut mending = Mending { mark, start, tree: now.clone(), work, tangled: Vec::new() };
+        let mut mending = Mending { mark, start, tree: now.clone(), work, was_mended, tangled: Vec::new() };
         self.mend_commits(&mut mending)?;
         self.mend_uncommitted(&mut mending, &head, found, users)?;
         self.mend_submodules(&mut mending, &head, users)?;
@@ -103,6 +108,12 @@ impl Tree {
     /// Says whether there has been a reset, a stash or a switch of branch since `mark`.
     pub fn has_jumped(&self, mark: &Mark) -> bool {
         !self.place.jumps(mark.reflog_bytes).is_empty()
+    }
+
+    /// Says whether a stash stands that was made in this tree since `mark`.
+    fn has_stashed(&self, mark: &Mark) -> Result<bool> {
+        let second = mark.taken_at.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        Ok(self.has_jumped(mark) && self.has_stash_since(second)?)
     }
 
     /// Returns the files in which `mending` puts back an edit of the user's that git did not write over.
@@ -299,7 +310,10 @@ impl Tree {
         for (place, layer) in touched {
             let fates: Vec<_> = all.by_ref().take(layer.len()).collect();
             if !fates.contains(&Fate::Present)
-                && (fates.contains(&Fate::Gone) || self.git_wrote(mending.mark, &layer[0].path)?)
+                && (fates.contains(&Fate::Gone)
+                    || mending.was_mended
+                    || self.has_stashed(mending.mark)?
+                    || self.git_wrote(mending.mark, &layer[0].path)?)
             {
                 return Ok(Some(place));
             }

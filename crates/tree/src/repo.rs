@@ -131,6 +131,11 @@ impl Repo {
         self.part(change, |delta| files.contains(&delta.path) == wanted)
     }
 
+    /// Returns what `change` does to all but these `files`.
+    pub fn without(&self, change: &Change, files: &HashSet<PathBuf>) -> Result<Change> {
+        self.part(change, |delta| !files.contains(&delta.path))
+    }
+
     /// Returns `onto` with every path that `change` touches as the change leaves it.
     pub fn overlay(&self, change: &Change, onto: &Snapshot) -> Result<Snapshot> {
         if *onto == change.before {
