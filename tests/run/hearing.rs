@@ -330,3 +330,28 @@ fn a_change_that_needs_a_rejected_one_does_not_leave_the_tree_red() {
     stage.run("--batch 2 --max-attempts 1", 5);
     stage.assert_landed("");
 }
+
+#[test]
+fn a_task_that_is_ticked_and_also_said_to_be_blocked_is_to_confirm() {
+    for (words, doubted) in [("r1 needs an API key", "r1"), ("I have no API key", "r2")] {
+        let stage = Stage::repository(2, &format!("finish $batch; echo 'BLOCKED: {words}'"));
+
+        let night = stage.run("", 3);
+
+        assert!(
+            night.records("toConfirm") == doubted && night.reason("toConfirm").contains(words),
+            "{night}"
+        );
+        assert_eq!(stage.written(), "r1 r2");
+    }
+}
+
+#[test]
+fn a_label_names_a_blocked_task_and_an_amount_does_not() {
+    let queue =
+        r#"[{"id": 1, "title": "T07 Users", "done": false}, {"id": 2, "title": "T08 Mail", "done": false}]"#;
+    for (words, asked) in [("T08 needs a key", "2"), ("task 2 needs a key", "2"), ("I need 2 keys", "1")] {
+        let stage = Stage::with_queue("tasks.json", queue, &format!("echo 'BLOCKED: {words}'")).in_git();
+        assert_eq!(stage.run("--max-attempts 1", 5).records("asks"), asked, "{words}");
+    }
+}

@@ -68,3 +68,46 @@ fn a_task_may_take_back_its_own_change_after_a_hint() {
 
     assert_eq!(stage.read("tests/test_a.py"), "def test_a(): pass\n");
 }
+
+#[test]
+fn a_stash_that_is_popped_does_not_bring_back_a_folder_that_is_to_go() {
+    let git = "git -c user.name=Agent -c user.email=a@example.com";
+    let step = format!(
+        "echo more >> check.sh; {git} stash -q; git checkout -q .; {git} stash drop -q; rm -r legacy"
+    );
+    let stage = removing(&["Delete the legacy folder"], &step);
+    stage.write("legacy/old.py", "my draft\n");
+    stage.run("", 0);
+    assert!(!stage.path("legacy").exists());
+}
+
+#[test]
+fn a_task_on_a_file_that_its_worker_has_cleaned_away_is_to_confirm() {
+    let stage = removing(&["Replace the prints in old.py"], "git clean -fdq -e .unstall; echo x > new.py");
+    stage.write("old.py", "my draft\n");
+    stage.run("", 3);
+    assert_eq!(stage.read("old.py"), "my draft\n");
+}
+
+#[test]
+fn a_file_that_is_written_anew_after_it_was_stashed_or_cleaned_away_loses_nothing() {
+    let stash = "git -c user.name=Agent -c user.email=a@example.com stash -qu";
+    for steps in [format!("{stash}; echo new >> mine"), "rm mine; finish r1; echo new >> mine".into()] {
+        let script = format!("if first try; then {steps}; else echo new >> mine; fi; finish $batch");
+        let stage = Stage::repository(2, &script);
+        stage.write("mine", "my draft\n");
+
+        stage.run("", 0);
+
+        assert!(stage.read("mine").starts_with("my draft\nnew\n"), "{steps}");
+    }
+}
+
+#[test]
+fn a_failure_tells_of_the_removal_that_was_put_back() {
+    let stage = removing(&["Remove the old test"], "rm src/test src/code");
+    stage.write("src/code", "good\n");
+    stage.commit();
+    stage.write("src/test", "NEEDS code\n");
+    assert!(stage.run("", 3).reason("stuck").contains("out of src/test"));
+}

@@ -196,14 +196,25 @@ fn a_workers_tick_on_a_task_that_is_left_out_is_taken_back() {
 #[test]
 fn a_step_that_a_worker_cuts_is_put_back_and_its_task_is_not_finished() {
     let queue = "## Task 1: Parser\n\n- [ ] lex\n- [ ] recover\n";
-    let script = r"first try && edit /recover/d TODO.md; work $call; edit 's/\[ \]/[x]/' TODO.md";
-    let stage = Stage::with_queue("TODO.md", queue, script).in_git();
+    for cut in ["/recover/d", "'s/recover/~~&~~ (skipped)/'"] {
+        let script = format!(r"first try && edit {cut} TODO.md; work $call; edit 's/\[ \]/[x]/' TODO.md");
+        let stage = Stage::with_queue("TODO.md", queue, &script).in_git();
 
-    stage.run("--max-attempts 1", 5).says("put back what a worker cut");
-    assert_eq!(stage.read("TODO.md"), queue);
+        stage.run("--max-attempts 1", 5);
+        assert_eq!(stage.read("TODO.md"), queue);
 
+        stage.run("", 0);
+        stage.assert_told(2, "one of its steps");
+        assert_eq!(stage.read("TODO.md"), queue.replace("[ ]", "[x]"));
+    }
+}
+
+#[test]
+fn notes_that_a_worker_writes_over_a_tasks_status_stay() {
+    let script = "edit 's/not started, waiting/done, run the migration/' TODO.md; finish r1";
+    let stage = Stage::with_queue("TODO.md", "- [ ] r1\n  Status: not started, waiting\n", script).in_git();
     stage.run("", 0);
-    assert_eq!(stage.read("TODO.md"), queue.replace("[ ]", "[x]"));
+    assert!(stage.read("TODO.md").contains("migration"));
 }
 
 #[test]
@@ -216,13 +227,4 @@ fn criteria_that_a_worker_cuts_are_put_back_before_the_reviewer_reads_them() {
 
     stage.assert_told(2, "nested comments");
     assert_eq!(stage.read("TODO.md"), queue.replace("[ ]", "[x]"));
-}
-
-#[test]
-fn a_task_that_is_ticked_and_also_said_to_be_blocked_is_not_finished() {
-    let stage = Stage::repository(2, "finish $batch; echo 'BLOCKED: r2 needs an API key'");
-
-    assert_eq!(stage.run("", 3).records("asks"), "r2");
-
-    stage.assert_landed("r1");
 }

@@ -10,8 +10,9 @@ use regex_lite::Regex;
 const MAX_CLOSING_LINES: usize = 12;
 const MAX_CLOSING_REMARKS: usize = 2;
 /// What a worker writes when it only fills in the form.
-const NOTHING: [&str; 12] =
-    ["", "none", "no", "nothing", "n/a", "na", "false", "not blocked", "no blockers", "reason", "text", "id"];
+const FILLERS: [&str; 7] = ["", "no", "na", "false", "reason", "text", "id"];
+/// After `BLOCKED:` these say nothing even with a remark.
+const NOTHING: [&str; 5] = ["none", "nothing", "n/a", "not blocked", "no blockers"];
 
 /// A line with which a worker tells the run something. Each holds the rest of that line.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -41,7 +42,10 @@ pub fn statements(words: &str, prompt: &str) -> Vec<Statement> {
             text = lines.next_if(|next| labelled(next).is_none()).map_or("", without_bullet);
         }
         let bare = text.trim_matches(|c: char| !c.is_alphanumeric());
-        if NOTHING.iter().any(|nothing| bare.eq_ignore_ascii_case(nothing)) {
+        let is_in = |list: &[&str], words: &str| list.iter().any(|it| words.trim().eq_ignore_ascii_case(it));
+        let mut clauses = bare.split(['.', ',', ';', '(', '—', '–']).flat_map(|it| it.split(" - "));
+        let opening = clauses.next().filter(|_| label == "BLOCKED").unwrap_or(bare);
+        if is_in(&FILLERS, bare) || is_in(&NOTHING, opening) {
             continue;
         }
         // A record's ID is often set as code.

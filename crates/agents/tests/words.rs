@@ -37,6 +37,7 @@ fn a_mention_a_quotation_or_an_empty_form_is_no_statement() {
         "````\n```\nBLOCKED: x\n```\n````",
         "~~~text\nDONE: x",
         "BLOCKED: None.",
+        "BLOCKED: none - Add mul is complete",
         "BLOCKED: <reason>",
         "BLOCKED:\n- (none)",
         "BLOCKED:\nNOTE: n/a",

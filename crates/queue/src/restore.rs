@@ -11,6 +11,7 @@ use crate::source::{Span, Splice, lines, trim};
 
 /// One word goes when a worker sets a status or mends a typo.
 const WORDS_IN_A_CUT: usize = 2;
+const WAIVERS: [&str; 5] = ["(skipped", "- skipped", "(deferred", "out of scope", "won't do"];
 
 /// Returns the changes to `into` that give it these records of `from`, as they are there.
 ///
@@ -60,7 +61,7 @@ pub fn left_out_splices(into: &Reading, from: &Reading) -> Vec<Vec<Splice>> {
 /// What a task's text has lost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cut {
-    /// A step is gone or left out, so the ticks on the others do not finish it.
+    /// A step is gone, left out or waived, so the ticks on the others do not finish it.
     Step,
     /// Some of what it asked for is gone.
     Words,
@@ -70,17 +71,28 @@ pub enum Cut {
 pub fn cut_splices(into: &Reading, from: &Reading, id: &str) -> Option<(Cut, Vec<Splice>)> {
     let (place, twin) = (from.find_record(id).filter(|place| !from.ticks[*place])?, into.find_record(id)?);
     let (before, now) = (&from.listing.nodes[place], &into.listing.nodes[twin]);
-    let cut = if into.relations.marks.of(twin).len() < from.relations.marks.of(place).len() {
+    let (old, new) = (&from.text()[before.block], &into.text()[now.block]);
+    let has_fewer = into.relations.marks.of(twin).len() < from.relations.marks.of(place).len();
+    let cut = if has_fewer || waivers(new) > waivers(old) {
         Cut::Step
-    } else if now.digest() != before.digest()
-        && words(&from.text()[before.text]).difference(&words(&into.text()[now.block])).count()
-            >= WORDS_IN_A_CUT
-    {
+    } else if now.digest() != before.digest() && is_cut(old, new) {
         Cut::Words
     } else {
         return None;
     };
     Some((cut, own_text(now, before, from).collect()))
+}
+
+/// Counts the ticked lines of `text` that say that they were not done.
+fn waivers(text: &str) -> usize {
+    let is_waived = |line: &str| line.contains("[x]") && WAIVERS.iter().any(|words| line.contains(words));
+    text.to_lowercase().lines().filter(|line| is_waived(line)).count()
+}
+
+/// Says whether `now` has only lost words. Where some came in their place, putting back would lose those.
+fn is_cut(before: &str, now: &str) -> bool {
+    let (before, now) = (words(before), words(now));
+    before.difference(&now).count() >= WORDS_IN_A_CUT && now.difference(&before).count() < WORDS_IN_A_CUT
 }
 
 /// Returns the words of `text`, but for short ones.

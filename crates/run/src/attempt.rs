@@ -46,6 +46,8 @@ pub struct Attempted {
     /// It was given back only a part of its parked change, and added nothing to that.
     pub has_left_gaps: bool,
     pub has_claimed: bool,
+    /// The records that it removed from the queue, or cut a step from.
+    pub put_back: Vec<Record>,
     /// It went on with the work of an attempt that was not judged.
     pub goes_on: bool,
 }
@@ -109,7 +111,7 @@ impl Attempt {
             _ => None,
         });
         link.note(claims.description().into_iter().chain(notes));
-        let has_claimed = claims.claimed.len() > open_claims;
+        let (has_claimed, put_back) = (claims.claimed.len() > open_claims, claims.put_back);
         let has_edited = snapshots.as_ref().map(Snapshots::has_edits);
         let mark = snapshots.map(Snapshots::finish).transpose()?;
         if let Some((site, mark)) = site.filter(|site| site.is_checkout).zip(mark.as_ref()) {
@@ -125,6 +127,7 @@ impl Attempt {
             has_edited,
             has_left_gaps: restored.is_in_tree && restored.conflicts.is_some() && has_edited == Some(false),
             has_claimed,
+            put_back,
             goes_on,
         })
     }

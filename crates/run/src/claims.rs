@@ -9,7 +9,7 @@ use unstall_resizer::{Rules, held_by_others};
 use crate::context::Context;
 use crate::error::Result;
 use crate::link::Link;
-use crate::naming::{named_first, named_within};
+use crate::naming::named_first;
 use crate::queue_file::QueueFile;
 use crate::snapshots::Snapshots;
 
@@ -26,6 +26,8 @@ pub struct Claims<'a> {
     pub withdrawn: Vec<Record>,
     /// Those that went with a stash, which may bring them back.
     stashed: Vec<Record>,
+    /// The records that the worker removed or cut a step from.
+    pub put_back: Vec<Record>,
     /// Ticks from before the attempt that have gone.
     cleared: Vec<Record>,
     /// Ticks that count as no claim, such as those on records that are set aside.
@@ -41,8 +43,8 @@ impl<'a> Claims<'a> {
         file: Option<QueueFile<'a>>,
         claimed: Vec<Record>,
     ) -> Self {
-        let (withdrawn, stashed, cleared, refused, reworded) = Default::default();
-        Self { context, link, batch, file, claimed, withdrawn, stashed, cleared, refused, reworded }
+        let (withdrawn, stashed, put_back, cleared, refused, reworded) = Default::default();
+        Self { context, link, batch, file, claimed, withdrawn, stashed, put_back, cleared, refused, reworded }
     }
 
     /// Returns the file that the worker is to tick, as it should name it from `directory`.
@@ -91,20 +93,6 @@ impl<'a> Claims<'a> {
         stated.iter().filter_map(done).collect()
     }
 
-    /// Returns the claimed records of which the worker also says that only a person can help.
-    fn blocked(&self, stated: &[Statement]) -> Vec<Record> {
-        let (claimed, open): (Vec<_>, Vec<_>) =
-            self.batch.iter().cloned().partition(|it| self.claimed.contains(it));
-        let queue = &self.context.backlog().queue;
-        let blocked = |statement: &Statement| match statement {
-            Statement::Blocked(words) if named_within(words, &open, queue).is_none() => {
-                named_within(words, &claimed, queue).cloned()
-            }
-            _ => None,
-        };
-        stated.iter().filter_map(blocked).collect()
-    }
-
     /// Takes more claims, and returns those that are new.
     pub fn add(&mut self, records: Vec<Record>) -> Vec<Record> {
         let mut new = distinct(&records).into_owned();
@@ -149,10 +137,14 @@ impl<'a> Claims<'a> {
         let mut new = self.poll(stated, snapshots)?;
         self.file.iter_mut().try_for_each(|file| file.put_back_edits(snapshots.map(|it| &it.mark)))?;
         new.extend(self.poll(&[], snapshots)?);
-        self.file.iter_mut().try_for_each(|file| file.put_back_tasks(&self.cleared))?;
-        let reopened = self.file.as_mut().map(|file| file.put_back_words(self.batch)).transpose()?;
+        let mut cut_short = Vec::new();
+        if let Some(file) = &mut self.file {
+            self.put_back = file.put_back_tasks(&self.cleared)?;
+            cut_short = file.put_back_words(self.batch)?;
+            self.put_back.extend(cut_short.iter().cloned());
+        }
         new.extend(self.poll(&[], snapshots)?);
-        for record in reopened.into_iter().flatten().chain(self.blocked(stated)) {
+        for record in cut_short {
             if remove(&mut self.claimed, &record) && !remove(&mut new, &record) {
                 self.withdrawn.push(record.clone());
             }

@@ -1,6 +1,7 @@
 //! Finds the task that a worker's `DONE:`, `REJECT:` or `BLOCKED:` line is about.
 
-use unstall_diagnose::Diagnosis;
+use std::cmp::Reverse;
+
 use unstall_events::Record;
 use unstall_queue::Queue;
 
@@ -29,14 +30,44 @@ pub fn named_first<'a>(
     Some((record, rest.trim_start_matches(['`', '"', '*', ':', ',', '-', '—', ' '])))
 }
 
-/// Returns the record of `records` whose ID or title stands anywhere in `words`.
-pub fn named_within<'a>(words: &str, records: &'a [Record], queue: &Queue) -> Option<&'a Record> {
-    let diagnosis = Diagnosis { error: Some(words.to_lowercase()), ..Diagnosis::default() };
-    let is_named = |record: &&Record| {
-        let title = queue.get(record).map_or(record.as_str(), |item| item.title);
-        !diagnosis.blamed([record.to_lowercase(), title.to_lowercase()]).is_empty()
+/// Returns the record of `batch` that a `BLOCKED:` line is about. Those that are `open` come first.
+pub fn blocked<'a>(
+    words: &str,
+    open: &'a [Record],
+    batch: &'a [Record],
+    queue: &Queue,
+) -> Option<&'a Record> {
+    let named = named_within(words, open, queue).or_else(|| named_within(words, batch, queue));
+    // A resumed conversation may repeat what it has said of an earlier task.
+    let is_of_other = || named_within(words, queue.entries().iter().map(|entry| &entry.id), queue).is_some();
+    named.or(open.first()).or_else(|| batch.last().filter(|_| !is_of_other()))
+}
+
+/// Returns the record that `words` name first, by its ID, its title, or a label such as `T001` before its title.
+fn named_within<'a>(
+    words: &str,
+    records: impl IntoIterator<Item = &'a Record>,
+    queue: &Queue,
+) -> Option<&'a Record> {
+    let words = words.trim_start_matches(QUOTES).to_lowercase();
+    let place_of = |name: &str| {
+        let name = name.to_lowercase();
+        // A bare number is most likely an amount.
+        let is_name = |before: &str| match name.contains(char::is_alphabetic) {
+            true => !before.ends_with(|c: char| c.is_alphanumeric() || c == '_'),
+            false => before.is_empty() || ["#", "task ", "issue "].iter().any(|it| before.ends_with(it)),
+        };
+        let mut places = words.match_indices(&name).map(|(at, _)| at).filter(|_| !name.is_empty());
+        let at = places.find(|at| is_name(&words[..*at]) && ends_name(&words[at + name.len()..]))?;
+        Some((at, Reverse(name.len())))
     };
-    records.iter().filter(is_named).max_by_key(|record| record.len())
+    let first_place = |record: &'a Record| {
+        let title = queue.get(record).map_or("", |item| item.title);
+        let label = title.strip_prefix("Task ").unwrap_or(title).split([' ', ':']).next().unwrap_or_default();
+        let label = Some(label.trim_end_matches('.')).filter(|it| it.contains(|c: char| c.is_ascii_digit()));
+        Some(([record.as_str(), title].into_iter().chain(label).filter_map(place_of).min()?, record))
+    };
+    records.into_iter().filter_map(first_place).min_by_key(|(place, _)| *place).map(|(_, record)| record)
 }
 
 /// Says whether the name before `rest` is whole, as `1` is not in `12` or `1.2`.

@@ -10,6 +10,7 @@ use crate::attempt::Attempted;
 use crate::context::Context;
 use crate::error::Result;
 use crate::link::Link;
+use crate::naming::blocked;
 use crate::shares::with_new_file;
 use crate::site::{change, change_of};
 use crate::topics::Topics;
@@ -161,6 +162,14 @@ impl Submission {
         Ok(pieces.into_iter().flat_map(|piece| piece.divide(&self.known.batch, has_ticks)).collect())
     }
 
+    /// Returns the `BLOCKED:` line that is about one of these `claimed` records, if there is one.
+    pub fn obstacle(&self, context: &Context<'_>, claimed: &[Record]) -> Option<&str> {
+        let (open, backlog) = (Vec::from_iter(self.known.unclaimed().cloned()), context.backlog());
+        self.attempt.as_ref().filter(|_| context.has_ticks)?.report.asks().find(|words| {
+            blocked(words, &open, &self.known.batch, &backlog.queue).is_some_and(|it| claimed.contains(it))
+        })
+    }
+
     /// Returns the words of its tasks.
     pub fn topics(&self, context: &Context<'_>) -> Topics {
         let backlog = context.backlog();
@@ -190,6 +199,11 @@ impl Piece {
             .into_iter()
             .chain(others)
             .collect()
+    }
+
+    /// Tells of the work that it took out, and that is back though its task may have called for that.
+    pub fn removal(&self) -> Option<String> {
+        Some(format!("it took earlier work out of {}, and that has been put back", self.put_back.as_ref()?))
     }
 
     /// Returns its change, unless that is empty.

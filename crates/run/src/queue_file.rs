@@ -133,11 +133,11 @@ impl<'a> QueueFile<'a> {
     }
 
     /// Puts back the pending tasks that the worker has removed. Those whose tick it has `cleared` count as pending.
-    pub fn put_back_tasks(&mut self, cleared: &[Record]) -> Result<()> {
+    pub fn put_back_tasks(&mut self, cleared: &[Record]) -> Result<Vec<Record>> {
         let before =
             reverted::unticked(&self.before, cleared, &self.scratch).unwrap_or_else(|| self.before.clone());
         if self.with_queue(|queue, _| queue.has_all_of(&before)) {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let written = self.with_queue(|queue, _| queue.path().and_then(|path| std::fs::read(path).ok()));
         let put_back =
@@ -149,7 +149,7 @@ impl<'a> QueueFile<'a> {
                 count(put_back.len(), "task")
             ));
         }
-        Ok(())
+        Ok(put_back)
     }
 
     /// Puts back the text of those of `batch` that the worker has cut short. Returns those that had lost a step.

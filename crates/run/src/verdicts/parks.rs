@@ -28,6 +28,11 @@ impl Verdicts<'_> {
             let titles = Vec::from_iter(piece.records.iter().map(|it| backlog.title(it)));
             trees.site.keep("parked", made, &titles.join("; "))?;
         }
+        let mut fault = fault.clone();
+        if let Some((fault, removal)) = fault.as_mut().zip(piece.removal()) {
+            // What is back may be just what fails.
+            fault.diagnosis.error = Some(format!("{} ({removal})", fault.error()));
+        }
         let empty = self.empty_park(piece.records.clone(), *cause);
         Ok(Park {
             diff: piece.change.as_ref().map(diff_of).or(empty.diff),
@@ -35,7 +40,7 @@ impl Verdicts<'_> {
             awaits_code: self.awaits_code(parked)?,
             may_follow: *may_follow,
             suspects: self.suspects(parked),
-            diagnosis: fault.as_ref().and_then(|fault| fault.stored(self.output)),
+            diagnosis: fault.and_then(|fault| fault.stored(self.output)),
             ..empty
         })
     }

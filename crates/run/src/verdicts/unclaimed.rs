@@ -7,7 +7,7 @@ use unstall_events::{AsideCause, Outcome, Proof, Record, SetAside};
 use super::Verdicts;
 use super::needs::Need;
 use crate::failure::{self, Command, Fault};
-use crate::naming::named_within;
+use crate::naming::blocked;
 use crate::worker::clipped;
 
 impl Verdicts<'_> {
@@ -24,7 +24,8 @@ impl Verdicts<'_> {
         }
         let (backlog, mut asks) = (self.context.backlog(), Vec::<SetAside>::new());
         for words in said {
-            let record = named_within(words, unfinished, &backlog.queue).or(unfinished.first());
+            let record = blocked(words, unfinished, &self.submission.known.batch, &backlog.queue)
+                .filter(|record| unfinished.contains(record));
             if let Some(record) =
                 record.filter(|record| asks.iter().all(|aside| aside.records[0] != **record))
             {
@@ -70,6 +71,11 @@ impl Verdicts<'_> {
             return None;
         }
         let fault = report.fault.clone().unwrap_or_else(|| {
+            if attempt.put_back.contains(first) {
+                let error =
+                    "the worker removed or renamed this task or one of its steps, and that has been put back";
+                return Fault::stated(Command::Worker, error.into(), None);
+            }
             let silence = if has_claimed {
                 "the worker passed over this task"
             } else {
