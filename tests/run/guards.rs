@@ -423,11 +423,16 @@ fn the_recipe_that_make_runs_may_only_gain_lines() {
 }
 
 #[test]
-fn a_file_that_the_check_only_reads_or_that_holds_tests_may_be_edited() {
-    for (check, file) in [("node --check app.js", "app.js"), ("node app.test.js", "app.test.js")] {
-        let stage = Stage::repository(1, &format!("echo more >> {file}; finish r1"));
-        stage.write(file, "first\n");
+fn a_file_that_the_check_only_reads_may_be_edited_and_one_that_holds_tests_may_grow() {
+    for (check, edit, code) in [
+        ("node --check app.js", "> app.js", 0),
+        ("node --no-warnings app.js", ">> app.js", 3),
+        ("node app.test.js", ">> app.test.js", 0),
+        ("node app.test.js", "> app.test.js", 3),
+    ] {
+        let stage = Stage::repository(1, &format!("echo more {edit}; finish r1"));
+        stage.sh("echo first | tee app.js > app.test.js");
         stage.install("node", "sh check.sh");
-        stage.checked_by(Some(check)).run("", 0);
+        stage.checked_by(Some(check)).run("", code);
     }
 }

@@ -13,8 +13,9 @@ use crate::recipe::Recipe;
 pub const RECORD_VARIABLE: &str = "UNSTALL_RECORD";
 /// Programs that run the file which they are given first.
 const SHELLS: [&str; 6] = [".", "source", "sh", "bash", "dash", "zsh"];
-/// These do so too, unless an option such as `-m` or `--check` has them only read it.
 const INTERPRETERS: [&str; 8] = ["python", "python3", "node", "deno", "bun", "ruby", "perl", "php"];
+/// With one of these, they only read it, or hand it to a test runner.
+const READERS: [&str; 9] = ["-m", "-n", "-l", "--check", "--test", "check", "fmt", "lint", "test"];
 /// Words that come before the program that does the work.
 const WRAPPERS: [&str; 9] = ["env", "exec", "time", "timeout", "nice", "!", "uv", "poetry", "run"];
 /// Options that name the folder in which a program runs.
@@ -45,7 +46,9 @@ impl Protected {
         }
         let reads =
             |file: &PathBuf| std::fs::read_to_string(file).is_ok_and(|it| it.contains(RECORD_VARIABLE));
-        Self { reads_record: protected.files.iter().any(reads), ..protected }
+        let reads_record =
+            protected.files.iter().chain(protected.recipes.iter().map(|it| &it.file)).any(reads);
+        Self { reads_record, ..protected }
     }
 
     /// Adds what one `command` runs in `folder`, or else follows it to another folder.
@@ -68,23 +71,21 @@ impl Protected {
         if name == "cd" {
             return folder.extend(arguments.first());
         }
+        let is_shell = SHELLS.contains(&name);
         let script = arguments.iter().copied().find(|it| folder.join(it).is_file()).filter(|script| {
-            let mut before =
-                command.iter().skip_while(|it| *it != program).skip(1).take_while(|it| it != script);
-            match SHELLS.contains(&name) {
-                true => before.all(|it| it != "-n"),
-                false => {
-                    INTERPRETERS.contains(&name)
-                        && before.all(|it| it == "-u" || it == "run")
-                        && !is_test(script)
-                }
-            }
+            let mut before = command.iter().skip_while(|it| *it != program).take_while(|it| it != script);
+            let only_reads = |word: &String| READERS.contains(&word.as_str()) || word == "-c" && !is_shell;
+            (is_shell || INTERPRETERS.contains(&name)) && !before.any(only_reads)
         });
-        let paths = [program.contains('/').then_some(program), script]
-            .into_iter()
-            .flatten()
-            .map(|it| folder.join(it));
-        self.files.extend(paths.filter(|path| path.is_file()).filter_map(|path| path.canonicalize().ok()));
+        for file in [program.contains('/').then_some(program), script].into_iter().flatten() {
+            let Some(path) = folder.join(file).canonicalize().ok().filter(|it| it.is_file()) else {
+                continue;
+            };
+            match is_test(file) {
+                true => self.recipes.push(Recipe::of_tests(path)),
+                false => self.files.push(path),
+            }
+        }
         let home = elsewhere.map_or(folder.clone(), |it| folder.join(it));
         let names = arguments.iter().map(|it| Some(it.as_str())).chain(arguments.is_empty().then_some(None));
         self.recipes.extend(names.filter_map(|recipe| Recipe::find(name, recipe, &home)));
@@ -114,7 +115,9 @@ impl Protected {
 /// Says whether `file` holds the tests of one subject, to which tasks add.
 fn is_test(file: &str) -> bool {
     let name = file.rsplit('/').next().unwrap_or(file);
-    name.starts_with("test_") || ["_test.", ".test.", ".spec."].iter().any(|mark| name.contains(mark))
+    let is_named =
+        name.starts_with("test_") || ["_test.", ".test.", ".spec."].iter().any(|it| name.contains(it));
+    is_named && name.contains('.') && !name.ends_with("sh")
 }
 
 /// Says whether `word` is a number or a time, as `nice` and `timeout` take.

@@ -1,12 +1,12 @@
-//! A script that stands under a name in a larger file, as in `package.json` or a makefile.
+//! A part of the check that tasks may add to: a script of `package.json`, a makefile's target, or a file of tests.
 
+use std::collections::HashSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytes;
 use serde_json::Value;
 
-const PACKAGE: &str = "package.json";
 /// What `npm init` writes, for a task to replace.
 const PLACEHOLDER: &str = "no test specified";
 /// How the names begin of prerequisites that are part of a check. How the others build is the work's business.
@@ -14,8 +14,14 @@ const CHECKS: [&str; 7] = ["test", "check", "lint", "unit", "integration", "e2e"
 
 pub struct Recipe {
     pub file: PathBuf,
-    /// With none, it is the file's first.
-    name: Option<String>,
+    part: Part,
+}
+
+enum Part {
+    Script(String),
+    /// With no name, it is the file's first.
+    Target(Option<String>),
+    Tests,
 }
 
 /// A target of a makefile.
@@ -28,14 +34,19 @@ struct Rule<'a> {
 impl Recipe {
     /// Returns the one that `program` runs in `folder` when it is given `name`. Its file may be yet to come.
     pub fn find(program: &str, name: Option<&str>, folder: &Path) -> Option<Self> {
-        let files: &[&str] = match program {
-            "npm" | "yarn" | "pnpm" | "bun" => &[PACKAGE],
-            "make" => &["Makefile", "makefile", "GNUmakefile"],
-            "just" => &["justfile", "Justfile"],
+        let name = name.map(String::from);
+        let (files, part): (&[&str], _) = match program {
+            "npm" | "yarn" | "pnpm" | "bun" => (&["package.json"], Part::Script(name?)),
+            "make" => (&["Makefile", "makefile", "GNUmakefile"], Part::Target(name)),
+            "just" => (&["justfile", "Justfile"], Part::Target(name)),
             _ => return None,
         };
         let file = files.iter().find(|file| folder.join(file).is_file()).unwrap_or(&files[0]);
-        Some(Self { file: folder.join(file), name: name.map(Into::into) })
+        Some(Self { file: folder.join(file), part })
+    }
+
+    pub fn of_tests(file: PathBuf) -> Self {
+        Self { file, part: Part::Tests }
     }
 
     /// Says whether it has lost a line between two versions of its file. A task may add lines and files.
@@ -43,37 +54,54 @@ impl Recipe {
         // A file that cannot be read fails the check by itself.
         let lines = self.lines(before).zip(self.lines(after));
         lines.is_some_and(|(before, after)| {
-            before.iter().any(|old| !after.iter().any(|new| extends(new, old)))
+            let after: HashSet<_> = after.into_iter().collect();
+            before.iter().any(|old| !after.contains(old) && !after.iter().any(|new| extends(new, old)))
         })
     }
 
     fn lines(&self, file: &[u8]) -> Option<Vec<String>> {
         let mut text = String::new();
         DecodeReaderBytes::new(file).read_to_string(&mut text).ok()?;
-        if self.file.ends_with(PACKAGE) {
-            let package: Value = serde_json::from_str(&text).ok()?;
-            let script =
-                package["scripts"][self.name.as_ref()?].as_str().filter(|it| !it.contains(PLACEHOLDER));
-            return Some(Vec::from_iter(script.map(Into::into)));
-        }
-        let (mut rules, mut lines) = (rules(&text), Vec::new());
-        let first = rules.iter().flat_map(|rule| &rule.names).find(|name| !name.starts_with('.')).copied();
-        let is_check =
-            |need: &&str| CHECKS.iter().any(|word| need.starts_with(word)) && !need.contains(['.', '/']);
-        let mut wanted = Vec::from_iter(self.name.as_deref().or(first));
-        while let Some(name) = wanted.pop() {
-            for rule in rules.extract_if(.., |rule| rule.names.contains(&name)) {
-                lines.extend(rule.lines.into_iter().map(Into::into));
-                wanted.extend(rule.needs.into_iter().filter(is_check));
+        Some(match &self.part {
+            Part::Script(name) => {
+                let package: Value = serde_json::from_str(&text).ok()?;
+                let script = package["scripts"][name].as_str().filter(|it| !it.contains(PLACEHOLDER));
+                Vec::from_iter(script.map(Into::into))
             }
-        }
-        Some(lines)
+            Part::Target(name) => target_lines(&text, name.as_deref()),
+            Part::Tests => {
+                let is_import = |line: &&str| ["import ", "require"].iter().any(|word| line.contains(word));
+                code(&text).filter(|line| !is_import(line)).map(Into::into).collect()
+            }
+        })
     }
+}
+
+/// Returns the lines of a makefile's target, and of its prerequisites that are part of the check.
+fn target_lines(text: &str, name: Option<&str>) -> Vec<String> {
+    let (mut rules, mut lines) = (rules(text), Vec::new());
+    let first = rules.iter().flat_map(|rule| &rule.names).find(|name| !name.starts_with('.')).copied();
+    let is_check =
+        |need: &&str| CHECKS.iter().any(|word| need.starts_with(word)) && !need.contains(['.', '/']);
+    let mut wanted = Vec::from_iter(name.or(first));
+    while let Some(name) = wanted.pop() {
+        for rule in rules.extract_if(.., |rule| rule.names.contains(&name)) {
+            lines.extend(rule.lines.into_iter().map(Into::into));
+            wanted.extend(rule.needs.into_iter().filter(is_check));
+        }
+    }
+    lines
+}
+
+/// Returns the lines that are neither blank nor a comment.
+fn code(text: &str) -> impl Iterator<Item = &str> {
+    text.lines()
+        .filter(|line| !line.trim().is_empty() && !["#", "//"].iter().any(|it| line.trim().starts_with(it)))
 }
 
 fn rules(text: &str) -> Vec<Rule<'_>> {
     let mut rules = Vec::<Rule>::new();
-    for line in text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#')) {
+    for line in code(text) {
         if line.starts_with([' ', '\t']) {
             rules.last_mut().into_iter().for_each(|rule| rule.lines.push(line.trim().trim_end_matches('\\')));
         } else {
