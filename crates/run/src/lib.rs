@@ -20,6 +20,7 @@ mod error;
 mod failure;
 mod folder;
 mod handoff;
+mod intent;
 mod kept;
 mod lander;
 mod landing;

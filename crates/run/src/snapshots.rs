@@ -1,20 +1,18 @@
 //! Prepares an attempt's tree, and cuts the worker's edits into one change a claim.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use unstall_events::{self as events, Diff, Record};
+use unstall_events::{self as events, Diff};
 use unstall_projector::OpenWork;
 use unstall_resizer::Work;
-use unstall_tree::{Change, ChangeKind, Mark, PathChange, PutBack, Snapshot};
+use unstall_tree::{Change, Mark, PutBack, Snapshot};
 
 use crate::context::Context;
 use crate::error::Result;
+use crate::intent::{Intent, Moment};
 use crate::kept::KeptFiles;
 use crate::link::Link;
 use crate::prompt::Restored;
-use crate::removals::Removals;
 use crate::site::{Site, change, change_of, listed, switch_of};
 use crate::sites::Sites;
 
@@ -29,7 +27,6 @@ pub struct Snapshots<'a> {
     site: &'a Site,
     sites: &'a Sites,
     link: &'a Link,
-    batch: &'a [Record],
     landed: &'a [Change],
     /// The branch, index and stash before the attempt.
     pub mark: Mark,
@@ -49,10 +46,7 @@ pub struct Snapshots<'a> {
     checkouts: usize,
     /// The tree as it really is, where `last` has work put back into it.
     unmended: Option<Snapshot>,
-    /// The records of the latest claim.
-    claimed: Vec<Record>,
-    /// The files in which a task has called for earlier work to go.
-    removed: HashSet<PathBuf>,
+    intent: Intent<'a>,
     /// The last change, while further ticks may still join it.
     latest: Option<(events::Change, Instant)>,
     kept_files: KeptFiles,
@@ -104,7 +98,6 @@ impl<'a> Snapshots<'a> {
             site,
             sites,
             link,
-            batch: &work.decision.selected,
             landed,
             mark,
             base,
@@ -115,8 +108,7 @@ impl<'a> Snapshots<'a> {
             made: Vec::new(),
             checkouts: 0,
             unmended: None,
-            claimed: Vec::new(),
-            removed: HashSet::new(),
+            intent: Intent::new(context, site, &work.decision.selected, landed),
             latest: None,
             kept_files,
         })
@@ -163,21 +155,16 @@ impl<'a> Snapshots<'a> {
         let was_mended = self.unmended.is_some();
         let mending = self.unmended.take().map(|unmended| change(&unmended, &self.last));
         let mended = mending.map(|mending| self.site.repo.apply(&mending, &real)).transpose()?;
-        let mut now = mended.flatten().unwrap_or_else(|| real.clone());
-        let kept_back = now.clone();
+        let half_mended = mended.flatten().unwrap_or_else(|| real.clone());
+        let mut now = half_mended.clone();
         match self.put_back(&now, was_mended)? {
             PutBack::Intact => {}
             PutBack::Mended(mended) => now = mended,
             PutBack::Tangled(paths) => claim.undoes = Some(listed(&paths)),
         }
-        if !claim.records.is_empty() {
-            self.claimed.clone_from(&claim.records);
-        }
-        now = self.without_removed(&claim.records, &real, now)?;
-        if now != real {
-            let is_new = now != self.site.repo.without(&change(&real, &kept_back), &self.removed)?.after;
-            claim.put_back = self.doubt(&claim.records, &change(&real, &now), is_new)?;
-        }
+        let (mark, before, claimed) = (&self.mark, &self.before, &claim.records);
+        let moment = Moment { mark, before, claimed, real: &real, half_mended: &half_mended };
+        (now, claim.put_back) = self.intent.judge(&moment, now)?;
         self.unmended = (now != real).then_some(real);
         let made = change(&self.last, &now);
         if !made.is_empty() {
@@ -226,63 +213,6 @@ impl<'a> Snapshots<'a> {
             PutBack::Tangled(paths) if others == PutBack::Intact => PutBack::Tangled(paths),
             _ => others,
         })
-    }
-
-    /// Returns `mended` with those files as they `really` are that the `claimed` tasks say are to go, or in which a
-    /// task has taken back its own earlier edit.
-    fn without_removed(
-        &mut self,
-        claimed: &[Record],
-        really: &Snapshot,
-        mended: Snapshot,
-    ) -> Result<Snapshot> {
-        if *really == mended {
-            return Ok(mended);
-        }
-        let (repo, mending) = (&self.site.repo, change(really, &mended));
-        let (removals, own) = (self.removals(claimed), self.own_files()?);
-        let is_removed = |it: &PathChange| match it.kind {
-            ChangeKind::Added => removals.removes(&it.path),
-            _ => own.contains(&it.path),
-        };
-        self.removed.extend(repo.paths(&mending)?.into_iter().filter(is_removed).map(|it| it.path));
-        Ok(repo.without(&mending, &self.removed)?.after)
-    }
-
-    /// Returns the files that hold nothing newer than the batch's own landed changes, unless git has written over them.
-    fn own_files(&self) -> Result<HashSet<PathBuf>> {
-        let (repo, mut own) = (&self.site.repo, HashSet::new());
-        for record in self.batch.iter().filter(|_| !self.site.lock().tree.has_jumped(&self.mark)) {
-            let landed = self
-                .context
-                .ask(|it| Ok(it.record_named(record)?.and_then(|it| it.task().landed.clone())))?;
-            if let Some(landed) = landed.and_then(|it| change_of(&it).ok()).filter(|it| repo.has(it)) {
-                let untouched = repo.split(&landed, &change(&landed.after, &self.before), false)?;
-                own.extend(repo.paths(&untouched)?.into_iter().map(|it| it.path));
-            }
-        }
-        Ok(own)
-    }
-
-    /// Names the files in which `mending` may take back what the latest claim needed done.
-    ///
-    /// It `is_new` if there was more to put back than at the last snapshot.
-    fn doubt(&self, claimed: &[Record], mending: &Change, is_new: bool) -> Result<Option<String>> {
-        let (tree, removals) = (&mut self.site.lock().tree, self.removals(claimed));
-        let mut files = self.site.repo.added(mending)?;
-        files.retain(|file| removals.mentions(file));
-        if is_new && !tree.has_jumped(&self.mark) {
-            files = match self.removals(&self.claimed).has_verb() {
-                true => self.site.repo.paths(mending)?.into_iter().map(|it| it.path).collect(),
-                false => [files, tree.edited_by_hand(&self.mark, mending, self.landed)?].concat(),
-            };
-        }
-        Ok((!files.is_empty()).then(|| listed(&files)))
-    }
-
-    fn removals(&self, records: &[Record]) -> Removals {
-        let backlog = self.context.backlog();
-        Removals::of(records.iter().filter_map(|it| backlog.queue.get(it)).flat_map(|it| [it.title, it.text]))
     }
 
     /// Puts back what the worker undid, and takes its `--keep` files to the checkout.

@@ -1,0 +1,93 @@
+//! Tells the earlier work that an attempt's tasks meant to take out from what its worker undid by mistake.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use unstall_events::Record;
+use unstall_tree::{Change, ChangeKind, Mark, PathChange, Snapshot};
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::removals::Removals;
+use crate::site::{Site, change, change_of, listed};
+
+/// What the claims of one attempt have called for so far.
+pub struct Intent<'a> {
+    context: &'a Context<'a>,
+    site: &'a Site,
+    batch: &'a [Record],
+    landed: &'a [Change],
+    /// The records of the latest claim.
+    latest: Vec<Record>,
+    /// The files in which earlier work is meant to go.
+    removed: HashSet<PathBuf>,
+}
+
+/// One snapshot of an attempt, at a claim or at its end.
+pub struct Moment<'a> {
+    pub mark: &'a Mark,
+    /// The tree before the attempt.
+    pub before: &'a Snapshot,
+    pub claimed: &'a [Record],
+    /// The tree as it is.
+    pub real: &'a Snapshot,
+    /// The same with what had been put back by the last snapshot.
+    pub half_mended: &'a Snapshot,
+}
+
+impl<'a> Intent<'a> {
+    pub fn new(context: &'a Context<'a>, site: &'a Site, batch: &'a [Record], landed: &'a [Change]) -> Self {
+        Self { context, site, batch, landed, latest: Vec::new(), removed: HashSet::new() }
+    }
+
+    /// Returns the `mended` tree without what is meant to go, and names the files in which that is in doubt.
+    pub fn judge(&mut self, moment: &Moment<'_>, mended: Snapshot) -> Result<(Snapshot, Option<String>)> {
+        if !moment.claimed.is_empty() {
+            self.latest = moment.claimed.into();
+        }
+        if *moment.real == mended {
+            return Ok((mended, None));
+        }
+        let (repo, all, words) = (&self.site.repo, change(moment.real, &mended), self.words(moment.claimed));
+        let has_jumped = self.site.lock().tree.has_jumped(moment.mark);
+        let own = if has_jumped { HashSet::new() } else { self.own_files(moment.before)? };
+        let is_meant = |it: &PathChange| match it.kind {
+            ChangeKind::Added => words.removes(&it.path),
+            _ => own.contains(&it.path),
+        };
+        self.removed.extend(repo.paths(&all)?.into_iter().filter(is_meant).map(|it| it.path));
+        let mending = repo.without(&all, &self.removed)?;
+
+        let mut doubted = repo.added(&mending)?;
+        doubted.retain(|file| words.mentions(file));
+        if !has_jumped && mending != repo.without(&change(moment.real, moment.half_mended), &self.removed)? {
+            // A worker may tick first, and remove afterwards.
+            if self.words(&self.latest).has_verb() {
+                doubted = repo.paths(&mending)?.into_iter().map(|it| it.path).collect();
+            } else {
+                doubted.extend(self.site.lock().tree.edited_by_hand(moment.mark, &mending, self.landed)?);
+            }
+        }
+        Ok((mending.after, (!doubted.is_empty()).then(|| listed(&doubted))))
+    }
+
+    /// Returns the files that held nothing newer than the batch's own landed changes `before` the attempt.
+    fn own_files(&self, before: &Snapshot) -> Result<HashSet<PathBuf>> {
+        let (repo, mut own) = (&self.site.repo, HashSet::new());
+        for record in self.batch {
+            let landed = self
+                .context
+                .ask(|it| Ok(it.record_named(record)?.and_then(|it| it.task().landed.clone())))?;
+            if let Some(landed) = landed.and_then(|it| change_of(&it).ok()).filter(|it| repo.has(it)) {
+                let untouched = repo.split(&landed, &change(&landed.after, before), false)?;
+                own.extend(repo.paths(&untouched)?.into_iter().map(|it| it.path));
+            }
+        }
+        Ok(own)
+    }
+
+    fn words(&self, records: &[Record]) -> Removals {
+        let backlog = self.context.backlog();
+        Removals::of(records.iter().filter_map(|it| backlog.queue.get(it)).flat_map(|it| [it.title, it.text]))
+    }
+}
