@@ -5,7 +5,7 @@
 
 use unstall_projector::GroupKey;
 
-use super::lessons::Lesson;
+use super::lessons::{History, Lesson};
 use super::limits::Time;
 
 /// The overhead and 16 groups. Further groups share the last term.
@@ -37,7 +37,7 @@ impl Costs {
     }
 
     /// Returns the likeliest costs after `lessons`. At first, `share` of an attempt is taken for overhead.
-    pub fn fit(lessons: &[&Lesson], share: f64, keeps: bool) -> Option<Self> {
+    pub fn fit(lessons: &[&Lesson], share: f64, history: &History) -> Option<Self> {
         let first = lessons.iter().find(|it| it.ran_out || it.is_success).or(lessons.first())?;
         let records = if first.done > 0 { first.done } else { first.parts.len() } as f64;
         let (overhead, each) = (share * first.work, (1.0 - share) * first.work / records);
@@ -51,7 +51,7 @@ impl Costs {
                 row.iter_mut().zip(&jumped.means).skip(1).for_each(|(cell, b)| *cell += JUMP.1 * a * b);
             }
             beliefs.push((jumped, JUMP.0 * best));
-            beliefs.iter_mut().for_each(|(costs, odds)| *odds *= (costs.learn(lesson, keeps) + 1e-9) / best);
+            beliefs.iter_mut().for_each(|(it, odds)| *odds *= (it.learn(lesson, history) + 1e-9) / best);
             beliefs.sort_by(|a, b| b.1.total_cmp(&a.1));
             beliefs.truncate(BELIEFS);
         }
@@ -77,6 +77,13 @@ impl Costs {
         Time::new(mean, doubt / 2.0 + noise)
     }
 
+    /// Returns the likely cost of the records of a batch that ran out, as a multiple of their groups' costs.
+    pub fn excess(&mut self, lesson: &Lesson) -> f64 {
+        let mut sum: Sum = std::array::from_fn(|term| (term == 0).into());
+        lesson.parts.iter().for_each(|part| sum[self.term(part.group)] += 1.0);
+        (self.time(&sum).given(lesson.work, true).1 - self.means[0]) / (self.moments(&sum).0 - self.means[0])
+    }
+
     fn dot(&self, sum: &Sum, values: impl Fn(usize) -> f64) -> f64 {
         (0..self.means.len()).filter(|term| sum[*term] > 0.0).map(|term| sum[term] * values(term)).sum()
     }
@@ -89,35 +96,38 @@ impl Costs {
     }
 
     /// Takes in an attempt, and returns how likely it was. A worker that `keeps` finishes what it has time for.
-    fn learn(&mut self, lesson: &Lesson, keeps: bool) -> f64 {
-        let mut sum: Sum = std::array::from_fn(|term| (term == 0).into());
+    fn learn(&mut self, lesson: &Lesson, History { keeps, lands, .. }: &History) -> f64 {
+        let (parts, mut sum): (_, Sum) = (&lesson.parts, std::array::from_fn(|term| (term == 0).into()));
         // Running out with nothing done gives only a lower bound. Otherwise it came midway through a record.
         let is_bound = lesson.ran_out && lesson.done == 0;
-        let mut next = if is_bound { 1.0 } else { 0.5 };
-        for part in &lesson.parts {
-            let is_whole = part.is_done() || part.is_blamed || lesson.parts.len() == 1 || is_bound && !keeps;
+        let (mut next, mut cut) = (if is_bound { 1.0 } else { 0.5 }, None);
+        for part in parts {
+            let is_whole = part.is_done() || part.is_blamed || parts.len() == 1 || is_bound && !keeps[1];
             if !is_whole && !lesson.ran_out {
                 // The failure may have come at any point.
                 return 1.0;
             }
+            cut = cut.or((!is_whole && !is_bound && !lands).then(|| self.term(part.group)));
             sum[self.term(part.group)] += if is_whole { 1.0 } else { std::mem::take(&mut next) };
         }
         let (mean, doubt, noise) = self.moments(&sum);
         let total = doubt + noise;
         let (likelihood, seen, spread) = Time::new(mean, total).given(lesson.work, is_bound);
-        let gain = |row: usize| self.dot(&sum, |column| self.covariance[row][column]) / total;
-        let gains: Vec<f64> = (0..self.means.len()).map(gain).collect();
-        for (row, gain) in gains.iter().enumerate() {
+        let gains = self.covariance.map(|row| self.dot(&sum, |column| row[column]) / total);
+        for (row, gain) in gains.iter().enumerate().take(self.means.len()) {
             self.means[row] = (self.means[row] + gain * (seen - mean)).max(self.means[row] / 10.0).max(1e-9);
-            for (column, other) in gains.iter().enumerate() {
-                self.covariance[row][column] -= gain * other * (total - spread).max(0.0);
-            }
+            let cells = self.covariance[row].iter_mut().zip(&gains);
+            cells.for_each(|(cell, other)| *cell -= gain * other * (total - spread).max(0.0));
         }
         // A surprise tells of scatter only as far as the costs were known, and one outlier only so much.
         let (weight, surprise) = ((noise / total).powi(2), ((seen - mean).powi(2) + spread) / total);
         let (scatter, attempts) = &mut self.scatter;
         *attempts += weight;
         *scatter = (*scatter * (1.0 + weight * (surprise.min(12.0) - 1.0) / *attempts)).clamp(0.002, 4.0);
-        likelihood
+        // A limit tends to fall in a dear record, so the one that it cut costs more. A run gains nothing by this.
+        let Some((term, cost)) = cut.map(|term| (term, self.means[term])) else { return likelihood };
+        let rows = self.means.iter_mut().zip(&self.covariance);
+        rows.for_each(|(mean, row)| *mean *= (row[term] / cost / *mean).clamp(-0.5, 0.5).exp());
+        likelihood * cost / mean
     }
 }

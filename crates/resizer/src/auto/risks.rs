@@ -14,9 +14,8 @@ const LUCK: f64 = 0.06;
 const FALSE_BLAME: f64 = 0.35;
 
 pub(super) struct Risks {
-    /// The chances that a bad record is blamed, and that it runs an attempt out.
+    /// The chance that a bad record is blamed.
     pub true_blame: f64,
-    pub hangs: f64,
     /// The chance of being bad: for each record that has a part in a failure, and for any other.
     accused: HashMap<RecordId, f64>,
     bad_share: f64,
@@ -35,7 +34,7 @@ impl Risks {
         let done: usize = lessons.iter().map(|it| it.done).sum();
         // The share is first guessed from the failures alone, of which a bad record has about three.
         let bad_share = after(BAD_SHARE, alone.len() as f64 / 3.0, done + alone.len());
-        let (mut risks, mut bad) = (Self { true_blame, hangs, accused: HashMap::new(), bad_share }, 0.0);
+        let (mut risks, mut bad) = (Self { true_blame, accused: HashMap::new(), bad_share }, 0.0);
         // Later attempts are narrower, so they go first and explain the earlier ones away.
         for lesson in lessons.iter().rev() {
             let Lesson { parts, done, ran_out, .. } = lesson;
@@ -86,11 +85,11 @@ impl Risks {
             let weight = if keeps || *ran_out { 0.0 } else { weight * clean.product::<f64>() };
             cases[parts.len() - 1][usize::from(*is_success)] += weight;
         }
-        // Each curve has a hazard at the largest size. Records that fail singly often do so at any place.
+        // Each curve has a hazard at the largest size. Whole batches seldom fail often, but single records do.
         let (flat, sloppy) = if keeps { (20.0, 1.0_f64) } else { (9.0, 0.25) };
-        let curves = [(0.0, flat)].into_iter().chain((-5..4).map(|step| (2_f64.powi(step), 1.0)));
+        let rising = (-5..4).map(|step| (2_f64.powi(step), sloppy.powi(step.max(0))));
         let (mut lost, mut total) = (vec![0.0; most], 0.0);
-        for (scale, prior) in curves {
+        for (scale, prior) in [(0.0, flat)].into_iter().chain(rising) {
             let safe = |size: u32| (-scale * (f64::from(size) / largest as f64).powi(2)).exp();
             let fit = |(luck, step): (f64, i32)| {
                 let each = cases.iter().zip(1..).map(|(case, size)| (case, (1.0 - luck) * safe(size)));
