@@ -405,7 +405,12 @@ fn work_that_a_worker_leaves_behind_on_a_branch_for_each_task_lands() {
 
 #[test]
 fn the_checks_script_is_found_behind_a_wrapper_or_in_another_folder() {
-    for check in ["timeout 5m sh check.sh", "nice -n 5 sh check.sh", "cd src/.. && sh -o errexit check.sh"] {
+    for check in [
+        "timeout 5m sh check.sh>/dev/null",
+        r#"if sh "$PWD"/check.sh; then :; else exit 1; fi"#,
+        "nice -n 5 sh check.sh",
+        "cd src/.. && sh -o errexit check.sh",
+    ] {
         let stage = Stage::repository(1, "echo 'exit 0' > check.sh; finish r1").checked_by(Some(check));
         stage.write("src/old", "good");
         assert!(stage.run("", 3).reason("stuck").contains("check.sh"), "{check}");

@@ -13,11 +13,12 @@ use crate::recipe::Recipe;
 pub const RECORD_VARIABLE: &str = "UNSTALL_RECORD";
 /// Programs that run the file which they are given first.
 const SHELLS: [&str; 6] = [".", "source", "sh", "bash", "dash", "zsh"];
-const INTERPRETERS: [&str; 8] = ["python", "python3", "node", "deno", "bun", "ruby", "perl", "php"];
+const INTERPRETERS: [&str; 7] = ["python", "node", "deno", "bun", "ruby", "perl", "php"];
 /// With one of these, they only read it, or hand it to a test runner.
 const READERS: [&str; 9] = ["-m", "-n", "-l", "--check", "--test", "check", "fmt", "lint", "test"];
 /// Words that come before the program that does the work.
-const WRAPPERS: [&str; 9] = ["env", "exec", "time", "timeout", "nice", "!", "uv", "poetry", "run"];
+const WRAPPERS: [&str; 13] =
+    ["if", "then", "do", "{", "env", "exec", "time", "timeout", "nice", "!", "uv", "poetry", "run"];
 /// Options that name the folder in which a program runs.
 const FOLDER_OPTIONS: [&str; 4] = ["-C", "--prefix", "--cwd", "--dir"];
 
@@ -41,7 +42,8 @@ impl Protected {
         for script in options.check.iter().chain(&options.build) {
             let mut folder = options.directory.clone();
             for command in script.split([';', '&', '|', '\n', '(', ')']) {
-                protected.add(&shlex::split(command).unwrap_or_default(), &mut folder);
+                let command = command.split(['<', '>']).next().unwrap_or_default().replace("$PWD", ".");
+                protected.add(&shlex::split(&command).unwrap_or_default(), &mut folder);
             }
         }
         let reads =
@@ -71,11 +73,12 @@ impl Protected {
         if name == "cd" {
             return folder.extend(arguments.first());
         }
+        let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
         let is_shell = SHELLS.contains(&name);
         let script = arguments.iter().copied().find(|it| folder.join(it).is_file()).filter(|script| {
             let mut before = command.iter().skip_while(|it| *it != program).take_while(|it| it != script);
             let only_reads = |word: &String| READERS.contains(&word.as_str()) || word == "-c" && !is_shell;
-            (is_shell || INTERPRETERS.contains(&name)) && !before.any(only_reads)
+            (is_shell || INTERPRETERS.contains(&unversioned)) && !before.any(only_reads)
         });
         for file in [program.contains('/').then_some(program), script].into_iter().flatten() {
             let Some(path) = folder.join(file).canonicalize().ok().filter(|it| it.is_file()) else {

@@ -11,6 +11,7 @@ use serde_json::Value;
 const PLACEHOLDER: &str = "no test specified";
 /// How the names begin of prerequisites that are part of a check. How the others build is the work's business.
 const CHECKS: [&str; 7] = ["test", "check", "lint", "unit", "integration", "e2e", "typecheck"];
+const EXITS: [&str; 3] = ["exit 0", "exit(0)", "exit()"];
 
 pub struct Recipe {
     pub file: PathBuf,
@@ -49,13 +50,17 @@ impl Recipe {
         Self { file, part: Part::Tests }
     }
 
-    /// Says whether it has lost a line between two versions of its file. A task may add lines and files.
+    /// Says whether it has lost a line, or can end early, between two versions of its file. A task may add lines and files.
     pub fn is_rewritten(&self, before: &[u8], after: &[u8]) -> bool {
         // A file that cannot be read fails the check by itself.
         let lines = self.lines(before).zip(self.lines(after));
         lines.is_some_and(|(before, after)| {
-            let after: HashSet<_> = after.into_iter().collect();
-            before.iter().any(|old| !after.contains(old) && !after.iter().any(|new| extends(new, old)))
+            let exits = |lines: &[String]| {
+                lines.iter().filter(|line| EXITS.iter().any(|it| line.contains(it))).count()
+            };
+            let (ends_early, after) = (exits(&after) > exits(&before), HashSet::<_>::from_iter(after));
+            ends_early
+                || before.iter().any(|old| !after.contains(old) && !after.iter().any(|new| extends(new, old)))
         })
     }
 
@@ -113,16 +118,17 @@ fn rules(text: &str) -> Vec<Rule<'_>> {
     rules
 }
 
-/// Says whether `new` is `old` with at most more files in its list. A first file would narrow a test run.
+/// Says whether `new` is `old` with at most more files of a kind that it lists. A first one would narrow a test run.
 fn extends(new: &str, old: &str) -> bool {
-    let is_file = |word: &&str| {
-        word.contains(['.', '/'])
-            && !word.starts_with('-')
-            && word.chars().all(|c| c.is_alphanumeric() || "./_-*".contains(c))
-    };
-    let has_list = old.split_whitespace().skip(1).any(|word| is_file(&word));
+    fn kind(word: &str) -> Option<&str> {
+        let is_path =
+            !word.starts_with('-') && word.chars().all(|c| c.is_alphanumeric() || "./_-*".contains(c));
+        word.rsplit('/').next()?.split_once('.').map(|(_, ending)| ending).filter(|_| is_path)
+    }
+    let is_listed =
+        |word| kind(word).is_some() && old.split_whitespace().skip(1).any(|it| kind(it) == kind(word));
     let mut kept = old.split_whitespace().peekable();
-    new.split_whitespace().all(|word| kept.next_if_eq(&word).is_some() || has_list && is_file(&word))
+    new.split_whitespace().all(|word| kept.next_if_eq(&word).is_some() || is_listed(word))
         && kept.next().is_none()
 }
 
@@ -137,8 +143,10 @@ mod tests {
             ("cc t.c", "cc -O2 t.c", false),
             ("cc a.c", "cc b.c a.c\n\t./c", false),
             ("cc a.c", "cc b.c", true),
+            ("cc a.c", "cc a.c easy.test.c", true),
             ("./t", "./t || true", true),
             ("./t", "# ./t", true),
+            ("./t", "exit 0; \\\n\t./t", true),
             ("pytest", "pytest tests/easy.py", true),
             ("t unit", "t", true),
         ] {
