@@ -218,13 +218,22 @@ fn notes_that_a_worker_writes_over_a_tasks_status_stay() {
 }
 
 #[test]
-fn criteria_that_a_worker_cuts_are_put_back_before_the_reviewer_reads_them() {
+fn criteria_that_a_worker_writes_over_are_put_back_before_the_reviewer_reads_them() {
     let queue = "- [ ] r1\n  Handle nested comments too.\n";
-    let script = r#"first try && { edit /nested/d TODO.md; finish r1; exit; }; echo "DONE: r1""#;
+    let script = r#"first try && { edit s/Handle.*/Basic\ version\ written/ TODO.md; finish r1; exit; }; echo "DONE: r1""#;
     let stage = Stage::with_queue("TODO.md", queue, script).in_git();
 
     stage.run("--review", 0);
 
     stage.assert_told(2, "nested comments");
+    assert_eq!(stage.read("TODO.md"), queue.replace("[ ]", "[x]"));
+}
+
+#[test]
+fn words_that_a_worker_only_cuts_are_put_back_and_a_plain_tick_waives_nothing() {
+    let queue = "- [ ] Say what is out of scope\n  Name nested comments.\n";
+    let script = r"work r1; edit '/nested/d; s/\[ \]/[x]/' TODO.md";
+    let stage = Stage::with_queue("TODO.md", queue, script).in_git();
+    stage.run("", 0);
     assert_eq!(stage.read("TODO.md"), queue.replace("[ ]", "[x]"));
 }

@@ -302,15 +302,17 @@ impl Queue {
 
     /// Gives those of `records` that have been cut short the text that they had `before`, and says what each had lost.
     ///
-    /// One that has lost only words keeps its tick.
+    /// One that has lost only words keeps its tick. If it has gained others, it is left alone unless this `is_strict`.
     pub fn put_back_words(
         &mut self,
         before: &Self,
         records: &[Record],
+        is_strict: bool,
     ) -> Result<Vec<(Record, Cut)>, QueueError> {
         let (mut cuts, mut splices, mut ticks) = (Vec::new(), Vec::new(), Vec::new());
         for record in records {
-            let Some((cut, own)) = restore::cut_splices(&self.reading, &before.reading, record) else {
+            let Some((cut, own)) = restore::cut_splices(&self.reading, &before.reading, record, is_strict)
+            else {
                 continue;
             };
             let is_ticked = self.reading.entry(record).is_some_and(|entry| entry.ticked);

@@ -68,14 +68,14 @@ pub enum Cut {
 }
 
 /// Says what the pending record `id` of `from` has lost in `into`, and returns the changes that make it as it was.
-pub fn cut_splices(into: &Reading, from: &Reading, id: &str) -> Option<(Cut, Vec<Splice>)> {
+pub fn cut_splices(into: &Reading, from: &Reading, id: &str, is_strict: bool) -> Option<(Cut, Vec<Splice>)> {
     let (place, twin) = (from.find_record(id).filter(|place| !from.ticks[*place])?, into.find_record(id)?);
     let (before, now) = (&from.listing.nodes[place], &into.listing.nodes[twin]);
     let (old, new) = (&from.text()[before.block], &into.text()[now.block]);
     let has_fewer = into.relations.marks.of(twin).len() < from.relations.marks.of(place).len();
     let cut = if has_fewer || waivers(new) > waivers(old) {
         Cut::Step
-    } else if now.digest() != before.digest() && is_cut(old, new) {
+    } else if now.digest() != before.digest() && is_cut(old, new, is_strict) {
         Cut::Words
     } else {
         return None;
@@ -83,16 +83,20 @@ pub fn cut_splices(into: &Reading, from: &Reading, id: &str) -> Option<(Cut, Vec
     Some((cut, own_text(now, before, from).collect()))
 }
 
-/// Counts the ticked lines of `text` that say that they were not done.
+/// Counts the boxes of `text` whose lines say that they are not to be done.
 fn waivers(text: &str) -> usize {
-    let is_waived = |line: &str| line.contains("[x]") && WAIVERS.iter().any(|words| line.contains(words));
+    let is_waived = |line: &str| line.contains("] ") && WAIVERS.iter().any(|words| line.contains(words));
     text.to_lowercase().lines().filter(|line| is_waived(line)).count()
 }
 
-/// Says whether `now` has only lost words. Where some came in their place, putting back would lose those.
-fn is_cut(before: &str, now: &str) -> bool {
+/// Says whether `now` has lost words. Unless it `is_strict`, a loss that others have made up for does not count.
+fn is_cut(before: &str, now: &str, is_strict: bool) -> bool {
+    let is_workers =
+        |line: &&str| ["status", "notes"].iter().any(|field| line.to_lowercase().contains(field));
+    let asked: HashSet<_> = before.lines().filter(|line| !is_workers(line)).flat_map(words).collect();
     let (before, now) = (words(before), words(now));
-    before.difference(&now).count() >= WORDS_IN_A_CUT && now.difference(&before).count() < WORDS_IN_A_CUT
+    asked.difference(&now).count() >= WORDS_IN_A_CUT
+        && (is_strict || now.difference(&before).count() < WORDS_IN_A_CUT)
 }
 
 /// Returns the words of `text`, but for short ones.

@@ -155,7 +155,9 @@ impl<'a> QueueFile<'a> {
     /// Puts back the text of those of `batch` that the worker has cut short. Returns those that had lost a step.
     pub fn put_back_words(&mut self, batch: &[Record]) -> Result<Vec<Record>> {
         let written = self.with_queue(|queue, _| queue.clone());
-        let cuts = self.with_queue(|queue, before| queue.put_back_words(before, batch));
+        // A reviewer goes by the task's words, so there a worker may not write over them either.
+        let is_strict = self.context.options.reviewer.is_some();
+        let cuts = self.with_queue(|queue, before| queue.put_back_words(before, batch, is_strict));
         let cuts = cuts.map_err(|cause| self.error(cause))?;
         if !cuts.is_empty() {
             self.keep(written.bytes())?;
