@@ -355,3 +355,17 @@ fn a_label_names_a_blocked_task_and_an_amount_does_not() {
         assert_eq!(stage.run("--max-attempts 1", 5).records("asks"), asked, "{words}");
     }
 }
+
+#[test]
+fn a_blocked_claim_is_still_in_doubt_after_it_has_waited_for_a_red_check() {
+    let stage = Stage::repository(2, "finish $batch; has r2 || echo 'BLOCKED: r1 is only a stub'");
+    stage.write("src/r2", "BAD\n");
+    assert_eq!(stage.run("--batch 1", 3).records("toConfirm"), "r1");
+}
+
+#[test]
+fn a_finished_task_that_a_reason_mentions_is_not_the_blocked_one() {
+    let stage = Stage::repository(2, "finish r1; echo 'BLOCKED: the client of r1 needs a key for uploads'");
+    assert_eq!(stage.run("", 3).records("asks"), "r2");
+    stage.assert_landed("r1");
+}

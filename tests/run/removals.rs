@@ -111,3 +111,29 @@ fn a_failure_tells_of_the_removal_that_was_put_back() {
     stage.write("src/test", "NEEDS code\n");
     assert!(stage.run("", 3).reason("stuck").contains("out of src/test"));
 }
+
+#[test]
+fn a_rename_of_a_file_that_was_stashed_away_loses_none_of_it() {
+    let step = "git -c user.name=Agent -c user.email=a@example.com stash -qu; echo stub > new.py";
+    let stage = removing(&["Rename old.py to new.py"], step);
+    stage.write("old.py", "my draft\n");
+    stage.run("", 3);
+    assert_eq!(stage.read("old.py"), "my draft\n");
+}
+
+#[test]
+fn a_reset_that_only_unstages_does_not_hide_a_removal_that_was_put_back() {
+    let stage = removing(&["r1", "Replace the shim"], "git reset -q; rm shim.py; echo real > real.py");
+    assert_eq!(stage.run("--batch 1", 3).records("toConfirm"), "Replace the shim");
+}
+
+#[test]
+fn a_stash_that_is_applied_and_kept_does_not_make_a_rewrite_an_undoing() {
+    let git = "git -c user.name=Agent -c user.email=a@example.com";
+    let step = format!("echo x >> old.py; {git} stash -q; {git} stash apply -q; echo real > shim.py");
+    let stage = removing(&["r1", "Implement the shim"], &step);
+    stage.write("old.py", "old\n");
+    stage.commit();
+    stage.run("--batch 1", 0);
+    assert_eq!(stage.batches().len(), 2);
+}

@@ -10,9 +10,10 @@ use regex_lite::Regex;
 const MAX_CLOSING_LINES: usize = 12;
 const MAX_CLOSING_REMARKS: usize = 2;
 /// What a worker writes when it only fills in the form.
-const FILLERS: [&str; 7] = ["", "no", "na", "false", "reason", "text", "id"];
+const FILLERS: [&str; 6] = ["", "na", "false", "reason", "text", "id"];
 /// After `BLOCKED:` these say nothing even with a remark.
-const NOTHING: [&str; 5] = ["none", "nothing", "n/a", "not blocked", "no blockers"];
+const NOTHING: [&str; 7] =
+    ["no", "no blockers remain", "none", "nothing", "n/a", "not blocked", "no blockers"];
 
 /// A line with which a worker tells the run something. Each holds the rest of that line.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -165,9 +165,9 @@ pub struct Change {
     /// Work that it undid, and that could not be put back beside it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undoes: Option<String>,
-    /// Files out of which the worker took earlier work that has been put back, though its task may have called for that.
+    /// Why its claim is for a person to confirm, even if it passes.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub put_back: Option<String>,
+    pub doubt: Option<String>,
     /// It is a parked change that several records share, and all that the worker now does to mend it is part of it.
     #[serde(skip_serializing_if = "Not::not")]
     pub is_reworked: bool,

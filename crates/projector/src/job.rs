@@ -64,8 +64,8 @@ pub struct OpenChange {
     pub diff: Option<Diff>,
     /// Work that it undid.
     pub undoes: Option<String>,
-    /// Work that it took out by hand, and that is back.
-    pub put_back: Option<String>,
+    /// Why its claim is for a person to confirm.
+    pub doubt: Option<String>,
     /// Several records share it, and it has been given back to be mended.
     pub is_reworked: bool,
 }

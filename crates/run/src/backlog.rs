@@ -139,8 +139,9 @@ impl Backlog {
     /// Returns the last few pending records, by which a later run can tell that its night is still this one.
     pub fn left(&self, projection: &Projection) -> Result<Vec<Record>, Stale> {
         let (mut left, mut skipped) = (Vec::new(), None);
-        for entry in self.entries().iter().rev().filter(|entry| !entry.ticked) {
+        for entry in self.entries().iter().rev() {
             match projection.record_named(&entry.id)? {
+                state if entry.ticked && !state.is_some_and(|it| it.doubts_tick) => {}
                 Some(state) if self.is_settled(state) => skipped = Some(entry.id.clone()),
                 _ if left.len() < MOST_LEFT => left.push(entry.id.clone()),
                 _ => break,

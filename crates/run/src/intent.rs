@@ -17,7 +17,7 @@ pub struct Intent<'a> {
     site: &'a Site,
     batch: &'a [Record],
     landed: &'a [Change],
-    /// The records of the latest claim.
+    /// The records of the latest claim. A worker may tick first, and remove afterwards.
     latest: Vec<Record>,
     /// The files in which earlier work is meant to go.
     removed: HashSet<PathBuf>,
@@ -33,6 +33,10 @@ pub struct Moment<'a> {
     pub real: &'a Snapshot,
     /// The same with what had been put back by the last snapshot.
     pub half_mended: &'a Snapshot,
+    /// The files that were gone by then.
+    pub missing: &'a [PathBuf],
+    /// The worker has edited something since.
+    pub has_edits: bool,
 }
 
 impl<'a> Intent<'a> {
@@ -40,7 +44,7 @@ impl<'a> Intent<'a> {
         Self { context, site, batch, landed, latest: Vec::new(), removed: HashSet::new() }
     }
 
-    /// Returns the `mended` tree without what is meant to go, and names the files in which that is in doubt.
+    /// Returns the `mended` tree without what is meant to go, and says if the claim may have needed more to go.
     pub fn judge(&mut self, moment: &Moment<'_>, mended: Snapshot) -> Result<(Snapshot, Option<String>)> {
         if !moment.claimed.is_empty() {
             self.latest = moment.claimed.into();
@@ -48,27 +52,43 @@ impl<'a> Intent<'a> {
         if *moment.real == mended {
             return Ok((mended, None));
         }
-        let (repo, all, words) = (&self.site.repo, change(moment.real, &mended), self.words(moment.claimed));
-        let has_jumped = self.site.lock().tree.has_jumped(moment.mark);
+        let (repo, all, words) = (&self.site.repo, change(moment.real, &mended), self.words(&self.latest));
+        let (has_jumped, has_stashed, has_switched) = {
+            let (tree, mark) = (&self.site.lock().tree, moment.mark);
+            (tree.has_jumped(mark), tree.has_stashed(mark)?, tree.checkouts_since(mark) > 0)
+        };
         let own = if has_jumped { HashSet::new() } else { self.own_files(moment.before)? };
         let is_meant = |it: &PathChange| match it.kind {
+            // Work that was done without the file, such as a rename, has none of its text.
+            ChangeKind::Added if has_stashed || moment.has_edits && moment.missing.contains(&it.path) => {
+                false
+            }
             ChangeKind::Added => words.removes(&it.path),
             _ => own.contains(&it.path),
         };
         self.removed.extend(repo.paths(&all)?.into_iter().filter(is_meant).map(|it| it.path));
         let mending = repo.without(&all, &self.removed)?;
 
-        let mut doubted = repo.added(&mending)?;
-        doubted.retain(|file| words.mentions(file));
-        if !has_jumped && mending != repo.without(&change(moment.real, moment.half_mended), &self.removed)? {
-            // A worker may tick first, and remove afterwards.
-            if self.words(&self.latest).has_verb() {
-                doubted = repo.paths(&mending)?.into_iter().map(|it| it.path).collect();
-            } else {
-                doubted.extend(self.site.lock().tree.edited_by_hand(moment.mark, &mending, self.landed)?);
+        let is_new = mending != repo.without(&change(moment.real, moment.half_mended), &self.removed)?;
+        let mut doubted = match is_new {
+            true if words.has_verb() && !has_stashed && !has_switched => {
+                repo.paths(&mending)?.into_iter().map(|it| it.path).collect()
             }
+            true if !has_jumped => {
+                self.site.lock().tree.edited_by_hand(moment.mark, &mending, self.landed)?
+            }
+            _ => Vec::new(),
+        };
+        // A worker may do several tasks before it ticks the first.
+        let (of_batch, of_claim) = (self.words(self.batch), self.words(moment.claimed));
+        doubted.retain(|file| !of_batch.removes(file) || words.removes(file));
+        if doubted.is_empty() {
+            doubted = repo.added(&mending)?;
+            doubted.retain(|file| of_claim.mentions(file) || of_claim.removes(file));
         }
-        Ok((mending.after, (!doubted.is_empty()).then(|| listed(&doubted))))
+        let doubt =
+            || format!("it took earlier work out of {}, and that has been put back", listed(&doubted));
+        Ok((mending.after, (!doubted.is_empty()).then(doubt)))
     }
 
     /// Returns the files that held nothing newer than the batch's own landed changes `before` the attempt.

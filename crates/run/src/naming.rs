@@ -37,23 +37,28 @@ pub fn blocked<'a>(
     batch: &'a [Record],
     queue: &Queue,
 ) -> Option<&'a Record> {
-    let named = named_within(words, open, queue).or_else(|| named_within(words, batch, queue));
+    // A reason may well mention the finished task that an open one builds on.
+    let claimed = named_within(words, batch, queue).filter(|(_, at)| open.is_empty() || *at == 0);
+    let named = named_within(words, open, queue).or(claimed).map(|(record, _)| record);
     // A resumed conversation may repeat what it has said of an earlier task.
-    let is_of_other = || named_within(words, queue.entries().iter().map(|entry| &entry.id), queue).is_some();
+    let is_of_other = || {
+        named_within(words, queue.entries().iter().map(|entry| &entry.id), queue).is_some()
+            || queue.left_out().iter().any(|it| words.contains(&it.title))
+    };
     named.or(open.first()).or_else(|| batch.last().filter(|_| !is_of_other()))
 }
 
-/// Returns the record that `words` name first, by its ID, its title, or a label such as `T001` before its title.
+/// Returns the record that `words` name first by its ID, its title or a label such as `T001`, and where.
 fn named_within<'a>(
     words: &str,
     records: impl IntoIterator<Item = &'a Record>,
     queue: &Queue,
-) -> Option<&'a Record> {
+) -> Option<(&'a Record, usize)> {
     let words = words.trim_start_matches(QUOTES).to_lowercase();
-    let place_of = |name: &str| {
+    let place_of = |name: &str, is_id: bool| {
         let name = name.to_lowercase();
-        // A bare number is most likely an amount.
-        let is_name = |before: &str| match name.contains(char::is_alphabetic) {
+        // A bare number is most likely an amount, and a label as short as `S3` a product.
+        let is_name = |before: &str| match name.contains(char::is_alphabetic) && (name.len() > 2 || is_id) {
             true => !before.ends_with(|c: char| c.is_alphanumeric() || c == '_'),
             false => before.is_empty() || ["#", "task ", "issue "].iter().any(|it| before.ends_with(it)),
         };
@@ -65,9 +70,20 @@ fn named_within<'a>(
         let title = queue.get(record).map_or("", |item| item.title);
         let label = title.strip_prefix("Task ").unwrap_or(title).split([' ', ':']).next().unwrap_or_default();
         let label = Some(label.trim_end_matches('.')).filter(|it| it.contains(|c: char| c.is_ascii_digit()));
-        Some(([record.as_str(), title].into_iter().chain(label).filter_map(place_of).min()?, record))
+        Some((
+            [record.as_str(), title]
+                .into_iter()
+                .chain(label)
+                .filter_map(|it| place_of(it, *record == it))
+                .min()?,
+            record,
+        ))
     };
-    records.into_iter().filter_map(first_place).min_by_key(|(place, _)| *place).map(|(_, record)| record)
+    records
+        .into_iter()
+        .filter_map(first_place)
+        .min_by_key(|(place, _)| *place)
+        .map(|((at, _), record)| (record, at))
 }
 
 /// Says whether the name before `rest` is whole, as `1` is not in `12` or `1.2`.

@@ -14,6 +14,7 @@ use crate::naming::blocked;
 use crate::shares::with_new_file;
 use crate::site::{change, change_of};
 use crate::topics::Topics;
+use crate::worker::clipped;
 
 /// One job's work for the lander.
 pub struct Submission {
@@ -97,8 +98,8 @@ pub struct Piece {
     pub change: Option<Change>,
     /// Work that it undid, and that could not be put back beside it.
     pub undoes: Option<String>,
-    /// Work that it took out by hand, and that is back.
-    pub put_back: Option<String>,
+    /// Why its claim is for a person to confirm, even if it passes.
+    pub doubt: Option<String>,
 }
 
 impl Submission {
@@ -120,7 +121,7 @@ impl Submission {
                 change: open.diff.as_ref().filter(|_| repo.is_some()).map(change_of).transpose()?,
                 is_reworked: open.is_reworked,
                 undoes: open.undoes.clone(),
-                put_back: open.put_back.clone(),
+                doubt: open.doubt.clone(),
             };
             let was_parked = |record| self.known.tries.get(record).is_some_and(|it| it.verdict.is_some());
             if let Some((change, repo)) = piece.change.as_ref().zip(repo)
@@ -137,10 +138,7 @@ impl Submission {
             }
             // A worker may do several tasks, and then tick them one by one.
             if let Some(repo) = repo.filter(|_| {
-                piece.is_claimed
-                    && piece.edits().is_none()
-                    && piece.undoes.is_none()
-                    && piece.put_back.is_none()
+                piece.is_claimed && piece.edits().is_none() && piece.undoes.is_none() && piece.doubt.is_none()
             }) && let Some(earlier) = pieces.iter_mut().rfind(|it| it.is_claimed && it.edits().is_some())
             {
                 let topics = self.topics(context);
@@ -159,15 +157,21 @@ impl Submission {
                 None => rest.add_to(&mut pieces, repo)?,
             }
         }
-        Ok(pieces.into_iter().flat_map(|piece| piece.divide(&self.known.batch, has_ticks)).collect())
+        let pieces = pieces.into_iter().flat_map(|piece| piece.divide(&self.known.batch, has_ticks));
+        Ok(pieces
+            .map(|piece| Piece { doubt: self.obstacle(context, &piece).or(piece.doubt), ..piece })
+            .collect())
     }
 
-    /// Returns the `BLOCKED:` line that is about one of these `claimed` records, if there is one.
-    pub fn obstacle(&self, context: &Context<'_>, claimed: &[Record]) -> Option<&str> {
+    /// Tells of the `BLOCKED:` line that is about a claim of `piece`, if there is one.
+    fn obstacle(&self, context: &Context<'_>, piece: &Piece) -> Option<String> {
+        let mut said = self.attempt.as_ref().filter(|_| context.has_ticks && piece.is_claimed)?.report.asks();
         let (open, backlog) = (Vec::from_iter(self.known.unclaimed().cloned()), context.backlog());
-        self.attempt.as_ref().filter(|_| context.has_ticks)?.report.asks().find(|words| {
-            blocked(words, &open, &self.known.batch, &backlog.queue).is_some_and(|it| claimed.contains(it))
-        })
+        let words = said.find(|words| {
+            blocked(words, &open, &self.known.batch, &backlog.queue)
+                .is_some_and(|it| piece.records.contains(it))
+        })?;
+        Some(format!("it was ticked, but its worker is blocked: \"{}\"", clipped(words)))
     }
 
     /// Returns the words of its tasks.
@@ -191,7 +195,7 @@ impl Piece {
             records: vec![record.clone()],
             change: None,
             undoes: None,
-            put_back: None,
+            doubt: None,
             ..self
         });
         owner
@@ -199,11 +203,6 @@ impl Piece {
             .into_iter()
             .chain(others)
             .collect()
-    }
-
-    /// Tells of the work that it took out, and that is back though its task may have called for that.
-    pub fn removal(&self) -> Option<String> {
-        Some(format!("it took earlier work out of {}, and that has been put back", self.put_back.as_ref()?))
     }
 
     /// Returns its change, unless that is empty.
@@ -232,7 +231,7 @@ impl Piece {
             _ => {}
         }
         self.is_claimed |= later.is_claimed;
-        self.put_back = later.put_back.or(self.put_back.take());
+        self.doubt = later.doubt.or(self.doubt.take());
         self.undoes = later.undoes.or(self.undoes.take());
         self.change = match (self.change.take(), later.change, repo) {
             (Some(first), Some(second), Some(repo)) => {

@@ -2,10 +2,14 @@
 
 use std::path::Path;
 
-const VERBS: &str = "clean consolidate convert delete drop eliminate inline merge migrate move remove rename \
-    replace retire revert rewrite rid roll split strip take undo";
-/// What follows one of these is only the place or the aim of a removal.
-const PREPOSITIONS: &str = "across at by for from in inside into of on to under using with within";
+/// A file that is the object of one of these is to go.
+const VERBS: &str = "consolidate convert delete drop eliminate inline merge migrate move remove rename replace \
+    retire rid split";
+/// These may take out work, and do not say which.
+const VAGUE_VERBS: &str = "clean revert rewrite roll strip swap switch take undo";
+/// Only these stand between a verb and its objects.
+const FILLERS: &str = "all and both dead deprecated directory empty file files folder legacy module obsolete old \
+    package script the unused";
 const FOLDERS: &str = "directory folder package";
 
 /// What some tasks say of files.
@@ -26,10 +30,11 @@ impl Removals {
                 let words = words.map(|it| it.trim_start_matches("./").trim_end_matches('.'));
                 let (mut words, mut is_object) = (words.filter(|it| !it.is_empty()).peekable(), false);
                 while let Some(word) = words.next() {
-                    removals.has_verb |= is_in(VERBS, word);
-                    is_object = is_in(VERBS, word) || is_object && !is_in(PREPOSITIONS, word);
+                    removals.has_verb |= is_in(VERBS, word) || is_in(VAGUE_VERBS, word);
                     if word.contains(['.', '/']) || words.peek().is_some_and(|next| is_in(FOLDERS, next)) {
                         removals.paths.push((word.into(), is_object));
+                    } else {
+                        is_object = is_in(VERBS, word) || is_object && is_in(FILLERS, word);
                     }
                 }
             }
@@ -66,6 +71,8 @@ mod tests {
             ("Get rid of a.py. Keep b.py", "lib/a.py"),
             ("Remove the lib folder", "lib/a.py"),
             ("Merge a.py into b.py", "lib/a.py"),
+            ("Delete the old a.py and update b.py", "lib/a.py"),
+            ("Clean up a.py", ""),
             ("Replace the print calls in a.py", ""),
             ("Add a dropdown to a.py, and delete src/b.py", ""),
         ] {

@@ -1,5 +1,6 @@
 //! Prepares an attempt's tree, and cuts the worker's edits into one change a claim.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use unstall_events::{self as events, Diff};
@@ -152,19 +153,27 @@ impl<'a> Snapshots<'a> {
         }
         let real = self.site.snapshot()?;
         // What has been put back so far stays back.
-        let was_mended = self.unmended.is_some();
         let mending = self.unmended.take().map(|unmended| change(&unmended, &self.last));
+        let missing = mending.as_ref().map(|it| self.site.repo.added(it)).transpose()?.unwrap_or_default();
         let mended = mending.map(|mending| self.site.repo.apply(&mending, &real)).transpose()?;
         let half_mended = mended.flatten().unwrap_or_else(|| real.clone());
         let mut now = half_mended.clone();
-        match self.put_back(&now, was_mended)? {
+        match self.put_back(&now, &missing)? {
             PutBack::Intact => {}
             PutBack::Mended(mended) => now = mended,
             PutBack::Tangled(paths) => claim.undoes = Some(listed(&paths)),
         }
         let (mark, before, claimed) = (&self.mark, &self.before, &claim.records);
-        let moment = Moment { mark, before, claimed, real: &real, half_mended: &half_mended };
-        (now, claim.put_back) = self.intent.judge(&moment, now)?;
+        let moment = Moment {
+            mark,
+            before,
+            claimed,
+            real: &real,
+            half_mended: &half_mended,
+            missing: &missing,
+            has_edits: half_mended != self.last,
+        };
+        (now, claim.doubt) = self.intent.judge(&moment, now)?;
         self.unmended = (now != real).then_some(real);
         let made = change(&self.last, &now);
         if !made.is_empty() {
@@ -173,9 +182,7 @@ impl<'a> Snapshots<'a> {
         }
         self.checkouts = self.site.lock().tree.checkouts_since(&self.mark);
         match &mut self.latest {
-            Some((latest, at))
-                if made.is_empty() && claim.withdrawn.is_empty() && claim.put_back.is_none() =>
-            {
+            Some((latest, at)) if made.is_empty() && claim.withdrawn.is_empty() && claim.doubt.is_none() => {
                 latest.records.extend(claim.records);
                 *at = Instant::now();
             }
@@ -199,10 +206,10 @@ impl<'a> Snapshots<'a> {
     /// Finds the work that is undone in `now`.
     ///
     /// A worker may take back its own, but not by a switch of branch, or by a command that undid others' work too.
-    fn put_back(&self, now: &Snapshot, was_mended: bool) -> Result<PutBack> {
+    fn put_back(&self, now: &Snapshot, missing: &[PathBuf]) -> Result<PutBack> {
         let (has_switched, tree) = (self.has_switched(), &mut self.site.lock().tree);
         let mut since =
-            |start, changes| tree.put_back(&self.mark, start, &self.sites.users, changes, now, was_mended);
+            |start, changes| tree.put_back(&self.mark, start, &self.sites.users, changes, now, missing);
         let others = since([&self.before, &self.found], self.landed)?;
         if self.last == self.before || !(has_switched || matches!(others, PutBack::Mended(_))) {
             return Ok(others);

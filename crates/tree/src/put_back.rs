@@ -6,6 +6,7 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::slice;
 use std::sync::Arc;
@@ -55,7 +56,7 @@ struct Mending<'a> {
     start: &'a Snapshot,
     tree: Snapshot,
     work: Work,
-    was_mended: bool,
+    missing: &'a [PathBuf],
     tangled: Vec<PathBuf>,
 }
 
@@ -65,7 +66,7 @@ impl Tree {
     /// `mark` and `start` are from the beginning of the attempt, `found` is `start` with the parked change that the
     /// worker was given back, and `users` is the tree when the run began. It touches no file.
     ///
-    /// If an earlier snapshot of the attempt `was_mended`, the worker has written on without that work.
+    /// The worker has written on without the `missing` files, which an earlier snapshot of the attempt lacked.
     pub fn put_back(
         &mut self,
         mark: &Mark,
@@ -73,7 +74,7 @@ impl Tree {
         users: &Snapshot,
         landed: &[Change],
         now: &Snapshot,
-        was_mended: bool,
+        missing: &[PathBuf],
     ) -> Result<PutBack> {
         if start == now {
             return Ok(PutBack::Intact);
@@ -84,7 +85,7 @@ impl Tree {
             needed.contains(change) || change.before == head && [start, found, users].contains(&&change.after)
         });
         let work = self.work(mark, start, now)?;
-        let mut mending = Mending { mark, start, tree: now.clone(), work, was_mended, tangled: Vec::new() };
+        let mut mending = Mending { mark, start, tree: now.clone(), work, missing, tangled: Vec::new() };
         self.mend_commits(&mut mending)?;
         self.mend_uncommitted(&mut mending, &head, found, users)?;
         self.mend_submodules(&mut mending, &head, users)?;
@@ -111,9 +112,16 @@ impl Tree {
     }
 
     /// Says whether a stash stands that was made in this tree since `mark`.
-    fn has_stashed(&self, mark: &Mark) -> Result<bool> {
+    pub fn has_stashed(&self, mark: &Mark) -> Result<bool> {
         let second = mark.taken_at.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
         Ok(self.has_jumped(mark) && self.has_stash_since(second)?)
+    }
+
+    /// Says whether such a stash has taken the untracked file at `path`.
+    fn is_stashed(&self, mark: &Mark, path: &Path) -> Result<bool> {
+        let mut name = OsString::from("refs/stash^3:");
+        name.push(path);
+        Ok(self.has_stashed(mark)? && self.place.git().words("cat-file -e").arg(name).run().is_ok())
     }
 
     /// Returns the files in which `mending` puts back an edit of the user's that git did not write over.
@@ -311,8 +319,8 @@ impl Tree {
             let fates: Vec<_> = all.by_ref().take(layer.len()).collect();
             if !fates.contains(&Fate::Present)
                 && (fates.contains(&Fate::Gone)
-                    || mending.was_mended
-                    || self.has_stashed(mending.mark)?
+                    || mending.missing.contains(&layer[0].path)
+                    || self.is_stashed(mending.mark, &layer[0].path)?
                     || self.git_wrote(mending.mark, &layer[0].path)?)
             {
                 return Ok(Some(place));

@@ -170,7 +170,7 @@ impl<O: Observer> Folding<'_, O> {
             withdrawn: None,
             diff,
             undoes,
-            put_back: change.put_back.clone(),
+            doubt: change.doubt.clone(),
             is_reworked: change.is_reworked,
         });
         Ok(())

@@ -59,11 +59,8 @@ impl Landing<'_, '_> {
         let is_reviewed = |record| self.reviews.as_ref().is_none_or(|reviews| reviews.contains_key(record));
         if let Some(weakening) = has_change.then(|| repo.weakened_tests(step)).transpose()?.flatten() {
             (land.proof, land.reason) = (Proof::Doubtful, Some(format!("its change {weakening}")));
-        } else if let Some(reason) = piece.removal() {
-            (land.proof, land.reason) = (Proof::Doubtful, Some(reason));
-        } else if let Some(words) = submission.obstacle(context, &land.records) {
-            let reason = format!("ticked, but its worker is blocked: \"{}\"", crate::worker::clipped(words));
-            (land.proof, land.reason) = (Proof::Doubtful, Some(reason));
+        } else if piece.doubt.is_some() {
+            (land.proof, land.reason) = (Proof::Doubtful, piece.doubt.clone());
         } else if !land.records.iter().all(is_reviewed) {
             (land.proof, land.reason) = (Proof::Doubtful, Some(self.trial.checks.no_verdict()));
         } else if piece.is_reworked || needs_change && !(has_change && piece.records.len() == 1) {

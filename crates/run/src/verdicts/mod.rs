@@ -135,7 +135,7 @@ impl Verdicts<'_> {
                 records,
                 before,
                 after,
-                put_back: piece.put_back.clone(),
+                doubt: piece.doubt.clone(),
                 is_reworked: piece.is_reworked,
                 ..Change::default()
             }));

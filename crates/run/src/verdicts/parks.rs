@@ -29,9 +29,9 @@ impl Verdicts<'_> {
             trees.site.keep("parked", made, &titles.join("; "))?;
         }
         let mut fault = fault.clone();
-        if let Some((fault, removal)) = fault.as_mut().zip(piece.removal()) {
-            // What is back may be just what fails.
-            fault.diagnosis.error = Some(format!("{} ({removal})", fault.error()));
+        if let Some((fault, doubt)) = fault.as_mut().zip(piece.doubt.as_ref()) {
+            // Work that was put back may be just what fails.
+            fault.diagnosis.error = Some(format!("{} ({doubt})", fault.error()));
         }
         let empty = self.empty_park(piece.records.clone(), *cause);
         Ok(Park {

@@ -15,12 +15,11 @@ fn night(mut it: Fixture, landed: &[&str], work: &str) -> (Fixture, PutBack) {
     let landed: Vec<_> = landed.iter().map(|script| it.change(script)).collect();
     let mark = it.tree.mark().unwrap();
     let attempt = it.change(&format!("{EDIT_TOP}; {work}"));
-    let found =
-        it.tree.put_back(&mark, [&attempt.before; 2], &users, &landed, &attempt.after, false).unwrap();
+    let found = it.tree.put_back(&mark, [&attempt.before; 2], &users, &landed, &attempt.after, &[]).unwrap();
     if let PutBack::Mended(tree) = &found {
         it.tree.switch(&attempt.after, tree).unwrap();
         assert_eq!(
-            it.tree.put_back(&mark, [&attempt.before; 2], &users, &landed, tree, false).unwrap(),
+            it.tree.put_back(&mark, [&attempt.before; 2], &users, &landed, tree, &[]).unwrap(),
             PutBack::Intact
         );
     }
