@@ -151,6 +151,8 @@ pub struct Line {
     pub follows_blank: bool,
     /// It comes from inside a structured document.
     pub is_rewritten: bool,
+    /// It is the first sentence unlike the rest of a long run in which no line says what failed.
+    pub breaks_routine: bool,
 }
 
 impl Line {

@@ -81,6 +81,7 @@ pub fn candidates(streams: &[Stream], failure_ids: &[String], weights: &Clues) -
         }),
         is_stated: lines().any(|line| line.role().states_failure()),
         has_failed_tests: lines().any(|line| line.role() == Role::FailedTest),
+        has_odd_line: lines().any(|line| line.breaks_routine),
         failure_ids,
     };
     let mut candidates = Vec::new();
@@ -157,7 +158,9 @@ fn best_lines(Stream { lines, scores, .. }: &Stream, settings: &[Setting], with_
         best = best.into_iter().filter(is_wanted).take(MOST_CANDIDATES).collect();
     }
     let is_last = |&index: &usize| scores[index].step_weight == 1.0 && lines[index].role().is_free_text();
-    best.extend((0..lines.len()).rev().filter(is_last).take(if with_last { LAST_LINES } else { 0 }));
+    let last = (0..lines.len()).rev().filter(is_last).take(if with_last { LAST_LINES } else { 0 });
+    // The end of a run of like lines is only where the work ended.
+    best.extend(last.filter(|&index| index == 0 || lines[index - 1].shape != lines[index].shape));
     best.extend((0..lines.len()).find(|&index| is_limit(&lines[index])));
     best.sort_unstable();
     best.dedup();

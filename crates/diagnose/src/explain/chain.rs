@@ -84,10 +84,25 @@ pub fn chain(lines: &[Line], anchor: usize) -> Vec<usize> {
             |&above: &usize| lines[above].text.contains("Warning: ") && lines[above].own_location().is_some();
         chain.extend(anchor.checked_sub(1).filter(is_warning));
     }
+    if chain.len() == 1 {
+        chain.extend(failed_assignment(lines, anchor));
+    }
     if chain.len() > MOST_CAUSES {
         chain.drain(MOST_CAUSES / 2..chain.len() - MOST_CAUSES / 2);
     }
     chain
+}
+
+/// Python misses a name if an exception cut its assignment short. Returns that exception.
+fn failed_assignment(lines: &[Line], anchor: usize) -> Option<usize> {
+    let (class, words) = lines[anchor].text.split_once(": ")?;
+    let name = words.split('\'').nth(1).filter(|_| matches!(class, "NameError" | "UnboundLocalError"))?;
+    let assigns = |line: &Line| {
+        let target = line.text.split_once(" = ").filter(|_| line.role() == Role::Source);
+        target.is_some_and(|(target, _)| target.split([' ', ',']).any(|word| word == name))
+    };
+    let source = (0..anchor).rev().take(MOST_FIELD_LINES).find(|&index| assigns(&lines[index]))?;
+    (source..anchor).find(|&index| lines[index].role() == Role::Raised)
 }
 
 /// Returns the next line that either continues the chain of the error at `index` or ends its report.

@@ -21,6 +21,8 @@ pub struct Whole<'a> {
     /// A line says that something failed.
     pub is_stated: bool,
     pub has_failed_tests: bool,
+    /// A line breaks the routine, and so counts in place of the last.
+    pub has_odd_line: bool,
     /// The report of a failed test says what it expected, or what it raised.
     pub has_explained_test: bool,
     pub failure_ids: &'a [String],
@@ -49,6 +51,9 @@ pub fn of(stream: &Stream, index: usize, wording: &Wording, setting: Setting, wh
     let is_beside_overcome = is_beside_overcome(lines, index, lead);
     let is_outside = whole.has_explained_test && setting.test == 0 && !wording.tells_of_death;
     let is_alarm = role.strength() > 0.0;
+    let is_last_words = !whole.is_stated
+        && role != Role::Warning
+        && if whole.has_odd_line { line.breaks_routine } else { is_before_verdict(lines, index) };
     let flag = f32::from;
     [
         ("own score", (score.own / score.step_weight + 0.05).ln()),
@@ -83,7 +88,7 @@ pub fn of(stream: &Stream, index: usize, wording: &Wording, setting: Setting, wh
         ("names a failed test", flag(role != Role::FailedTest && names_failed_test)),
         ("captured", flag(setting.is_captured || is_caught)),
         ("survived", flag(setting.is_survived || is_warned_of || is_got_over)),
-        ("last words", flag(!whole.is_stated && role != Role::Warning && is_before_verdict(lines, index))),
+        ("last words", flag(is_last_words)),
         ("calm lines below", (setting.calm_below as f32).ln_1p() / 2.0),
     ]
 }

@@ -59,6 +59,9 @@ pub const FORMATS: Table = &[
     // PHP's `print_r`.
     (Noise, &["[{word}] => Array", "[{word}] =>"]),
     (Error, &["[message] => {message}", "[error] => {message}"]),
+    // An error in XML.
+    (Verdict, &["<Error>"]),
+    (Complaint, &["<Message>{message}</Message>"]),
     // Kotlin, Elixir, APT and prove.
     (Error, &["e: {*}", "** ({word}) {*}", "E: {*}"]),
     (Warning, &["w: {*}", "W: {*}"]),

@@ -47,6 +47,9 @@ pub fn meaning_of_body(body: &str) -> Meaning {
             outcome.unwrap_or((role, Captures::default()))
         }
     };
+    if role.states_failure() && outcome::has_excuse(body) {
+        return Role::Excuse.into();
+    }
     let place = match role {
         Role::Noise | Role::Passed | Role::Source | Role::Command => None,
         _ => place::find(body, captures.function),
@@ -60,6 +63,7 @@ pub fn meaning_of_body(body: &str) -> Meaning {
             let remark = after.split_once(' ').map(|(_, remark)| remark);
             let names_frame = |remark: &str| {
                 remark.starts_with('›')
+                    || after.starts_with('(') && !remark.contains(' ')
                     || remark.starts_with("0x")
                     || remark.starts_with('(') && remark.ends_with(')')
             };
@@ -74,6 +78,7 @@ pub fn meaning_of_body(body: &str) -> Meaning {
         }
         _ => role,
     };
+    let place = place.map(|outer| if role == Role::Finding { place::innermost(body, outer) } else { outer });
     Meaning {
         role,
         place: place.map(Box::new),

@@ -44,11 +44,14 @@ pub fn of(text: &str) -> &str {
     // ExUnit puts a test's module after it.
     name = name.rsplit_once(" (").filter(|(_, end)| end.ends_with("Test)")).map_or(name, |(name, _)| name);
     let mut outcomes = [" → ", " -> ", " — "].iter().filter_map(|mark| name.split_once(mark));
-    name = outcomes.find(|(start, _)| is_identifier(start)).map_or(name, |(name, _)| name);
+    name = outcomes
+        .find(|(start, _)| is_identifier(start) || !start.contains(' ') && name.contains(" — "))
+        .map_or(name, |(name, _)| name);
     name = name.trim_end_matches("...").trim_end_matches([' ', ':']).trim_start();
     // In `Converting a.svg` and `run "adds"`, the first words are the runner's own.
     if let Some((_, last)) = name.rsplit_once(' ')
-        && (is_action(name) && is_identifier(last) || name.starts_with("run \""))
+        && ((is_action(name) || name.strip_suffix(last) == Some("test ")) && is_identifier(last)
+            || name.starts_with("run \""))
     {
         name = last;
     }

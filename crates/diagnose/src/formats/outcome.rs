@@ -48,7 +48,9 @@ pub fn read(line: &str) -> Option<(Role, Captures<'_>)> {
         _ if id.contains('`') || id.ends_with('\'') || id.ends_with('.') && id.contains(' ') => false,
         _ if cells[..at].iter().filter(|cell| cell.text.contains(' ')).count() > 1 => false,
         // Any program may put its own name before a colon.
-        Some(before) if before.has_colon => outcome != Outcome::Erred && name::is_identifier(id),
+        Some(before) if before.has_colon => {
+            outcome != Outcome::Erred && name::is_identifier(id) || line.ends_with("  FAIL")
+        }
         Some(_) if outcome == Outcome::Erred => {
             !id.contains(' ') && (after.is_none() || cells[at].text.contains("rror") && !cells[at].has_colon)
         }
@@ -69,6 +71,28 @@ pub fn read(line: &str) -> Option<(Role, Captures<'_>)> {
             Some((role, Captures { id: Some(id), ..Captures::default() }))
         }
     }
+}
+
+/// Tells whether `line` says in brackets that its failure does not count, as in `FAIL (expected): …`.
+pub fn has_excuse(line: &str) -> bool {
+    let openings = memchr::memchr2_iter(b'(', b'[', line.as_bytes()).filter(|&at| line[..at].ends_with(' '));
+    openings.take(8).filter_map(|at| line[at + 1..].split_once([')', ']'])).any(|(aside, _)| is_excuse(aside))
+}
+
+/// Tells whether `text` is an outcome such as `known_failure`, `allowed to fail` or `known issue #12`.
+pub fn is_excuse(text: &str) -> bool {
+    const EXCUSES: [&str; 7] =
+        ["expected", "known", "allowed", "ignored", "tolerated", "waived", "quarantined"];
+    const FILLERS: [&str; 10] =
+        ["as", "to", "fail", "failed", "failure", "issue", "bug", "flake", "flaky", "broken"];
+    let is = |word: &str, list: &[&str]| list.iter().any(|known| known.eq_ignore_ascii_case(word));
+    // A ticket's number may follow.
+    let words = text.split(' ').filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
+    let mut words = words.flat_map(|word| word.split(['_', '-'])).filter(|word| !is(word, &FILLERS));
+    let names_failure = || text.split(' ').any(|word| is(word, &FILLERS[2..]));
+    words.next().is_some_and(|word| is(word, &EXCUSES))
+        && words.next().is_none()
+        && (!text.contains(|c: char| c.is_ascii_digit()) || names_failure())
 }
 
 /// Tells whether `word` says that something went well.
@@ -92,7 +116,9 @@ fn outcome(cell: &str) -> Option<Outcome> {
         () if is(&["ok", "pass", "passed", "success", "succeeded", "skip", "skipped"]) => {
             Some(Outcome::Passed)
         }
-        () if is(&["fail", "failed", "failure", "errored", "crashed", "rejected"]) => Some(Outcome::Failed),
+        () if is(&["fail", "failed", "failure", "errored", "crashed", "rejected", "refused"]) => {
+            Some(Outcome::Failed)
+        }
         () => is(&["error"]).then_some(Outcome::Erred),
     }
 }

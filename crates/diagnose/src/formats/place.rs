@@ -35,6 +35,17 @@ pub fn find(line: &str, function: Option<&str>) -> Option<Place> {
     Some(if first.is_library { places.find(|place| !place.is_library).unwrap_or(first) } else { first })
 }
 
+/// An error that is raised anew gets a second place before its own, as in `a.lua:9: no ruler: a.lua:2: no size`.
+/// A test's place is the better one to give.
+pub fn innermost(line: &str, outer: Place) -> Place {
+    let file = &outer.location.file;
+    if file.contains("test") || line.starts_with(file.as_str()) {
+        return outer;
+    }
+    let mut parts = line.rsplit(": ").skip(1).filter(|part| !part.contains(' '));
+    parts.find_map(|part| find(part, None)).filter(|inner| !inner.is_library).unwrap_or(outer)
+}
+
 /// Judges whose code `location` lies in.
 pub fn place(location: Location) -> Place {
     let file = &location.file;
@@ -123,8 +134,7 @@ fn with_extension(line: &str, dot: usize) -> Option<Location> {
             return at_position(&line[start()..end], &message[at + " line ".len()..]);
         }
         // Sass and Terraform: `on line 3 of a.scss`.
-        let before =
-            (rest.is_empty() || rest.starts_with(',')).then(|| line[..start()].strip_suffix(" of "))??;
+        let before = line[..start()].trim_end_matches("file ").strip_suffix(" of ")?;
         return at_position(&line[start()..end], before.rsplit_once("line ")?.1);
     };
     let mut start = start();
@@ -134,7 +144,8 @@ fn with_extension(line: &str, dot: usize) -> Option<Location> {
         ["", "in", "at"].contains(&line[..start].trim_end().rsplit(' ').next().unwrap_or_default());
     let has_column = position[..position.len() - closing.len()].contains(',');
     let is_place = closing.starts_with("):")
-        || closing.starts_with(')') && stands_as_place && has_column && !closing.ends_with(';');
+        || closing.starts_with(')') && stands_as_place && has_column && !closing.ends_with(';')
+        || closing.starts_with(") ") && line[start..dot].contains('/');
     if start == dot || rest.trim_start().starts_with('(') && !rest.starts_with(" (line ") && !is_place {
         return None;
     }
@@ -166,6 +177,8 @@ fn with_extension(line: &str, dot: usize) -> Option<Location> {
         start -= scheme.len();
     } else if before.ends_with("file:") {
         start += if line[start..].starts_with("///") { 2 } else { 0 };
+    } else if before.ends_with("res:") {
+        start -= "res:".len();
     } else if before.ends_with(':') && line[start..].starts_with("//") {
         return None;
     } else if matches!(before.as_bytes(), [.., b'A'..=b'Z', b':']) && line[start..].starts_with(['\\', '/']) {

@@ -34,6 +34,8 @@ pub fn body(line: &str) -> &str {
         [b'A'..=b'S', _, _] if starts_like(rest, "00 00:00:00 ") => {
             rest.split_once(": ").map_or(line, |(_, text)| text)
         }
+        // Airflow: `[2026-03-01, 10:00:00 UTC] {subprocess.py:93} INFO - text`.
+        [b'[', b'0'..=b'9', .., b','] => line.split_once("} INFO - ").map_or(line, |(_, text)| text),
         // Turborepo: `web:test: text`.
         [.., b':'] if first.split_once(':').is_some_and(|(_, script)| is_script(script)) => rest,
         // Mock: `DEBUG util.py:459:  text`.

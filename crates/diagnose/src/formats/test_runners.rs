@@ -11,7 +11,7 @@ pub const PASSES: Table = &[(Passed, &["✓{*}", "✔{*}", "√ {*}", "--- PASS:
 #[rustfmt::skip]
 pub const FORMATS: Table = &[
     // Failures that were expected, in any runner's report.
-    (Excuse, &["XFAIL {*}", "XFAIL: {*}", "[XFAIL]{*}", "{word} EXPECTED FAIL{*}", "{*} (known {word}){*}", "{*} (allowed to fail){*}", "{*} (expected failure){*}", "{*} (expected to fail){*}"]),
+    (Excuse, &["XFAIL {*}", "XFAIL: {*}", "[XFAIL]{*}", "{word} EXPECTED FAIL{*}"]),
     // Diffs, and the keys to them.
     (DiffStart, &["@@ {*}@@{*}", "- Expected{*}", "+ Received{*}", "- Snapshot{*}", "+ actual - expected{*}", "+ expected - actual"]),
     (DiffStart, &["--- Expected", "--- expected"]),
@@ -39,7 +39,7 @@ pub const FORMATS: Table = &[
     (Error, &["E {message}", "[XPASS(strict)]{*}"]),
     (Frame, &["{word}.py:{n}: in {function}", "{word}.py:{n}: {word}", "{word}.py:{n}:"]),
     // unittest, nose, Automake and Cargo.
-    (Passed, &["{*} ... ok", "{*} OK", "{*} ... ignored{*}", "{*} ... skipped{*}", "{*} ... expected failure", "{*} (expected)", "{*} (as expected)", "test result: ok.{*}"]),
+    (Passed, &["{*} ... ok", "{*} OK", "{*} ... ignored{*}", "{*} ... skipped{*}", "{*} ... expected failure", "test result: ok.{*}"]),
     (FailedTest, &["FAIL: {case}{*}", "ERROR: {case}{*}", "UNEXPECTED SUCCESS: {case}{*}", "{case}{*} ... FAIL", "{case}{*} ... ERROR"]),
     (FailedTest, &["FAIL: {id}", "FAIL: {*}", "test {title} ... FAILED", "{title} --- FAILED", "---- {title} stdout ----"]),
     (FailedTest, &["{n} of {n} in {id}"]),
@@ -48,6 +48,10 @@ pub const FORMATS: Table = &[
     (Noise, &["running {n} test", "running {n} tests"]),
     (Verdict, &["test result: FAILED{*}", "failures:", "Failures:", "Failed tests:", "Failing tests:"]),
     (Detail, &["note: panic did not {*}", "left: {*}", "right: {*}"]),
+    // Bazel, Dart, Foundry, Pester, TeamCity and Unity.
+    (Passed, &["[+] {*}ms)", "{word}:{n}:{word}:PASS", "{word}:{n}:{word}:IGNORE{*}"]),
+    (FailedTest, &["{id} FAILED in {word}s", "{n}:{n} +{n} {*}-{n}: {title} [E]", "[-] {title} {word}s ({word}|{word})"]),
+    (Error, &["[FAIL: {message}] {id} ({*}", "{word}:{n}:{id}:FAIL: {message}", "##teamcity[testFailed name='{title}' message='{message}' {*}"]),
     // Clojure.
     (FailedTest, &["FAIL in ({id}) ({*}", "ERROR in ({id}) ({*}"]),
     // nextest.

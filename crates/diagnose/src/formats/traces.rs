@@ -32,6 +32,8 @@ pub const FORMATS: Table = &[
     // OCaml and Erlang.
     (Frame, &["Raised {*} {function} in file {*}", "Called from {function} in file {*}"]),
     (Frame, &["in function {function} ({*}", "in call from {function} ({*}"]),
+    // Julia.
+    (Source, &["@ Base{*}"]),
     // C++.
     (Heading, &["terminate called after throwing {*}"]),
     // Sanitizers, Valgrind, GDB and PHP.

@@ -31,7 +31,7 @@ enum Sense {
 fn sense(previous: &[u8], word: &[u8]) -> Option<Sense> {
     Some(match word {
         b"error" | b"err" | b"fatal" | b"panic" | b"exception" | b"critical" | b"severe" | b"failure" | b"fail"
-        | b"fehler" | b"erreur" | b"errore" | b"erro" => Sense::Severity,
+        | b"emerg" | b"fehler" | b"erreur" | b"errore" | b"erro" => Sense::Severity,
         b"failed" | b"failures" | b"errors" | b"failing" | b"fails" | b"errored" | b"problems" | b"offenses"
         | b"violations" => Sense::Outcome,
         b"cannot" | b"unable" | b"couldn't" | b"can't" | b"denied" | b"refused" | b"segfault" | b"segmentation"
@@ -50,7 +50,7 @@ fn sense(previous: &[u8], word: &[u8]) -> Option<Sense> {
         _ => match (previous, word) {
             (b"not", b"found" | b"exist" | b"defined" | b"permitted" | b"allowed" | b"installed" | b"match" | b"accessible" | b"supported" | b"recognized" | b"valid" | b"authorized")
             | (b"could" | b"can", b"not")
-            | (b"no", b"such" | b"space" | b"matching" | b"module" | b"rule" | b"tests")
+            | (b"no", b"such" | b"space" | b"matching" | b"module" | b"rule" | b"test" | b"tests")
             | (b"timed", b"out")
             | (b"already", b"exists" | b"in")
             | (b"of", b"memory" | b"range" | b"bounds")
@@ -171,6 +171,14 @@ impl Word<'_> {
         if ends_with(b"Warning") && has_message {
             return Some(Role::Warning);
         }
+        // A level may carry its library's name, as `UVM_ERROR` does.
+        if (ends_with(b"_ERROR") || ends_with(b"_FATAL"))
+            && self.before.is_empty()
+            && self.after.starts_with(b" ")
+        {
+            let is_setting = self.after.trim_ascii_start().starts_with(b"=") || self.is_counted();
+            return (!is_setting).then_some(Role::Error);
+        }
         if !(ends_with(b"Error") || ends_with(b"Exception") || ends_with(b"Failure"))
             || !self.text[0].is_ascii_uppercase()
         {
@@ -249,6 +257,7 @@ impl Word<'_> {
             value.contains(&b'.') && value.iter().all(|byte| byte.is_ascii_digit() || b".e-]".contains(byte));
         count == b"0" && !self.after.starts_with(b":")
             || is_measure
+            || self.text == b"error" && matches!(self.after, [b' ', b'0'..=b'9', b'.', b'0'..=b'9', ..])
             || matches!(
                 value,
                 b"0" | b"null" | b"None" | b"none" | b"nil" | b"<nil>" | b"false" | b"False" | b"[]" | b"{"

@@ -41,6 +41,13 @@ pub fn correct(lines: &mut [Line], line: &str, meaning: &Meaning) {
         {
             above.meaning = Role::Error.into();
         }
+        // In YAML, a key with nothing under it has no value.
+        _ if above.text.starts_with(' ')
+            && above.text.trim_ascii_start() == "error:"
+            && line.len() - text.len() <= above.indent() =>
+        {
+            above.meaning = Role::Plain.into();
+        }
         // Biome gives the severity under the place.
         _ if above.role() == Role::Heading
             && above.meaning.place.is_some()

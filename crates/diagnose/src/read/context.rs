@@ -27,6 +27,11 @@ impl Context {
             (meaning.role, meaning.id) = (Role::FailedTest, Some(name.into()));
             (self.block, self.renames_failure) = (Block::None, true);
         }
+        // The mark under a linter's heading opens its message, and no title.
+        if self.previous == Role::Heading && meaning.role == Role::FailedTest && text.starts_with(['×', '✖'])
+        {
+            meaning = Role::Error.into();
+        }
         self.block = above.opened_by(line, &mut meaning).unwrap_or(self.block);
         if meaning.role == Role::Command && row.is_timed {
             meaning.role = Role::StepStart;

@@ -11,6 +11,7 @@ mod junit;
 mod listing;
 mod packages;
 mod retries;
+mod routine;
 mod skim;
 
 use unstall_mask::{LineMasker, Secrets};
@@ -51,8 +52,10 @@ pub fn lines(text: &str, secrets: &Secrets) -> Vec<Line> {
     let text = skim::skim(text);
     reader.lines.reserve(memchr::memchr_iter(b'\n', text.as_bytes()).count().min(MOST_LINES));
     reader.read(&text);
+    above::correct(&mut reader.lines, "", &Meaning::default());
     packages::mark_libraries(&mut reader.lines);
     retries::excuse(&mut reader.lines);
+    routine::discount(&mut reader.lines);
     reader.lines
 }
 
@@ -125,6 +128,18 @@ impl Reader {
             return document.len() > first.text.len()
                 && json::entries_of_document(&document)
                     .is_some_and(|entries| self.push_entries(entries, first));
+        }
+        // Python prints a long string as one literal on each row.
+        if first.text.ends_with(" '") {
+            let mut is_open = true;
+            let goes_on = |row: &str| {
+                std::mem::replace(&mut is_open, row.ends_with(" '")) && row.trim_start().starts_with('\'')
+            };
+            let literals = gather(first, rows, '\n', goes_on);
+            let text = literals.split("'\n").map(|row| row.trim_start().strip_prefix('\'').unwrap_or(row));
+            let text = literals.split("'\n").take(1).chain(text.skip(1)).collect::<String>().into();
+            self.read_row(&Row { text, ..first.clone() });
+            return true;
         }
         let Some(kind) = payload::kind_of_row(&first.text).filter(|_| !self.masker.is_in_private_key())
         else {
@@ -211,6 +226,7 @@ impl Reader {
             is_red,
             follows_blank,
             is_rewritten: self.depth > 0,
+            breaks_routine: false,
         });
     }
 }

@@ -9,6 +9,8 @@ use crate::stream::{Stream, failed_lines};
 
 /// What runners put between the name of a suite and that of its test.
 const JOINTS: [&str; 2] = [" › ", " > "];
+/// Outside a test run, more words than this are a sentence.
+const MOST_TITLE_WORDS: usize = 4;
 
 /// Returns the IDs that a known format gives.
 pub fn declared(streams: &[Stream]) -> Vec<String> {
@@ -24,10 +26,19 @@ pub fn declared(streams: &[Stream]) -> Vec<String> {
         let names = headings.filter_map(|line| line.text.trim_matches(['_', ' ']).rsplit(" of ").next());
         return distinct(names.filter(|name| name.contains("test")));
     } else if named.len() < 2 {
-        return distinct(named.into_iter().map(|(id, _)| id));
+        // A runner counts its tests. Any other program puts a reason after such a mark.
+        let is_reason = |id: &str, line: &Line| {
+            line.text.trim_start().starts_with(['✖', '✗', '×', '❌'])
+                && id.starts_with(char::is_uppercase)
+                && id.split(' ').count() > MOST_TITLE_WORDS
+                && !is_test_run
+                && !lines().any(|line| line.role() == Role::Verdict)
+        };
+        return distinct(named.into_iter().filter(|(id, line)| !is_reason(id, line)).map(|(id, _)| id));
     }
     let mut left_out = second_names(&named);
     left_out.extend(nesting_suites(lines()));
+    left_out.extend(running_suites(lines()));
     // Playwright lists each try, and reports only on the failures that were not expected.
     let is_try = |line: &Line| line.text.trim_start().starts_with('✘') && line.text.contains(" › ");
     let reported: HashSet<_> = named.iter().filter(|(_, line)| !is_try(line)).map(|&(id, _)| id).collect();
@@ -69,6 +80,25 @@ fn second_names<'a>(named: &[(&'a str, &Line)]) -> HashSet<&'a str> {
         }
     }
     second
+}
+
+/// Returns the suites that a runner reports on just as it does on a test.
+fn running_suites<'a>(lines: impl Iterator<Item = &'a Line>) -> Vec<&'a str> {
+    let (mut suites, mut program, mut above) = (Vec::new(), None, None::<&Line>);
+    for line in lines {
+        // CTest shows a program's output under its name.
+        if line.text.contains(" Test ") && line.text.contains(" #") || line.text.contains("% tests passed") {
+            program = id(line);
+        } else if line.role() == Role::FailedTest && id(line).is_some() {
+            suites.extend(program.take().filter(|&name| Some(name) != id(line)));
+        }
+        if let Some(above) = above.replace(line) {
+            // Ginkgo sums up inside one Go test, and Robot under its suite's outcome.
+            suites.extend(id(line).filter(|_| above.text.starts_with("FAIL! -- ")));
+            suites.extend(id(above).filter(|_| above.text.ends_with('|') && line.role() == Role::Verdict));
+        }
+    }
+    suites
 }
 
 /// Returns the suites, which fail with the tests that are indented under them. A runner gives their outcome

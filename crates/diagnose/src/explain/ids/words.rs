@@ -99,7 +99,7 @@ fn labelled(line: &Line) -> Option<&str> {
         "test" => name::is_identifier(word) && !word.contains(['.', '/']),
         // A bare number after these counts things, or names a run.
         "job" | "task" | "case" | "item" | "id" | "Job" | "Task" | "ID" => {
-            has_digit(word) && word.parse::<u32>().is_err()
+            has_digit(word) && word.parse::<f32>().is_err()
         }
         _ => is_label(label) && has_digit(word),
     };

@@ -105,7 +105,10 @@ impl Message<'_> {
             Role::Detail => {
                 let text = next.text.trim_start_matches([' ', '\t', '#', '"']);
                 text.starts_with(char::is_alphabetic)
-                    && (text.contains(": ") || text.ends_with(':') || text.starts_with("Received "))
+                    && (text.contains(": ")
+                        || text.ends_with(':')
+                        || text.starts_with("Received ")
+                        || !self.text.contains(' '))
                     || text.starts_with('$')
             }
             Role::Plain | Role::Suspect | Role::Complaint if self.is_next(at) => {

@@ -10,17 +10,8 @@ const EXCUSED: [&str; 15] = [
     "on", "failon",
 ];
 
-const ALLOWS_FAILURE: [&str; 9] = [
-    "expected",
-    "xfail",
-    "expected_failure",
-    "expectedFailure",
-    "allow_failure",
-    "quarantined",
-    "willRetry",
-    "will_retry",
-    "retrying",
-];
+const ALLOWS_FAILURE: [&str; 6] =
+    ["xfail", "expectedFailure", "allow_failure", "willRetry", "will_retry", "retrying"];
 
 /// What a field holds.
 #[derive(Clone, Copy, PartialEq)]
@@ -140,7 +131,7 @@ pub fn outcome(node: &Node) -> Outcome {
         Field::Failed if !node.children().is_empty() => Outcome::HoldsError,
         Field::Failed => flag(Outcome::Failed, Outcome::Unknown),
         Field::ExitCode if number.is_some_and(|code| code != 0.0) => Outcome::Failed,
-        Field::Status if value == "upstream_failed" => Outcome::Passed,
+        Field::Status if value == "upstream_failed" || outcome::is_excuse(value) => Outcome::Passed,
         Field::Status
             if value.rsplit_once(['_', '.']).is_some_and(|(_, last)| outcome::is_failure(last))
                 && !value.contains(' ') =>
@@ -158,7 +149,7 @@ pub fn outcome(node: &Node) -> Outcome {
             // The numbers of ESLint, and of Pino and Bunyan.
             | ("2", "severity") | ("50" | "60", "level") => Outcome::Failed,
             ("warn" | "warning", _) | ("1", "severity") | ("40", "level") => Outcome::Warned,
-            ("pass" | "passed" | "ok" | "success" | "succeeded" | "skip" | "skipped" | "xfail" | "xfailed" | "expected_failure" | "todo" | "flaky" | "ignored" | "info" | "debug" | "note" | "help", _) => Outcome::Passed,
+            ("pass" | "passed" | "ok" | "success" | "succeeded" | "skip" | "skipped" | "xfail" | "xfailed" | "todo" | "flaky" | "info" | "debug" | "note" | "help", _) => Outcome::Passed,
             _ if number.is_some_and(|code| (400.0..600.0).contains(&code)) && node.key.to_ascii_lowercase().contains("status") => Outcome::Failed,
             _ => Outcome::Unknown,
         }
@@ -182,7 +173,8 @@ pub fn went_well(record: &Node) -> bool {
 
 pub fn outcome_of_object(object: &Node) -> Outcome {
     let allows = |child: &Node| {
-        ALLOWS_FAILURE.contains(&&*child.key) && matches!(child.scalar(), Some("true" | "True"))
+        matches!(child.scalar(), Some("true" | "True"))
+            && (ALLOWS_FAILURE.contains(&&*child.key) || outcome::is_excuse(&child.key))
     };
     let is_allowed = || object.children().iter().any(allows) && !object.has(&["actual", "got", "received"]);
     let value = |keys: &[&str]| object.children().iter().find(|child| keys.contains(&&*child.key))?.scalar();
