@@ -30,6 +30,13 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
                 Role::TraceStart if line.role() == Role::Cause => return None,
                 Role::TraceStart => return innermost(&below[offset + 1..]),
                 Role::Verdict if line.role() == Role::Cause => return None,
+                // The place above an error is nearer to its fault than that of the recipe that ran it.
+                Role::Verdict
+                    if above.last().is_some_and(|line| line.role() == Role::Frame)
+                        && next.own_location().is_some() =>
+                {
+                    return None;
+                }
                 // What a test printed has places of its own, so only the error told again counts there.
                 Role::Captured => {
                     let rest = below[offset..].iter().take(REPORT_LINES);

@@ -32,6 +32,12 @@ pub fn read(line: &str) -> Option<(Role, Captures<'_>)> {
     let before =
         before.clone().find(|cell| !cell.has_colon).filter(|_| !cells[at - 1].has_colon).or(before.next());
     let after = cells[at + 1..].iter().rfind(has_letters);
+    // What follows a sentence and a colon is its reason.
+    if before.is_none()
+        && cells.get(at + 1).is_some_and(|next| next.has_colon && next.text.matches(' ').count() > 2)
+    {
+        return None;
+    }
     let is_count = cells.get(at + 1).is_some_and(|next| next.text.starts_with(|c: char| c.is_ascii_digit()))
         && (before.is_none() || cells[at].has_colon);
     let is_label_name = |text| name::is_identifier(text) || cells[at].text == "FAIL" && !text.contains(' ');
@@ -77,6 +83,9 @@ pub fn read(line: &str) -> Option<(Role, Captures<'_>)> {
 pub fn has_excuse(line: &str) -> bool {
     let openings = memchr::memchr2_iter(b'(', b'[', line.as_bytes()).filter(|&at| line[..at].ends_with(' '));
     openings.take(8).filter_map(|at| line[at + 1..].split_once([')', ']'])).any(|(aside, _)| is_excuse(aside))
+        || line
+            .split_once(" as expected")
+            .is_some_and(|(before, _)| before.rsplit(' ').next().is_some_and(is_failure))
 }
 
 /// Tells whether `text` is an outcome such as `known_failure`, `allowed to fail` or `known issue #12`.

@@ -173,12 +173,12 @@ fn with_extension(line: &str, dot: usize) -> Option<Location> {
     let before = &line[..start];
     if rest.starts_with("\",") {
         start = before.rfind('"').map_or(start, |quote| quote + 1);
-    } else if let Some(scheme) = ["ext:", "dart:"].iter().find(|scheme| before.ends_with(*scheme)) {
+    } else if let Some(scheme) =
+        ["ext:", "dart:", "res:", "webpack:"].iter().find(|scheme| before.ends_with(*scheme))
+    {
         start -= scheme.len();
     } else if before.ends_with("file:") {
         start += if line[start..].starts_with("///") { 2 } else { 0 };
-    } else if before.ends_with("res:") {
-        start -= "res:".len();
     } else if before.ends_with(':') && line[start..].starts_with("//") {
         return None;
     } else if matches!(before.as_bytes(), [.., b'A'..=b'Z', b':']) && line[start..].starts_with(['\\', '/']) {

@@ -41,6 +41,8 @@ pub fn correct(lines: &mut [Line], line: &str, meaning: &Meaning) {
         {
             above.meaning = Role::Error.into();
         }
+        // Ansible says under a failure that it does not count.
+        _ if text == "...ignoring" => above.meaning = Role::Warning.into(),
         // In YAML, a key with nothing under it has no value.
         _ if above.text.starts_with(' ')
             && above.text.trim_ascii_start() == "error:"

@@ -9,6 +9,8 @@ use crate::text::rows::Row;
 #[derive(Default)]
 pub struct Context {
     pub block: Block,
+    /// What a wrapper put before most lines.
+    pub label: String,
     previous: Role,
     listing: Listing,
     /// The last line names the failed test, so the ID before it was only a suite's.
@@ -17,7 +19,7 @@ pub struct Context {
 
 impl Context {
     pub fn meaning(&mut self, line: &str, row: &Row) -> Meaning {
-        let body = formats::body(line);
+        let body = formats::body(line.strip_prefix(&self.label).unwrap_or(line));
         let text = body.trim_ascii_start();
         let indent = body.len() - text.len();
         let line = Seen { body, text, indent, follows_blank: row.follows_blank, previous: self.previous };

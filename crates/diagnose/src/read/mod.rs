@@ -10,6 +10,7 @@ mod json;
 mod junit;
 mod listing;
 mod packages;
+mod relay;
 mod retries;
 mod routine;
 mod skim;
@@ -51,6 +52,7 @@ pub fn lines(text: &str, secrets: &Secrets) -> Vec<Line> {
     let mut reader = Reader { secrets: secrets.clone(), masker: secrets.line_masker(), ..Reader::default() };
     let text = skim::skim(text);
     reader.lines.reserve(memchr::memchr_iter(b'\n', text.as_bytes()).count().min(MOST_LINES));
+    reader.context.label = relay::label(&text).unwrap_or_default();
     reader.read(&text);
     above::correct(&mut reader.lines, "", &Meaning::default());
     packages::mark_libraries(&mut reader.lines);

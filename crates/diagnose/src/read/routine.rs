@@ -81,25 +81,33 @@ fn family(line: &Line) -> u64 {
 }
 
 fn suspect_odd_lines(lines: &mut [Line]) {
-    let keys: Vec<u64> = lines.iter().map(family).collect();
-    let mut counts = HashMap::<u64, usize>::default();
-    keys.iter().for_each(|&key| *counts.entry(key).or_default() += 1);
-    // What comes before the routine is a banner.
-    let odd = (0..lines.len())
-        .skip_while(|&at| counts[&keys[at]] < LEAST_LINES)
-        .filter(|&at| counts[&keys[at]] < 3);
-    let odd: Vec<usize> = odd.take(MOST_ODD_LINES + 1).collect();
+    // Where the routine has few wordings, a line with its lay-out may still break it.
+    let by_shape = odd_lines(lines.iter().map(|line| line.shape).collect());
+    let Some(odd) = by_shape.or_else(|| odd_lines(lines.iter().map(family).collect())) else { return };
     let is_sentence = |line: &Line| {
         line.role().is_free_text()
             && !line.text.starts_with(['-', '+'])
             && line.text.split_whitespace().nth(2).is_some()
     };
-    if odd.len() <= MOST_ODD_LINES
-        && let Some(&first) = odd.iter().find(|&&at| is_sentence(&lines[at]))
-    {
-        lines[first].breaks_routine = true;
-        if lines[first].role() == Role::Plain {
-            lines[first].meaning.role = Role::Suspect;
+    let mut is_first = true;
+    for &at in &odd {
+        // What follows the first is another's failure only if the routine goes on after it.
+        if is_sentence(&lines[at]) && (is_first || at + 1 < lines.len() && !odd.contains(&(at + 1))) {
+            lines[at].breaks_routine = std::mem::take(&mut is_first);
+            if lines[at].role() == Role::Plain {
+                lines[at].meaning.role = Role::Suspect;
+            }
         }
     }
+}
+
+/// Returns where the rare ones among `keys` stand, if they are few.
+fn odd_lines(keys: Vec<u64>) -> Option<Vec<usize>> {
+    let mut counts = HashMap::<u64, usize>::default();
+    keys.iter().for_each(|&key| *counts.entry(key).or_default() += 1);
+    // What comes before the routine is a banner.
+    let start = keys.iter().position(|key| counts[key] >= LEAST_LINES)?;
+    let odd: Vec<usize> =
+        (start..keys.len()).filter(|&at| counts[&keys[at]] < 3).take(MOST_ODD_LINES + 1).collect();
+    (odd.len() <= MOST_ODD_LINES).then_some(odd)
 }

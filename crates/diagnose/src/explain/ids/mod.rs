@@ -17,7 +17,7 @@ use crate::text::outline;
 pub use declared::declared;
 use fields::{in_fields, in_properties, is_title, names_document, names_job};
 use layout::{in_lists, under_headings};
-use passes::{above_errors, among_passes};
+use passes::{above_errors, among_passes, in_column};
 use siblings::among_siblings;
 use words::{in_repeats, in_words, said_to_fail};
 
@@ -56,6 +56,7 @@ fn mentioned(streams: &[Stream], error: Position) -> Vec<String> {
         in_words,
         among_passes,
         above_errors,
+        in_column,
         among_siblings,
         in_repeats,
         said_to_fail,

@@ -5,6 +5,8 @@ use crate::formats::{self, name, outcome};
 use crate::line::{Line, Role};
 use crate::stream::{Position, Stream};
 
+/// A record's name is among the first words of its line.
+const MOST_COLUMNS: usize = 3;
 /// What stands between a name and how it went.
 const NAME_ENDS: [&str; 7] = [" (", ": ", " - ", " ...", "...", "  ", "\t"];
 
@@ -53,6 +55,27 @@ pub fn above_errors(streams: &[Stream], error: Position) -> Vec<String> {
         Some(text(above)).filter(|name| !name.contains([' ', ':']))
     };
     distinct(like_errors(streams, error).filter_map(name))
+}
+
+/// Returns the names that errors amid a batch have where the lines around them have theirs.
+pub fn in_column(streams: &[Stream], (stream, error): Position) -> Vec<String> {
+    let lines = &streams[stream].lines;
+    let cells = |index: usize| words(text(&lines[index])).map(|word| word.trim_end_matches([':', ',']));
+    let name = |index: usize| {
+        let around = [index.checked_sub(2)?, index - 1, index + 1];
+        let is_calm = |line: &Line| matches!(line.role(), Role::Plain | Role::Passed);
+        around.iter().all(|&at| lines.get(at).is_some_and(is_calm)).then_some(())?;
+        let [first, second, next] = around.map(cells);
+        let is_named = |(own, ((first, second), next)): &(&str, ((&str, &str), &str))| {
+            first != second
+                && second != next
+                && [own, first, second, next].iter().all(|word| name::is_identifier(word))
+        };
+        cells(index).zip(first.zip(second).zip(next)).take(MOST_COLUMNS).find(is_named).map(|(own, _)| own)
+    };
+    let is_like = |&index: &usize| lines[index].role() == lines[error].role() && is_final(&lines[index]);
+    let is_record = lines[error].meaning.place.is_none() && name(error).is_some();
+    distinct((0..lines.len()).take_while(|_| is_record).filter(is_like).filter_map(name))
 }
 
 fn passes(lines: &[Line]) -> impl Iterator<Item = &Line> {

@@ -64,6 +64,7 @@ pub fn among_siblings(streams: &[Stream], (stream, error): Position) -> Vec<Stri
             (word.is_set_off || name::is_identifier(word.text))
                 && templates.values().any(|(lead, ..)| *lead == word.lead)
                 && vocabulary::alarm(word.text).is_none()
+                && !word.text.bytes().all(|byte| byte.is_ascii_uppercase())
         };
         words(&lines[index]).into_iter().find(is_name).filter(|_| lines[index].meaning.place.is_none())
     };

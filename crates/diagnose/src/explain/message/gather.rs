@@ -43,10 +43,6 @@ pub fn gather(lines: &[Line], first: usize) -> Message<'_> {
             Part::Aside => continue,
             Part::Other => break,
             _ if message.taken == MOST_LINES || message.text.ends_with(&words(line)) => break,
-            // Python prints a long string as one literal on each line.
-            _ if message.text.ends_with(" '") && words(line).starts_with('\'') => {
-                format!("{}{}", message.text.trim_end_matches('\''), &words(line)[1..])
-            }
             Part::Rest => format!("{} {}", message.text, words(line)).trim_start().to_owned(),
             Part::More => joined(message.text, &words(line)),
         };
@@ -86,7 +82,6 @@ impl Message<'_> {
             _ if self.announces_more() => return Part::Rest,
             _ if self.text.len() > ENOUGH_BYTES => false,
             Role::Change => first.role() != Role::Change,
-            _ if self.text.ends_with(" '") && words(next).starts_with('\'') => true,
             Role::Error
                 if at == self.end && next.text.starts_with('[') && is_wrapped(self.lines, self.first, at) =>
             {
