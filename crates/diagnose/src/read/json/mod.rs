@@ -34,12 +34,14 @@ pub fn continues_document(row: &str) -> bool {
         |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE,()[] ".contains(&byte));
     let opens_list = value.strip_prefix(['[', '(']).is_some_and(|rest| rest.starts_with(['"', '\'', '{']));
     // What goes to stderr lands in the middle of a buffered document.
-    let is_cut_into = row.split_once("\":").is_some_and(|(_, value)| {
-        value
-            .trim_start()
-            .split_once(": ")
-            .is_some_and(|(program, _)| program.bytes().all(|byte| byte.is_ascii_alphabetic()))
-    });
+    let is_cut_into = !row.ends_with([',', '{', '['])
+        && row.contains(':')
+        && row.split_once("\":").is_some_and(|(_, value)| {
+            value
+                .trim_start()
+                .split_once(": ")
+                .is_some_and(|(program, _)| program.bytes().all(|byte| byte.is_ascii_alphabetic()))
+        });
     !is_whole_record
         && !is_cut_into
         && (value.starts_with(['"', '\'', '{', '}', ']'])
