@@ -90,6 +90,15 @@ pub fn is_identifier(word: &str) -> bool {
             || word.trim_end_matches('.').contains(|c: char| c.is_ascii_digit() || "._/-#".contains(c)))
 }
 
+/// Tells whether two words could name records of one batch: they are joined by the same mark, or by none.
+pub fn is_akin(word: &str, other: &str) -> bool {
+    const JOINTS: [char; 4] = ['_', '-', '.', '/'];
+    let is_plain = |word: &str| !word.contains(JOINTS);
+    !word.contains(['"', '{', '<', ':'])
+        && (JOINTS.iter().any(|&joint| word.contains(joint) && other.contains(joint))
+            || is_plain(word) && is_plain(other))
+}
+
 /// As in `bk_204` or `Pocket002`. An error's code is in capitals, and a version or a format has few digits.
 pub fn is_serial(value: &str) -> bool {
     let stem = value.trim_end_matches(|c: char| c.is_ascii_digit());

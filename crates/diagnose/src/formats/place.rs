@@ -6,8 +6,8 @@ use crate::text::{is_word_byte, run_length, run_length_back, starts_with};
 
 /// What stands between a file's name and its line number.
 #[rustfmt::skip]
-const BEFORE_LINE: [&str; 24] = [
-    ":", ": ", ":[", ":(", ": (", "(", " (", " ", "#", " @ ", "\":", "\"]:", ",line=", ":line ", ": line ", ", line ", " line ",
+const BEFORE_LINE: [&str; 25] = [
+    ":", ": ", ":[", ":(", ": (", "(", " (", " ", "#", " @ ", "\":", "\"]:", ",line=", ":line ", ": line ", ", line ", ", line: ", " line ",
     " (line ", " on line ", "\" line ", "\", line ", "\" (inlined), line ", "' line ", "' line: ",
 ];
 /// `example.com:443` is no place.

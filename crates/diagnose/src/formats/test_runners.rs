@@ -41,7 +41,7 @@ pub const FORMATS: Table = &[
     // unittest, nose, Automake and Cargo.
     (Passed, &["{*} ... ok", "{*} OK", "{*} ... ignored{*}", "{*} ... skipped{*}", "{*} ... expected failure", "test result: ok.{*}"]),
     (FailedTest, &["FAIL: {case}{*}", "ERROR: {case}{*}", "UNEXPECTED SUCCESS: {case}{*}", "{case}{*} ... FAIL", "{case}{*} ... ERROR"]),
-    (FailedTest, &["FAIL: {id}", "FAIL: {*}", "test {title} ... FAILED", "{title} --- FAILED", "---- {title} stdout ----"]),
+    (FailedTest, &["FAIL: {id}", "FAIL: {title} ({n} of {n})", "FAIL: {*}", "test {title} ... FAILED", "{title} --- FAILED", "---- {title} stdout ----"]),
     (FailedTest, &["{n} of {n} in {id}"]),
     (Heading, &["Failed example:"]),
     (Excuse, &["successes:"]),

@@ -58,7 +58,7 @@ fn sense(previous: &[u8], word: &[u8]) -> Option<Sense> {
             | (b"nothing", b"provides")
             | (b"but", b"got" | b"was" | b"found") => Sense::Complaint,
             (_, b"not") | (b"is" | b"has", b"no") | (b"a", b"directory") | (b"is", b"empty" | b"full" | b"locked" | b"closed" | b"required")
-            | (b"too", b"many" | b"long" | b"large" | b"few")
+            | (b"too", b"many" | b"long" | b"large" | b"few" | b"small" | b"short")
             | (b"non", b"zero") | (b"of", b"date") | (b"below", b"the" | b"threshold") => Sense::Suspect,
             _ => return None,
         },

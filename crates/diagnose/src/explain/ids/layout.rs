@@ -68,10 +68,10 @@ pub fn in_lists(streams: &[Stream], _: Position) -> Vec<String> {
             continue;
         }
         // A short list may stand on the heading's own line.
-        if let Some((_, list)) = text
-            .split_once(": ")
-            .filter(|(label, _)| label.to_ascii_lowercase().starts_with("failed") && label.len() < 16)
-            && list.split(", ").all(|item| name::is_identifier(item) && !item.contains(':'))
+        if let Some((_, list)) = text.split_once(": ").filter(|(label, _)| {
+            label.len() < 16
+                && ["failed", "failures"].iter().any(|word| label.to_ascii_lowercase().starts_with(word))
+        }) && list.split(", ").all(|item| name::is_identifier(item) && !item.contains(':'))
             && line.role() != Role::Verdict
         {
             names.extend(list.split(", "));

@@ -69,6 +69,7 @@ pub fn in_column(streams: &[Stream], (stream, error): Position) -> Vec<String> {
         let is_named = |(own, ((first, second), next)): &(&str, ((&str, &str), &str))| {
             first != second
                 && second != next
+                && name::is_akin(own, second)
                 && [own, first, second, next].iter().all(|word| name::is_identifier(word))
         };
         cells(index).zip(first.zip(second).zip(next)).take(MOST_COLUMNS).find(is_named).map(|(own, _)| own)
