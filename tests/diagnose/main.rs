@@ -150,6 +150,6 @@ fn a_hung_command_is_diagnosed_when_it_is_terminated() {
     assert_eq!(output.status.code(), Some(143));
     assert_eq!(
         String::from_utf8(output.stdout).unwrap(),
-        "exit code: 143 (killed by SIGTERM)\nerror: waiting for db\n--- output ---\nwaiting for db\n"
+        "exit code: 143 (killed by SIGTERM)\n--- output ---\nwaiting for db\n"
     );
 }

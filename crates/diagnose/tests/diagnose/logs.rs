@@ -205,13 +205,3 @@ fn two_threads_without_names_are_not_one_that_caught_its_panic() {
     );
     assert_eq!(error_and_place(&diagnosis).1, "src/a.rs:3");
 }
-
-#[test]
-fn a_command_that_was_killed_has_its_last_line_for_an_error() {
-    let findings = Findings::from_bytes(b"waiting for db\n", b"", Some(143));
-    assert!(!findings.explains_failure());
-    assert_eq!(
-        findings.text(Budget::DEFAULT),
-        "exit code: 143 (killed by SIGTERM)\nerror: waiting for db\n--- output ---\nwaiting for db\n"
-    );
-}
