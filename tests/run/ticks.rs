@@ -237,3 +237,13 @@ fn words_that_a_worker_only_cuts_are_put_back_and_a_plain_tick_waives_nothing() 
     stage.run("", 0);
     assert_eq!(stage.read("TODO.md"), queue.replace("[ ]", "[x]"));
 }
+
+#[test]
+fn cut_words_come_back_though_the_worker_has_laid_the_queue_out_anew() {
+    let queue =
+        "tasks:\n    - title: r1\n      completed: false\n      description: Handle nested comments\n";
+    let script = r"work r1; printf 'tasks:\n- completed: true\n  title: r1\n' > tasks.yaml";
+    let stage = Stage::with_queue("tasks.yaml", queue, script).in_git();
+    stage.run("", 0);
+    assert_eq!(stage.read("tasks.yaml"), queue.replace("false", "true"));
+}

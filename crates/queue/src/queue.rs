@@ -15,7 +15,7 @@ use crate::kind::Kind;
 use crate::new_marks::{self, NewMark};
 use crate::reading::{LeftOut, Reading};
 use crate::restore::{self, Cut};
-use crate::source::{Source, Splice, trim};
+use crate::source::{Source, trim};
 use crate::ticking::{self, OldMarks};
 use crate::{kinds, prompt};
 
@@ -283,10 +283,7 @@ impl Queue {
         };
         self.editor = editor;
         let Some(mended) = mended? else { return Ok(lost) };
-        if let Some(file) = &mut self.file {
-            file.write(mended.source.bytes())?;
-        }
-        self.take_ours(Version::Whole(mended.into()));
+        self.write(Version::Whole(mended.into()))?;
         let is_pending = |id: &&Record| self.reading.entry(id).is_some_and(|entry| !entry.ticked);
         Ok(if is_broken { before.reading.pending().filter(is_pending).cloned().collect() } else { lost })
     }
@@ -297,7 +294,10 @@ impl Queue {
             return Ok(0);
         }
         let tasks = restore::left_out_splices(&self.reading, &before.reading);
-        self.write(tasks.concat()).map(|()| tasks.len())
+        if !tasks.is_empty() {
+            self.write(self.check(self.reading.source.spliced(tasks.concat())?)?)?;
+        }
+        Ok(tasks.len())
     }
 
     /// Gives those of `records` that have been cut short the text that they had `before`, and says what each had lost.
@@ -309,30 +309,33 @@ impl Queue {
         records: &[Record],
         is_strict: bool,
     ) -> Result<Vec<(Record, Cut)>, QueueError> {
-        let (mut cuts, mut splices, mut ticks) = (Vec::new(), Vec::new(), Vec::new());
-        for record in records {
-            let Some((cut, own)) = restore::cut_splices(&self.reading, &before.reading, record, is_strict)
-            else {
-                continue;
-            };
-            let is_ticked = self.reading.entry(record).is_some_and(|entry| entry.ticked);
-            ticks.push((record.clone(), is_ticked && cut == Cut::Words));
-            cuts.push((record.clone(), cut));
-            splices.extend(own);
+        let cut = |id: &Record| {
+            Some((id.clone(), restore::cut_splices(&self.reading, &before.reading, id, is_strict)?))
+        };
+        let (cuts, splices): (Vec<_>, Vec<_>) =
+            records.iter().filter_map(cut).map(|(id, (cut, splices))| ((id, cut), splices)).unzip();
+        if cuts.is_empty() {
+            return Ok(cuts);
         }
-        if !cuts.is_empty() {
-            self.write(splices)?;
-            self.set_ticks(&ticks)?;
+        let keeps_tick = |id: &Record| !cuts.contains(&(id.clone(), Cut::Step));
+        let ticked = self.entries().iter().filter(|entry| entry.ticked);
+        let ticks: Vec<_> = ticked.map(|entry| (entry.id.clone(), keeps_tick(&entry.id))).collect();
+        let digest = |reading: &Reading, id| reading.entry(id).map(|entry| entry.digest);
+        let is_whole = |new: &Reading| {
+            self.entries().iter().all(|entry| new.has(&entry.id))
+                && cuts.iter().all(|(id, _)| digest(new, id) == digest(&before.reading, id))
+        };
+        let spliced = self.reading.source.spliced(splices.concat()).and_then(|source| self.parse(source));
+        // Where the worker has laid the file out anew, the old text does not fit into it.
+        if let Some(mended) = spliced.into_iter().chain([before.reading.clone()]).find(is_whole) {
+            self.write(Version::Whole(mended.into()))?;
         }
-        Ok(cuts)
+        self.set_ticks(&ticks).map(|()| cuts)
     }
 
-    fn write(&mut self, splices: Vec<Splice>) -> Result<(), QueueError> {
-        if !splices.is_empty() {
-            let version = self.check(self.reading.source.spliced(splices)?)?;
-            self.file.iter_mut().try_for_each(|file| file.write(version.bytes()))?;
-            self.take_ours(version);
-        }
+    fn write(&mut self, version: Version) -> Result<(), QueueError> {
+        self.file.iter_mut().try_for_each(|file| file.write(version.bytes()))?;
+        self.take_ours(version);
         Ok(())
     }
 

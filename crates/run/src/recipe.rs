@@ -50,7 +50,7 @@ impl Recipe {
         Self { file, part: Part::Tests }
     }
 
-    /// Says whether it has lost a line, or can end early, between two versions of its file. A task may add lines and files.
+    /// Says whether a new version of its file drops a line of it, or ends it early. A task may add lines and files.
     pub fn is_rewritten(&self, before: &[u8], after: &[u8]) -> bool {
         // A file that cannot be read fails the check by itself.
         let lines = self.lines(before).zip(self.lines(after));
