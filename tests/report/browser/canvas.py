@@ -7,7 +7,7 @@ RECORD_TEXT = """{
   const { fillText, clearRect } = CanvasRenderingContext2D.prototype;
   Object.assign(CanvasRenderingContext2D.prototype, {
     clearRect(...area) { window.written = []; clearRect.apply(this, area); },
-    fillText(text, x, y) { window.written.push({ text, x, y }); fillText.call(this, text, x, y); },
+    fillText(text, x, y, w) { window.written.push({ text, x, y }); fillText.call(this, text, x, y, w); },
   });
 }"""
 

@@ -19,9 +19,9 @@ function fillSpan(name, span, y, height, leastWidth = 0) {
   fill(name, left, y, Math.max(leastWidth, right - left), height);
 }
 
-function write(name, text, x, y, align = "left") {
+function write(name, text, x, y, align = "left", mostWidth = undefined) {
   [pen.fillStyle, pen.textAlign] = [colour(name), align];
-  pen.fillText(text, x, y);
+  pen.fillText(text, x, y, mostWidth);
 }
 
 function drawAttempts(shown, y) {
@@ -117,11 +117,13 @@ function drawAxis() {
       const [day, clock] = dayAndClock(time);
       const label = (day === lastDay ? "" : `${day} `) + clock.slice(0, interval < MINUTE ? 8 : 5);
       const x = xOf(stretch.from + time - stretch.start);
-      const right = x + 4 + widthOf(label);
+      // A narrow date is better than none for the last stretch.
+      const least = time === stretch.start ? 0.8 * widthOf(label) : widthOf(label);
+      const right = x + 4 + Math.max(least, Math.min(widthOf(label), canvas.clientWidth - x - 5));
       const isInTheWay = taken.some(([from, to]) => x < to + 8 && from < right + 8);
       if (isInTheWay || right > canvas.clientWidth || (right > limit && time !== stretch.start)) continue;
       fill("faint", x, 6, 1, AXIS_HEIGHT - 8);
-      write("faint", label, x + 4, AXIS_HEIGHT / 2);
+      write("faint", label, x + 4, AXIS_HEIGHT / 2, "left", right - x - 4);
       taken.push([x, right]);
       lastDay = day;
     }
