@@ -153,12 +153,13 @@ impl Findings {
     }
 }
 
-/// Output that states no failure explains neither a success nor a death by signal. Of another, its end is all we have.
+/// Output that states no failure explains no success. Of a command that failed by itself, it shows how far that got.
 fn explanation(streams: &[Stream], exit_code: Option<i32>) -> Explanation {
     let is_moot = exit_code == Some(0) || exit_code.and_then(signal_name).is_some();
     let mut explanation =
         Some(explain(streams, &WEIGHTS)).filter(|found| found.is_stated || !is_moot).unwrap_or_default();
-    if explanation.error.is_none() && exit_code.is_some() && !is_moot {
+    let was_stopped = matches!(exit_code.and_then(signal_name), Some("SIGHUP" | "SIGINT" | "SIGTERM"));
+    if explanation.error.is_none() && exit_code.is_some_and(|code| code != 0) && !was_stopped {
         let last = streams.iter().rev().find_map(|stream| {
             stream.lines.iter().rfind(|line| line.role() != Role::Noise).or(stream.lines.last())
         });

@@ -205,3 +205,10 @@ fn two_threads_without_names_are_not_one_that_caught_its_panic() {
     );
     assert_eq!(error_and_place(&diagnosis).1, "src/a.rs:3");
 }
+
+#[test]
+fn a_silent_crash_has_its_last_line_for_an_error_and_a_stopped_command_has_none() {
+    let error =
+        |code| Findings::from_bytes(b"tile 1\ntile 2\n", b"", Some(code)).diagnosis(Budget::DEFAULT).error;
+    assert_eq!([error(139), error(143)], [Some("tile 2".into()), None]);
+}
