@@ -44,7 +44,10 @@ pub fn statements(words: &str, prompt: &str) -> Vec<Statement> {
         }
         let bare = text.trim_matches(|c: char| !c.is_alphanumeric());
         let is_in = |list: &[&str], words: &str| list.iter().any(|it| words.trim().eq_ignore_ascii_case(it));
-        let mut clauses = bare.split(['.', ',', ';', '(', '—', '–']).flat_map(|it| it.split(" - "));
+        let mut clauses = bare
+            .split([',', ';', '(', '—', '–'])
+            .flat_map(|it| it.split(" - "))
+            .flat_map(|it| it.split(". "));
         let opening = clauses.next().filter(|_| label == "BLOCKED").unwrap_or(bare);
         if is_in(&FILLERS, bare) || is_in(&NOTHING, opening) {
             continue;

@@ -77,3 +77,9 @@ fn a_message_asks_only_if_it_ends_on_the_question() {
         assert_eq!(question(message), expected, "{message}");
     }
 }
+
+#[test]
+fn a_dot_in_a_name_ends_no_clause() {
+    assert_eq!(statements("BLOCKED: no .env file", ""), [Blocked("no .env file".into())]);
+    assert_eq!(statements("BLOCKED: None. All is done", ""), []);
+}
