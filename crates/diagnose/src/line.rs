@@ -65,6 +65,11 @@ pub enum Role {
 }
 
 impl Role {
+    /// Tells whether the line is a batch's ordinary work.
+    pub fn is_calm(self) -> bool {
+        matches!(self, Self::Plain | Self::Passed)
+    }
+
     /// How likely a line in this role is to be needed, before its position is taken into account.
     pub fn strength(self) -> f32 {
         match self {

@@ -63,8 +63,7 @@ pub fn in_column(streams: &[Stream], (stream, error): Position) -> Vec<String> {
     let cells = |index: usize| words(text(&lines[index])).map(|word| word.trim_end_matches([':', ',']));
     let name = |index: usize| {
         let around = [index.checked_sub(2)?, index - 1, index + 1];
-        let is_calm = |line: &Line| matches!(line.role(), Role::Plain | Role::Passed);
-        around.iter().all(|&at| lines.get(at).is_some_and(is_calm)).then_some(())?;
+        around.iter().all(|&at| lines.get(at).is_some_and(|line| line.role().is_calm())).then_some(())?;
         let [first, second, next] = around.map(cells);
         let is_named = |(own, ((first, second), next)): &(&str, ((&str, &str), &str))| {
             first != second

@@ -45,7 +45,7 @@ enum Lead {
 /// Returns the names that the errors have where the calm lines around `error` have theirs.
 pub fn among_siblings(streams: &[Stream], (stream, error): Position) -> Vec<String> {
     let lines = &streams[stream].lines;
-    let is_calm = |&index: &usize| matches!(lines[index].role(), Role::Plain | Role::Passed);
+    let is_calm = |&index: &usize| lines[index].role().is_calm();
     let mut templates = HashMap::<u64, (Lead, HashSet<&str>, usize)>::default();
     for index in (error.saturating_sub(REACH)..lines.len().min(error + REACH)).filter(is_calm) {
         for word in words(&lines[index]) {

@@ -22,7 +22,7 @@ const DATA_ENDINGS: [&str; 20] = [
 pub fn in_words(streams: &[Stream], error: Position) -> Vec<String> {
     let mut siblings = HashMap::<u64, HashSet<&str>>::default();
     let lines = failed_lines(streams);
-    for line in lines.filter(|line| matches!(line.role(), Role::Plain | Role::Passed)).take(MOST_CALM_LINES) {
+    for line in lines.filter(|line| line.role().is_calm()).take(MOST_CALM_LINES) {
         for (family, name) in names(line) {
             siblings.entry(family).or_default().insert(name);
         }
