@@ -127,3 +127,14 @@ fn what_a_formatter_does_in_the_checkout_is_committed_after_a_night_in_a_worktre
     stage.run("--commit --worktree", 0);
     assert_eq!(stage.sh("git status --short"), "");
 }
+
+#[test]
+fn what_the_user_edits_during_the_last_check_is_not_committed() {
+    let stage = committing(1, DILIGENT);
+    stage.sh("echo old > mine; git add mine; git commit -qm Mine");
+    stage.note("check", "test ! -d .git || echo new > mine");
+
+    stage.run("--commit --worktree", 0);
+
+    assert_eq!(stage.sh("git diff --name-only"), "mine");
+}

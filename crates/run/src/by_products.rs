@@ -36,9 +36,7 @@ impl Trial<'_> {
             let time = |file: &Path| modified(&site.root.join(file));
             let added = touched.into_iter().filter(|it| it.kind == ChangeKind::Added);
             let added: Vec<_> = added.map(|it| (time(&it.path), it.path)).collect();
-            for command in self.checks.commands(context, std::slice::from_ref(record)) {
-                self.run(None, &command)?;
-            }
+            self.run_all(record)?;
             let rewritten = added.into_iter().filter(|(first, file)| time(file) != *first);
             let changed = site.repo.paths(&change(&first, &site.snapshot()?))?.into_iter().map(|it| it.path);
             let again: HashSet<_> = rewritten.map(|(_, file)| file).chain(changed).collect();

@@ -128,6 +128,12 @@ impl Trial<'_> {
         self.checks.run(context, &mut place, &name, command)
     }
 
+    /// Runs each of `record`'s commands on the tree that is shown, to see what they write.
+    pub fn run_all(&mut self, record: &Record) -> Result<()> {
+        let commands = self.checks.commands(self.context, std::slice::from_ref(record));
+        commands.iter().try_for_each(|command| self.run(None, command).map(drop))
+    }
+
     /// Tries the check on a tree in which `record` is not done, which shows what it is a check of.
     pub fn probe(&mut self, tree: Option<&Snapshot>, record: &Record) -> Result<Option<Fault>> {
         let mut fault = None;

@@ -1,14 +1,15 @@
 //! The checks of a tree that holds no open work: before any work, and at the end.
 
 use unstall_events::{Check, Diff, Event, Land, Occasion, Park, ParkCause, Record, count};
-use unstall_tree::Snapshot;
 
 use crate::checks::Scope;
 use crate::error::{Result, RunError};
 use crate::failure::{Command, Fault};
-use crate::site::{Site, change, change_of, listed};
+use crate::site::{change, change_of, listed};
 use crate::strays::strays;
-use crate::trial::Trial;
+use crate::trial::{Trees, Trial};
+
+const CHECKS_EDITS: &str = "Keep what the checks changed";
 
 impl Trial<'_> {
     /// Returns the event for a verdict on the whole tree, if there is one, with its fault, if it has one.
@@ -25,20 +26,16 @@ impl Trial<'_> {
 
     /// Keeps what has passed on the last tree, which the checks may have written to.
     pub fn close(self) -> Result<()> {
-        let in_checkout = self.trees.as_ref().filter(|trees| trees.site.is_checkout);
-        let now = in_checkout.map(|trees| self.keep_edits(trees.site, &trees.shown)).transpose()?;
+        let mut now = None;
+        if let Some(Trees { site, shown, .. }) = self.trees.as_ref().filter(|trees| trees.site.is_checkout) {
+            let edits = change(shown, now.insert(site.snapshot()?));
+            if self.context.options.commit {
+                site.commit_edits(&edits, CHECKS_EDITS)?;
+            }
+        }
         let (judged, successor) = (self.name_of(None), self.name_of(now.as_ref()));
         self.checks.keep_only(&judged, &successor);
         Ok(())
-    }
-
-    /// Returns the `checkout` as the checks have left it since it `was`. With `--commit`, their edits are committed.
-    fn keep_edits(&self, checkout: &Site, was: &Snapshot) -> Result<Snapshot> {
-        let now = checkout.snapshot()?;
-        if self.context.options.commit && *was != now {
-            checkout.commit_edits(&change(was, &now), "Keep what the checks changed")?;
-        }
-        Ok(now)
     }
 
     /// Tries the check before any work, so that a typo costs no attempt and a red tree blames no record.
@@ -145,7 +142,14 @@ impl Trial<'_> {
         let (was, worktree) = (sites.checkout.snapshot()?, self.trees.take());
         let fault = self.fails_twice(std::slice::from_ref(record));
         self.trees = worktree;
-        self.keep_edits(&sites.checkout, &was)?;
+        let edits = change(&was, &sites.checkout.snapshot()?);
+        if context.options.commit && !edits.is_empty() {
+            // The user may be editing the checkout, so only a worktree shows which files the checks change.
+            self.run_all(record)?;
+            let Trees { site, shown, .. } = self.trees.as_ref().expect("there is a worktree");
+            let edits = site.repo.split(&edits, &change(shown, &site.snapshot()?), true)?;
+            sites.checkout.commit_edits(&edits, CHECKS_EDITS)?;
+        }
         let error = match fault {
             Ok(None) => return Ok(None),
             Ok(Some(fault)) => fault.error().to_owned(),
