@@ -88,7 +88,10 @@ impl<'a> Lander<'a> {
         let mut trees = None;
         if let Some((site, sites)) = context.site(job, link, output)?.zip(context.sites.as_ref()) {
             let now = sites.checkout.snapshot()?;
-            let base = logged.map_or_else(|| Ok(now.clone()), |logged| sites.checkout.base(logged, &now))?;
+            let base = match logged {
+                Some(logged) => sites.checkout.base(logged, &now)?.0,
+                None => now.clone(),
+            };
             if !site.is_checkout && base != now {
                 sites.checkout.switch(link, &base, &change(&now, &base))?;
             }
@@ -167,7 +170,7 @@ impl<'a> Lander<'a> {
         }
         if let Some((Trees { site, shown, .. }, logged)) = checkout.zip(first.known.open.checkout.as_ref())
             && first.attempt.is_none()
-            && let Some(theirs) = site.taken_over(logged, shown)?
+            && let (_, Some(theirs)) = site.base(logged, shown)?
         {
             // These files are part of the base now, so no change would apply with them.
             for made in pieces.iter_mut().filter_map(|piece| piece.change.as_mut()) {

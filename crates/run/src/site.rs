@@ -38,6 +38,8 @@ pub struct State {
     pub tree: Tree,
     /// The files that are never part of a change.
     left_out: Vec<PathBuf>,
+    /// Those that another process is writing, for as long as it does.
+    busy: Vec<PathBuf>,
     /// The last snapshot that was put under a ref.
     kept: Option<Snapshot>,
 }
@@ -81,7 +83,7 @@ impl Site {
         let keep = [keep, &[BYTECODE.into()]].concat();
         tree.leave_out(&left_out, &keep)?;
         let (directory, root) = (tree.folder().into(), tree.root().into());
-        let state = Mutex::new(State { tree, left_out, kept: None });
+        let state = Mutex::new(State { tree, left_out, busy: Vec::new(), kept: None });
         Ok(Self { repo: repo.clone(), is_checkout, directory, root, keep, state })
     }
 
@@ -100,20 +102,22 @@ impl Site {
 
     /// Makes `files` no part of any change from now on. A relative path starts from the root.
     pub fn leave_out(&self, files: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
-        let State { tree, left_out, .. } = &mut *self.lock();
+        let State { tree, left_out, busy, .. } = &mut *self.lock();
         left_out.extend(files.into_iter().map(|file| self.root.join(file)));
-        Ok(tree.leave_out(left_out, &self.keep)?)
+        Ok(tree.leave_out(&[&left_out[..], busy].concat(), &self.keep)?)
     }
 
     /// Leaves out the files that another process is writing now. No command of ours may be running here.
     pub fn leave_out_busy_files(&self) -> Result<()> {
-        let State { tree, left_out, .. } = &mut *self.lock();
-        let mut busy = files_being_written(&self.root);
-        busy.retain(|file| !file.components().any(|part| part.as_os_str() == ".git"));
-        busy.extend(left_out.iter().cloned());
+        let State { tree, left_out, busy, .. } = &mut *self.lock();
+        *busy = files_being_written(&self.root);
+        // Any new list costs a pass over the index, and each attempt has a new file beside the log.
+        busy.retain(|file| {
+            !file.iter().any(|it| it == ".git") && !left_out.iter().any(|it| file.starts_with(it))
+        });
         busy.sort_unstable();
         busy.dedup();
-        Ok(tree.leave_out(&busy, &self.keep)?)
+        Ok(tree.leave_out(&[&left_out[..], busy].concat(), &self.keep)?)
     }
 
     pub fn snapshot(&self) -> Result<Snapshot> {
@@ -154,15 +158,11 @@ impl Site {
     }
 
     /// Returns `now` without the open work, but for the files in which a person's edits have made it theirs.
-    pub fn base(&self, logged: &Switch, now: &Snapshot) -> Result<Snapshot> {
+    ///
+    /// If there are such files, it also returns what the open work does to them.
+    pub fn base(&self, logged: &Switch, now: &Snapshot) -> Result<(Snapshot, Option<Change>)> {
         let (removal, onto) = self.removal(logged, now)?;
-        Ok(self.repo.apply_partly(&removal, &onto)?.0)
-    }
-
-    /// Returns what the open work does to those files, if there are any.
-    pub fn taken_over(&self, logged: &Switch, now: &Snapshot) -> Result<Option<Change>> {
-        let (removal, onto) = self.removal(logged, now)?;
-        Ok(self.repo.apply_partly(&removal, &onto)?.1)
+        Ok(self.repo.apply_partly(&removal, &onto)?)
     }
 
     /// Says whether `now` has none of the open work that the log says is in the checkout, as after a person's reset.

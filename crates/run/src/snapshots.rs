@@ -73,7 +73,7 @@ impl<'a> Snapshots<'a> {
         // A parked change that a person has pruned is done again.
         let at_hand = |diff: &Diff| change_of(diff).ok().filter(|change| repo.has(change));
         if let Some(logged) = open.checkout.as_ref().filter(|_| site.is_checkout) {
-            base = site.base(logged, &now)?;
+            base = site.base(logged, &now)?.0;
         } else {
             for change in open.changes.iter().filter_map(|open| at_hand(open.diff.as_ref()?)) {
                 before = repo.apply(&change, &before)?.unwrap_or(before);
@@ -207,8 +207,8 @@ impl<'a> Snapshots<'a> {
     ///
     /// A worker may take back its own, but not by a switch of branch, or by a command that undid others' work too.
     fn put_back(&self, now: &Snapshot, missing: &[PathBuf]) -> Result<PutBack> {
-        let (has_switched, tree) = (self.has_switched(), &mut self.site.lock().tree);
-        let mut since =
+        let (has_switched, tree) = (self.has_switched(), &self.site.lock().tree);
+        let since =
             |start, changes| tree.put_back(&self.mark, start, &self.sites.users, changes, now, missing);
         let others = since([&self.before, &self.found], self.landed)?;
         if self.last == self.before || !(has_switched || matches!(others, PutBack::Mended(_))) {

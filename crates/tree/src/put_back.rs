@@ -4,12 +4,10 @@
 //! untracked files, each file that the user had edited, each landed change, and the commits of the
 //! marked branch. A layer is undone when all of it is gone. Anything less is the worker's own editing.
 
-use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::slice;
-use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use crate::change::{Change, Delta, Snapshot, Version};
@@ -68,7 +66,7 @@ impl Tree {
     ///
     /// The worker has written on without the `missing` files, which an earlier snapshot of the attempt lacked.
     pub fn put_back(
-        &mut self,
+        &self,
         mark: &Mark,
         [start, found]: [&Snapshot; 2],
         users: &Snapshot,
@@ -80,10 +78,6 @@ impl Tree {
             return Ok(PutBack::Intact);
         }
         let head = self.place.tree_of(mark.head.commit.as_ref());
-        let needed: HashSet<_> = landed.iter().collect();
-        self.known_diffs.retain(|change, _| {
-            needed.contains(change) || change.before == head && [start, found, users].contains(&&change.after)
-        });
         let work = self.work(mark, start, now)?;
         let mut mending = Mending { mark, start, tree: now.clone(), work, missing, tangled: Vec::new() };
         self.mend_commits(&mut mending)?;
@@ -125,12 +119,7 @@ impl Tree {
     }
 
     /// Returns the files in which `mending` puts back an edit of the user's that git did not write over.
-    pub fn edited_by_hand(
-        &mut self,
-        mark: &Mark,
-        mending: &Change,
-        landed: &[Change],
-    ) -> Result<Vec<PathBuf>> {
+    pub fn edited_by_hand(&self, mark: &Mark, mending: &Change, landed: &[Change]) -> Result<Vec<PathBuf>> {
         // Nothing shows whether `git clean` or `rm` took an untracked file.
         let head = self.place.tree_of(mark.head.commit.as_ref());
         let added = self.repo.diff(&head, &mending.after)?.into_iter().filter(|delta| delta.old.is_none());
@@ -147,7 +136,7 @@ impl Tree {
     }
 
     /// Mends a reset to an older commit, or a switch to another branch.
-    fn mend_commits(&mut self, mending: &mut Mending) -> Result<()> {
+    fn mend_commits(&self, mending: &mut Mending) -> Result<()> {
         let (Some(marked), Some(head)) = (&mending.mark.head.commit, self.place.head()?.commit) else {
             return Ok(());
         };
@@ -169,7 +158,7 @@ impl Tree {
 
     /// Mends a reset, a stash, a clean, or the checkout of a file.
     fn mend_uncommitted(
-        &mut self,
+        &self,
         mending: &mut Mending,
         head: &Snapshot,
         found: &Snapshot,
@@ -223,7 +212,7 @@ impl Tree {
     }
 
     /// Mends the user's files that are back to exactly what a submodule's recorded commit has.
-    fn mend_submodules(&mut self, mending: &mut Mending, head: &Snapshot, users: &Snapshot) -> Result<()> {
+    fn mend_submodules(&self, mending: &mut Mending, head: &Snapshot, users: &Snapshot) -> Result<()> {
         let roots: HashSet<_> = mending
             .work
             .deltas
@@ -235,7 +224,7 @@ impl Tree {
             return Ok(());
         }
         let by_user: HashMap<_, _> =
-            self.known_diff(head, users)?.iter().map(|it| (it.path.clone(), it.clone())).collect();
+            self.repo.diff(head, users)?.into_iter().map(|it| (it.path.clone(), it)).collect();
         let mut undone = Vec::new();
         for root in roots {
             let link = by_user.get(&root).and_then(|delta| delta.old.as_ref());
@@ -292,16 +281,9 @@ impl Tree {
         Ok(work)
     }
 
-    fn known_diff(&mut self, before: &Snapshot, after: &Snapshot) -> Result<Arc<[Delta]>> {
-        Ok(match self.known_diffs.entry(Change { before: before.clone(), after: after.clone() }) {
-            Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(place) => place.insert(self.repo.diff(before, after)?.into()).clone(),
-        })
-    }
-
     /// Compares two trees, without what snapshots lack or hold in another form than commits do.
-    fn layer(&mut self, before: &Snapshot, after: &Snapshot) -> Result<Vec<Delta>> {
-        let deltas = self.known_diff(before, after)?;
+    fn layer(&self, before: &Snapshot, after: &Snapshot) -> Result<Vec<Delta>> {
+        let deltas = self.repo.diff(before, after)?;
         let is_link = |delta: &&Delta| delta.old.iter().chain(&delta.new).any(Version::is_submodule);
         let links: Vec<_> = deltas.iter().filter(is_link).map(|delta| &delta.path).collect();
         let counts =

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::change::{Change, ChangeKind, Delta, PathChange, Snapshot, Version};
@@ -14,6 +14,8 @@ use crate::files;
 use crate::git::{self, Git};
 use crate::select::Selection;
 
+/// The known diffs are forgotten once they list so many paths.
+const MOST_KNOWN_PATHS: usize = 200_000;
 const OLDEST_GIT: (u32, u32) = (2, 38);
 const EMPTY_TREE_SHA1: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 const EMPTY_TREE_SHA256: &str = "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321";
@@ -65,6 +67,8 @@ pub struct Repo {
     pub(crate) prefix: PathBuf,
     /// Objects that are known to be on the disk.
     pub(crate) synced: Arc<Mutex<HashSet<String>>>,
+    /// Trees never change, so git is asked once about each pair.
+    known_diffs: Arc<Mutex<HashMap<Change, Vec<Delta>>>>,
 }
 
 impl Repo {
@@ -91,7 +95,12 @@ impl Repo {
                 return Ok(None);
             }
         }
-        Ok(Some(Self { checkout: Arc::new(checkout), prefix, synced: Arc::default() }))
+        Ok(Some(Self {
+            checkout: Arc::new(checkout),
+            prefix,
+            synced: Arc::default(),
+            known_diffs: Arc::default(),
+        }))
     }
 
     /// Merges `change` into `onto`, three ways. Returns `None` on a conflict.
@@ -114,7 +123,7 @@ impl Repo {
 
     /// Says whether the trees of `change` are there. A person may have pruned them.
     pub fn has(&self, change: &Change) -> bool {
-        self.diff(&change.before, &change.after).is_ok()
+        self.compare("--no-renames", &change.before, &change.after).is_ok()
     }
 
     /// Returns what `change` does to the files that are `wanted`.
@@ -229,11 +238,23 @@ impl Repo {
 
     /// Compares two trees, or the trees of commits.
     pub(crate) fn diff(&self, from: &Snapshot, to: &Snapshot) -> Result<Vec<Delta>> {
-        self.compare("--no-renames", from, to)
+        let change = Change { before: from.clone(), after: to.clone() };
+        let known = || self.known_diffs.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(deltas) = known().get(&change) {
+            return Ok(deltas.clone());
+        }
+        let (deltas, mut known) = (self.compare("--no-renames", from, to)?, known());
+        if known.values().map(Vec::len).sum::<usize>() > MOST_KNOWN_PATHS {
+            known.clear();
+        }
+        known.insert(change, deltas.clone());
+        Ok(deltas)
     }
 
     pub(crate) fn diff_with_renames(&self, from: &Snapshot, to: &Snapshot) -> Result<Vec<Delta>> {
-        self.compare("-M", from, to)
+        let deltas = self.diff(from, to)?;
+        let may_rename = deltas.iter().any(|it| it.old.is_none()) && deltas.iter().any(|it| it.new.is_none());
+        if may_rename { self.compare("-M", from, to) } else { Ok(deltas) }
     }
 
     fn compare(&self, renames: &str, from: &Snapshot, to: &Snapshot) -> Result<Vec<Delta>> {

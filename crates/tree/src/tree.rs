@@ -4,12 +4,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::process;
-use std::sync::Arc;
 use std::time::SystemTime;
 
 use tempfile::TempDir;
 
-use crate::change::{Change, Delta, Snapshot};
+use crate::change::Snapshot;
 use crate::error::{At, Result};
 use crate::files::{self, Stamp};
 use crate::git::{self, Git};
@@ -40,8 +39,6 @@ pub struct Tree {
     pub(crate) real_index_seen: Stamp,
     /// The recent seconds that each Python file has had as its modification time.
     pub(crate) python_seconds: HashMap<PathBuf, HashSet<i64>>,
-    /// The diffs that the last search for undone work needed.
-    pub(crate) known_diffs: HashMap<Change, Arc<[Delta]>>,
     pub(crate) originals: Originals,
 }
 
@@ -78,7 +75,6 @@ impl Tree {
             looked_at: None,
             real_index_seen: None,
             python_seconds: HashMap::new(),
-            known_diffs: HashMap::new(),
         })
     }
 
