@@ -4,7 +4,8 @@ use std::fmt::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::{has_byte, is_steering};
+use crate::text::is_steering;
+use crate::text::search::has_byte;
 
 /// Why a command failed. Credentials in it are masked. `Display` gives its text for a prompt.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

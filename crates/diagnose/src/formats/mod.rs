@@ -13,6 +13,7 @@ mod pattern;
 pub mod phrases;
 pub mod place;
 mod prefix;
+mod signs;
 mod test_runners;
 mod traces;
 pub mod vocabulary;

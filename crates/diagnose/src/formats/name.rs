@@ -1,6 +1,7 @@
 //! Finds the name of a test or record in what a runner prints around it.
 
 use super::{place, without_box};
+use crate::text::search::{split_first, split_last, splits};
 
 /// What has an ID of its own, and is no record.
 #[rustfmt::skip]
@@ -21,35 +22,38 @@ pub fn of(text: &str) -> &str {
         };
     }
     for opening in [" (", " [", " "] {
-        name = name.rsplit_once(opening).filter(|(_, end)| is_duration(end)).map_or(name, |(name, _)| name);
+        name = split_last(name, opening).filter(|(_, end)| is_duration(end)).map_or(name, |(name, _)| name);
     }
-    name = name.rsplit_once(" # ").filter(|(_, end)| has_place(end)).map_or(name, |(name, _)| name);
-    let mut titles = name.match_indices(" › ").map(|(at, mark)| (&name[..at], &name[at + mark.len()..]));
+    name = split_last(name, " # ").filter(|(_, end)| has_place(end)).map_or(name, |(name, _)| name);
+    let mut titles = splits(name, " › ");
     name = titles.find(|(start, _)| has_place(start)).map_or(name, |(_, title)| title);
-    name = name.split_once(" > ").filter(|(start, _)| is_test_file(start)).map_or(name, |(_, title)| title);
-    name = name.split_once(' ').filter(|(first, _)| is_counter(first)).map_or(name, |(_, name)| name);
-    name = name
-        .trim_start_matches("- ")
-        .trim_start_matches("* ")
-        .trim_start_matches("Scenario: ")
-        .trim_end_matches(" - should panic")
-        .trim_end_matches(" FIXED");
-    name = [" [FAILED", " (retry #"].iter().fold(name, |name, mark| name.split(mark).next().unwrap_or(name));
+    name = split_first(name, " > ").filter(|(start, _)| is_test_file(start)).map_or(name, |(_, title)| title);
+    name = split_first(name, " ").filter(|(first, _)| is_counter(first)).map_or(name, |(_, name)| name);
+    name =
+        ["- ", "* ", "Scenario: "].iter().fold(name, |name, start| name.strip_prefix(start).unwrap_or(name));
+    name =
+        [" - should panic", " FIXED"].iter().fold(name, |name, end| name.strip_suffix(end).unwrap_or(name));
+    name = [" [FAILED", " (retry #"]
+        .iter()
+        .fold(name, |name, mark| split_first(name, mark).map_or(name, |(name, _)| name));
     // PHPUnit puts the values of a data set after its name.
-    if let Some((_, set)) = name.split_once(" with data set ") {
+    if let Some((_, set)) = split_first(name, " with data set ") {
         let values = set.find(if set.starts_with('"') { "\" (" } else { " (" });
         let length = values.map_or(set.len(), |at| at + usize::from(set.starts_with('"')));
         name = &name[..name.len() - set.len() + length];
     }
     // ExUnit puts a test's module after it.
-    name = name.rsplit_once(" (").filter(|(_, end)| end.ends_with("Test)")).map_or(name, |(name, _)| name);
-    let mut outcomes = [" → ", " -> ", " — "].iter().filter_map(|mark| name.split_once(mark));
+    name = split_last(name, " (").filter(|(_, end)| end.ends_with("Test)")).map_or(name, |(name, _)| name);
+    let mut outcomes = [" → ", " -> ", " — "].iter().filter_map(|mark| split_first(name, mark));
     name = outcomes
         .find(|(start, _)| is_identifier(start) || !start.contains(' ') && name.contains(" — "))
         .map_or(name, |(name, _)| name);
-    name = name.trim_end_matches("...").trim_end_matches([' ', ':']).trim_start();
+    while let Some(rest) = name.strip_suffix("...") {
+        name = rest;
+    }
+    name = name.trim_end_matches([' ', ':']).trim_start();
     // In `Converting a.svg` and `run "adds"`, the first words are the runner's own.
-    if let Some((_, last)) = name.rsplit_once(' ')
+    if let Some((_, last)) = split_last(name, " ")
         && ((is_action(name) || name.strip_suffix(last) == Some("test ")) && is_identifier(last)
             || name.starts_with("run \""))
     {

@@ -5,6 +5,7 @@ use super::pattern::Captures;
 use super::{name, place, vocabulary};
 use crate::line::Role;
 use crate::text::run_length;
+use crate::text::search::{last_word, split_first};
 
 const MOST_BYTES: usize = 400;
 /// What heads a column, or stands where a name would in a summary.
@@ -83,9 +84,7 @@ pub fn read(line: &str) -> Option<(Role, Captures<'_>)> {
 pub fn has_excuse(line: &str) -> bool {
     let openings = memchr::memchr2_iter(b'(', b'[', line.as_bytes()).filter(|&at| line[..at].ends_with(' '));
     openings.take(8).filter_map(|at| line[at + 1..].split_once([')', ']'])).any(|(aside, _)| is_excuse(aside))
-        || line
-            .split_once(" as expected")
-            .is_some_and(|(before, _)| before.rsplit(' ').next().is_some_and(is_failure))
+        || split_first(line, " as expected").is_some_and(|(before, _)| is_failure(last_word(before)))
 }
 
 /// Tells whether `text` is an outcome such as `known_failure`, `allowed to fail` or `known issue #12`.
@@ -120,15 +119,18 @@ fn is_title(cell: &str) -> bool {
 
 fn outcome(cell: &str) -> Option<Outcome> {
     let word = cell.trim_matches(|c: char| !c.is_alphanumeric());
-    let is = |words: &[&str]| words.iter().any(|known| known.eq_ignore_ascii_case(word));
-    match () {
-        () if is(&["ok", "pass", "passed", "success", "succeeded", "skip", "skipped"]) => {
+    let mut lower = [0; "succeeded".len()];
+    let lower = lower.get_mut(..word.len())?;
+    lower.iter_mut().zip(word.bytes()).for_each(|(lower, byte)| *lower = byte.to_ascii_lowercase());
+    match &*lower {
+        b"ok" | b"pass" | b"passed" | b"success" | b"succeeded" | b"skip" | b"skipped" => {
             Some(Outcome::Passed)
         }
-        () if is(&["fail", "failed", "failure", "errored", "crashed", "rejected", "refused"]) => {
+        b"fail" | b"failed" | b"failure" | b"errored" | b"crashed" | b"rejected" | b"refused" => {
             Some(Outcome::Failed)
         }
-        () => is(&["error"]).then_some(Outcome::Erred),
+        b"error" => Some(Outcome::Erred),
+        _ => None,
     }
 }
 

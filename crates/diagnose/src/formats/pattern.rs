@@ -17,12 +17,12 @@
 
 use super::name;
 use super::place::is_path;
+use super::signs::mark;
 use crate::text::{run_length, starts_with};
 
 /// Bounds the backtracking on a line that nearly matches in many ways.
 const MOST_TRIES: u32 = 64;
 
-const NO_PAIR: u8 = 0;
 pub const ANY_BYTE: (u8, u8) = (0, u8::MAX);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,65 +54,79 @@ pub struct Captures<'a> {
     pub message: Option<&'a str>,
 }
 
-/// Which pairs of neighbouring bytes a line has, by their hashes. That rules most patterns out in a step or two.
-pub struct Pairs([bool; 256]);
-
-impl Pairs {
-    pub fn of(text: &str) -> Self {
-        let mut present = [false; 256];
-        text.as_bytes().array_windows().for_each(|&pair| present[usize::from(hash(pair))] = true);
-        present[usize::from(NO_PAIR)] = true;
-        Self(present)
-    }
-}
-
-const fn hash([first, second]: [u8; 2]) -> u8 {
-    first.wrapping_mul(37).wrapping_add(second)
-}
-
 #[derive(Clone, Copy)]
 pub struct Pattern {
     source: &'static str,
-    /// The last pairs in its literals, as a line is picked by its first byte already.
-    needs: [u8; 8],
-    /// The least and the greatest byte that a matching line starts with, and that it ends with.
-    pub ends: [(u8, u8); 2],
+    /// The marks of the bytes that every matching line has.
+    pub marks: u64,
 }
 
 impl Pattern {
     pub const fn new(source: &'static str) -> Self {
-        let (mut needs, mut ends, mut rest) = (u64::from_le_bytes([NO_PAIR; 8]), [ANY_BYTE; 2], source);
+        let (mut marks, mut rest) = (0, source);
+        while let Some((part, later)) = next_part(rest) {
+            let mut bytes: &[u8] = match part {
+                Part::Literal(literal) => literal.as_bytes(),
+                Part::Blanks => b" ",
+                Part::Digits => b"0",
+                _ => b"",
+            };
+            while let [byte, others @ ..] = bytes {
+                (marks, bytes) = (marks | mark(*byte), others);
+            }
+            rest = later;
+        }
+        Self { source, marks }
+    }
+
+    /// Returns the least and the greatest byte that a matching line starts with, and that it ends with.
+    pub const fn ends(&self) -> [(u8, u8); 2] {
+        let (mut ends, mut rest) = ([ANY_BYTE; 2], self.source);
         while let Some((part, later)) = next_part(rest) {
             let [first, last] = match part {
                 Part::Literal(literal) => {
-                    let literal = literal.as_bytes();
-                    let mut pairs = literal;
-                    while let Some(&pair) = pairs.first_chunk() {
-                        (needs, pairs) = (needs << 8 | hash(pair) as u64, pairs.split_at(1).1);
-                    }
-                    let (first, last) = (literal[0], literal[literal.len() - 1]);
+                    let (first, last) = (literal.as_bytes()[0], literal.as_bytes()[literal.len() - 1]);
                     [(first, first), (last, last)]
                 }
                 Part::Digits => [(b'0', b'9'); 2],
                 _ => [ANY_BYTE; 2],
             };
-            if rest.len() == source.len() {
+            if rest.len() == self.source.len() {
                 ends[0] = first;
             }
-            ends[1] = last;
-            rest = later;
+            (ends[1], rest) = (last, later);
         }
-        Self { source, needs: needs.to_le_bytes(), ends }
+        ends
     }
 
-    /// Tells whether a line whose pairs are `present` could match.
-    pub fn may_match(&self, present: &Pairs) -> bool {
-        self.needs.iter().all(|&pair| present.0[usize::from(pair)])
+    /// Returns the three bytes in a row of its literals that other lines are least likely to have.
+    pub const fn rarest_triple(&self) -> Option<[u8; 3]> {
+        let (mut rarest, mut most, mut rest) = (None, 0, self.source);
+        while let Some((part, later)) = next_part(rest) {
+            let mut bytes = if let Part::Literal(literal) = part { literal.as_bytes() } else { b"" };
+            while let Some(&triple) = bytes.first_chunk::<3>() {
+                let sum = rarity(triple[0]) + rarity(triple[1]) + rarity(triple[2]);
+                if sum > most {
+                    (rarest, most) = (Some(triple), sum);
+                }
+                bytes = bytes.split_at(1).1;
+            }
+            rest = later;
+        }
+        rarest
     }
 
     pub fn captures<'a>(&self, line: &'a str) -> Option<Captures<'a>> {
         let (mut captures, mut tries) = (Captures::default(), MOST_TRIES);
         matches(self.source, line, &mut captures, &mut tries).then_some(captures)
+    }
+}
+
+const fn rarity(byte: u8) -> u8 {
+    match byte {
+        b'e' | b't' | b's' | b'i' | b'n' | b'o' | b'a' | b'r' | b'.' | b'-' => 1,
+        b'a'..=b'z' => 2,
+        _ => 3,
     }
 }
 

@@ -1,5 +1,6 @@
 //! Phrases that tell what kind of statement a line is, whatever tool printed it.
 
+use super::index::ones;
 use crate::text::{run_length, starts_with};
 
 /// A kind of statement.
@@ -63,19 +64,34 @@ impl Phrases {
     }
 }
 
-/// For each first letter of a phrase, a bit for its second and third. Most words are ruled out by these.
-static STARTS: [[u32; 32]; 32] = {
-    let (mut starts, mut kind) = ([[0; 32]; 32], 0);
-    while kind < PHRASES.len() {
-        let mut index = 0;
-        while index < PHRASES[kind].1.len() {
-            let phrase = PHRASES[kind].1[index].as_bytes();
-            starts[phrase[0] as usize % 32][phrase[1] as usize % 32] |= 1 << (phrase[2] % 32);
-            index += 1;
+/// Room for all phrases, in words of 64.
+const WORDS: usize = 3;
+/// A word is looked up by this many letters. No phrase is shorter.
+const KEY_BYTES: usize = 4;
+
+/// Each phrase with its kind, in their order.
+static LISTED: [(Phrase, &str); WORDS * 64] = INDEX.0;
+/// For each of the first places of a word, and each letter there, a bit for each phrase that has it.
+static BY_LETTERS: [[[u64; WORDS]; 32]; KEY_BYTES] = INDEX.1;
+
+type Index = ([(Phrase, &'static str); WORDS * 64], [[[u64; WORDS]; 32]; KEY_BYTES]);
+const INDEX: Index = {
+    let (mut listed, mut by_letters) = ([(Phrase::Advice, ""); WORDS * 64], [[[0; WORDS]; 32]; KEY_BYTES]);
+    let (mut count, mut kinds) = (0, PHRASES);
+    while let [(kind, phrases), later @ ..] = kinds {
+        let mut phrases = *phrases;
+        while let [phrase, later @ ..] = phrases {
+            listed[count] = (*kind, phrase);
+            let mut at = 0;
+            while at < KEY_BYTES {
+                by_letters[at][phrase.as_bytes()[at] as usize % 32][count / 64] |= 1 << (count % 64);
+                at += 1;
+            }
+            (count, phrases) = (count + 1, later);
         }
-        kind += 1;
+        kinds = later;
     }
-    starts
+    (listed, by_letters)
 };
 
 pub fn of(line: &str) -> Phrases {
@@ -87,12 +103,17 @@ pub fn of(line: &str) -> Phrases {
     let (bytes, mut found, mut at) = (text.as_bytes(), 0, 0);
     loop {
         at += run_length(&bytes[at..], |byte| !byte.is_ascii_lowercase());
-        let Some(start) = bytes[at..].first_chunk::<3>() else { break };
-        if STARTS[usize::from(start[0] % 32)][usize::from(start[1] % 32)] >> (start[2] % 32) & 1 == 1 {
-            let is_here =
-                |phrase: &&str| phrase.as_bytes().starts_with(start) && starts_with(&text[at..], phrase);
-            let first = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(is_here));
-            found |= first.map_or(0, |(kind, _)| 1 << *kind as u8);
+        let Some(start) = bytes[at..].first_chunk::<KEY_BYTES>() else { break };
+        let possible = |word: usize| {
+            (0..KEY_BYTES).fold(u64::MAX, |all, at| all & BY_LETTERS[at][usize::from(start[at] % 32)][word])
+        };
+        let possible: [u64; WORDS] = std::array::from_fn(possible);
+        if possible != [0; WORDS] {
+            let mut listed =
+                (0..WORDS).flat_map(|word| ones(possible[word]).map(move |bit| LISTED[word * 64 + bit]));
+            found |= listed
+                .find(|(_, phrase)| starts_with(&text[at..], phrase))
+                .map_or(0, |(kind, _)| 1 << kind as u8);
         }
         at += run_length(&bytes[at..], |byte| byte.is_ascii_lowercase());
     }

@@ -2,6 +2,7 @@
 
 use crate::formats::place;
 use crate::line::{Meaning, Role};
+use crate::text::search::has_byte;
 
 /// How many other lines may stand between the lines of a listing.
 const PATIENCE: u8 = 4;
@@ -39,7 +40,7 @@ impl Listing {
 
 /// Reads `src/a.js`, `FILE: a.php` and `== [a.sql] FAIL`.
 fn heading(text: &str) -> Option<&str> {
-    text.contains('.').then_some(())?;
+    has_byte(text, |byte| byte == b'.').then_some(())?;
     let mut words = text.split_ascii_whitespace();
     text.split_ascii_whitespace().nth(MOST_HEADING_WORDS).is_none().then(|| {
         words.find_map(|word| Some(word.trim_matches(['[', ']', ':'])).filter(|word| place::is_path(word)))

@@ -21,6 +21,7 @@ use crate::formats::{self, vocabulary};
 use crate::line::{Line, Meaning, Role};
 use crate::text::clip::clip;
 use crate::text::rows::{Row, Rows, visible};
+use crate::text::search::split_last;
 use crate::text::{payload, shape};
 use context::Context;
 
@@ -112,8 +113,7 @@ impl Reader {
             let entries = junit::entries(&report);
             return !entries.is_empty() && self.push_entries(entries, first);
         }
-        if first.text.contains("<svg")
-            && first.text.rfind("<svg").is_some_and(|at| !first.text[at..].contains("</svg>"))
+        if split_last(&first.text, "<svg").is_some_and(|(_, rest)| !rest.contains("</svg>"))
             && !first.text.contains("\\\"")
         {
             let mut is_open = true;

@@ -54,7 +54,9 @@ fn failed_step_start(text: &str, (ending, opening): (&str, &str)) -> Option<usiz
     let role_at = |at: usize| row_at(at).map(|row| (formats::meaning(&row.text).role, row.is_timed));
     let mut endings = memmem::find_iter(text.as_bytes(), ending).take(MOST_TRIES);
     let failure = endings.find(|&at| matches!(role_at(at), Some((Role::StepFailed, _))))?;
-    let mut openings = memmem::rfind_iter(&text.as_bytes()[..failure], opening).take(MOST_TRIES);
+    // A search from the end takes a byte at a step.
+    let openings: Vec<_> = memmem::find_iter(&text.as_bytes()[..failure], opening).collect();
+    let mut openings = openings.into_iter().rev().take(MOST_TRIES);
     let opening =
         openings.find(|&at| matches!(role_at(at), Some((Role::StepStart, _) | (Role::Command, true))))?;
     Some(line_start(text, opening))

@@ -3,6 +3,7 @@
 pub mod clip;
 pub mod payload;
 pub mod rows;
+pub mod search;
 pub mod unwrap;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -38,6 +39,12 @@ pub fn shape(text: &[u8]) -> u64 {
     })
 }
 
+/// Tells whether two texts have one [`shape`]. Most differ at once.
+pub fn have_one_shape(text: &str, other: &str) -> bool {
+    let counts = |byte: &u8| IN_SHAPE[usize::from(*byte)];
+    text.bytes().filter(counts).eq(other.bytes().filter(counts))
+}
+
 /// Hashes the first word of `text` and its punctuation, so that `Linting 'a.c' (1/9)` agrees with its like.
 pub fn outline(text: &str) -> u64 {
     let text = &text.as_bytes()[run_length(text.as_bytes(), |byte| !byte.is_ascii_alphabetic())..];
@@ -50,11 +57,6 @@ pub fn outline(text: &str) -> u64 {
 pub fn is_steering(c: char) -> bool {
     (c.is_control() && c != '\t')
         || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
-}
-
-/// Tells whether any of the bytes of `text` passes `test`. It never stops early, so it takes many at a step.
-pub fn has_byte(text: &str, test: impl Fn(u8) -> bool) -> bool {
-    text.bytes().fold(0, |found, byte| found | u8::from(test(byte))) != 0
 }
 
 /// Tells whether `byte` is a letter, a digit or an underscore, in one step.

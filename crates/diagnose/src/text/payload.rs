@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::run_length;
+use super::search::has_byte;
+use super::{run_length, run_length_back};
 
 /// Anything shorter may be the very value that an error is about.
 const LEAST_BYTES: usize = 160;
@@ -21,7 +22,7 @@ pub fn marker(kind: &str, bytes: impl std::fmt::Display) -> String {
 /// Returns `text` with a marker for each payload in it.
 pub fn fold(text: &str) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
-    if text.len() < LEAST_BYTES && !text.as_bytes().contains(&"\u{fffd}".as_bytes()[0]) {
+    if text.len() < LEAST_BYTES && !has_byte(&text, |byte| byte == "\u{fffd}".as_bytes()[0]) {
         return text;
     }
     for (kind, find) in KINDS {
@@ -137,8 +138,14 @@ fn find_run(
     let bytes = text.as_bytes();
     let mut start = 0;
     while start + LEAST_BYTES <= bytes.len() {
+        // Looking from the far end, one other byte rules out all the starts before it.
+        let tail = run_length_back(&bytes[start..start + LEAST_BYTES], &belongs);
+        if tail < LEAST_BYTES {
+            start += LEAST_BYTES - tail;
+            continue;
+        }
         let run = start..start + run_length(&bytes[start..], &belongs);
-        if run.len() >= LEAST_BYTES && is_data(&bytes[run.clone()]) {
+        if is_data(&bytes[run.clone()]) {
             return Some(run);
         }
         start = run.end + 1;

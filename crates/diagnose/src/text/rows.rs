@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::{has_byte, is_steering, run_length, shape, starts_like, starts_with};
+use super::search::{has_byte, position, split_first};
+use super::{have_one_shape, is_steering, run_length, starts_like, starts_with};
 
 /// One visible row.
 #[derive(Debug, Clone, Default)]
@@ -42,7 +43,8 @@ impl<'a> Rows<'a> {
     /// A bare `\r` also ends real lines, so only progress is dropped.
     fn is_redrawn(&self, segment: &str) -> bool {
         let next = &self.rest[..segment_length(self.rest)];
-        segment.contains('%') && next.contains('%') || shape(segment.as_bytes()) == shape(next.as_bytes())
+        [segment, next].iter().all(|text| has_byte(text, |byte| byte == b'%'))
+            || have_one_shape(segment, next)
     }
 }
 
@@ -84,15 +86,16 @@ impl<'a> Iterator for Rows<'a> {
 }
 
 fn segment_length(text: &str) -> usize {
-    memchr::memchr2(b'\n', b'\r', text.as_bytes()).unwrap_or(text.len())
+    position(text, |byte| (byte == b'\n') | (byte == b'\r')).unwrap_or(text.len())
 }
 
 fn has_steering(text: &str) -> bool {
     // Ticks and lines start with 0xe2 too, and are far more common.
     has_byte(text, |byte| (byte < b' ') & (byte != b'\t') | (byte == 0x7f) | (byte == 0xd8))
         && text.contains(is_steering)
-        || memchr::memchr3_iter(0xc2, 0xe2, 0xef, text.as_bytes())
-            .any(|at| text[at..].starts_with(is_steering))
+        || !text.is_ascii()
+            && memchr::memchr3_iter(0xc2, 0xe2, 0xef, text.as_bytes())
+                .any(|at| text[at..].starts_with(is_steering))
 }
 
 /// Returns `text` without escape sequences and control characters.
@@ -105,7 +108,7 @@ pub fn visible(text: &str) -> Cow<'_, str> {
         if has_byte(text, |byte| byte == b'^') { text.replace("^[[", "\x1b[").into() } else { text.into() };
     let mut shown = String::with_capacity(text.len());
     let mut rest = &*text;
-    while let Some(escape) = memchr::memchr(0x1b, rest.as_bytes()) {
+    while let Some(escape) = position(rest, |byte| byte == 0x1b) {
         shown += &rest[..escape];
         // Nearly all are colour codes, for which a full parser is many times slower. The cursor's shape has a space.
         if let Some(codes) = rest[escape + 1..].strip_prefix('[')
@@ -141,9 +144,10 @@ fn is_code_byte(byte: u8) -> bool {
 
 fn has_red(segment: &str) -> bool {
     memchr::memchr_iter(b'[', segment.as_bytes()).any(|at| {
-        let codes = &segment[at + 1..];
-        let (codes, end) = codes.split_at(run_length(codes.as_bytes(), is_code_byte));
-        end.starts_with('m') && codes.split(';').any(|code| matches!(code, "31" | "91" | "41"))
+        let codes = &segment.as_bytes()[at + 1..];
+        let (codes, end) = codes.split_at(run_length(codes, is_code_byte));
+        end.starts_with(b"m")
+            && codes.split(|&byte| byte == b';').any(|code| matches!(code, b"31" | b"91" | b"41"))
     })
 }
 
@@ -152,16 +156,21 @@ pub fn without_stamps(text: &str) -> &str {
     const MARKS: [&str; 4] = ["travis_time:", "travis_fold:", "section_start:", "section_end:"];
     let mut text = text.trim_end();
     // `gh run view --log` puts the job and the step before the time.
-    if let Some(tab) = memchr::memchr_iter(b'\t', text.as_bytes()).nth(1)
+    if has_byte(text, |byte| byte == b'\t')
+        && let Some(tab) = memchr::memchr_iter(b'\t', text.as_bytes()).nth(1)
         && starts_like(&text[tab + 1..], "0000-00-00T00:00:00.0000000Z")
     {
         text = &text[tab + 1..];
     }
     if starts_like(text.strip_prefix('[').unwrap_or(text), "0000-00-00T00:00:00") {
-        let (stamp, rest) = text.split_once(' ').unwrap_or((text, ""));
+        let (stamp, rest) = split_first(text, " ").unwrap_or((text, ""));
         if stamp.len() <= 36 && stamp.trim_end_matches(']').ends_with('Z') {
             text = rest;
         }
     }
-    if MARKS.iter().any(|mark| starts_with(text, mark)) && !text.contains(' ') { "" } else { text }
+    if MARKS.iter().any(|mark| starts_with(text, mark)) && !has_byte(text, |byte| byte == b' ') {
+        ""
+    } else {
+        text
+    }
 }

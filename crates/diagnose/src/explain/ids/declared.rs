@@ -6,6 +6,7 @@ use super::distinct;
 use crate::formats;
 use crate::line::{Line, Role};
 use crate::stream::{Stream, failed_lines};
+use crate::text::search::has_byte;
 
 /// What runners put between the name of a suite and that of its test.
 const JOINTS: [&str; 2] = [" › ", " > "];
@@ -87,7 +88,10 @@ fn running_suites<'a>(lines: impl Iterator<Item = &'a Line>) -> Vec<&'a str> {
     let (mut suites, mut program, mut above) = (Vec::new(), None, None::<&Line>);
     for line in lines {
         // CTest shows a program's output under its name.
-        if line.text.contains(" Test ") && line.text.contains(" #") || line.text.contains("% tests passed") {
+        if has_byte(&line.text, |byte| (byte == b'#') | (byte == b'%'))
+            && (line.text.contains(" Test ") && line.text.contains(" #")
+                || line.text.contains("% tests passed"))
+        {
             program = id(line);
         } else if line.role() == Role::FailedTest && id(line).is_some() {
             suites.extend(program.take().filter(|&name| Some(name) != id(line)));

@@ -4,6 +4,7 @@ use super::{MOST_CALM_LINES, distinct, is_final, like_errors};
 use crate::formats::{self, name, outcome};
 use crate::line::{Line, Role};
 use crate::stream::{Position, Stream};
+use crate::text::search::last_word;
 
 /// A record's name is among the first words of its line.
 const MOST_COLUMNS: usize = 3;
@@ -47,14 +48,12 @@ pub fn among_passes(streams: &[Stream], error: Position) -> Vec<String> {
 /// Returns the names that stand above the errors, where others have `ok` under them.
 pub fn above_errors(streams: &[Stream], error: Position) -> Vec<String> {
     let lines = &streams[error.0].lines;
-    if passes(lines).filter(|line| !text(line).contains(' ')).count() < 2 {
-        return Vec::new();
-    }
     let name = |index: usize| {
         let above = lines[..index].last().filter(|above| above.indent() < lines[index].indent())?;
         Some(text(above)).filter(|name| !name.contains([' ', ':']))
     };
-    distinct(like_errors(streams, error).filter_map(name))
+    let has_passes = |_: &Vec<_>| passes(lines).filter(|line| !text(line).contains(' ')).nth(1).is_some();
+    Some(distinct(like_errors(streams, error).filter_map(name))).filter(has_passes).unwrap_or_default()
 }
 
 /// Returns the names that errors amid a batch have where the lines around them have theirs.
@@ -79,9 +78,7 @@ pub fn in_column(streams: &[Stream], (stream, error): Position) -> Vec<String> {
 }
 
 fn passes(lines: &[Line]) -> impl Iterator<Item = &Line> {
-    let is_pass = |line: &&Line| {
-        line.role() == Role::Passed || line.text.rsplit(' ').next().is_some_and(outcome::is_pass)
-    };
+    let is_pass = |line: &&Line| line.role() == Role::Passed || outcome::is_pass(last_word(&line.text));
     lines.iter().take(MOST_CALM_LINES).filter(is_pass)
 }
 

@@ -1,9 +1,9 @@
 //! Finds the records that an error names in its own words.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::{LEAST_SIBLINGS, MOST_CALM_LINES, distinct, is_final, is_label, like_errors};
 use crate::explain::chain::lead;
@@ -20,13 +20,15 @@ const DATA_ENDINGS: [&str; 20] = [
 
 /// Returns the names in the errors' own words: as in `job j7`, or as in `r17` where `r16` and `r18` went well.
 pub fn in_words(streams: &[Stream], error: Position) -> Vec<String> {
-    let mut siblings = HashMap::<u64, HashSet<&str>>::default();
-    let lines = failed_lines(streams);
-    for line in lines.filter(|line| line.role().is_calm()).take(MOST_CALM_LINES) {
-        for (family, name) in names(line) {
+    // Most errors have no word that could be a name.
+    let siblings = LazyCell::new(|| {
+        let mut siblings = HashMap::<u64, HashSet<&str>>::default();
+        let calm = failed_lines(streams).filter(|line| line.role().is_calm()).take(MOST_CALM_LINES);
+        for (family, name) in calm.flat_map(names) {
             siblings.entry(family).or_default().insert(name);
         }
-    }
+        siblings
+    });
     let lines = &streams[error.0].lines;
     let in_line = |line| {
         // A worker's name has a few siblings, and a record's many.
@@ -90,7 +92,11 @@ fn family(word: &str) -> Option<u64> {
         () => (has_digit(word) && word.starts_with(char::is_alphabetic) && !word.contains('/'))
             .then_some(word)?,
     };
-    Some(xxh3_64(&stem.bytes().filter(|byte| !byte.is_ascii_digit()).collect::<Vec<_>>()))
+    Some(
+        stem.bytes()
+            .filter(|byte| !byte.is_ascii_digit())
+            .fold(0, |hash, byte| hash.rotate_left(7) ^ u64::from(byte)),
+    )
 }
 
 fn labelled(line: &Line) -> Option<&str> {
@@ -101,7 +107,7 @@ fn labelled(line: &Line) -> Option<&str> {
         "job" | "task" | "case" | "item" | "id" | "Job" | "Task" | "ID" => {
             has_digit(word) && word.parse::<f32>().is_err()
         }
-        _ => is_label(label) && has_digit(word),
+        _ => has_digit(word) && is_label(label),
     };
     words(text).zip(words(text).skip(1)).find(|(label, name)| is_name(label, name)).map(|(_, name)| name)
 }
