@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
 use foldhash::{HashMap, HashSet};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::form::Form;
 use crate::formats::vocabulary;
@@ -80,7 +81,7 @@ struct Choice<'a> {
     chosen: BTreeMap<Position, String>,
     /// How often each shape was chosen, and the words that were.
     shapes: HashMap<u64, f32>,
-    words: HashSet<&'a [u8]>,
+    words: HashSet<u64>,
 }
 
 impl<'a> Choice<'a> {
@@ -123,6 +124,7 @@ impl<'a> Choice<'a> {
         let gaps = self.streams.iter().filter(|stream| !stream.lines.is_empty()).count();
         let Some(room) = self.room.checked_sub(gaps * self.form.size(GAP)) else { return };
         self.room = room;
+        let mut read = HashMap::<Position, Vec<u64>>::default();
         while let Some((bound, Reverse(position))) = queue.pop() {
             let (line, score) = (self.line(position), self.score(position));
             let width = match quoted.contains(&position) {
@@ -136,14 +138,19 @@ impl<'a> Choice<'a> {
             }
             let most = score * (USUAL_BYTES / (USUAL_BYTES + bytes as f32)).sqrt();
             // Most lines fall behind by their size alone, and their words need not be read yet.
-            let gain = if most.to_bits() < bound { most } else { most * self.novelty(line) };
+            if most.to_bits() < bound {
+                queue.push((most.to_bits(), Reverse(position)));
+                continue;
+            }
+            let words = read.entry(position).or_insert_with(|| words(line));
+            let gain = most * self.novelty(line, words);
             // A gain only falls as others are chosen, so it is worked out again only at the top of the queue.
-            if most.to_bits() < bound || queue.peek().is_some_and(|&(next, _)| gain.to_bits() < next) {
+            if queue.peek().is_some_and(|&(next, _)| gain.to_bits() < next) {
                 queue.push((gain.to_bits(), Reverse(position)));
             } else if gain < best * LEAST_SHARE {
                 break;
             } else {
-                self.take(position, shortened(line, width));
+                self.take(position, shortened(line, width), words);
             }
         }
     }
@@ -161,7 +168,7 @@ impl<'a> Choice<'a> {
     }
 
     /// Takes a line if there is room for it, and for the gap that it may split in two.
-    fn take(&mut self, position @ (stream, index): Position, text: String) {
+    fn take(&mut self, position @ (stream, index): Position, text: String, words: &[u64]) {
         let joins_above = index == 0 || self.chosen.contains_key(&(stream, index - 1));
         let is_last = index + 1 == self.streams[stream].lines.len();
         let joins_below = is_last || self.chosen.contains_key(&(stream, index + 1));
@@ -171,15 +178,15 @@ impl<'a> Choice<'a> {
             let line = self.line(position);
             self.room = left;
             *self.shapes.entry(line.shape).or_default() += 1.0;
-            self.words.extend(words(line));
+            self.words.extend(words);
             self.chosen.insert(position, text);
         }
     }
 
     /// Returns how much of `line` the chosen lines do not already say, from 0 to 1.
-    fn novelty(&self, line: &Line) -> f32 {
-        let (all, new) = words(line)
-            .fold((0.0, 0.0), |(all, new), word| (all + 1.0, new + f32::from(!self.words.contains(word))));
+    fn novelty(&self, line: &Line, words: &[u64]) -> f32 {
+        let (all, new) =
+            (words.len() as f32, words.iter().filter(|word| !self.words.contains(word)).count() as f32);
         let by_words = if new == 0.0 { 0.4 } else { 0.65 + 0.35 * new / all };
         by_words / (1.0 + 0.6 * self.shapes.get(&line.shape).unwrap_or(&0.0))
     }
@@ -234,10 +241,13 @@ fn entry(line: &Line, text: &str) -> String {
     if line.count > 1 { format!("{text} [×{}]\n", line.count) } else { format!("{text}\n") }
 }
 
-fn words(line: &Line) -> impl Iterator<Item = &[u8]> {
+/// Returns the hashes of the first words of `line`.
+fn words(line: &Line) -> Vec<u64> {
     line.text
         .as_bytes()
         .split(|&byte| byte.is_ascii() && !is_word_byte(byte))
         .filter(|word| !word.is_empty())
         .take(64)
+        .map(xxh3_64)
+        .collect()
 }

@@ -13,6 +13,7 @@ mod pattern;
 pub mod phrases;
 pub mod place;
 mod prefix;
+mod senses;
 mod signs;
 mod test_runners;
 mod traces;

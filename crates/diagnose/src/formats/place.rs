@@ -2,6 +2,7 @@
 
 use crate::Location;
 use crate::line::Place;
+use crate::text::search::{has_byte, split_last};
 use crate::text::{is_word_byte, run_length, run_length_back, starts_with};
 
 /// What stands between a file's name and its line number.
@@ -28,6 +29,8 @@ const LIBRARY_FUNCTIONS: [&str; 26] = [
 
 /// Returns the first place in `line` that is in the user's code, or else the first of any.
 pub fn find(line: &str, function: Option<&str>) -> Option<Place> {
+    // Each place has a number.
+    has_byte(line, |byte| byte.is_ascii_digit()).then_some(())?;
     let mut places = memchr::memchr_iter(b'.', line.as_bytes())
         .filter_map(|dot| with_extension(line, dot))
         .map(|location| place(Location { function: function.map(str::to_owned), ..location }));
@@ -49,15 +52,15 @@ pub fn innermost(line: &str, outer: Place) -> Place {
 /// Judges whose code `location` lies in.
 pub fn place(location: Location) -> Place {
     let file = &location.file;
-    let function = location.function.as_deref().unwrap_or_default().trim_start_matches("app//");
-    let is_library = LIBRARY_STARTS.iter().any(|start| file.starts_with(start))
+    let function = location.function.as_deref().map_or("", |name| name.strip_prefix("app//").unwrap_or(name));
+    let is_library = LIBRARY_STARTS.iter().any(|start| starts_with(file, start))
         || is_in_library_folder(file)
         || is_go_library(file)
         // What starts an installed program.
-        || file.rsplit_once("/bin/").is_some_and(|(_, name)| !name.contains('.'))
+        || split_last(file, "/bin/").is_some_and(|(_, name)| !name.contains('.'))
         // A compiled Python module gives the paths that it was built from.
         || (file.ends_with(".pyx") || file.ends_with(".pxi")) && location.column.is_none()
-        || LIBRARY_FUNCTIONS.iter().any(|start| function.starts_with(start));
+        || LIBRARY_FUNCTIONS.iter().any(|start| starts_with(function, start));
     // A package's tests may be run where it is installed.
     let is_test = file.contains("/tests/test_");
     Place { location, is_library: is_library && !is_test }

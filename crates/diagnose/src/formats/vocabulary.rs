@@ -3,8 +3,10 @@
 //! A word counts only where it stands alone, so `test_error_page` and `src/errors.rs` say nothing, and only
 //! where it is not denied, so neither do `0 failed` and `"error": null`.
 
+use super::senses::{self, Sense};
 use crate::line::Role;
-use crate::text::{is_word_byte, run_length, run_length_back};
+use crate::text::words::{self, key, pair_key, words};
+use crate::text::{run_length, run_length_back};
 
 /// The strongest word of a line.
 #[derive(Debug, Clone, Copy)]
@@ -13,62 +15,9 @@ pub struct Alarm {
     pub at: usize,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Sense {
-    /// An error where it is a label, as in `error:` or `[FATAL]`, and a complaint in a sentence.
-    Severity,
-    /// A verdict beside a count, as in `3 failed`, and otherwise a complaint.
-    Outcome,
-    Complaint,
-    Suspect,
-    /// A label that makes the rest of its line a warning.
-    Warning,
-    /// A label that makes the rest of its line less alarming.
-    Chatter,
-}
-
-#[rustfmt::skip]
-fn sense(previous: &[u8], word: &[u8]) -> Option<Sense> {
-    Some(match word {
-        b"error" | b"err" | b"fatal" | b"panic" | b"exception" | b"critical" | b"severe" | b"failure" | b"fail"
-        | b"emerg" | b"fehler" | b"erreur" | b"errore" | b"erro" => Sense::Severity,
-        b"failed" | b"failures" | b"errors" | b"failing" | b"fails" | b"errored" | b"problems" | b"offenses"
-        | b"violations" => Sense::Outcome,
-        b"cannot" | b"unable" | b"couldn't" | b"can't" | b"denied" | b"refused" | b"segfault" | b"segmentation"
-        | b"crashed" | b"aborted" | b"aborting" | b"abort" | b"killed" | b"panicked" | b"uncaught" | b"unhandled"
-        | b"assertion" | b"undefined" | b"unresolved" | b"unrecognized" | b"invalid" | b"illegal" | b"unexpected"
-        | b"forbidden" | b"unauthorized" | b"rejected" | b"deadlock" | b"mismatch" | b"unreachable" | b"unmet"
-        | b"sigsegv" | b"sigabrt" | b"sigkill" | b"enoent" | b"eacces" | b"econnrefused" | b"enospc" | b"oomkilled"
-        | b"malformed" | b"corrupt" | b"corrupted" | b"exceeded" | b"undeclared" | b"conflict" | b"unparsable" | b"unbound" => Sense::Complaint,
-        b"expected" | b"missing" | b"unknown" | b"timeout" | b"unavailable" | b"unsupported" | b"incompatible"
-        | b"wrong" | b"bad" | b"broken" | b"must" | b"differ" | b"differs" | b"incorrect" | b"violation" | b"assert"
-        | b"terminated" | b"conflicts" | b"duplicate" | b"insufficient" | b"expired" | b"overflow" | b"problem"
-        | b"unused" | b"exceeds" | b"crash" | b"doesn't" | b"didn't" | b"isn't" | b"never"
-        | b"unexpectedly" | b"vulnerability" | b"vulnerabilities" => Sense::Suspect,
-        b"warning" | b"warn" | b"deprecated" | b"deprecation" | b"notice" => Sense::Warning,
-        b"info" | b"debug" | b"trace" | b"note" | b"hint" => Sense::Chatter,
-        _ => match (previous, word) {
-            (b"not", b"found" | b"exist" | b"defined" | b"permitted" | b"allowed" | b"installed" | b"match" | b"accessible" | b"supported" | b"recognized" | b"valid" | b"authorized")
-            | (b"could" | b"can", b"not")
-            | (b"no", b"such" | b"space" | b"matching" | b"module" | b"rule" | b"test" | b"tests")
-            | (b"timed", b"out")
-            | (b"already", b"exists" | b"in")
-            | (b"of", b"memory" | b"range" | b"bounds")
-            | (b"core", b"dumped")
-            | (b"nothing", b"provides")
-            | (b"but", b"got" | b"was" | b"found") => Sense::Complaint,
-            (_, b"not") | (b"is" | b"has", b"no") | (b"a", b"directory") | (b"is", b"empty" | b"full" | b"locked" | b"closed" | b"required")
-            | (b"too", b"many" | b"long" | b"large" | b"few" | b"small" | b"short")
-            | (b"non", b"zero") | (b"of", b"date") | (b"below", b"the" | b"threshold") => Sense::Suspect,
-            _ => return None,
-        },
-    })
-}
-
 /// Words for an error in scripts that the ASCII scan passes over.
 const FOREIGN: [&str; 11] =
     ["错误", "失败", "异常", "錯誤", "失敗", "エラー", "오류", "실패", "ошибка", "Ошибка", "ОШИБКА"];
-const LONGEST_WORD: usize = 16;
 /// A level such as `INFO` counts only this near the start of a line.
 const LABEL_REACH: usize = 64;
 
@@ -77,25 +26,19 @@ pub fn alarm(line: &str) -> Option<Alarm> {
     let bytes = line.as_bytes();
     let mut strongest: Option<Alarm> = None;
     let mut is_chatter = false;
-    let (mut previous, mut previous_length) = ([0; LONGEST_WORD], 0);
-    let mut end = 0;
-    loop {
-        let at = end + run_length(&bytes[end..], |byte| !byte.is_ascii_alphabetic());
-        if at == bytes.len() {
-            break;
+    let mut last_key = 0;
+    for words::Word { span, key, may_have_capital } in words(line) {
+        let previous = std::mem::replace(&mut last_key, key);
+        let pair = senses::of(pair_key(previous, key));
+        let sense = pair.or(senses::of(key));
+        // The name of an error's type has a capital.
+        if sense.is_none() && !may_have_capital {
+            continue;
         }
-        end = at + run_length(&bytes[at..], is_word_byte);
-        if bytes[end..].starts_with(b"'t") {
-            end += 2;
-        }
-        let word = Word { before: &bytes[..at], text: &bytes[at..end], after: &bytes[end..] };
-        let length = word.text.len().min(LONGEST_WORD);
-        // A copy of a fixed length is one step.
-        let padded = || std::array::from_fn(|index| word.text.get(index).copied().unwrap_or_default());
-        let mut lower: [u8; LONGEST_WORD] = bytes[at..].first_chunk().copied().unwrap_or_else(padded);
-        lower.make_ascii_lowercase();
+        let at = span.start;
+        let word = Word { before: &bytes[..at], after: &bytes[span.end..], text: &bytes[span] };
         let is_first_alarm = strongest.is_none_or(|alarm| alarm.role == Role::Suspect);
-        let role = match sense(&previous[..previous_length], &lower[..length]) {
+        let role = match sense {
             None if word.text == b"Issue" && word.after.starts_with(b": ") => Some(Role::Complaint),
             None => word.as_type_name(),
             Some(_) if word.is_part_of_name() => None,
@@ -105,8 +48,8 @@ pub fn alarm(line: &str) -> Option<Alarm> {
                 None
             }
             // In `no such file`, the `no` is part of the complaint.
-            Some(Sense::Complaint) if sense(b"", &lower[..length]).is_none() => Some(Role::Complaint),
-            Some(_) if word.is_denied(&previous[..previous_length]) => None,
+            Some(Sense::Complaint) if pair.is_some() && senses::of(key).is_none() => Some(Role::Complaint),
+            Some(_) if word.is_denied(previous) => None,
             Some(Sense::Severity | Sense::Outcome) if word.is_counted() => Some(Role::Verdict),
             Some(Sense::Severity) if word.is_label() => Some(Role::Error),
             Some(Sense::Outcome) if word.text == b"FAILED" => Some(Role::Error),
@@ -122,7 +65,6 @@ pub fn alarm(line: &str) -> Option<Alarm> {
                 break;
             }
         }
-        (previous, previous_length) = (lower, length);
     }
     if is_chatter {
         return strongest.filter(|alarm| alarm.role.states_failure()).map(|alarm| Alarm {
@@ -185,7 +127,7 @@ impl Word<'_> {
             return None;
         }
         let is_alone = self.after.is_empty() && !self.before.contains(&b' ') && !self.before.contains(&b'/');
-        if has_message && !self.is_denied(b"") || is_alone {
+        if has_message && !self.is_denied(0) || is_alone {
             Some(Role::Error)
         } else {
             (!self.text.starts_with(b"Test") && !self.after.starts_with(b".")).then_some(Role::Suspect)
@@ -251,7 +193,7 @@ impl Word<'_> {
         !count.is_empty() && !is_label || !value.is_empty() && value.iter().all(u8::is_ascii_digit)
     }
 
-    fn is_denied(&self, previous: &[u8]) -> bool {
+    fn is_denied(&self, previous: u64) -> bool {
         let [count, value] = self.values();
         let is_measure =
             value.contains(&b'.') && value.iter().all(|byte| byte.is_ascii_digit() || b".e-]".contains(byte));
@@ -262,7 +204,8 @@ impl Word<'_> {
                 value,
                 b"0" | b"null" | b"None" | b"none" | b"nil" | b"<nil>" | b"false" | b"False" | b"[]" | b"{"
             ) && !self.after.starts_with(b": {")
-            || matches!(previous, b"no" | b"without" | b"zero") && self.before.ends_with(b" ")
-            || previous == b"for" && self.text == b"errors"
+            || const { [key(b"no"), key(b"without"), key(b"zero")] }.contains(&previous)
+                && self.before.ends_with(b" ")
+            || previous == const { key(b"for") } && self.text == b"errors"
     }
 }

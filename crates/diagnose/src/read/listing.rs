@@ -40,11 +40,9 @@ impl Listing {
 
 /// Reads `src/a.js`, `FILE: a.php` and `== [a.sql] FAIL`.
 fn heading(text: &str) -> Option<&str> {
-    has_byte(text, |byte| byte == b'.').then_some(())?;
-    let mut words = text.split_ascii_whitespace();
-    text.split_ascii_whitespace().nth(MOST_HEADING_WORDS).is_none().then(|| {
-        words.find_map(|word| Some(word.trim_matches(['[', ']', ':'])).filter(|word| place::is_path(word)))
-    })?
+    let words = || text.split_ascii_whitespace();
+    (has_byte(text, |byte| byte == b'.') && words().nth(MOST_HEADING_WORDS).is_none()).then_some(())?;
+    words().map(|word| word.trim_matches(['[', ']', ':'])).find(|word| place::is_path(word))
 }
 
 /// Reads `3:5`, `3 | …`, `3   …`, `Line 3` and `L: 3` at the start of `text`.

@@ -5,6 +5,7 @@ pub mod payload;
 pub mod rows;
 pub mod search;
 pub mod unwrap;
+pub mod words;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::search::{has_byte, position, split_first};
+use super::search::{has_byte, split_first};
 use super::{have_one_shape, is_steering, run_length, starts_like, starts_with};
 
 /// One visible row.
@@ -86,7 +86,7 @@ impl<'a> Iterator for Rows<'a> {
 }
 
 fn segment_length(text: &str) -> usize {
-    position(text, |byte| (byte == b'\n') | (byte == b'\r')).unwrap_or(text.len())
+    memchr::memchr2(b'\n', b'\r', text.as_bytes()).unwrap_or(text.len())
 }
 
 fn has_steering(text: &str) -> bool {
@@ -108,7 +108,7 @@ pub fn visible(text: &str) -> Cow<'_, str> {
         if has_byte(text, |byte| byte == b'^') { text.replace("^[[", "\x1b[").into() } else { text.into() };
     let mut shown = String::with_capacity(text.len());
     let mut rest = &*text;
-    while let Some(escape) = position(rest, |byte| byte == 0x1b) {
+    while let Some(escape) = memchr::memchr(0x1b, rest.as_bytes()) {
         shown += &rest[..escape];
         // Nearly all are colour codes, for which a full parser is many times slower. The cursor's shape has a space.
         if let Some(codes) = rest[escape + 1..].strip_prefix('[')

@@ -3,23 +3,15 @@
 /// How many bytes are tested in one step.
 const BLOCK: usize = 16;
 
-/// Returns where the first byte that passes `test` stands. A test without branches takes a block at a step.
-pub fn position(text: &str, test: impl Fn(u8) -> bool) -> Option<usize> {
-    let bytes = text.as_bytes();
-    let Some(last) = bytes.last_chunk() else { return bytes.iter().position(|&byte| test(byte)) };
-    let in_block = |block: &[u8; BLOCK], start: usize| {
-        let hits = u128::from_le_bytes(std::array::from_fn(|at| if test(block[at]) { u8::MAX } else { 0 }));
-        (hits != 0).then(|| start + hits.trailing_zeros() as usize / 8)
-    };
-    let mut blocks = bytes.as_chunks().0.iter().enumerate();
-    blocks
-        .find_map(|(number, block)| in_block(block, number * BLOCK))
-        .or_else(|| in_block(last, bytes.len() - BLOCK))
-}
-
-/// Tells whether any of the bytes of `text` passes `test`.
+/// Tells whether any of the bytes of `text` passes `test`. A test without branches takes a block at a step.
 pub fn has_byte(text: &str, test: impl Fn(u8) -> bool) -> bool {
-    position(text, test).is_some()
+    let in_block = |block: &[u8]| block.iter().fold(0, |found, &byte| found | u8::from(test(byte))) != 0;
+    match text.as_bytes().last_chunk::<BLOCK>() {
+        Some(last) => {
+            text.as_bytes().as_chunks::<BLOCK>().0.iter().any(|block| in_block(block)) || in_block(last)
+        }
+        None => in_block(text.as_bytes()),
+    }
 }
 
 /// Returns the text before and after each `mark`, which is short and not empty.

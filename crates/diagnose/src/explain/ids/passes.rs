@@ -52,7 +52,8 @@ pub fn above_errors(streams: &[Stream], error: Position) -> Vec<String> {
         let above = lines[..index].last().filter(|above| above.indent() < lines[index].indent())?;
         Some(text(above)).filter(|name| !name.contains([' ', ':']))
     };
-    let has_passes = |_: &Vec<_>| passes(lines).filter(|line| !text(line).contains(' ')).nth(1).is_some();
+    let is_bare = |line: &&Line| !text(line).contains(' ');
+    let has_passes = |names: &Vec<_>| !names.is_empty() && passes(lines).filter(is_bare).nth(1).is_some();
     Some(distinct(like_errors(streams, error).filter_map(name))).filter(has_passes).unwrap_or_default()
 }
 

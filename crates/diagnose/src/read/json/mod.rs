@@ -10,7 +10,6 @@ use super::{Entry, MOST_ENTRIES, has_own_format};
 use crate::formats::phrases::{self, Phrase};
 use crate::line::{Meaning, Role};
 use crate::text::run_length;
-use crate::text::search::position;
 use parse::{Parser, bare_key_length, key_length, unescape};
 
 /// A row this short is clearer as it was printed.
@@ -65,7 +64,7 @@ pub fn entries_of_document(document: &str) -> Option<Vec<Entry>> {
 
 /// Rewrites the structure in a row, if it has some and is not better left as it is.
 pub fn entries_of_row(row: &str) -> Option<Vec<Entry>> {
-    position(row, |byte| (byte == b'"') | (byte == b'\'') | (byte == b'\\'))?;
+    memchr::memchr3(b'"', b'\'', b'\\', row.as_bytes())?;
     let has_escaped_trace = || {
         row.contains('\\') && ["last):\\n", "\\n    at ", "\\n\\tat "].iter().any(|mark| row.contains(mark))
     };
