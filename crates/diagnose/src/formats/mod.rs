@@ -20,6 +20,7 @@ mod traces;
 pub mod vocabulary;
 
 use crate::line::{Meaning, Role};
+use crate::text::run_length;
 pub use count::failure_count;
 use index::match_format;
 use pattern::Captures;
@@ -103,11 +104,23 @@ fn role_by_words(body: &str) -> Role {
         return Role::Noise;
     }
     match vocabulary::alarm(body).map_or(Role::Plain, |alarm| alarm.role) {
+        Role::Plain | Role::Suspect if is_from_utility(body) => Role::Complaint,
         Role::Plain => Role::Plain,
         _ if is_call(body) => Role::Source,
         Role::Error | Role::Complaint if vocabulary::says_only_that_it_failed(body) => Role::Verdict,
         role => role,
     }
+}
+
+/// The standard utilities print their own name only before a complaint, whatever its words.
+fn is_from_utility(body: &str) -> bool {
+    #[rustfmt::skip]
+    const UTILITIES: [&str; 32] = [
+        "awk", "cat", "chmod", "chown", "cmp", "comm", "cp", "curl", "cut", "dd", "diff", "expr", "find", "getopt", "grep", "gzip",
+        "iconv", "join", "kill", "ln", "ls", "mount", "mv", "rm", "rsync", "scp", "sed", "sort", "ssh", "tsort", "unzip", "xargs",
+    ];
+    let (name, rest) = body.split_at(run_length(body.as_bytes(), |byte| byte.is_ascii_lowercase()));
+    rest.strip_prefix(": ").is_some_and(|words| UTILITIES.contains(&name) && words.matches(' ').count() > 1)
 }
 
 /// Reads `log.error("…")` as code that was quoted, but not `Err("…")`.

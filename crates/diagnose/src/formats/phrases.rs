@@ -42,7 +42,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
         "please", "for more", "for further", "see ", "you can", "you may", "you might", "if you", "make sure", "try ", "usage:", "to fix", "consider", "refer to",
         "rerun", "re-run", "help",
     ]),
-    (Phrase::Comparison, &["expected", "expect(", "assert", "want ", "want:", "got ", "but was", "actual", "not equal", "mismatch", "should "]),
+    (Phrase::Comparison, &["expected", "expect(", "assert", "want ", "want:", "got ", "but was", "actual ", "actual:", "actual=", "not equal", "mismatch", "should "]),
     (Phrase::Reason, &[
         "no such", "a directory", "already exists", "already in use", "not found", "denied", "refused", "timed out", "no space", "out of memory", "undefined", "not defined", "undeclared",
         "cannot find", "could not find", "unresolved", "not exist", "no module", "unavailable", "syntax error", "missing", "unable to", "could not", "couldn't",

@@ -32,7 +32,7 @@ const WORDS: &[(Sense, &[&str])] = &[
         "unresolved", "unrecognized", "invalid", "illegal", "unexpected", "forbidden", "unauthorized", "rejected",
         "deadlock", "mismatch", "unreachable", "unmet", "sigsegv", "sigabrt", "sigkill", "enoent", "eacces",
         "econnrefused", "enospc", "oomkilled", "malformed", "corrupt", "corrupted", "exceeded", "undeclared",
-        "conflict", "unparsable", "unbound",
+        "conflict", "unparsable", "unbound", "refusing", "declined", "unhealthy",
     ]),
     (Sense::Suspect, &[
         "expected", "missing", "unknown", "timeout", "unavailable", "unsupported", "incompatible", "wrong", "bad",

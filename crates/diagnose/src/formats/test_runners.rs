@@ -106,5 +106,5 @@ pub const FORMATS: Table = &[
     (Heading, &["Failure/Error:{*}", "{n}.{n}) Failure/Error:{*}", "Error Message:", "{word}:{n}: Failure"]),
     (Error, &["Failed asserting {*}", "Assertion with {word} failed", "<{*}> expected but was{*}"]),
     // What was expected, and what came.
-    (Detail, &["Expected{*}", "expected:{*}", "Received{*}", "Got:{*}", "Reason: {*}", "code: assert {*}", "Actual{*}", "actual{*}", "got:{*}", "want:{*}", "Which is:{*}", "but was:{*}", "But was:{*}", "# got:{*}", "# expected:{*}", "# Structures begin {*}", "# ${word} = {*}"]),
+    (Detail, &["Expected{*}", "expected:{*}", "Received{*}", "Got:{*}", "Reason: {*}", "code: assert {*}", "Actual{*}", "actual", "actual:{*}", "actual {*}", "actual={*}", "got:{*}", "want:{*}", "Which is:{*}", "but was:{*}", "But was:{*}", "# got:{*}", "# expected:{*}", "# Structures begin {*}", "# ${word} = {*}"]),
 ];

@@ -212,3 +212,18 @@ fn a_silent_crash_has_its_last_line_for_an_error_and_a_stopped_command_has_none(
         |code| Findings::from_bytes(b"tile 1\ntile 2\n", b"", Some(code)).diagnosis(Budget::DEFAULT).error;
     assert_eq!([error(139), error(143)], [Some("tile 2".into()), None]);
 }
+
+#[test]
+fn a_standard_utility_speaks_only_of_trouble() {
+    let chatter = chatter(80);
+    let diagnosis = diagnose(format!("{chatter}actually both are kept\nsort: ids:2: disorder: b\n{chatter}"));
+    assert_eq!(diagnosis.error.as_deref(), Some("sort: ids:2: disorder: b"));
+}
+
+#[test]
+fn what_a_search_tried_long_before_the_error_is_no_failure_id() {
+    let chatter = chatter(300);
+    let diagnosis =
+        diagnose(format!("attempt to open libz.so.1 failed\n{chatter}error: the page is empty\n"));
+    assert_eq!(diagnosis.failure_ids, [""; 0]);
+}

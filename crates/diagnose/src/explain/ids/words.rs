@@ -12,6 +12,8 @@ use crate::line::{Line, Role};
 use crate::stream::{Position, Stream, failed_lines};
 use crate::text::run_length_back;
 
+/// How far from an error a line may name its record.
+const NEAR_LINES: usize = 12;
 /// Files of these kinds are worked on one by one, and are no code.
 #[rustfmt::skip]
 const DATA_ENDINGS: [&str; 20] = [
@@ -112,8 +114,8 @@ fn labelled(line: &Line) -> Option<&str> {
     words(text).zip(words(text).skip(1)).find(|(label, name)| is_name(label, name)).map(|(_, name)| name)
 }
 
-/// Returns the names in lines such as `Migration 002-email failed`.
-pub fn said_to_fail(streams: &[Stream], _: Position) -> Vec<String> {
+/// Returns the names in lines such as `Migration 002-email failed`, if one of them is near `error` or the end.
+pub fn said_to_fail(streams: &[Stream], (stream, error): Position) -> Vec<String> {
     fn name(line: &Line) -> Option<&str> {
         let words: Vec<&str> = line.text.split(' ').filter(|word| !word.starts_with('(')).collect();
         words.array_windows().find_map(|&[noun, name, verb]| {
@@ -123,6 +125,13 @@ pub fn said_to_fail(streams: &[Stream], _: Position) -> Vec<String> {
                 verb.starts_with("failed") && has_digit(name) && !name.contains(['/', ':', '`', '=']);
             (is_name && is_noun && name::is_identifier(name)).then(|| name::of(name))
         })
+    }
+    // A search that tries one place after another says so too, long before anything is wrong.
+    let own = &streams[stream].lines;
+    let near = own[error.saturating_sub(NEAR_LINES)..].iter().take(2 * NEAR_LINES);
+    let others = streams.iter().flat_map(|stream| stream.lines.iter().rev().take(NEAR_LINES));
+    if near.chain(others).all(|line| name(line).is_none()) {
+        return Vec::new();
     }
     let lines = failed_lines(streams);
     distinct(lines.filter(|line| line.role().states_failure() && is_final(line)).filter_map(name))
