@@ -52,7 +52,7 @@ impl Sites {
             return Ok(None);
         };
         let tree = Tree::open(&repo, &folder.host)?;
-        if let Some(operation) = tree.unfinished_operation()? {
+        if let Some(operation) = tree.unfinished_operation() {
             return Err(RunError::refused(
                 format!("git is in the middle of {operation}"),
                 "finish or abort it first",

@@ -22,7 +22,10 @@ impl Tree {
             self.place.git().words("status --porcelain -z --no-renames --untracked-files=all").bytes()?;
         let paths: BTreeSet<_> =
             git::fields(&status).filter_map(|line| line.get(3..)).map(git::path).collect();
-        Ok(paths.into_iter().filter(|path| !self.left_out.has(path)).collect())
+        Ok(paths
+            .into_iter()
+            .filter(|path| !self.left_out.has(path) && !self.once_ignored.contains(path))
+            .collect())
     }
 
     /// Returns those of `paths`, from the root, that git's index lacks.
@@ -68,12 +71,13 @@ impl Tree {
         let head = self.place.tree_of(self.place.head()?.commit.as_ref());
         let deltas = self.repo.diff(&change.before, &change.after)?;
         let also = self.committable(also)?;
+        let submodules = self.submodules(deltas.iter().map(|it| &it.path).chain(&also))?;
         let mut nested: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();
         let (mut ours, mut theirs, mut added) = (Vec::new(), Vec::new(), Vec::new());
         for (path, delta) in
             deltas.iter().map(|it| (&it.path, Some(it))).chain(also.iter().map(|it| (it, None)))
         {
-            match (self.nested_root(path), delta) {
+            match (self.nested_root(path).filter(|root| submodules.contains(root)), delta) {
                 (Some(root), _) => {
                     nested.entry(root).or_default().extend(path.strip_prefix(root));
                     theirs.extend(delta.map(Delta::reversed));
@@ -91,13 +95,10 @@ impl Tree {
             }
         };
         for (root, paths) in nested {
-            let entry = self.place.git().words("ls-files --stage --").arg(root).text()?;
-            if entry.starts_with("160000") {
-                if let Err(refusal) = commit_in_submodule(&self.root().join(root), &paths, message)? {
-                    return Ok(Err(refusal));
-                }
-                added.push(root.to_owned());
+            if let Err(refusal) = commit_in_submodule(&self.root().join(root), &paths, message)? {
+                return Ok(Err(refusal));
             }
+            added.push(root.to_owned());
         }
 
         // A copy of the real index has the files' times, and knows which ones a sparse checkout lacks.
@@ -127,6 +128,17 @@ impl Tree {
             self.place.replace_index(&self.place.real_index(), reset)?;
         }
         Ok(Ok(()))
+    }
+
+    /// Returns the submodules that hold any of `paths`. The files of a repository that a generator made are ours.
+    fn submodules<'a>(&self, paths: impl Iterator<Item = &'a PathBuf>) -> Result<HashSet<&'a Path>> {
+        let mut submodules = HashSet::new();
+        for root in BTreeSet::from_iter(paths.filter_map(|path| self.nested_root(path))) {
+            let entry = self.place.git().words("ls-files --stage --").arg(root).text()?;
+            let is_linked = entry.starts_with("160000") || self.root().join(root).join(".git").is_file();
+            submodules.extend(is_linked.then_some(root));
+        }
+        Ok(submodules)
     }
 
     /// Merges `change` into HEAD's tree, or returns the paths that conflict.

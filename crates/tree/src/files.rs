@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use tempfile::TempDir;
 
@@ -91,4 +91,13 @@ pub(crate) fn sync(path: &Path) -> Result<()> {
 /// Returns when the file or link at `path` was last written, if it is there.
 pub fn modified(path: &Path) -> Option<SystemTime> {
     path.symlink_metadata().and_then(|file| file.modified()).ok()
+}
+
+/// Returns when the file at `path` was last written, moved or dated. Unlike [`modified`], nobody can set it.
+pub fn touched(path: &Path) -> Option<SystemTime> {
+    let file = path.symlink_metadata().ok()?;
+    Some(
+        SystemTime::UNIX_EPOCH
+            + Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?),
+    )
 }

@@ -13,8 +13,18 @@ use crate::repo::Place;
 
 /// A lock that stands unchanged for this long was left by a worker that was killed.
 const STALE_LOCK: Duration = Duration::from_secs(5);
+/// A person may leave a commit's message open for this long.
+const LONGEST_COMMIT: Duration = Duration::from_hours(1);
 
 impl Place {
+    /// Says whether `git commit -a` is waiting for its editor or a hook. Its lock then holds the new index.
+    pub fn is_committing(&self) -> bool {
+        let is_young = |lock: fs::Metadata| {
+            lock.modified().is_ok_and(|it| it.elapsed().unwrap_or_default() < LONGEST_COMMIT)
+        };
+        fs::metadata(self.git_dir.join("index.lock")).is_ok_and(|lock| lock.len() > 0 && is_young(lock))
+    }
+
     /// Replaces the index with `start`, after `edit` has run git on it. It changes whole or not at all.
     pub fn replace_index(
         &self,

@@ -2,10 +2,11 @@
 //!
 //! Git turns line endings and runs filters on the way into a snapshot, and the way out need not undo
 //! that. A file's size tells which of the two line endings it had. A file with both, or with a filter,
-//! is copied. All of this lasts for one run.
+//! is copied. Git also forgets that a file was private. All of this lasts for one run.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -35,12 +36,21 @@ pub(crate) struct Originals {
     present: HashMap<PathBuf, Original>,
     /// For earlier versions, by path and blob.
     past: HashMap<(PathBuf, String), Original>,
+    /// The permissions that each private file has ever denied to others.
+    denied: HashMap<PathBuf, u32>,
 }
 
 impl Originals {
     pub fn new(root: &Path, copies: &Path) -> Self {
         let (root, copies) = (root.to_owned(), copies.to_owned());
-        Self { root, copies, has_filters: None, present: HashMap::new(), past: HashMap::new() }
+        Self {
+            root,
+            copies,
+            has_filters: None,
+            present: HashMap::new(),
+            past: HashMap::new(),
+            denied: HashMap::new(),
+        }
     }
 
     /// Reads files before git does. Only those that `changed` are searched for mixed line endings.
@@ -50,6 +60,7 @@ impl Originals {
         for path in paths {
             let full = self.root.join(path);
             let Ok(file) = full.symlink_metadata() else { continue };
+            self.note_mode(path, &file);
             if !file.is_file() || file.len() > LARGEST_BYTES {
                 continue;
             }
@@ -66,6 +77,23 @@ impl Originals {
             readings.push((path.clone(), Some(files::stamp_of(&file)), original));
         }
         Ok(Readings(readings))
+    }
+
+    /// Notes which of the files that git is about to rewrite are private.
+    pub fn note_modes(&mut self, deltas: &[Delta]) {
+        for delta in deltas {
+            if let Ok(file) = self.root.join(&delta.path).symlink_metadata() {
+                self.note_mode(&delta.path, &file);
+            }
+        }
+    }
+
+    fn note_mode(&mut self, path: &Path, file: &fs::Metadata) {
+        let denied = !file.permissions().mode() & 0o077;
+        if file.is_file() && denied & 0o044 != 0 {
+            // Whoever may not read it may not run it either.
+            *self.denied.entry(path.to_owned()).or_default() |= denied & 0o066 | (denied & 0o044) >> 2;
+        }
     }
 
     /// Accepts the readings of files that git then found to be as its index has them.
@@ -92,7 +120,7 @@ impl Originals {
         }
     }
 
-    /// Gives the files that git has just written the bytes that those versions once had.
+    /// Gives the files that git has just written the bytes that those versions once had, and their privacy.
     pub fn restore(&mut self, deltas: &[Delta]) -> Result<()> {
         for delta in deltas {
             if let Some(old) = &delta.old {
@@ -101,6 +129,10 @@ impl Originals {
             let full = self.root.join(&delta.path);
             let file = full.symlink_metadata().ok().filter(fs::Metadata::is_file);
             let Some((new, file)) = delta.new.as_ref().zip(file) else { continue };
+            if let Some(denied) = self.denied.get(&delta.path) {
+                let mode = fs::Permissions::from_mode(file.permissions().mode() & !denied);
+                fs::set_permissions(&full, mode).at(&full)?;
+            }
             let original = self.past.get(&(delta.path.clone(), new.id.clone())).copied();
             let content = match original {
                 Some(Original::Copy(hash)) => Some(fs::read(self.copy(hash)).at(&self.copies)?),

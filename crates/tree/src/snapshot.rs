@@ -34,7 +34,7 @@ impl Tree {
     /// Records the tracked and untracked files, but not those that are ignored or left out.
     ///
     /// A file that cannot be read stays as it was last seen. An ignored file stays out even when an
-    /// edit of a `.gitignore` uncovers it, until someone stages it.
+    /// edit of a `.gitignore` or a folder's new name uncovers it, until someone stages it.
     pub fn snapshot(&mut self) -> Result<Snapshot> {
         let began = SystemTime::now();
         let mut result = self.catch_up();
@@ -48,7 +48,10 @@ impl Tree {
                 _ => break,
             }
         }
-        result.inspect(|_| self.looked_at = Some(began))
+        result.inspect(|tree| {
+            self.looked_at = Some(began);
+            self.first.get_or_insert_with(|| (tree.clone(), began));
+        })
     }
 
     fn catch_up(&mut self) -> Result<Snapshot> {
@@ -210,7 +213,7 @@ impl Tree {
         Ok(paths)
     }
 
-    /// Notes the files that were there at the last snapshot, under a rule that has since been edited.
+    /// Notes the files that were there at the last snapshot, under a rule or in a folder that has since changed.
     fn keep_ignoring(&mut self, status: &Status) -> Result<()> {
         let Some(looked_at) = self.looked_at else { return Ok(()) };
         let edited = || status.former.iter().filter(|(path, _)| path.ends_with(".gitignore"));
@@ -219,8 +222,8 @@ impl Tree {
         edited().for_each(|(path, id)| rules.add_ignore_file(&path.with_file_name(""), blobs.get(id)));
         let was_ignored =
             |path: &&PathBuf| rules.has(path) && files::born_by(&self.root().join(path), looked_at);
-        let uncovered = status.new.iter().filter(was_ignored).cloned().collect();
-        self.ignore_too(uncovered, status)
+        let moved = self.uncovered_by_moves(&status.deleted, &status.new)?;
+        self.ignore_too(status.new.iter().filter(was_ignored).cloned().chain(moved).collect(), status)
     }
 
     /// Keeps `uncovered` out of snapshots, in later runs too, and forgets what is no longer in view.

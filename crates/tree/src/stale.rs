@@ -26,7 +26,8 @@ impl Tree {
             |words| self.place.git().words("ls-files -z --exclude-standard --others").words(words).listed();
         let (ignored, sources) = (list("--ignored")?, list("--cached")?);
         for gone in deleted.iter().map(|delta| &delta.path) {
-            let Some(written) = modified(gone) else { continue };
+            // A Python file's time may have been put ahead.
+            let Some(written) = modified(gone).min(files::touched(&self.root().join(gone))) else { continue };
             for made in ignored.iter().chain(added).filter(|it| it.file_prefix() == gone.file_prefix()) {
                 if !self.left_out.has(made) && modified(made).is_some_and(|made| made >= written) {
                     fs::remove_file(self.root().join(made)).at(made)?;

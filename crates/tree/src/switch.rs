@@ -24,9 +24,12 @@ impl Tree {
         if deltas.is_empty() {
             return Ok(());
         }
-        let edits_rules = deltas.iter().any(|delta| delta.path.ends_with(".gitignore"));
-        let in_view = if edits_rules && self.looked_at.is_some() { Some(self.status()?.new) } else { None };
+        let moves = self.moved_folders(from, to, &deltas)?;
+        let may_uncover = !moves.is_empty() || deltas.iter().any(|delta| delta.path.ends_with(".gitignore"));
+        let in_view = if may_uncover && self.looked_at.is_some() { Some(self.status()?.new) } else { None };
         self.note_python_times(&deltas);
+        self.note_empty_folders(&deltas)?;
+        self.originals.note_modes(&deltas);
 
         let is_plain = deltas.len() == all
             && self.held.as_ref() == Some(from)
@@ -39,6 +42,9 @@ impl Tree {
 
         self.originals.restore(&deltas)?;
         self.renew_python_times(&deltas)?;
+        self.restore_empty_folders(&deltas);
+        moves.iter().try_for_each(|(old, new)| self.carry_along(old, new))?;
+        self.align_submodules(to, &deltas)?;
         if let Some(in_view) = in_view.map(BTreeSet::from_iter) {
             let status = self.status()?;
             self.ignore_too(

@@ -35,6 +35,10 @@ pub struct Tree {
     pub(crate) held: Option<Snapshot>,
     /// When the last snapshot began.
     pub(crate) looked_at: Option<SystemTime>,
+    /// The first snapshot, and when it began.
+    pub(crate) first: Option<(Snapshot, SystemTime)>,
+    /// Whether a folder that was there by then had no file of that snapshot.
+    pub(crate) was_empty: HashMap<PathBuf, bool>,
     /// The real index, when we last looked in it for new files.
     pub(crate) real_index_seen: Stamp,
     /// The recent seconds that each Python file has had as its modification time.
@@ -73,6 +77,8 @@ impl Tree {
             once_ignored: git::fields(&once_ignored).map(git::path).collect(),
             held: None,
             looked_at: None,
+            first: None,
+            was_empty: HashMap::new(),
             real_index_seen: None,
             python_seconds: HashMap::new(),
         })
@@ -89,8 +95,13 @@ impl Tree {
     }
 
     /// Names the operation that git is in the middle of, such as "a merge".
-    pub fn unfinished_operation(&self) -> Result<Option<&'static str>> {
-        Ok(self.place.operation())
+    pub fn unfinished_operation(&self) -> Option<&'static str> {
+        self.place.operation()
+    }
+
+    /// Names what a person is doing with git that a new edit or commit would get in the way of.
+    pub fn work_in_hand(&self) -> Option<&'static str> {
+        self.place.operation().or_else(|| self.place.is_committing().then_some("a commit"))
     }
 
     /// Returns whether another live process has this tree open.

@@ -97,3 +97,13 @@ fn a_missing_identity_or_a_key_that_cannot_sign_is_found_beforehand() {
     }
     assert!(reason("git config commit.gpgSign true; git config gpg.program false").unwrap().contains("sign"));
 }
+
+#[test]
+fn the_files_of_a_repository_that_a_generator_made_are_committed() {
+    let mut it = Fixture::new("echo a > a; save");
+    for work in ["init web; cd web; echo 1 > index; save", "echo 2 > web/index"] {
+        let change = it.change(work);
+        it.tree.commit(&change, &[], "Task").unwrap().unwrap();
+        assert_eq!(it.sh(&format!("{LAST}; git status --short")), "U: Task web/index");
+    }
+}

@@ -20,7 +20,7 @@ fn go_back(it: &mut Fixture, work: &str, keep_commits: bool) -> String {
     it.tree.go_back(&mark, keep_commits).unwrap();
     assert_eq!(it.git_state(), once, "{work}");
     assert_eq!(it.files(), files, "{work}");
-    assert_eq!(it.tree.unfinished_operation().unwrap(), None, "{work}");
+    assert_eq!(it.tree.unfinished_operation(), None, "{work}");
     state
 }
 

@@ -392,7 +392,7 @@ fn a_conflict_in_the_real_index_is_recorded_as_the_file_stands() {
         "echo a > a; save; git checkout -qb side; echo side > a; save; git checkout -q main; echo main > a; save
         git merge side || :",
     );
-    assert_eq!(it.tree.unfinished_operation().unwrap(), Some("a merge"));
+    assert_eq!(it.tree.unfinished_operation(), Some("a merge"));
     let snapshot = it.snapshot();
     assert_eq!(it.sh(&format!("git show {snapshot}:a")), it.sh("cat a"));
 }
@@ -452,4 +452,66 @@ fn a_full_disk_is_told_from_other_failures() {
         assert_eq!(error.is_disk_full(), is_full);
         assert!(error.to_string().contains(words), "{error}");
     }
+}
+
+#[test]
+fn a_folder_that_was_empty_stays_and_one_that_the_work_made_or_emptied_goes() {
+    let mut it = Fixture::new("mkdir -p logs/old pkg; echo a > pkg/a; save");
+    let change = it.change("echo l > logs/old/l; mkdir new; echo n > new/n; rm -r pkg");
+    for _ in 0..2 {
+        it.park(&change);
+        assert_eq!(it.sh("find * -type d | xargs"), "logs logs/old pkg");
+        it.tree.switch(&change.before, &change.after).unwrap();
+        assert_eq!(it.sh("find * -type d | xargs"), "logs logs/old new");
+    }
+}
+
+#[test]
+fn ignored_files_follow_a_folder_that_is_renamed() {
+    let setup = "printf '%s\\n' modules '/web/*.db' > .gitignore; mkdir -p web/src web/modules/pad
+        echo a > web/a; echo b > web/src/b; echo pad > web/modules/pad/index; echo mine > web/dev.db; save";
+    for work in ["mv web front; echo more | tee -a front/a front/c front/d", "mkdir apps; mv web apps/web"] {
+        let mut it = round_trip(Fixture::new(setup), work);
+        assert!(!it.listing().contains("dev.db"), "{work}");
+    }
+}
+
+#[test]
+fn ignored_files_stay_where_a_folder_is_only_merged_into_another() {
+    let setup =
+        "echo '*.db' > .gitignore; mkdir old new; echo a > old/a; echo b > new/b; echo 1 > old/my.db; save";
+    round_trip(Fixture::new(setup), "mv old/a new/a");
+}
+
+#[test]
+fn a_private_file_stays_private() {
+    for work in ["echo more >> key", "rm key"] {
+        let mut it = Fixture::new("echo secret > key; chmod 600 key");
+        let change = it.change(work);
+        it.park(&change);
+        assert_eq!(fs::metadata(it.root.join("key")).unwrap().mode() & 0o777, 0o600, "{work}");
+    }
+}
+
+#[test]
+fn a_submodule_goes_back_to_its_commit_with_its_files() {
+    let mut it = Fixture::new(WITH_SUBMODULE);
+    let state = |it: &Fixture| it.sh("cd lib; git rev-parse HEAD; git status --short");
+    let before = state(&it);
+    let change = it.change("cd lib; echo 2 > code; echo 2 > new; save");
+    let after = state(&it);
+
+    it.park(&change);
+    assert_eq!(state(&it), before);
+    it.tree.switch(&change.before, &change.after).unwrap();
+    assert_eq!(state(&it), after);
+    assert_eq!(it.sh("git -C lib branch --show-current"), "main");
+}
+
+#[test]
+fn what_a_build_made_of_a_python_file_goes_with_it() {
+    let mut it = Fixture::new("echo dist > .gitignore; mkdir dist; save");
+    let change = it.change("echo bad > bad.py; touch -t 209901010000 bad.py; cp bad.py dist");
+    it.tree.outdate_builds(&Change { before: change.after, after: change.before }, &[]).unwrap();
+    assert_eq!(it.sh("ls dist"), "");
 }
