@@ -1,6 +1,6 @@
 //! `--commit`.
 
-use crate::stage::{DILIGENT, Stage};
+use crate::stage::{DILIGENT, Stage, eventually};
 
 fn committing(size: usize, worker: &str) -> Stage {
     let stage = Stage::repository(size, worker);
@@ -137,4 +137,61 @@ fn what_the_user_edits_during_the_last_check_is_not_committed() {
     stage.run("--commit --worktree", 0);
 
     assert_eq!(stage.sh("git diff --name-only"), "mine");
+}
+
+#[test]
+fn what_a_hook_makes_of_the_files_is_checked() {
+    let stage = committing(1, "first try && finish r1");
+    stage.sh("mkdir -p .git/hooks; ln -s ~/bin/hook .git/hooks/pre-commit");
+    stage.install("hook", "echo BAD >> src/r1; git add src/r1");
+    stage.run("--commit", 4).says("r1 is broken");
+}
+
+#[test]
+fn what_the_user_writes_after_a_kill_stays_theirs() {
+    let stage = committing(2, "has r1 && finish r1; botch r2; first try && hang; tick r2");
+    stage.kill_when_hanging("--batch 2 --commit");
+    stage.sh("sleep 2; echo my morning > mine");
+
+    stage.run("--batch 2 --commit", 3);
+
+    assert_eq!(stage.subjects(), ["Start", "r1"]);
+    assert_eq!(stage.sh("git status --short; cat mine"), "?? mine\nmy morning");
+}
+
+#[test]
+fn a_landing_waits_while_the_user_merges_rebases_or_commits() {
+    let editor = "echo more >> f; (GIT_EDITOR='touch ~/open; until test -e ~/close; do sleep 0.1; done; false' \
+        git commit -a || touch ~/closed) > /dev/null 2>&1 & until test -e ~/open; do sleep 0.1; done";
+    for (begin, end) in [
+        ("! git merge other", "git merge --abort"),
+        ("! git rebase other", "git rebase --abort"),
+        (editor, "touch ~/close; until test -e ~/closed; do sleep 0.1; done"),
+    ] {
+        let stage = committing(1, "touch ~/started; await go; finish r1");
+        stage.sh("git switch -qc other; echo 1 > f; git add f; git commit -qm Other; git switch -q main
+            echo 2 > f; git add f; git commit -qm Mine");
+        let run = stage.start("--commit --worktree");
+        stage.await_note("started");
+
+        stage.sh(&format!("{begin}; touch ~/go"));
+        eventually("the run waits", || run.stderr().contains("waiting until you finish"));
+        stage.sh(end);
+
+        run.ends_with(0);
+        assert_eq!(stage.subjects(), ["Start", "Mine", "r1"]);
+    }
+}
+
+#[test]
+fn a_task_that_the_user_adds_to_meanwhile_is_handed_over_again() {
+    let stage = committing(1, "touch ~/started; await go; finish r1");
+    let run = stage.start("--commit --worktree");
+    stage.await_note("started");
+
+    stage.write("TODO.md", "- [ ] r1\n  It must be blue too.\n");
+    stage.note("go", "");
+
+    run.ends_with(0);
+    stage.assert_told(2, "blue too");
 }

@@ -330,3 +330,28 @@ fn a_worktree_whose_check_reads_the_checkout_does_not_end_as_finished() {
     stage.note("check", r#"cd "$CHECKOUT""#);
     assert_eq!(stage.run("--worktree --setup true", 4)["checkPasses"], false);
 }
+
+#[test]
+fn a_change_does_not_land_over_an_ignored_file_of_the_users() {
+    let stage = Stage::repository(1, "rm -f .gitignore; echo default > .env; finish r1");
+    stage.sh("echo .env > .gitignore; echo mine > .env");
+
+    let night = stage.run("--worktree", 3);
+
+    assert!(night.reason("stuck").contains("would overwrite .env"), "{night}");
+    assert_eq!(stage.read(".env"), "mine\n");
+}
+
+#[test]
+fn the_work_of_a_task_that_the_user_cancels_meanwhile_is_parked() {
+    let stage = Stage::repository(2, "touch ~/started; await go; finish $batch");
+    let run = stage.start("--worktree --batch 2");
+    stage.await_note("started");
+
+    stage.write("TODO.md", "- [ ] r1\n- [-] r2\n");
+    stage.note("go", "");
+
+    run.ends_with(0);
+    stage.assert_landed("r1");
+    stage.assert_parked("good r2");
+}

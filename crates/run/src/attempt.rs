@@ -56,6 +56,7 @@ impl Attempt {
     pub fn make(self, context: &Context<'_>) -> Result<Attempted> {
         let (options, link, batch) = (context.options, &self.link, &self.work.decision.selected);
         let mut output = context.output(self.output.clone());
+        context.wait_for_user(link)?;
         let site = context.site(self.job, link, &mut output)?;
         let mut snapshots = site
             .map(|site| Snapshots::begin(context, site, link, &self.work, &self.open, &self.landed))

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use unstall_events::{
     AsideCause, Describe, Description, Event, Kind, NightEvent, Park, Record, Time, Worker, count,
 };
-use unstall_projector::{Projection, RecordState, Stale};
+use unstall_projector::{Projection, RecordState, Stale, Version};
 use unstall_queue::{Editor, Queue, QueueError};
 use unstall_resizer::{QueueEntry, Rules, Survey};
 
@@ -115,6 +115,13 @@ impl Backlog {
         };
         let tasks = records.into_iter().filter_map(|record| self.queue.get(record)).map(describe).collect();
         Describe { queue: Some(self.name.clone()), tasks, by_worker }
+    }
+
+    /// Says whether a person has changed `record`'s text since it was handed over.
+    pub fn is_reworded(&self, projection: &Projection, record: &Record) -> Result<bool, Stale> {
+        let known = projection.record_named(record)?.and_then(|state| state.task().version);
+        let now = self.queue.get(record).map(|item| Version::new(Some(&self.name), item.entry.digest as u32));
+        Ok(known.zip(now).is_some_and(|(known, now)| !known.matches(now)))
     }
 
     /// Takes what a person has changed, and warns of what is newly wrong.

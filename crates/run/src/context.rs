@@ -45,6 +45,15 @@ impl Context<'_> {
         self.backlog.lock().expect("no thread panics with the queue")
     }
 
+    /// Returns the backlog with what the user has written to it while the workers had copies of their own.
+    pub fn users_backlog(&self) -> MutexGuard<'_, Backlog> {
+        let mut backlog = self.backlog();
+        if self.options.uses_worktrees() && backlog.has_boxes() {
+            backlog.reread(&self.shell, self.observer);
+        }
+        backlog
+    }
+
     pub fn note(&self, text: impl Into<String>) {
         self.observer.update(Update::Note(text.into()));
     }

@@ -152,6 +152,7 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
                 self.fail(RunError::Interrupted);
             }
             if self.end.reason.is_none() && asked.is_none_or(|asked| asked.elapsed() >= POLL) {
+                context.folder.pulse();
                 self.assign().unwrap_or_else(|error| self.fail(error));
                 asked = Some(Instant::now());
             }

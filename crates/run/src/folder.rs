@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 use std::{io, thread};
 
 use unstall_events::{Time, Worker};
@@ -15,6 +15,8 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use crate::error::{Result, RunError};
 
 const LOCK: &str = "lock";
+/// The last pulse of a run is no further than this from its end.
+const PULSE_LAG: Duration = Duration::from_secs(1);
 /// Output and snapshots that no pending record needs are kept this long.
 pub const KEPT_FOR: Duration = Duration::from_hours(14 * 24);
 
@@ -23,8 +25,10 @@ pub struct Folder {
     pub path: PathBuf,
     /// Stands for this worker name, in this folder of this machine. It marks the run's processes too.
     pub host: String,
+    /// The last run here had ended by then.
+    pub left_by: SystemTime,
     /// Children do not inherit it, as Rust opens files close-on-exec.
-    _lock: File,
+    lock: File,
 }
 
 /// Says whether a run on this machine is using `worker`'s folder under `runs`.
@@ -52,9 +56,15 @@ impl Folder {
             let path = own.canonicalize()?;
             let machine = xxh3_64(rustix::system::uname().nodename().to_bytes());
             let host = format!("{:016x}", xxh3_64_with_seed(path.as_os_str().as_encoded_bytes(), machine));
-            Ok(Some(Self { path, host, _lock: lock }))
+            Ok(Some(Self { path, host, left_by: lock.metadata()?.modified()? + PULSE_LAG, lock }))
         };
         take().map_err(RunError::writing(&own))
+    }
+
+    /// Notes that the run is alive, so that the next can tell when it was killed.
+    pub fn pulse(&self) {
+        // Without it, more of a killed worker's edits count as the user's.
+        let _ = self.lock.set_modified(SystemTime::now());
     }
 
     /// Returns where output that starts now goes.

@@ -85,6 +85,7 @@ impl<'a> Lander<'a> {
         'a: 't,
     {
         let context = self.context;
+        context.wait_for_user(link)?;
         let mut trees = None;
         if let Some((site, sites)) = context.site(job, link, output)?.zip(context.sites.as_ref()) {
             let now = sites.checkout.snapshot()?;

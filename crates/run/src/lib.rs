@@ -59,6 +59,7 @@ mod topics;
 mod tracker;
 mod trial;
 mod verdicts;
+mod waits;
 mod whole_tree;
 mod worker;
 

@@ -56,12 +56,17 @@ impl Link {
         match clock.step() {
             Elapsed::Awake(awake) => awake,
             Elapsed::Asleep { length, .. } => {
-                // Dated at its start, the wait also keeps this worker's hold on its batch.
-                let kind = Kind::ProviderWait { wait: Wait::For(length.min(LONGEST_WAIT)), reason: None };
-                let asleep = Details::Wait(WaitDetails { cause: WaitCause::Asleep });
-                self.note(self.is_in_attempt.then(|| Event::at(Time::now() - length, kind).with(asleep)));
+                self.note_pause(length);
                 Duration::ZERO
             }
         }
+    }
+
+    /// Logs a time, just ended, that was neither work nor the provider's doing.
+    pub fn note_pause(&self, length: Duration) {
+        // Dated at its start, the wait also keeps this worker's hold on its batch.
+        let kind = Kind::ProviderWait { wait: Wait::For(length.min(LONGEST_WAIT)), reason: None };
+        let asleep = Details::Wait(WaitDetails { cause: WaitCause::Asleep });
+        self.note(self.is_in_attempt.then(|| Event::at(Time::now() - length, kind).with(asleep)));
     }
 }

@@ -9,7 +9,7 @@ use unstall_events::{
 };
 use unstall_process::end_leftovers;
 use unstall_projector::{OpenWork, Projection, Stale, WorkerState};
-use unstall_tree::Snapshot;
+use unstall_tree::{Snapshot, touched};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::context::Context;
@@ -92,7 +92,7 @@ pub fn relieve(context: &Context<'_>, is_starting: bool) -> Result<Vec<Event>> {
                 .filter_map(|it| it.job.as_ref()?.assignment.host.as_ref())
                 .all(|host| *host == folder.host)
         };
-        if name == own && is_starting {
+        let left_by = if name == own && is_starting {
             // A lock cannot reach another machine, but a live run's heartbeats do.
             let is_alive = |job: &WorkerState| {
                 job.open_attempt().is_some() && Time::now().since(job.last_heard) < 3 * HEARTBEAT
@@ -101,16 +101,18 @@ pub fn relieve(context: &Context<'_>, is_starting: bool) -> Result<Vec<Event>> {
                 return Err(already_running(own));
             }
             end_processes(context, &context.folder, &jobs)?;
+            context.folder.left_by
         } else if name != own && (is_local || Folder::exists(&runs_folder, name)) {
             let folder = Folder::take(&runs_folder, name, Duration::ZERO)?;
             let Some(folder) = folder.filter(|folder| is_local || is_here(folder)) else { continue };
             end_processes(context, &folder, &jobs)?;
+            folder.left_by
         } else {
             continue;
-        }
+        };
         context.backlog().reread(&context.shell, context.observer);
         for job in &jobs {
-            events.extend(close(context, &jobs[0], job)?);
+            events.extend(close(context, &jobs[0], job, left_by)?);
         }
     }
     Ok(events)
@@ -131,7 +133,12 @@ fn end_processes(context: &Context<'_>, folder: &Folder, jobs: &[WorkerState]) -
 }
 
 /// Returns the events that end `job`'s attempt, claim what it may have done, and bring its claims to this run.
-fn close(context: &Context<'_>, lead: &WorkerState, job: &WorkerState) -> Result<Vec<Event>> {
+fn close(
+    context: &Context<'_>,
+    lead: &WorkerState,
+    job: &WorkerState,
+    left_by: SystemTime,
+) -> Result<Vec<Event>> {
     let (own, mut backlog) = (&context.options.worker, context.backlog());
     let start = lead.night.as_ref().and_then(|night| night.start.as_ref());
     let by_job = |kind: Kind| Event::now(kind).by(job.name.clone());
@@ -180,7 +187,7 @@ fn close(context: &Context<'_>, lead: &WorkerState, job: &WorkerState) -> Result
         })?;
         records.retain(|record| state.open.claims().all(|claimed| claimed != record));
         let mut change = Change { records, ..Change::default() };
-        let unseen = unseen_work(context, &state.open)?;
+        let unseen = unseen_work(context, &state.open, left_by)?;
         if let Some((Diff { before, after }, _)) = unseen.clone() {
             (change.before, change.after) = (Some(before), Some(after));
         }
@@ -197,7 +204,11 @@ fn close(context: &Context<'_>, lead: &WorkerState, job: &WorkerState) -> Result
 
 /// Returns what a killed worker did to the checkout after its last snapshot, where that can be told from the user's
 /// work, and the checkout without any of the attempt.
-fn unseen_work(context: &Context<'_>, open: &OpenWork) -> Result<Option<(Diff, String)>> {
+fn unseen_work(
+    context: &Context<'_>,
+    open: &OpenWork,
+    left_by: SystemTime,
+) -> Result<Option<(Diff, String)>> {
     let in_checkout = context.sites.as_ref().filter(|_| !context.options.uses_worktrees());
     let Some((Sites { checkout, users: now, .. }, logged)) = in_checkout.zip(open.checkout.as_ref()) else {
         return Ok(None);
@@ -206,8 +217,13 @@ fn unseen_work(context: &Context<'_>, open: &OpenWork) -> Result<Option<(Diff, S
     let is_first = open.changes.iter().all(|change| change.is_reworked);
     let (base, last): (Snapshot, Snapshot) = (logged.base.parse()?, logged.to.parse()?);
     let (base, before) = if context.options.commit && (is_first || logged.from == logged.to) {
-        // `--commit` starts on a clean tree, so all that is uncommitted now is this attempt's.
-        (base.clone(), if is_first { base } else { last })
+        // `--commit` starts on a clean tree, so all that was written before the run ended is this attempt's.
+        let since = change(&last, now);
+        let files = checkout.repo.paths(&since)?.into_iter().map(|it| it.path);
+        let earlier = files.filter(|file| touched(&checkout.root.join(file)).is_none_or(|at| at <= left_by));
+        let users = checkout.repo.without(&since, &earlier.collect())?;
+        let Some(base) = checkout.repo.apply(&users, &base)? else { return Ok(None) };
+        (base.clone(), if is_first { base } else { users.after })
     } else if is_first && checkout.without_open_work(logged, now)?.is_none() {
         // The worker was told to mend these very lines.
         let without = checkout.repo.overlay(&change(&last, &base), now)?;
@@ -219,7 +235,7 @@ fn unseen_work(context: &Context<'_>, open: &OpenWork) -> Result<Option<(Diff, S
     if !checkout.is_uncommitted(&change(&base, now))? {
         return Ok(None);
     }
-    checkout.keep_snapshot(&before)?;
+    checkout.keep("snapshots", &change(&base, &before), "The tree before a killed worker's last edits")?;
     checkout.keep_snapshot(now)?;
     Ok(Some((diff_of(&change(&before, now)), base.to_string())))
 }

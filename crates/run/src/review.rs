@@ -6,13 +6,12 @@ use std::time::Duration;
 
 use minijinja::context;
 use unstall_agents::Statement;
-use unstall_events::{Ending, Halt, Kind, Outcome, Record, Review, Time, Wait};
+use unstall_events::{Outcome, Record, Review, Time};
 use unstall_queue::{Editor, Edits, Queue};
 use unstall_resizer::Allowance;
 use unstall_tree::{Mark, Snapshot};
 
 use crate::backlog::Backlog;
-use crate::context::Context;
 use crate::error::{Result, RunError};
 use crate::failure::Command;
 use crate::link::Link;
@@ -24,7 +23,6 @@ use crate::site::Site;
 use crate::trial::Trial;
 use crate::worker::{Conversation, WorkerReport, clipped};
 
-const POLL: Duration = Duration::from_millis(250);
 const REVIEW_PHASE: &str = "review";
 
 /// Each record's verdict: done, or rejected with these words. A record may have none.
@@ -111,7 +109,7 @@ fn hear(trial: &mut Trial<'_>, conversation: Conversation<'_>) -> Result<WorkerR
         errors += 1;
         let wait = context.options.limits.wait_after(errors, resets_at.map(|end| end.since(Time::now())));
         waited += wait;
-        wait_for_provider(context, link, wait, waited)?;
+        context.wait_for_provider(link, wait, waited)?;
     }
 }
 
@@ -137,29 +135,4 @@ fn drop_ticks(backlog: &mut Backlog, before: &Queue) -> Result<()> {
         backlog.queue.set_ticks(&Vec::from_iter(ticks))
     };
     undo().map_err(|cause| backlog.error(cause))
-}
-
-/// Waits, unless a person stops the run or the review's waits in `all` reach a cap.
-fn wait_for_provider(context: &Context<'_>, link: &Link, wait: Duration, all: Duration) -> Result<()> {
-    let may_go_on = || {
-        let halt = context.ask(|projection| {
-            let Some(lead) = projection.worker_named(&context.options.worker)? else { return Ok(None) };
-            let is_stopped = lead.night.as_ref().is_some_and(|night| night.is_told_to_stop);
-            let cap = context.options.limits.reached(&lead.spent.going_on(), all);
-            Ok(is_stopped.then(|| Halt::from(Ending::Stopped)).or(cap.map(Halt::from)))
-        })?;
-        match halt {
-            _ if context.shell.interrupt.is_raised() => Err(RunError::Interrupted),
-            Some(halt) => Err(RunError::Ended(halt.into())),
-            None => Ok(()),
-        }
-    };
-    may_go_on()?;
-    let (until, reason) = (Time::now() + wait, Some("the reviewer's provider failed".into()));
-    link.note(link.is_in_attempt.then(|| link.event(Kind::ProviderWait { wait: Wait::For(wait), reason })));
-    while Time::now() < until {
-        std::thread::sleep(POLL);
-        may_go_on()?;
-    }
-    Ok(())
 }

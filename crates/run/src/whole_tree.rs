@@ -148,6 +148,7 @@ impl Trial<'_> {
             self.run_all(record)?;
             let Trees { site, shown, .. } = self.trees.as_ref().expect("there is a worktree");
             let edits = site.repo.split(&edits, &change(shown, &site.snapshot()?), true)?;
+            context.wait_for_user(self.link)?;
             sites.checkout.commit_edits(&edits, CHECKS_EDITS)?;
         }
         let error = match fault {

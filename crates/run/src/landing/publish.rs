@@ -110,6 +110,7 @@ impl Landing<'_, '_> {
     /// Brings a worktree's `step` to the checkout, having logged it, so that no crash makes it the user's.
     fn merge(&self, checkout: &Site, step: &Change) -> Result<bool> {
         let link = self.trial.link;
+        self.trial.context.wait_for_user(link)?;
         if !step.is_empty() {
             link.commit(vec![link.event(switch_of(&step.before, &step.before, &step.after))])?;
         }
@@ -141,7 +142,7 @@ impl Landing<'_, '_> {
         }
         let mut also = checkout.lock().tree.files_matching(&context.options.keep)?;
         also.iter_mut().for_each(|file| *file = checkout.root.join(&*file));
-        let mut backlog = context.backlog();
+        let mut backlog = context.users_backlog();
         if backlog.has_boxes() {
             let landed = self
                 .sorted
@@ -152,21 +153,31 @@ impl Landing<'_, '_> {
                 .filter(|land| land.proof == Proof::Done);
             let finished: Vec<_> = landed.flat_map(|land| &land.records).collect();
             let claims = self.pieces.iter().flat_map(|piece| &piece.records);
-            let ticks: Vec<_> = claims.map(|record| (record.clone(), finished.contains(&record))).collect();
+            // A tick would vouch for words that no worker has seen.
+            let tick = |projection: &_, record: &Record| {
+                Ok((record.clone(), finished.contains(&record) && !backlog.is_reworded(projection, record)?))
+            };
+            let ticks: Vec<_> =
+                context.ask(|projection| claims.clone().map(|it| tick(projection, it)).collect())?;
             backlog.queue.set_ticks(&ticks).map_err(|cause| backlog.error(cause))?;
             also.extend(backlog.file().into_iter().chain(backlog.moved_from.clone()));
         }
         drop(backlog);
         let before = checkout.snapshot()?;
-        let Err(refusal) = checkout.lock().tree.commit(step, &also, &subject)? else { return Ok(Ok(())) };
+        let committed = checkout.lock().tree.commit(step, &also, &subject)?;
+        let by_hooks = change(&before, &checkout.snapshot()?);
+        if !by_hooks.is_empty() {
+            // No check has seen what a hook made of the files.
+            self.trial.checks.forget();
+        }
+        let Err(refusal) = committed else { return Ok(Ok(())) };
         // A hook that formats files refuses the commit, and takes the next.
         let own: Vec<_> =
             checkout.repo.paths(step)?.into_iter().map(|it| checkout.root.join(it.path)).collect();
-        let fixed = checkout.repo.touched(&change(&before, &checkout.snapshot()?), &[], &own)?;
+        let fixed = checkout.repo.touched(&by_hooks, &[], &own)?;
         if fixed.is_empty() {
             return Ok(Err(refusal));
         }
-        self.trial.checks.forget();
         also.extend(fixed.iter().map(|file| checkout.root.join(file)));
         Ok(checkout.lock().tree.commit(step, &also, &subject)?)
     }

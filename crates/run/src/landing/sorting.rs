@@ -1,5 +1,8 @@
 //! Puts a landing's pieces to the rules, the checks and the reviewer, and parks those that fail.
 
+use std::fs;
+use std::path::PathBuf;
+
 use unstall_events::{Land, ParkCause, Record};
 use unstall_resizer::QueueEntry;
 use unstall_tree::Snapshot;
@@ -10,7 +13,7 @@ use crate::failure::{Command, Fault};
 use crate::pieces::{Piece, Submission};
 use crate::review::{Reviews, review};
 use crate::search::Trials;
-use crate::site::{Site, change};
+use crate::site::{Site, change, listed};
 use crate::trial::Trial;
 
 /// What became of a landing's pieces.
@@ -164,6 +167,7 @@ impl<'b> Landing<'_, 'b> {
             (_, Some(file)) => {
                 format!("the change edits {file}, which is protected because it says what counts as done")
             }
+            _ if let Some(clash) = self.clash_with_user(piece)? => clash,
             _ if has_gaps && piece.is_claimed && piece.edits().is_some() => {
                 "the change lacks the edits that no longer applied".into()
             }
@@ -183,6 +187,30 @@ impl<'b> Landing<'_, 'b> {
             }
         };
         Ok(Some((ParkCause::Forbidden, Some(Fault::stated(Command::Worker, error, None)))))
+    }
+
+    /// Says how a piece from a worktree goes against what the user has in the checkout, if it does.
+    fn clash_with_user(&self, piece: &Piece) -> Result<Option<String>> {
+        let (context, repo) = (self.trial.context, &self.site().repo);
+        let (Some(sites), Some(change), false) = (&context.sites, piece.edits(), self.site().is_checkout)
+        else {
+            return Ok(None);
+        };
+        let is_left_out = |record: &Record| {
+            context.users_backlog().queue.left_out().iter().any(|it| it.id == record.as_str())
+        };
+        if piece.is_claimed && piece.records.iter().all(is_left_out) {
+            return Ok(Some("its task has been left out of the queue meanwhile".into()));
+        }
+        let is_overwritten = |file: &PathBuf| {
+            fs::read(sites.checkout.root.join(file)).is_ok_and(|theirs| {
+                repo.file(&self.base(), file).is_none() && repo.file(&change.after, file) != Some(theirs)
+            })
+        };
+        let files = Vec::from_iter(repo.added(change)?.into_iter().filter(is_overwritten));
+        Ok((!files.is_empty()).then(|| {
+            format!("the change would overwrite {}, which git ignores in the user's checkout", listed(&files))
+        }))
     }
 
     /// Returns the base with all of `pieces` that apply.
