@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import shutil
+import subprocess
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import Bench, Row, run, side_by_side
+from harness import Bench, Command, Row, run, side_by_side
 from logs import batches, write_log
 
 EVENTS: int = 1_000_000
@@ -42,6 +44,21 @@ def morning(bench: Bench, tasks: int, events: int) -> Path:
     return folder
 
 
+def stop_seconds(bench: Bench, folder: Path) -> float:
+    """Times `stop` on a run whose worker is at work, since it has nothing to write otherwise."""
+    busy = folder.with_suffix(".busy")
+    command: Command = [bench.unstall, "run", "TODO.md", "--", "sh", "-c", 'touch "$0"; sleep 600', busy]
+    busy.unlink(missing_ok=True)
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as night:
+        while not busy.exists():
+            if night.poll() is not None:
+                raise RuntimeError("the run ended before its worker began")
+            time.sleep(0.05)
+        (took,) = side_by_side(partial(run, [bench.unstall, "stop"], cwd=folder), rounds=9)
+        night.terminate()
+    return took
+
+
 def measure(bench: Bench) -> Iterator[Row]:
     def call(folder: Path, *commands: str) -> None:
         for command in commands:
@@ -59,6 +76,7 @@ def measure(bench: Bench) -> Iterator[Row]:
             (took,) = side_by_side(partial(call, folder, *commands), rounds=9)
             work = ", ".join(f"`{command}`" for command in commands)
             yield Row(f"{work}, {night} night", took / len(commands), "the limit", ALLOWED_SECONDS, 1)
+        yield Row(f"`stop`, {night} night", stop_seconds(bench, folder), "the limit", ALLOWED_SECONDS, 1)
         page, text = side_by_side(
             *(partial(call, folder, it) for it in ("report --html page.html", "report"))
         )
