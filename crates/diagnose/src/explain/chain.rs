@@ -134,10 +134,13 @@ pub fn is_traced(lines: &[Line], index: usize) -> bool {
 
 /// Returns the line above the report that line `index` is the error of. A logger says there what it makes of it.
 pub fn lead(lines: &[Line], index: usize) -> Option<&Line> {
-    let above = &lines[..index];
-    if lines[index].role() != Role::Raised {
-        return above.last();
+    lines[..report_start(lines, index)?].last()
+}
+
+/// Returns the first line of the report that line `index` is the error of.
+pub fn report_start(lines: &[Line], index: usize) -> Option<usize> {
+    match lines[index].role() {
+        Role::Raised => (0..index).rev().take(REPORT_LINES).find(|&at| lines[at].role() == Role::TraceStart),
+        _ => Some(index),
     }
-    let length = above.iter().rev().take(REPORT_LINES).position(|line| line.role() == Role::TraceStart)?;
-    above[..above.len() - length - 1].last()
 }

@@ -103,6 +103,14 @@ pub fn is_akin(word: &str, other: &str) -> bool {
             || is_plain(word) && is_plain(other))
 }
 
+/// Tells whether two names differ only in their numbers, or have one extension.
+pub fn are_kin(name: &str, other: &str) -> bool {
+    let is_letter = |byte: &u8| !byte.is_ascii_digit();
+    let extension = |name| place::is_path(name).then(|| name.rsplit('.').next());
+    name.bytes().filter(is_letter).eq(other.bytes().filter(is_letter))
+        || extension(name).is_some_and(|own| Some(own) == extension(other))
+}
+
 /// As in `bk_204` or `Pocket002`. An error's code is in capitals, and a version or a format has few digits.
 pub fn is_serial(value: &str) -> bool {
     let stem = value.trim_end_matches(|c: char| c.is_ascii_digit());

@@ -44,25 +44,30 @@ fn is_ruled(lines: &[Line]) -> bool {
 
 /// Returns the names in a list under a line such as `2 documents failed:`.
 pub fn in_lists(streams: &[Stream], _: Position) -> Vec<String> {
-    let (mut names, mut heading) = (Vec::new(), None);
-    for line in failed_lines(streams) {
+    let (mut names, mut heading, mut item_indent) = (Vec::new(), None, None);
+    let mut lines = failed_lines(streams).peekable();
+    while let Some(line) = lines.next() {
         if heading.is_none() && !line.role().states_failure() {
             continue;
         }
         let text = formats::body(&line.text).trim();
         let item = text.trim_start_matches(['-', '*', '•', ' ']);
-        if let Some(indent) = heading
-            && (line.indent() > indent || item.len() < text.len())
-        {
+        let (indent, has_bullet) = (line.indent(), item.len() < text.len());
+        let has_reason_below = lines.peek().is_some_and(|next| next.indent() > indent);
+        if heading.is_some_and(|heading| {
+            indent > heading || has_bullet || has_reason_below && !item.contains([' ', ':'])
+        }) {
             let name = item.split([' ', ',']).next().unwrap_or_default();
             let rest = &item[name.len()..];
             let stands_apart =
                 name.ends_with(':') || rest.is_empty() || rest.starts_with(" (") || rest.starts_with(" - ");
-            let is_name = stands_apart
+            // What is indented under an item is its reason.
+            let is_name = indent <= *item_indent.get_or_insert(indent)
+                && stands_apart
                 && line.role().is_free_text()
                 && line.meaning.place.is_none()
                 && (name::is_identifier(name)
-                    || item.len() < text.len() && name.starts_with(char::is_lowercase))
+                    || (has_bullet || has_reason_below) && name.starts_with(char::is_lowercase))
                 && !name.contains('\'');
             names.extend(is_name.then(|| name::of(name)));
             continue;
@@ -76,7 +81,7 @@ pub fn in_lists(streams: &[Stream], _: Position) -> Vec<String> {
         {
             names.extend(list.split(", "));
         }
-        heading = (line.role().states_failure() && heads_list(text)).then(|| line.indent());
+        (heading, item_indent) = ((line.role().states_failure() && heads_list(text)).then_some(indent), None);
     }
     distinct(names.into_iter())
 }
@@ -84,5 +89,6 @@ pub fn in_lists(streams: &[Stream], _: Position) -> Vec<String> {
 /// It counts what failed, or speaks of several.
 fn heads_list(text: &str) -> bool {
     let Some(text) = text.strip_suffix(':').map(str::to_ascii_lowercase) else { return false };
-    text.contains("fail") && text.split(' ').any(|word| word.ends_with('s') || word.parse::<u32>().is_ok())
+    let is_several = |word: &str| word.ends_with('s') || word == "following" || word.parse::<u32>().is_ok();
+    ["fail", "errors", "not be"].iter().any(|word| text.contains(word)) && text.split(' ').any(is_several)
 }

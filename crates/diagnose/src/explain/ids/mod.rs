@@ -1,10 +1,12 @@
 //! Finds the tests or records that failed.
 
+mod batch;
 mod declared;
 mod fields;
 mod layout;
 mod passes;
-mod siblings;
+mod roster;
+mod sentence;
 mod words;
 
 use foldhash::HashSet;
@@ -14,12 +16,12 @@ use crate::formats::{name, vocabulary};
 use crate::line::{Line, Role};
 use crate::stream::{Position, Stream};
 use crate::text::outline;
+use batch::in_batch;
 pub use declared::declared;
 use fields::{in_fields, in_properties, is_title, names_document, names_job};
 use layout::{in_lists, under_headings};
-use passes::{above_errors, among_passes, in_column};
-use siblings::among_siblings;
-use words::{in_repeats, in_words, said_to_fail};
+use passes::among_passes;
+use words::{in_words, said_to_fail};
 
 /// A word that a record's name tends to follow.
 const LABELS: [&str; 8] = ["id", "record", "job", "task", "item", "ticket", "case", "order"];
@@ -38,30 +40,22 @@ pub fn failure_ids(streams: &[Stream], declared: Vec<String>, error: Position) -
     // A program's own report may look like a runner's in some lines, or put a reason where a title would go on.
     let in_report = || {
         let ids = lines[error.1].role().is_free_text() || lines[error.1].meaning.id.is_some();
-        let ids = ids.then(|| among_siblings(streams, error))?;
+        let ids = ids.then(|| in_batch(streams, error))?;
         declared
             .iter()
             .take(ids.len() + 1)
-            .all(|title| ids.iter().any(|id| title.starts_with(id)))
+            .all(|title| {
+                ids.iter()
+                    .any(|id| title == id || title.strip_prefix(id).is_some_and(|rest| rest.contains(' ')))
+            })
             .then_some(ids)
     };
     better.filter(|ids| ids.len() == declared.len()).or_else(in_report).unwrap_or(declared)
 }
 
 fn mentioned(streams: &[Stream], error: Position) -> Vec<String> {
-    let ways = [
-        in_fields,
-        under_headings,
-        in_lists,
-        in_words,
-        among_passes,
-        above_errors,
-        in_column,
-        among_siblings,
-        in_repeats,
-        said_to_fail,
-        in_properties,
-    ];
+    let ways =
+        [in_fields, under_headings, in_lists, in_batch, in_words, among_passes, said_to_fail, in_properties];
     let are_records =
         |ids: &Vec<String>| ids.first().is_some_and(|id| !names_job(&streams[error.0].lines, id));
     ways.iter().map(|way| way(streams, error)).find(are_records).unwrap_or_default()

@@ -6,8 +6,6 @@ use crate::line::{Line, Role};
 use crate::stream::{Position, Stream};
 use crate::text::search::last_word;
 
-/// A record's name is among the first words of its line.
-const MOST_COLUMNS: usize = 3;
 /// What stands between a name and how it went.
 const NAME_ENDS: [&str; 7] = [" (", ": ", " - ", " ...", "...", "  ", "\t"];
 
@@ -43,39 +41,6 @@ pub fn among_passes(streams: &[Stream], error: Position) -> Vec<String> {
         true => distinct(like_errors(streams, error).filter_map(name)),
         false => distinct((0..lines.len()).filter(is_like).filter_map(name)),
     }
-}
-
-/// Returns the names that stand above the errors, where others have `ok` under them.
-pub fn above_errors(streams: &[Stream], error: Position) -> Vec<String> {
-    let lines = &streams[error.0].lines;
-    let name = |index: usize| {
-        let above = lines[..index].last().filter(|above| above.indent() < lines[index].indent())?;
-        Some(text(above)).filter(|name| !name.contains([' ', ':']))
-    };
-    let is_bare = |line: &&Line| !text(line).contains(' ');
-    let has_passes = |names: &Vec<_>| !names.is_empty() && passes(lines).filter(is_bare).nth(1).is_some();
-    Some(distinct(like_errors(streams, error).filter_map(name))).filter(has_passes).unwrap_or_default()
-}
-
-/// Returns the names that errors amid a batch have where the lines around them have theirs.
-pub fn in_column(streams: &[Stream], (stream, error): Position) -> Vec<String> {
-    let lines = &streams[stream].lines;
-    let cells = |index: usize| words(text(&lines[index])).map(|word| word.trim_end_matches([':', ',']));
-    let name = |index: usize| {
-        let around = [index.checked_sub(2)?, index - 1, index + 1];
-        around.iter().all(|&at| lines.get(at).is_some_and(|line| line.role().is_calm())).then_some(())?;
-        let [first, second, next] = around.map(cells);
-        let is_named = |(own, ((first, second), next)): &(&str, ((&str, &str), &str))| {
-            first != second
-                && second != next
-                && name::is_akin(own, second)
-                && [own, first, second, next].iter().all(|word| name::is_identifier(word))
-        };
-        cells(index).zip(first.zip(second).zip(next)).take(MOST_COLUMNS).find(is_named).map(|(own, _)| own)
-    };
-    let is_like = |&index: &usize| lines[index].role() == lines[error].role() && is_final(&lines[index]);
-    let is_record = lines[error].meaning.place.is_none() && name(error).is_some();
-    distinct((0..lines.len()).take_while(|_| is_record).filter(is_like).filter_map(name))
 }
 
 fn passes(lines: &[Line]) -> impl Iterator<Item = &Line> {

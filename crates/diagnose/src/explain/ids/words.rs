@@ -66,17 +66,6 @@ pub fn announces(text: &str) -> bool {
     text.starts_with(['-', '=', '#', '>']) || text.ends_with(':') || words(text).any(begins)
 }
 
-/// Returns the names that alone set errors apart, as in `shard s1 is corrupt` and `shard s3 is corrupt`.
-pub fn in_repeats(streams: &[Stream], error: Position) -> Vec<String> {
-    let lines = &streams[error.0].lines;
-    let error_line = &lines[error.1];
-    let is_repeat = |line: &&Line| line.shape == error_line.shape && line.meaning.place.is_none();
-    let repeats = || like_errors(streams, error).map(|index| &lines[index]).filter(is_repeat);
-    let differs = |other| names(error_line).zip(names(other)).position(|(own, other)| own != other);
-    let Some(place) = repeats().find_map(differs) else { return Vec::new() };
-    distinct(repeats().filter_map(|line| Some(names(line).nth(place)?.1)))
-}
-
 /// Returns the words of `line` that could be names, each with its family.
 fn names(line: &Line) -> impl Iterator<Item = (u64, &str)> {
     let own_file = line.meaning.place.as_ref().map(|place| &*place.location.file);
