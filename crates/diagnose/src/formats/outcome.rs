@@ -126,9 +126,8 @@ fn outcome(cell: &str) -> Option<Outcome> {
         b"ok" | b"pass" | b"passed" | b"success" | b"succeeded" | b"skip" | b"skipped" => {
             Some(Outcome::Passed)
         }
-        b"fail" | b"failed" | b"failure" | b"errored" | b"crashed" | b"rejected" | b"refused" | b"ko" => {
-            Some(Outcome::Failed)
-        }
+        b"fail" | b"failed" | b"failure" | b"errored" | b"crashed" | b"rejected" | b"refused"
+        | b"blocked" | b"declined" | b"unhealthy" | b"ko" => Some(Outcome::Failed),
         b"error" => Some(Outcome::Erred),
         _ => None,
     }

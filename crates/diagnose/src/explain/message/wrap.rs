@@ -33,7 +33,11 @@ pub fn is_wrapped(lines: &[Line], first: usize, at: usize) -> bool {
     let word = rest.split(' ').next().unwrap_or_default();
     // A log goes on in the words that it had before.
     if !LINKS.contains(&word)
-        && lines[..first].last().is_some_and(|before| before.text.split(' ').next() == Some(word))
+        && lines[..first]
+            .last()
+            .into_iter()
+            .chain([above])
+            .any(|line| line.text.split(' ').next() == Some(word))
     {
         return false;
     }
