@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use crate::formats::phrases::{self, Phrase};
 use crate::formats::{self, vocabulary};
 use crate::line::{Line, Role};
 use crate::text::{is_word_byte, outline, run_length};
@@ -31,8 +32,16 @@ pub fn discount(lines: &mut [Line]) {
     if lines.iter().filter(is_weak).count() >= LEAST_LINES {
         calm_routine(lines);
     }
-    if lines.iter().all(|line| !line.role().states_failure() || line.role() == Role::Verdict) {
+    if !lines.iter().any(gives_reason) {
         suspect_odd_lines(lines);
+    }
+}
+
+/// A complaint may be a word in a title, or say no more than a verdict.
+fn gives_reason(line: &Line) -> bool {
+    match line.role() {
+        Role::Complaint => phrases::of(&line.text).has(Phrase::Reason),
+        role => role.states_failure() && role != Role::Verdict,
     }
 }
 
@@ -83,12 +92,27 @@ fn family(line: &Line) -> u64 {
 fn suspect_odd_lines(lines: &mut [Line]) {
     // Where the routine has few wordings, a line with its lay-out may still break it.
     let by_shape = odd_lines(lines.iter().map(|line| line.shape).collect());
-    let Some(odd) = by_shape.or_else(|| odd_lines(lines.iter().map(family).collect())) else { return };
+    let Some((start, odd)) = by_shape.or_else(|| odd_lines(lines.iter().map(family).collect())) else {
+        return;
+    };
     let is_sentence = |line: &Line| {
         line.role().is_free_text()
             && !line.text.starts_with(['-', '+'])
             && line.text.split_whitespace().nth(2).is_some()
     };
+    let complains = |&at: &usize| lines[at].role() == Role::Complaint && is_sentence(&lines[at]);
+    let (telling, usual): (Vec<_>, Vec<_>) = (0..lines.len())
+        .filter(complains)
+        .partition(|at| *at < start || odd.contains(at) || at + LEAST_LINES > lines.len());
+    let has_news = odd.iter().any(|&at| is_sentence(&lines[at]));
+    if usual.len() * LEAST_LINES > lines.len() || !has_news {
+        return;
+    }
+    // The run went on after these as it had before.
+    usual.into_iter().for_each(|at| lines[at].meaning = Role::Plain.into());
+    if !telling.is_empty() {
+        return;
+    }
     let mut is_first = true;
     for &at in &odd {
         // What follows the first is another's failure only if the routine goes on after it.
@@ -101,13 +125,13 @@ fn suspect_odd_lines(lines: &mut [Line]) {
     }
 }
 
-/// Returns where the rare ones among `keys` stand, if they are few.
-fn odd_lines(keys: Vec<u64>) -> Option<Vec<usize>> {
+/// Returns where the routine starts and where the rare ones among `keys` stand, if they are few.
+fn odd_lines(keys: Vec<u64>) -> Option<(usize, Vec<usize>)> {
     let mut counts = HashMap::<u64, usize>::default();
     keys.iter().for_each(|&key| *counts.entry(key).or_default() += 1);
     // What comes before the routine is a banner.
     let start = keys.iter().position(|key| counts[key] >= LEAST_LINES)?;
     let odd: Vec<usize> =
         (start..keys.len()).filter(|&at| counts[&keys[at]] < 3).take(MOST_ODD_LINES + 1).collect();
-    (odd.len() <= MOST_ODD_LINES).then_some(odd)
+    (odd.len() <= MOST_ODD_LINES).then_some((start, odd))
 }

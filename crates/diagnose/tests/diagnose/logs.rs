@@ -227,3 +227,15 @@ fn what_a_search_tried_long_before_the_error_is_no_failure_id() {
         diagnose(format!("attempt to open libz.so.1 failed\n{chatter}error: the page is empty\n"));
     assert_eq!(diagnosis.failure_ids, [""; 0]);
 }
+
+#[test]
+fn a_curt_complaint_does_not_hide_the_line_that_breaks_the_routine() {
+    let routine =
+        |numbers: std::ops::Range<u32>| numbers.map(|n| format!("Packed part {n}\n")).collect::<String>();
+    let output = format!("{}lock held by pid 4411\n{}Solving failed.\n", routine(0..60), routine(60..65));
+    let diagnosis = Findings::from_bytes(output.as_bytes(), b"", Some(1)).diagnosis(Budget::DEFAULT);
+    assert!(
+        diagnosis.error.iter().chain(&diagnosis.causes).any(|text| text.contains("lock held")),
+        "{diagnosis}"
+    );
+}
