@@ -104,13 +104,12 @@ impl<'a> Batch<'a> {
                 |word: &Word| word.lead.is_none() && is_above(line) && self.roster.likeness(word).is_some();
             Some((line, words(line).into_iter().find(|word| self.roster.has(word) || is_placed(word))?))
         })?;
-        (is_above(line) || announces(formats::body(&line.text).trim())).then_some(word)
+        (is_above(line) || announces(&[word.before, word.after].concat())).then_some(word)
     }
 
     /// Reads the errors whose sentence sets a word off, if the output shows that word to be a record's name.
     fn by_sentence(&self) -> Option<Vec<String>> {
-        (location(self.lines, self.error).is_none() && self.lines[self.error].role() != Role::Warning)
-            .then_some(())?;
+        location(self.lines, self.error).is_none().then_some(())?;
         let words = || self.candidates(self.error).take(MOST_LEADING_WORDS);
         // What follows a word and a colon is a reason, which may be that a connection was refused.
         let is_in_reason = |word: &Word| word.lead.is_some() && word.before.contains(": ");
@@ -121,7 +120,9 @@ impl<'a> Batch<'a> {
         let first =
             (words().find(is_subject).or_else(|| words().find(Word::is_set_off))).filter(Word::is_set_off)?;
         let names = self.names(|index| self.as_in(first, index));
-        let is_joined = first.is_joined();
+        // An error's code has no joint, and no small letter.
+        let is_joined =
+            first.is_joined() && !first.text.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit());
         // Any program may put its own name before a colon, and so two programs look like two records.
         let is_told = !first.before.is_empty() || first.is_said_to_fail();
         let are_alike = is_told || names.iter().all(|other| name::is_akin(other, first.text));
@@ -129,6 +130,7 @@ impl<'a> Batch<'a> {
         let has_tally =
             || self.streams.iter().any(|stream| stream.lines.iter().rev().take(TALLY_REACH).any(is_tally));
         let is_batch = match names.len() {
+            _ if self.lines[self.error].role() == Role::Warning => has_tally(),
             1 => {
                 name::is_serial(first.text) || is_joined && (is_amid || has_tally()) || is_amid && has_tally()
             }
@@ -162,7 +164,7 @@ impl<'a> Batch<'a> {
         let line = &self.lines[index];
         // A document's fields stand in one order, however its record fared.
         let is_prose = matches!(line.role(), Role::Plain | Role::Suspect) && !line.text.starts_with('{');
-        (line.role().states_failure() || is_prose || index == self.error)
+        (line.role().states_failure() || is_prose || line.role() == self.lines[self.error].role())
             && line.indent() == self.lines[self.error].indent()
             && is_final(line)
     }

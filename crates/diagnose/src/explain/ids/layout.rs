@@ -59,8 +59,9 @@ pub fn in_lists(streams: &[Stream], _: Position) -> Vec<String> {
         }) {
             let name = item.split([' ', ',']).next().unwrap_or_default();
             let rest = &item[name.len()..];
-            let stands_apart =
-                name.ends_with(':') || rest.is_empty() || rest.starts_with(" (") || rest.starts_with(" - ");
+            let stands_apart = name.ends_with(':')
+                || rest.is_empty()
+                || [" (", " - ", "  "].iter().any(|mark| rest.starts_with(mark));
             // What is indented under an item is its reason.
             let is_name = indent <= *item_indent.get_or_insert(indent)
                 && stands_apart
@@ -72,18 +73,25 @@ pub fn in_lists(streams: &[Stream], _: Position) -> Vec<String> {
             names.extend(is_name.then(|| name::of(name)));
             continue;
         }
-        // A short list may stand on the heading's own line.
-        if let Some((_, list)) = text.split_once(": ").filter(|(label, _)| {
-            label.len() < 16
-                && ["failed", "failures"].iter().any(|word| label.to_ascii_lowercase().starts_with(word))
-        }) && list.split(", ").all(|item| name::is_identifier(item) && !item.contains(':'))
-            && line.role() != Role::Verdict
-        {
-            names.extend(list.split(", "));
-        }
+        names.extend(on_one_line(line, text).unwrap_or_default());
         (heading, item_indent) = ((line.role().states_failure() && heads_list(text)).then_some(indent), None);
     }
     distinct(names.into_iter())
+}
+
+/// Reads a short list that stands on its heading's own line, as in `2 items failed: a1, b2`.
+fn on_one_line<'a>(line: &Line, text: &'a str) -> Option<Vec<&'a str>> {
+    let (heading, list) = text.rsplit_once(": ")?;
+    let names: Vec<_> = list.split(", ").map(|item| item.trim_matches(['[', ']', '\'', '"'])).collect();
+    let is_label = heading.len() < 16
+        && ["failed", "failures"].iter().any(|word| heading.to_ascii_lowercase().starts_with(word))
+        && line.role() != Role::Verdict;
+    let is_counted = formats::failure_count(heading).is_some_and(|count| count.parse() == Ok(names.len()));
+    // One plain word may be a reason.
+    let is_name = |name: &&str| {
+        !name.contains([' ', ':']) && (name::is_identifier(name) || is_counted && names.len() > 1)
+    };
+    ((is_label || is_counted) && names.iter().all(is_name)).then_some(names)
 }
 
 /// It counts what failed, or speaks of several.

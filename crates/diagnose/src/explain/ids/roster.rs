@@ -14,7 +14,7 @@ use crate::line::Line;
 const REACH: usize = 24;
 /// More calm lines than this between a batch and an error make that another matter.
 const MOST_GAP: usize = 2;
-/// `Synced` and `sync` agree in this many letters.
+/// `Validated` and `validation` agree in at least this many letters.
 const STEM_LENGTH: usize = 4;
 
 /// The place of the name in one kind of calm line.
@@ -113,7 +113,7 @@ impl Slot<'_> {
         } else if is_placed
             && (is_identifier
                 || word.is_set_off()
-                || word.sequel() == self.first.sequel() && !word.sequel().is_empty())
+                || word.sequel() == self.first.sequel() && (word.lead.is_some() || !word.sequel().is_empty()))
         {
             Some(Likeness::Placed)
         } else {
@@ -129,5 +129,6 @@ fn gap(lines: &[Line], one: usize, other: usize) -> usize {
 }
 
 fn stem(word: &str) -> [u8; STEM_LENGTH] {
+    let word = ["ing", "ed", "e"].iter().find_map(|ending| word.strip_suffix(ending)).unwrap_or(word);
     std::array::from_fn(|at| word.as_bytes().get(at).map_or(0, u8::to_ascii_lowercase))
 }

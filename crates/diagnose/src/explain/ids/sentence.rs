@@ -40,9 +40,11 @@ impl<'a> Word<'a> {
 
     pub fn is_said_to_fail(&self) -> bool {
         let verb = self.after.trim_start_matches(['\'', '"', '`']).strip_prefix(' ');
-        verb.and_then(|verb| verb.split(' ').next()).is_some_and(|verb| {
-            outcome::is_failure(verb) && !verb.starts_with("failure") || matches!(verb, "raised" | "threw")
-        })
+        let verb = verb.and_then(|rest| rest.split([' ', ':', ',']).next()).unwrap_or_default();
+        matches!(verb, "raised" | "threw")
+            || outcome::is_failure(verb) && !verb.starts_with("failure")
+            || verb.ends_with("ed")
+                && vocabulary::alarm(verb).is_some_and(|alarm| alarm.role.states_failure())
     }
 
     /// Tells whether it is a whole word of its own, and none that any failure is told with.
