@@ -35,25 +35,24 @@ struct Batch<'a> {
 
 /// Returns the names of the records that failed, if `error` is about one.
 pub fn in_batch(streams: &[Stream], (stream, error): Position) -> Vec<String> {
-    let lines = &streams[stream].lines;
-    let around = |error| Batch {
-        streams,
-        stream: &streams[stream],
-        lines,
-        error,
-        roster: Roster::around(lines, error),
-    };
+    let (stream, lines) = (&streams[stream], &streams[stream].lines[..]);
+    // An error with a place of its own is about code.
+    if lines[error].meaning.place.is_some() {
+        return Vec::new();
+    }
+    let around = |error| Batch { streams, stream, lines, error, roster: Roster::around(lines, error) };
     // The line that names the record may leave the reason to those under it, or stand above a summary.
     let above = || {
-        lines[error].meaning.place.is_none().then_some(())?;
-        let above = (0..chain::report_start(lines, error)?).rev().take(REPORT_REACH);
-        let mut above = above.take_while(|&index| !lines[index].role().closes_failure());
-        let batch = around(above.find(|&index| {
-            lines[index].role().strength() > Role::Warning.strength() && is_final(&lines[index])
-        })?);
+        let batch = around(alarm_above(lines, error)?);
         if is_tally(&lines[error]) { batch.read() } else { batch.like_roster(Likeness::Placed) }
     };
     around(error).read().or_else(above).unwrap_or_default()
+}
+
+fn alarm_above(lines: &[Line], error: usize) -> Option<usize> {
+    let is_alarm = |line: &Line| line.role().strength() > Role::Warning.strength() && is_final(line);
+    let above = (0..chain::report_start(lines, error)?).rev().take(REPORT_REACH);
+    above.take_while(|&index| !lines[index].role().closes_failure()).find(|&index| is_alarm(&lines[index]))
 }
 
 impl<'a> Batch<'a> {
@@ -83,12 +82,15 @@ impl<'a> Batch<'a> {
     /// Reads the errors that stand under a line with their record's name.
     fn under_headings(&self) -> Option<Vec<String>> {
         let (first, error) = (self.heading(self.error)?, &self.lines[self.error]);
+        // Such a heading says by itself that its record failed.
+        let is_heading_odd = !self.roster.has(&first) && error.indent() > 0;
         let names = self.names(|index| {
             let line = &self.lines[index];
-            let word = self.may_be_like_error(index).then(|| self.heading(index))??;
-            let has_failed = self.has_failed(index) && line.role() == error.role()
-                || label(line).is_some_and(|own| Some(own) == label(error))
-                || !self.roster.has(&word) && word.sequel() == first.sequel() && line.indent() > 0;
+            let is_like = line.role() == error.role() && self.has_failed(index)
+                || label(line).is_some_and(|own| Some(own) == label(error));
+            let is_read = (is_like || is_heading_odd) && self.may_be_like_error(index);
+            let word = is_read.then(|| self.heading(index))??;
+            let has_failed = is_like || !self.roster.has(&word) && word.sequel() == first.sequel();
             (has_failed && word.opening() == first.opening()).then_some(word)
         });
         // The steps of a script stop at an error, and a batch goes on.

@@ -4,6 +4,7 @@ use super::{distinct, is_label, like_errors};
 use crate::formats::{self, name};
 use crate::line::{Line, Role};
 use crate::stream::{Position, Stream, failed_lines};
+use crate::text::search::split_last;
 
 /// How far above an error the name of its test may stand, and a field that names its record.
 const HEADING_REACH: usize = 30;
@@ -81,7 +82,7 @@ pub fn in_lists(streams: &[Stream], _: Position) -> Vec<String> {
 
 /// Reads a short list that stands on its heading's own line, as in `2 items failed: a1, b2`.
 fn on_one_line<'a>(line: &Line, text: &'a str) -> Option<Vec<&'a str>> {
-    let (heading, list) = text.rsplit_once(": ")?;
+    let (heading, list) = split_last(text, ": ")?;
     let names: Vec<_> = list.split(", ").map(|item| item.trim_matches(['[', ']', '\'', '"'])).collect();
     let is_label = heading.len() < 16
         && ["failed", "failures"].iter().any(|word| heading.to_ascii_lowercase().starts_with(word))

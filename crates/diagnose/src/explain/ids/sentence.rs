@@ -86,9 +86,8 @@ pub fn words(line: &Line) -> Vec<Word<'_>> {
     let text = if text.ends_with(',') { "" } else { text };
     let (mut words, mut start, mut all) = (Vec::<Word>::new(), 0, 0);
     for part in text.split([' ', '\t', ':', ';', '|', '=', ',', '(']).take(4 * MOST_WORDS) {
-        let rest = part
-            .trim_start_matches(|c: char| !c.is_alphanumeric() && !"./_@".contains(c))
-            .trim_start_matches("...");
+        let rest = part.trim_start_matches(|c: char| !c.is_alphanumeric() && !"./_@".contains(c));
+        let rest = if rest.starts_with("...") { rest.trim_start_matches('.') } else { rest };
         let (word, at) =
             (rest.trim_end_matches(|c: char| !c.is_alphanumeric()), start + part.len() - rest.len());
         start += part.len() + 1;
