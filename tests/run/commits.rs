@@ -150,13 +150,49 @@ fn what_a_hook_makes_of_the_files_is_checked() {
 #[test]
 fn what_the_user_writes_after_a_kill_stays_theirs() {
     let stage = committing(2, "has r1 && finish r1; botch r2; first try && hang; tick r2");
+    stage.write("old", "old");
+    stage.commit();
     stage.kill_when_hanging("--batch 2 --commit");
-    stage.sh("sleep 2; echo my morning > mine");
+    stage.sh("sleep 2; echo my morning > mine; rm old");
 
+    stage.run("--batch 2 --commit", 2).says("changes to 2 files, first mine");
+    stage.sh("git add mine old; git commit -qm Morning");
     stage.run("--batch 2 --commit", 3);
 
-    assert_eq!(stage.subjects(), ["Start", "r1"]);
-    assert_eq!(stage.sh("git status --short; cat mine"), "?? mine\nmy morning");
+    assert_eq!(stage.subjects(), ["Start", "By hand", "Morning", "r1"]);
+    assert_eq!(stage.sh("git status --short; test ! -e old; cat mine"), "my morning");
+}
+
+#[test]
+fn what_a_worker_ticks_after_its_run_was_killed_lands() {
+    let stage = committing(
+        1,
+        r#"eventually grep -q switch "$UNSTALL_LOG"; touch ~/started; await go; work r1; mark r1; touch ~/done"#,
+    );
+    let run = stage.start("--commit");
+    stage.await_note("started");
+    run.kill();
+    stage.sh("sleep 2; touch ~/go");
+    stage.await_note("done");
+
+    stage.run("--commit", 0);
+
+    assert_eq!(stage.sh("git status --short; git show --format= --name-only | xargs"), "TODO.md src/r1");
+}
+
+#[test]
+fn a_landing_waits_while_the_checkout_is_on_a_branch_that_lacks_the_nights_commits() {
+    let stage = committing(2, "has r2 && { touch ~/started; await go; }; finish $batch");
+    stage.sh("git branch hotfix");
+    let run = stage.start("--commit --worktree --batch 1");
+    stage.await_note("started");
+
+    stage.sh("git switch -q hotfix; touch ~/go");
+    eventually("the run waits", || run.stderr().contains("is back on main"));
+    stage.sh("git switch -q main");
+
+    run.ends_with(0);
+    assert_eq!(stage.subjects(), ["Start", "r1", "r2"]);
 }
 
 #[test]

@@ -297,3 +297,20 @@ fn a_progress_file_makes_no_change_need_a_parked_one() {
     stage.assert_landed("r2 r3");
     assert_eq!((stage.tries("r2"), stage.tries("r3")), (1, 1));
 }
+
+#[test]
+fn what_the_check_wrote_for_a_parked_change_goes_and_what_a_person_wrote_meanwhile_stays() {
+    let stage = Stage::repository(3, "botching r2");
+    stage.sh("echo old > made; echo old > mine");
+    stage.commit();
+    stage.note(
+        "check",
+        "if test -e src/r2; then echo new > made; test -e golden || echo bad > golden
+        if mkdir ~/once 2> /dev/null; then echo new > mine; fi; fi",
+    );
+
+    stage.run("--batch 3", 3);
+
+    stage.assert_landed("r1 r3");
+    assert_eq!(stage.sh("test ! -e golden; cat made mine | xargs"), "old new");
+}

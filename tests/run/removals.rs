@@ -137,3 +137,46 @@ fn a_stash_that_is_applied_and_kept_does_not_make_a_rewrite_an_undoing() {
     stage.run("--batch 1", 0);
     assert_eq!(stage.batches().len(), 2);
 }
+
+/// Each task adds a function to one file, and a line to another.
+const ADDING: &str = r#"add() { grep -q "f$2" lib || echo "def f$2" >> lib; echo $1 $call >> news; tick $1; }
+    name() { echo $1 | tr 123 abc; }"#;
+
+#[test]
+fn a_claim_whose_work_the_worker_wipes_out_of_one_file_is_done_again() {
+    let stage = Stage::repository(
+        2,
+        &format!(
+            "{ADDING}
+        for r in $batch; do test $r = r2 && first try && git checkout -q lib; add $r $(name $r); done"
+        ),
+    );
+    stage.sh("echo start > lib");
+    stage.commit();
+
+    stage.run("--batch 2", 0);
+
+    assert_eq!(stage.sh("sort lib | xargs"), "def fra def frb start");
+}
+
+#[test]
+fn a_parked_change_comes_back_without_what_it_wiped_out() {
+    let stage = Stage::repository(2, &format!("{ADDING}
+        for r in $batch; do test $r = r2 && first try && {{ git checkout -q lib; exit; }}; add $r $(name $r); done"));
+    stage.sh("echo start > lib");
+    stage.commit();
+
+    stage.run("--batch 2", 0);
+
+    assert_eq!(stage.sh("sort lib | xargs"), "def fra def frb start");
+}
+
+#[test]
+fn claims_that_are_cleaned_away_after_the_last_tick_are_done_again() {
+    let stage = Stage::repository(
+        2,
+        r#"for r in $batch; do write $r "good $r"; tick $r; done; ! first try || git clean -fdq src"#,
+    );
+    stage.run("--batch 2", 0);
+    stage.assert_landed("r1 r2");
+}

@@ -91,6 +91,25 @@ impl<'a> Intent<'a> {
         Ok((mending.after, (!doubted.is_empty()).then(doubt)))
     }
 
+    /// Brings a `parked` change back onto `tree`. Returns what it does to the files in which it cannot come, too.
+    ///
+    /// It may have wiped out work of its own attempt, which has landed since.
+    pub fn restore(&self, parked: &Change, tree: &Snapshot) -> Result<(Snapshot, Option<Change>)> {
+        let (repo, mut erased) = (&self.site.repo, HashSet::new());
+        let (restored, conflicts) = repo.apply_partly(parked, tree)?;
+        let whole = change(tree, &restored);
+        if !self.words(self.batch).has_verb() {
+            for landed in self.landed {
+                erased.extend(repo.erased(landed, &whole, false)?);
+            }
+        }
+        if erased.is_empty() {
+            return Ok((restored, conflicts));
+        }
+        let harmless = repo.without(&whole, &erased)?;
+        Ok((harmless.after.clone(), Some(repo.split(parked, &harmless, false)?)))
+    }
+
     /// Returns the files that held nothing newer than the batch's own landed changes `before` the attempt.
     fn own_files(&self, before: &Snapshot) -> Result<HashSet<PathBuf>> {
         let (repo, mut own) = (&self.site.repo, HashSet::new());
@@ -107,7 +126,6 @@ impl<'a> Intent<'a> {
     }
 
     fn words(&self, records: &[Record]) -> Removals {
-        let backlog = self.context.backlog();
-        Removals::of(records.iter().filter_map(|it| backlog.queue.get(it)).flat_map(|it| [it.title, it.text]))
+        Removals::of_records(&self.context.backlog().queue, records)
     }
 }

@@ -1,11 +1,12 @@
 //! Picks up after a run that was interrupted or killed: this worker's, or another's on this machine.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use unstall_events::{
     Adopt, Change, Details, Diff, Event, Judged, Kind, Outcome, Record, StopDetails, Switch, Time, Usage,
-    Worker,
+    Worker, count,
 };
 use unstall_process::end_leftovers;
 use unstall_projector::{OpenWork, Projection, Stale, WorkerState};
@@ -25,6 +26,17 @@ pub const HEARTBEAT: Duration = Duration::from_mins(1);
 pub fn already_running(worker: &Worker) -> RunError {
     let hint = "stop it first, or give this one a name of its own with `--worker`";
     RunError::refused(format!("another run is using this log as the worker `{worker}`"), hint)
+}
+
+/// Refuses to start `--commit` over these files of the user's, if there are any.
+pub fn refuse_uncommitted(files: &[PathBuf]) -> Result<()> {
+    let Some(first) = files.first() else { return Ok(()) };
+    let message = format!(
+        "`--commit` needs a clean tree, and there are uncommitted changes to {}, first {}",
+        count(files.len(), "file"),
+        first.display()
+    );
+    Err(RunError::refused(message, "commit or stash them first"))
 }
 
 /// A record's stand-in where the log has to list many.
@@ -186,8 +198,11 @@ fn close(
             Ok(records)
         })?;
         records.retain(|record| state.open.claims().all(|claimed| claimed != record));
+        // A worker that outlived the run was still at work when it made its last tick.
+        let ticked_at =
+            backlog.file().filter(|_| has_boxes && !records.is_empty()).and_then(|file| touched(&file));
         let mut change = Change { records, ..Change::default() };
-        let unseen = unseen_work(context, &state.open, left_by)?;
+        let unseen = unseen_work(context, &state.open, left_by.max(ticked_at.unwrap_or(left_by)))?;
         if let Some((Diff { before, after }, _)) = unseen.clone() {
             (change.before, change.after) = (Some(before), Some(after));
         }
@@ -220,8 +235,14 @@ fn unseen_work(
         // `--commit` starts on a clean tree, so all that was written before the run ended is this attempt's.
         let since = change(&last, now);
         let files = checkout.repo.paths(&since)?.into_iter().map(|it| it.path);
-        let earlier = files.filter(|file| touched(&checkout.root.join(file)).is_none_or(|at| at <= left_by));
-        let users = checkout.repo.without(&since, &earlier.collect())?;
+        // Only its folder shows when a file was deleted.
+        let is_earlier =
+            |file: &PathBuf| checkout.root.join(file).ancestors().find_map(touched) <= Some(left_by);
+        let (earlier, later): (HashSet<_>, HashSet<_>) = files.partition(is_earlier);
+        let mut uncommitted = checkout.lock().tree.uncommitted()?;
+        uncommitted.retain(|file| later.contains(file));
+        refuse_uncommitted(&uncommitted)?;
+        let users = checkout.repo.without(&since, &earlier)?;
         let Some(base) = checkout.repo.apply(&users, &base)? else { return Ok(None) };
         (base.clone(), if is_first { base } else { users.after })
     } else if is_first && checkout.without_open_work(logged, now)?.is_none() {

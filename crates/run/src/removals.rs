@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use unstall_events::Record;
+use unstall_queue::Queue;
+
 /// A file that is the object of one of these is to go.
 const VERBS: &str = "consolidate convert delete drop eliminate inline merge migrate move remove rename replace \
     retire rid split";
@@ -21,7 +24,11 @@ pub struct Removals {
 }
 
 impl Removals {
-    pub fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn of_records<'a>(queue: &Queue, records: impl IntoIterator<Item = &'a Record>) -> Self {
+        Self::of(records.into_iter().filter_map(|it| queue.get(it)).flat_map(|it| [it.title, it.text]))
+    }
+
+    fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         let is_in = |list: &str, word: &str| list.split(' ').any(|it| it == word);
         let mut removals = Self::default();
         for line in texts.into_iter().flat_map(str::lines).map(str::to_lowercase) {

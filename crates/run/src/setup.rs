@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use unstall_events::{Start, Time, count};
+use unstall_events::{Start, Time};
 use unstall_process::Interrupt;
 use unstall_store::Store;
 
@@ -17,7 +17,7 @@ use crate::folder::{Folder, KEPT_FOR};
 use crate::news::Observer;
 use crate::options::{Options, QueueSource};
 use crate::protect::Protected;
-use crate::recover::already_running;
+use crate::recover::{already_running, refuse_uncommitted};
 use crate::shell::Shell;
 use crate::site::ref_name;
 use crate::sites::Sites;
@@ -128,14 +128,8 @@ impl<'a> Context<'a> {
         };
         let tree = &mut sites.checkout.lock().tree;
         if self.options.commit {
-            let uncommitted = tree.uncommitted()?;
-            if let Some(first) = uncommitted.first().filter(|_| !has_open_work) {
-                let files = count(uncommitted.len(), "file");
-                let message = format!(
-                    "`--commit` needs a clean tree, and there are uncommitted changes to {files}, first {}",
-                    first.display()
-                );
-                return Err(RunError::refused(message, "commit or stash them first"));
+            if !has_open_work {
+                refuse_uncommitted(&tree.uncommitted()?)?;
             }
             if let Some(cause) = tree.would_wait_to_commit()? {
                 return Err(RunError::refused(

@@ -79,8 +79,8 @@ impl<'a> Snapshots<'a> {
                 before = repo.apply(&change, &before)?.unwrap_or(before);
             }
         }
-        let restored =
-            work.restore.as_ref().and_then(at_hand).map(|parked| repo.apply_partly(&parked, &before));
+        let intent = Intent::new(context, site, &work.decision.selected, landed);
+        let restored = work.restore.as_ref().and_then(at_hand).map(|parked| intent.restore(&parked, &before));
         let (found, conflicts) = restored.transpose()?.unwrap_or_else(|| (before.clone(), None));
         let conflicts = conflicts.map(|it| site.patch_text(&it, &context.options.secrets)).transpose()?;
         if site.is_checkout && found == now {
@@ -109,7 +109,7 @@ impl<'a> Snapshots<'a> {
             made: Vec::new(),
             checkouts: 0,
             unmended: None,
-            intent: Intent::new(context, site, &work.decision.selected, landed),
+            intent,
             latest: None,
             kept_files,
         })

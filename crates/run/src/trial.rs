@@ -71,6 +71,12 @@ impl Trial<'_> {
         Ok(())
     }
 
+    /// Returns what a check or a person has written to the tree that is shown.
+    pub fn leavings(&self) -> Result<Change> {
+        let Trees { site, shown, .. } = self.trees.as_ref().expect("there is a site");
+        Ok(change(shown, &site.snapshot()?))
+    }
+
     /// Returns how `tree` fails the checks of `records`, or those of the whole tree. With no tree, it is the one shown.
     ///
     /// An earlier verdict stands unless `again` is set.

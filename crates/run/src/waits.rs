@@ -26,17 +26,15 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// Waits while the user merges, rebases or commits in a checkout that is theirs.
+    /// Waits while the user merges, rebases, commits or visits another branch in a checkout that is theirs.
     ///
     /// A commit of ours would conclude their merge, and aborting their rebase would wipe out what had landed.
     pub fn wait_for_user(&self, link: &Link) -> Result<()> {
         let sites = self.sites.as_ref().filter(|_| self.options.uses_worktrees());
-        let work_in_hand = || sites.and_then(|sites| sites.checkout.lock().tree.work_in_hand());
-        let (Some(work), began) = (work_in_hand(), Instant::now()) else { return Ok(()) };
-        self.note(format!(
-            "git is in the middle of {work} in the checkout; waiting until you finish or abort it"
-        ));
-        while work_in_hand().is_some() {
+        let awaited = || sites.map_or(Ok(None), |sites| sites.checkout.lock().tree.awaited());
+        let (Some(what), began) = (awaited()?, Instant::now()) else { return Ok(()) };
+        self.note(format!("waiting until {what}"));
+        while awaited()?.is_some() {
             self.may_wait(Duration::ZERO)?;
             thread::sleep(POLL);
         }

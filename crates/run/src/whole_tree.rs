@@ -146,8 +146,7 @@ impl Trial<'_> {
         if context.options.commit && !edits.is_empty() {
             // The user may be editing the checkout, so only a worktree shows which files the checks change.
             self.run_all(record)?;
-            let Trees { site, shown, .. } = self.trees.as_ref().expect("there is a worktree");
-            let edits = site.repo.split(&edits, &change(shown, &site.snapshot()?), true)?;
+            let edits = sites.checkout.repo.split(&edits, &self.leavings()?, true)?;
             context.wait_for_user(self.link)?;
             sites.checkout.commit_edits(&edits, CHECKS_EDITS)?;
         }

@@ -1,4 +1,4 @@
-//! Follows a worker to another branch.
+//! Follows a worker or a person to another branch.
 
 use crate::change::Change;
 use crate::error::Result;
@@ -8,6 +8,26 @@ use crate::mark::Mark;
 use crate::tree::Tree;
 
 impl Tree {
+    /// Says what a person must do before this tree can take an edit or a commit, if anything.
+    ///
+    /// They may have gone to another branch, as long as it has all the commits of the last.
+    pub fn awaited(&mut self) -> Result<Option<String>> {
+        if let Some(work) =
+            self.place.operation().or_else(|| self.place.is_committing().then_some("a commit"))
+        {
+            return Ok(Some(format!("you finish or abort {work} in the checkout")));
+        }
+        let head = self.place.head()?;
+        if let Some(home) = self.home.as_ref().filter(|home| home.branch != head.branch)
+            && let Some(name) = home.branch_name()
+            && !head.commit.as_ref().map_or(Ok(false), |it| self.place.descends(it, home.commit.as_ref()))?
+        {
+            return Ok(Some(format!("the checkout is back on {name}")));
+        }
+        self.home = Some(head);
+        Ok(None)
+    }
+
     /// Returns the name of the branch that HEAD is on, if that is not the one of `mark`.
     pub fn other_branch(&self, mark: &Mark) -> Result<Option<String>> {
         let head = self.place.head()?;

@@ -12,6 +12,7 @@ use std::time::UNIX_EPOCH;
 
 use crate::change::{Change, Delta, Snapshot, Version};
 use crate::error::Result;
+use crate::fate::{Fate, fate_of_lines};
 use crate::files;
 use crate::git::Git;
 use crate::mark::Mark;
@@ -31,15 +32,6 @@ pub enum PutBack {
     Mended(Snapshot),
     /// It did, and its own edits to these paths conflict with that work.
     Tangled(Vec<PathBuf>),
-}
-
-/// What became of one file's part in a layer.
-#[derive(Clone, Copy, PartialEq)]
-enum Fate {
-    Present,
-    Gone,
-    /// Its lines are gone, but others are there, so it may have been rewritten on purpose.
-    Replaced,
 }
 
 /// What the worker did since the attempt began.
@@ -83,9 +75,12 @@ impl Tree {
         self.mend_commits(&mut mending)?;
         self.mend_uncommitted(&mut mending, &head, found, users)?;
         self.mend_submodules(&mut mending, &head, users)?;
+        let uncommitted: HashSet<_> = self.layer(&head, start)?.into_iter().map(|delta| delta.path).collect();
         for changes in landed.chunks(LAYERS_AT_ONCE) {
             let layers = changes.iter().map(|change| self.layer(&change.before, &change.after));
             let mut layers = layers.collect::<Result<Vec<_>>>()?;
+            // Git cannot bring back a file that it never had, so the worker has written it again on purpose.
+            layers.retain(|layer| layer.iter().any(|it| it.new.is_some() || uncommitted.contains(&it.path)));
             while let Some(place) = self.first_undone(&layers, &mending)? {
                 self.mend(&mut mending, &layers[place])?;
                 layers.drain(..=place);
@@ -345,36 +340,5 @@ impl Tree {
             Err(paths) => mending.tangled.extend(paths),
         }
         Ok(())
-    }
-}
-
-/// Judges the edit from `old` to `new` by how often each line occurs at the `start` and `now`.
-fn fate_of_lines(versions: [&[u8]; 4]) -> Fate {
-    let mut counts: HashMap<&[u8], [usize; 4]> = HashMap::new();
-    for (at, content) in versions.into_iter().enumerate() {
-        if content.contains(&0) {
-            return Fate::Present;
-        }
-        // Blank lines and lone brackets come and go with any edit.
-        let is_telling =
-            |line: &&[u8]| line.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
-        for line in content.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(is_telling) {
-            counts.entry(line).or_default()[at] += 1;
-        }
-    }
-    let (mut lost, mut returned, mut has_own) = (false, false, false);
-    for &[old, new, start, now] in counts.values() {
-        let (was_added, was_removed) = (new > old && start > old, new < old && start < old);
-        if was_added && now > old || was_removed && now < old {
-            return Fate::Present;
-        }
-        lost |= was_added;
-        returned |= was_removed;
-        has_own |= now > start.max(old);
-    }
-    match (lost, returned, has_own) {
-        (_, true, _) | (true, _, false) => Fate::Gone,
-        (true, false, true) => Fate::Replaced,
-        (false, false, _) => Fate::Present,
     }
 }

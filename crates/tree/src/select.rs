@@ -44,11 +44,6 @@ impl Selection {
         self.files.is_empty() && self.rules.is_empty()
     }
 
-    /// Says whether one of the files lies at or under `path`.
-    pub fn has_file_at(&self, path: &Path) -> bool {
-        self.files.iter().any(|file| file.starts_with(path))
-    }
-
     pub fn has(&self, path: &Path) -> bool {
         path.ancestors().any(|it| self.files.contains(it))
             || self.rules.iter().any(|(folder, rules)| {

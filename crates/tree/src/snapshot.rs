@@ -24,6 +24,8 @@ pub(crate) struct Status {
     changed: Vec<PathBuf>,
     deleted: Vec<PathBuf>,
     pub new: Vec<PathBuf>,
+    /// A folder that is ignored stands for all that is in it.
+    ignored: Vec<PathBuf>,
     /// Files that HEAD has and our index lacks. If they are ignored, they are not among the new.
     dropped: Vec<PathBuf>,
     /// Each file that changed or was deleted, with the blob that our index has.
@@ -151,11 +153,13 @@ impl Tree {
 
     pub(crate) fn status(&self) -> Result<Status> {
         let git = self.git().set("status.showUntrackedFiles=all");
-        let output = git.words("status --porcelain=v2 -z --no-renames --ignore-submodules=all").bytes()?;
+        let output = git
+            .words("status --porcelain=v2 -z --no-renames --ignore-submodules=all --ignored=matching")
+            .bytes()?;
         let mut status = Status::default();
         for line in git::fields(&output) {
             let count = match line[0] {
-                b'?' => 2,
+                b'?' | b'!' => 2,
                 b'1' => 9,
                 b'u' => 11,
                 _ => continue,
@@ -164,6 +168,7 @@ impl Tree {
             let name = words[words.len() - 1];
             let path = git::path(name);
             match (line[0], words[1]) {
+                (b'!', _) => status.ignored.push(path.components().collect()),
                 (b'?', _) if name.ends_with(b"/") => status.new.extend(self.nested_files(&path)),
                 (b'?', _) => status.new.push(path),
                 (b'1', b"D.") => status.dropped.extend(self.is_file(&path).then_some(path)),
@@ -215,6 +220,8 @@ impl Tree {
 
     /// Notes the files that were there at the last snapshot, under a rule or in a folder that has since changed.
     fn keep_ignoring(&mut self, status: &Status) -> Result<()> {
+        let ignored = Vec::from_iter(status.ignored.iter().chain(&self.once_ignored).cloned());
+        let moved = self.moves.notice(&ignored, &status.new, &status.deleted);
         let Some(looked_at) = self.looked_at else { return Ok(()) };
         let edited = || status.former.iter().filter(|(path, _)| path.ends_with(".gitignore"));
         let blobs = self.repo.blobs(edited().map(|(_, id)| id.as_str()))?;
@@ -222,7 +229,6 @@ impl Tree {
         edited().for_each(|(path, id)| rules.add_ignore_file(&path.with_file_name(""), blobs.get(id)));
         let was_ignored =
             |path: &&PathBuf| rules.has(path) && files::born_by(&self.root().join(path), looked_at);
-        let moved = self.uncovered_by_moves(&status.deleted, &status.new)?;
         self.ignore_too(status.new.iter().filter(was_ignored).cloned().chain(moved).collect(), status)
     }
 

@@ -24,7 +24,7 @@ impl Tree {
         if deltas.is_empty() {
             return Ok(());
         }
-        let moves = self.moved_folders(from, to, &deltas)?;
+        let moves = self.moves.due(&deltas);
         let may_uncover = !moves.is_empty() || deltas.iter().any(|delta| delta.path.ends_with(".gitignore"));
         let in_view = if may_uncover && self.looked_at.is_some() { Some(self.status()?.new) } else { None };
         self.note_python_times(&deltas);
@@ -42,8 +42,8 @@ impl Tree {
 
         self.originals.restore(&deltas)?;
         self.renew_python_times(&deltas)?;
+        moves.iter().try_for_each(|paths| self.moves.make(paths))?;
         self.restore_empty_folders(&deltas);
-        moves.iter().try_for_each(|(old, new)| self.carry_along(old, new))?;
         self.align_submodules(to, &deltas)?;
         if let Some(in_view) = in_view.map(BTreeSet::from_iter) {
             let status = self.status()?;

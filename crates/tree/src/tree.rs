@@ -12,6 +12,8 @@ use crate::change::Snapshot;
 use crate::error::{At, Result};
 use crate::files::{self, Stamp};
 use crate::git::{self, Git};
+use crate::head::Head;
+use crate::moves::Moves;
 use crate::originals::Originals;
 use crate::repo::{Place, Repo};
 use crate::select::Selection;
@@ -43,7 +45,10 @@ pub struct Tree {
     pub(crate) real_index_seen: Stamp,
     /// The recent seconds that each Python file has had as its modification time.
     pub(crate) python_seconds: HashMap<PathBuf, HashSet<i64>>,
+    /// Where HEAD was when nothing of a person's last stood in the way.
+    pub(crate) home: Option<Head>,
     pub(crate) originals: Originals,
+    pub(crate) moves: Moves,
 }
 
 impl Tree {
@@ -66,6 +71,7 @@ impl Tree {
         Ok(Self {
             repo: repo.clone(),
             originals: Originals::new(&place.root, own.path()),
+            moves: Moves::new(&place.root),
             folder: place.root.components().chain(repo.prefix.components()).collect(),
             place,
             is_worktree,
@@ -77,6 +83,7 @@ impl Tree {
             once_ignored: git::fields(&once_ignored).map(git::path).collect(),
             held: None,
             looked_at: None,
+            home: None,
             first: None,
             was_empty: HashMap::new(),
             real_index_seen: None,
@@ -97,11 +104,6 @@ impl Tree {
     /// Names the operation that git is in the middle of, such as "a merge".
     pub fn unfinished_operation(&self) -> Option<&'static str> {
         self.place.operation()
-    }
-
-    /// Names what a person is doing with git that a new edit or commit would get in the way of.
-    pub fn work_in_hand(&self) -> Option<&'static str> {
-        self.place.operation().or_else(|| self.place.is_committing().then_some("a commit"))
     }
 
     /// Returns whether another live process has this tree open.

@@ -1,6 +1,7 @@
 //! One landing: sorts the pieces of some jobs into those that stay in the checkout and those that do not.
 
 mod blame;
+mod leavings;
 mod proof;
 mod publish;
 mod red;
@@ -52,8 +53,9 @@ impl Landing<'_, '_> {
             };
             let green = kept.last().map_or_else(|| self.base(), |(_, tree)| tree.clone());
             self.trial.show(&green)?;
-            left = kept.iter().map(|(place, _)| *place).collect();
-            if self.hold_to_tests(&mut left) || self.reject(&mut left)? {
+            let searched = std::mem::replace(&mut left, kept.iter().map(|(place, _)| *place).collect());
+            let is_fewer = self.hold_to_tests(&mut left) || self.reject(&mut left)?;
+            if self.drop_leavings(&searched, &left)? || is_fewer {
                 continue;
             }
             self.drop_commits()?;

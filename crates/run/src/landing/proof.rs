@@ -1,5 +1,7 @@
 //! What a piece that passed shows of its records.
 
+use std::path::PathBuf;
+
 use super::sorting::{Landing, Parked};
 use unstall_events::{Diff, Land, ParkCause, Proof};
 use unstall_tree::{Change, Snapshot};
@@ -7,8 +9,9 @@ use unstall_tree::{Change, Snapshot};
 use crate::checks::Scope;
 use crate::error::Result;
 use crate::pieces::Piece;
+use crate::removals::Removals;
 use crate::shares::{left_out, leftovers};
-use crate::site::{change, diff_of, listed};
+use crate::site::{change, change_of, diff_of, listed};
 
 impl Landing<'_, '_> {
     /// Returns what a piece that is kept shows of its records, and those of them that fail their own checks.
@@ -55,6 +58,7 @@ impl Landing<'_, '_> {
             .iter()
             .map(|record| submission.known.tries.get(record).cloned().unwrap_or_default())
             .collect();
+        let erased = if needs_change { self.erased(&piece, green)? } else { Vec::new() };
         let said = submission.attempt.as_ref().and_then(|attempt| attempt.report.message.as_deref());
         let is_reviewed = |record| self.reviews.as_ref().is_none_or(|reviews| reviews.contains_key(record));
         if let Some(weakening) = has_change.then(|| repo.weakened_tests(step)).transpose()?.flatten() {
@@ -63,6 +67,11 @@ impl Landing<'_, '_> {
             (land.proof, land.reason) = (Proof::Doubtful, piece.doubt.clone());
         } else if !land.records.iter().all(is_reviewed) {
             (land.proof, land.reason) = (Proof::Doubtful, Some(self.trial.checks.no_verdict()));
+        } else if !erased.is_empty() && tries[0].is_unconfirmed {
+            let reason = format!("its work in {} was wiped out after the tick", listed(&erased));
+            (land.proof, land.reason) = (Proof::Doubtful, Some(reason));
+        } else if !erased.is_empty() {
+            land.proof = Proof::Unconfirmed;
         } else if piece.is_reworked || needs_change && !(has_change && piece.records.len() == 1) {
             // After a crash, a change that no snapshot had seen is the user's, so its lack shows nothing.
             if has_change {
@@ -83,6 +92,22 @@ impl Landing<'_, '_> {
         }
         land.diff = land.diff.filter(|_: &Diff| has_edits);
         Ok((land, failed))
+    }
+
+    /// Returns the files in which the worker wiped out a lone claim's work after making it, though no task asked for that.
+    fn erased(&self, piece: &Piece, green: &Snapshot) -> Result<Vec<PathBuf>> {
+        let ([record], open) = (&piece.records[..], &self.submissions[piece.owner].known.open) else {
+            return Ok(Vec::new());
+        };
+        let later = open.claims().skip_while(|it| *it != record).skip(1);
+        let may_remove = Removals::of_records(&self.trial.context.backlog().queue, later).has_verb();
+        let claim = open.changes.iter().rfind(|it| it.records.contains(record));
+        let Some(made) = claim.and_then(|it| it.diff.as_ref()).filter(|_| !may_remove) else {
+            return Ok(Vec::new());
+        };
+        let made = change_of(made)?;
+        let is_revised = piece.change.as_ref().is_some_and(|it| it.after != made.after);
+        Ok(self.site().repo.erased(&made, &change(&made.after, green), is_revised)?)
     }
 
     /// Runs each record's own check on the tree that is shown, and takes those that fail out of `land`.

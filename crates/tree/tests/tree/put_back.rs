@@ -137,3 +137,18 @@ fn a_reset_inside_a_submodule_is_mended() {
     let (it, _) = night(Fixture::new(&setup), &[], "git -C lib reset -q --hard; echo worker > lib/other");
     assert_eq!(it.sh("cat lib/code lib/other | xargs"), "1 mine worker");
 }
+
+#[test]
+fn lines_are_erased_only_if_a_word_goes_with_them() {
+    for (later, is_erased) in [
+        ("printf 'use one\\nversion 1\\nuse other\\n' > a", true),
+        ("rm a", true),
+        ("printf 'use one, two, three\\nversion 3\\n' > a", false),
+        ("mv a b", false),
+    ] {
+        let mut it = Fixture::new("printf 'use one\\nversion 1\\n' > a; save");
+        let earlier = it.change("printf 'use one, two\\nversion 1.5\\n' > a");
+        let change = it.change(later);
+        assert_eq!(!it.repo.erased(&earlier, &change, false).unwrap().is_empty(), is_erased, "{later}");
+    }
+}

@@ -467,20 +467,24 @@ fn a_folder_that_was_empty_stays_and_one_that_the_work_made_or_emptied_goes() {
 }
 
 #[test]
-fn ignored_files_follow_a_folder_that_is_renamed() {
+fn ignored_files_that_were_moved_with_others_go_back_and_forth_with_them() {
     let setup = "printf '%s\\n' modules '/web/*.db' > .gitignore; mkdir -p web/src web/modules/pad
         echo a > web/a; echo b > web/src/b; echo pad > web/modules/pad/index; echo mine > web/dev.db; save";
-    for work in ["mv web front; echo more | tee -a front/a front/c front/d", "mkdir apps; mv web apps/web"] {
+    for work in [
+        "mv web front; echo more | tee -a front/a front/c front/d",
+        "mkdir apps; mv web apps/web",
+        "mv web/* .; rmdir web",
+    ] {
         let mut it = round_trip(Fixture::new(setup), work);
         assert!(!it.listing().contains("dev.db"), "{work}");
     }
 }
 
 #[test]
-fn ignored_files_stay_where_a_folder_is_only_merged_into_another() {
+fn ignored_files_that_were_not_moved_stay() {
     let setup =
         "echo '*.db' > .gitignore; mkdir old new; echo a > old/a; echo b > new/b; echo 1 > old/my.db; save";
-    round_trip(Fixture::new(setup), "mv old/a new/a");
+    round_trip(Fixture::new(setup), "mkdir other; mv old/a other/a");
 }
 
 #[test]
