@@ -4,8 +4,8 @@
 
 use super::Table;
 use crate::line::Role::{
-    Cause, Complaint, Detail, Error, Excuse, FailedTest, Finding, Frame, Heading, Noise, Source, Verdict,
-    Warning,
+    Cause, Complaint, Detail, Error, Excuse, FailedTest, Finding, Frame, Heading, Noise, Passed, Source,
+    Verdict, Warning,
 };
 
 #[rustfmt::skip]
@@ -46,7 +46,8 @@ pub const FORMATS: Table = &[
     (Warning, &["{*}✕ unmet peer {*}"]),
     // Linters that rank their codes, and formatters.
     (Error, &["{word}: E{n}: {*}", "{word}: F{n}: {*}", "{word}: F8{n} {*}", "{word}: E9{n} {*}"]),
-    (Warning, &["{word}: C{n}: {*}", "{word}: R{n}: {*}"]),
+    (Error, &["{n}:{n} ✖ {*}"]),
+    (Warning, &["{word}: C{n}: {*}", "{word}: R{n}: {*}", "{n}:{n} ⚠ {*}"]),
     (Finding, &["would reformat {*}", "Would reformat: {*}", "Diff in {*}"]),
     (Heading, &["{word}:{n}:{n} lint/{*}", "{word} format ━{*}"]),
     (Error, &["× File content differs {*}", "× Formatter would {*}"]),
@@ -75,7 +76,13 @@ pub const FORMATS: Table = &[
     (Frame, &["│ on {word} line {n}{*}"]),
     (Source, &["│ {n}: {*}"]),
     // Ansible.
+    (Source, &["TASK [{*}] *{*}"]),
+    (Passed, &["ok: [{word}]{*}", "changed: [{word}]{*}", "skipping: [{word}]{*}"]),
     (FailedTest, &["fatal: [{id}]: {*}", "failed: [{id}] {*}"]),
+    // dbt.
+    (Heading, &["{word} Error in {word} {id} ({word}.sql)"]),
+    // Scripts mark trouble in this way.
+    (Complaint, &["!! {*}"]),
     // Git, ShellCheck and TeX.
     (Error, &["CONFLICT ({*}", "^{word} SC{n}{*}", "! {*}Error{*}", "! Undefined {*}", "! Missing {*}"]),
     (Finding, &["Overfull \\hbox {*}"]),

@@ -22,6 +22,8 @@ pub const FORMATS: Table = &[
     (StepFailed, &["Build step '{*}' marked build as failure"]),
     (Verdict, &["Finished: FAILURE", "ERROR: script returned exit code {n}"]),
     (Noise, &["[Pipeline] {*}"]),
+    // BuildKit. Its stages run side by side, so only the end of one is sure.
+    (StepPassed, &["#{n} DONE {word}s"]),
     // RPM builds.
     (StepStart, &["Executing(%{word}): {*}"]),
     (StepFailed, &["error: Bad exit status from {*}"]),

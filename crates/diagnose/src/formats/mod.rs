@@ -107,6 +107,7 @@ fn role_by_words(body: &str) -> Role {
         Role::Plain | Role::Suspect if is_from_utility(body) => Role::Complaint,
         Role::Plain => Role::Plain,
         _ if is_call(body) => Role::Source,
+        _ if quotes_title(body) => Role::Plain,
         Role::Error | Role::Complaint if vocabulary::says_only_that_it_failed(body) => Role::Verdict,
         role => role,
     }
@@ -121,6 +122,20 @@ fn is_from_utility(body: &str) -> bool {
     ];
     let (name, rest) = body.split_at(run_length(body.as_bytes(), |byte| byte.is_ascii_lowercase()));
     rest.strip_prefix(": ").is_some_and(|words| UTILITIES.contains(&name) && words.matches(' ').count() > 1)
+}
+
+/// In `migrated "Cannot log in"`, the trouble is only in the title of a record that went well.
+fn quotes_title(body: &str) -> bool {
+    #[rustfmt::skip]
+    const VERBS: [&str; 14] = [
+        "converted", "copied", "created", "exported", "imported", "indexed", "migrated", "processed", "published", "rendered",
+        "saved", "stored", "synced", "updated",
+    ];
+    let Some(((before, _), (_, after))) = body.split_once(" \"").zip(body.rsplit_once('"')) else {
+        return false;
+    };
+    before.split(' ').any(|word| VERBS.iter().any(|verb| word.eq_ignore_ascii_case(verb)))
+        && [before, after].iter().all(|rest| vocabulary::alarm(rest).is_none())
 }
 
 /// Reads `log.error("…")` as code that was quoted, but not `Err("…")`.

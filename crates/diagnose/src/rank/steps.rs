@@ -49,7 +49,8 @@ pub fn steps(lines: &[Line]) -> Vec<Step> {
     if failed > 0.0 {
         steps.push(Step { lines: covered..lines.len(), weight: ASIDE });
     } else {
-        steps.push(Step { lines: 0..start, weight: UNJUDGED });
+        let has_passed = lines[..start].last().is_some_and(|line| line.role() == Role::StepPassed);
+        steps.push(Step { lines: 0..start, weight: if has_passed { ASIDE } else { UNJUDGED } });
         steps.push(Step { lines: start..lines.len(), weight: 1.0 });
     }
     steps

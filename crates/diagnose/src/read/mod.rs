@@ -131,6 +131,15 @@ impl Reader {
                 && json::entries_of_document(&document)
                     .is_some_and(|entries| self.push_entries(entries, first));
         }
+        // Node prints an object that is logged after some words from the end of their row.
+        if let Some(words) = first.text.strip_suffix(" {").filter(|words| is_complaint(words)) {
+            let opening = Row { text: "{".into(), ..first.clone() };
+            let entries = json::entries_of_document(&gather(&opening, rows, '\n', json::continues_document));
+            return entries.is_some_and(|mut entries| {
+                entries.insert(0, Entry::Known(words.to_owned(), Role::Verdict.into()));
+                self.push_entries(entries, first)
+            });
+        }
         // Python prints a long string as one literal on each row.
         if first.text.ends_with(" '") {
             let mut is_open = true;
@@ -283,6 +292,10 @@ fn thin(lines: &mut Vec<Line>) {
         !middle.contains(&index)
             || index < keep_until && room.checked_sub(1).map(|left| room = left).is_some()
     });
+}
+
+fn is_complaint(text: &str) -> bool {
+    matches!(formats::meaning(text).role, Role::Complaint | Role::Verdict)
 }
 
 /// Tells whether `text` is, by itself, something other than a sign of trouble or of nothing.

@@ -84,6 +84,10 @@ pub fn words(line: &Line) -> Vec<Word<'_>> {
     let text = formats::body(&line.text).trim();
     // The fields of a printed object are alike too.
     let text = if text.ends_with(',') { "" } else { text };
+    // A quoted sentence, such as a title, is a record's data.
+    let mut parts = text.split('"');
+    let text =
+        parts.next().filter(|_| parts.next().is_some_and(|it| it.matches(' ').count() > 1)).unwrap_or(text);
     let (mut words, mut start, mut all) = (Vec::<Word>::new(), 0, 0);
     for part in text.split([' ', '\t', ':', ';', '|', '=', ',', '(']).take(4 * MOST_WORDS) {
         let rest = part.trim_start_matches(|c: char| !c.is_alphanumeric() && !"./_@".contains(c));

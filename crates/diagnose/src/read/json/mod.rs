@@ -99,7 +99,9 @@ pub fn entries_of_row(row: &str) -> Option<Vec<Entry>> {
             Entry::Known(_, Meaning { role: Role::Cause, .. }) | Entry::Text(_, Some(Role::Cause))
         )
     });
-    Some(if is_short && is_about_one && !has_cause {
+    // What goes to stderr may land right after a buffered record.
+    let is_cut_into = matches!(entries.last(), Some(Entry::Text(text, None)) if row.strip_suffix(text).is_some_and(|it| it.ends_with('}')) && text.starts_with(char::is_alphabetic));
+    Some(if is_short && is_about_one && !has_cause && !is_cut_into {
         vec![Entry::Known(row.to_owned(), merged(entries))]
     } else {
         entries
