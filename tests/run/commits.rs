@@ -231,3 +231,12 @@ fn a_task_that_the_user_adds_to_meanwhile_is_handed_over_again() {
     run.ends_with(0);
     stage.assert_told(2, "blue too");
 }
+
+#[test]
+fn an_ignored_file_that_is_moved_into_view_is_not_committed() {
+    let stage = committing(1, "mkdir config; mv .env config; finish r1");
+    stage.sh("echo /.env >> .gitignore; echo secret > .env");
+    stage.commit();
+    stage.run("--commit", 0);
+    assert_eq!(stage.sh("git ls-files config; cat config/.env"), "secret");
+}

@@ -314,3 +314,11 @@ fn what_the_check_wrote_for_a_parked_change_goes_and_what_a_person_wrote_meanwhi
     stage.assert_landed("r1 r3");
     assert_eq!(stage.sh("test ! -e golden; cat made mine | xargs"), "old new");
 }
+
+#[test]
+fn what_the_check_wrote_for_each_parked_change_goes_though_it_stops_at_the_first() {
+    let stage = Stage::repository(3, "botching r1 r2");
+    stage.note("check", "for r in r1 r2; do if test -e src/$r; then echo bad > golden-$r; exit 1; fi; done");
+    stage.run("--batch 3", 3);
+    assert_eq!(stage.sh("find . -name 'golden-*'"), "");
+}

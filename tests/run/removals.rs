@@ -180,3 +180,65 @@ fn claims_that_are_cleaned_away_after_the_last_tick_are_done_again() {
     stage.run("--batch 2", 0);
     stage.assert_landed("r1 r2");
 }
+
+/// A night in which the second task does `step` at its first try, after the first has done `fix` to `lib`.
+fn after_fix(fix: &str, step: &str, title: &str) -> Stage {
+    let script = format!(
+        r#"has r1 && {{ {fix}; echo $call >> news; tick r1; }}
+        has r2 && {{ ! mkdir ~/once || {{ {step}; }}; finish r2; }}; edit 's/\[ \]/[x]/' TODO.md"#
+    );
+    let stage = Stage::with_queue("TODO.md", &format!("- [ ] r1\n- [ ] r2\n{title}"), &script).in_git();
+    stage.write("lib", "age > 18\nprint password\n");
+    stage.commit();
+    stage
+}
+
+#[test]
+fn a_small_fix_that_is_checked_out_is_done_again() {
+    for (fix, fixed) in [("edit s/18/21/ lib", "age > 21\nprint password"), ("edit /print/d lib", "age > 18")]
+    {
+        let stage = after_fix(fix, "git checkout -q lib", "");
+        stage.run("--batch 2", 0);
+        assert_eq!(stage.sh("cat lib"), fixed);
+    }
+}
+
+#[test]
+fn work_that_is_checked_out_is_missed_even_if_the_next_shares_its_lines() {
+    for batch in ["--batch 1", "--batch 2"] {
+        let fix = r"grep -q slug lib || printf 'def slug\nguard\n' >> lib";
+        let stage = after_fix(fix, r"git checkout -q lib; printf 'def shout\nguard\n' >> lib", "");
+        stage.run(batch, 0);
+        assert!(stage.read("lib").contains("slug"), "{batch}");
+    }
+}
+
+#[test]
+fn a_later_removal_does_not_excuse_a_checkout() {
+    let fix = "grep -q slug lib || echo slug >> lib";
+    let stage = after_fix(fix, "git checkout -q lib", "- [ ] Rename a variable\n");
+    stage.run("--batch 3", 3);
+    assert!(stage.read("lib").contains("slug"));
+}
+
+#[test]
+fn work_that_is_moved_to_another_file_is_not_undone() {
+    for (batch, conversations) in [("--batch 1", 2), ("--batch 2", 1)] {
+        let script = "has r1 && { echo 'route health' >> lib; tick r1; }
+            ! has r2 || { echo 'route health' > ops; edit /health/d lib; tick r2; }";
+        let stage = Stage::repository(2, script);
+        stage.write("lib", "start\n");
+        stage.commit();
+
+        stage.run(batch, 0);
+
+        assert_eq!((stage.read("lib").as_str(), stage.batches().len()), ("start\n", conversations));
+    }
+}
+
+#[test]
+fn a_part_of_a_landed_change_may_be_taken_out_by_hand() {
+    let stage = after_fix("echo requests >> lib", "edit /requests/d lib", "");
+    stage.run("--batch 1", 0);
+    assert!(!stage.read("lib").contains("requests"));
+}

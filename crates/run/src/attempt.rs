@@ -41,6 +41,8 @@ pub struct Attempted {
     pub output: Option<Output>,
     /// The branch, index and stash before it.
     pub mark: Option<Mark>,
+    /// The files of earlier claims that it took back with git.
+    pub checked_out: Vec<PathBuf>,
     /// The worker edited a file. Outside git that is unknown.
     pub has_edited: Option<bool>,
     /// It was given back only a part of its parked change, and added nothing to that.
@@ -114,6 +116,7 @@ impl Attempt {
         link.note(claims.description().into_iter().chain(notes));
         let (has_claimed, put_back) = (claims.claimed.len() > open_claims, claims.put_back);
         let has_edited = snapshots.as_ref().map(Snapshots::has_edits);
+        let checked_out = snapshots.as_ref().map(Snapshots::checked_out).transpose()?.unwrap_or_default();
         let mark = snapshots.map(Snapshots::finish).transpose()?;
         if let Some((site, mark)) = site.filter(|site| site.is_checkout).zip(mark.as_ref()) {
             let commits = site.lock().tree.commits_since(mark)?;
@@ -125,6 +128,7 @@ impl Attempt {
             report,
             output: Some(output),
             mark,
+            checked_out,
             has_edited,
             has_left_gaps: restored.is_in_tree && restored.conflicts.is_some() && has_edited == Some(false),
             has_claimed,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use unstall_events::Record;
-use unstall_tree::{Change, ChangeKind, Mark, PathChange, Snapshot};
+use unstall_tree::{Change, ChangeKind, Fate, Mark, PathChange, Snapshot};
 
 use crate::context::Context;
 use crate::error::Result;
@@ -100,7 +100,8 @@ impl<'a> Intent<'a> {
         let whole = change(tree, &restored);
         if !self.words(self.batch).has_verb() {
             for landed in self.landed {
-                erased.extend(repo.erased(landed, &whole, false)?);
+                let losses = repo.losses(landed, &whole)?.into_iter();
+                erased.extend(losses.filter(|(_, fate)| *fate >= Fate::Replaced).map(|(file, _)| file));
             }
         }
         if erased.is_empty() {

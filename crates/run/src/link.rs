@@ -56,16 +56,17 @@ impl Link {
         match clock.step() {
             Elapsed::Awake(awake) => awake,
             Elapsed::Asleep { length, .. } => {
-                self.note_pause(length);
+                self.note_pause(length, None);
                 Duration::ZERO
             }
         }
     }
 
-    /// Logs a time, just ended, that was neither work nor the provider's doing.
-    pub fn note_pause(&self, length: Duration) {
+    /// Logs a time, just ended, that was neither work nor the provider's doing. With no `reason` it was sleep.
+    pub fn note_pause(&self, length: Duration, reason: Option<String>) {
         // Dated at its start, the wait also keeps this worker's hold on its batch.
-        let kind = Kind::ProviderWait { wait: Wait::For(length.min(LONGEST_WAIT)), reason: None };
+        let kind =
+            Kind::ProviderWait { wait: Wait::For(length.min(LONGEST_WAIT)), reason: reason.map(Into::into) };
         let asleep = Details::Wait(WaitDetails { cause: WaitCause::Asleep });
         self.note(self.is_in_attempt.then(|| Event::at(Time::now() - length, kind).with(asleep)));
     }

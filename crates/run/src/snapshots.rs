@@ -1,5 +1,6 @@
 //! Prepares an attempt's tree, and cuts the worker's edits into one change a claim.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -123,6 +124,21 @@ impl<'a> Snapshots<'a> {
 
     pub fn has_edits(&self) -> bool {
         self.last != self.found
+    }
+
+    /// Returns the files that several changes touch, and that git has taken back at some time.
+    pub fn checked_out(&self) -> Result<Vec<PathBuf>> {
+        let mut touches = HashMap::<PathBuf, usize>::new();
+        for made in self.made.iter().filter(|_| self.made.len() > 1) {
+            self.site.repo.paths(made)?.into_iter().for_each(|it| *touches.entry(it.path).or_default() += 1);
+        }
+        let mut files = Vec::new();
+        for (file, _) in touches.into_iter().filter(|(_, count)| *count > 1) {
+            if self.site.lock().tree.has_checked_out(&self.mark, &file)? {
+                files.push(file);
+            }
+        }
+        Ok(files)
     }
 
     /// Says whether the worker has checked out a branch since the last change. That leaves behind what it committed.

@@ -38,7 +38,7 @@ impl Context<'_> {
             self.may_wait(Duration::ZERO)?;
             thread::sleep(POLL);
         }
-        link.note_pause(began.elapsed());
+        link.note_pause(began.elapsed(), Some(format!("until {what}")));
         Ok(())
     }
 

@@ -3,76 +3,132 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use crate::change::{Change, Delta};
+use crate::change::{Change, Delta, Version};
 use crate::error::Result;
 use crate::repo::Repo;
 
-/// What became of one file's part in a layer.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Fate {
+/// What became of an edit to one file, from the least loss.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    /// It is there, or has been moved to another file.
     Present,
-    Gone,
+    /// Part of it is there, but some word of it is not.
+    Thinned,
+    /// Its lines have only been added to, as a list of imports is, or differ in a number.
+    Reworded,
     /// Its lines are gone, but others are there, so it may have been rewritten on purpose.
     Replaced,
+    /// It is undone.
+    Gone,
 }
 
+/// A file before and after the earlier edit, and before and after the later one.
+type Contents<'a> = [&'a [u8]; 4];
+
 impl Repo {
-    /// Returns the files from which `later` has erased all the lines that `earlier` wrote, and some word of theirs.
-    ///
-    /// A line that has only been added to, as in a list of imports, has lost no word. If `later` `is_revision`, the same
-    /// work going on, a file in which it puts other lines in their place does not count.
-    pub fn erased(&self, earlier: &Change, later: &Change, is_revision: bool) -> Result<Vec<PathBuf>> {
+    /// Returns the files in which `later` has taken something from what `earlier` did.
+    pub fn losses(&self, earlier: &Change, later: &Change) -> Result<Vec<(PathBuf, Fate)>> {
         let edits = self.diff_with_renames(&later.before, &later.after)?;
-        let edits: HashMap<_, _> =
+        let by_path: HashMap<_, _> =
             edits.iter().map(|it| (it.from.as_ref().unwrap_or(&it.path), it)).collect();
         let written = self.diff(&earlier.before, &earlier.after)?;
-        let pairs = Vec::from_iter(written.iter().filter_map(|it| Some([it, *edits.get(&it.path)?])));
-        let versions = pairs.iter().flatten().flat_map(|delta| delta.old.iter().chain(&delta.new));
-        let blobs = self.blobs(versions.map(|version| version.id.as_str()))?;
-        let is_erased = |[first, second]: &&[&Delta; 2]| {
-            let contents = [&first.old, &first.new, &second.old, &second.new].map(|it| blobs.of(it.as_ref()));
-            let fate = if second.new.is_none() { Fate::Gone } else { fate_of_lines(contents) };
-            (fate == Fate::Gone || fate == Fate::Replaced && !is_revision) && has_lost_word(contents)
+        let pairs = Vec::from_iter(written.iter().filter_map(|it| Some([it, *by_path.get(&it.path)?])));
+        let mut losses = Vec::new();
+        for (pair, fate) in pairs.iter().zip(self.fates(&pairs)?) {
+            let [first, second] = pair;
+            let fate = if first.new.is_some() && second.new.is_none() { Fate::Gone } else { fate };
+            if fate != Fate::Present && !self.has_moved(*pair, &edits)? {
+                losses.push((first.path.clone(), fate));
+            }
+        }
+        Ok(losses)
+    }
+
+    /// Returns what the second edit of each pair has left of the first, in that file alone.
+    pub(crate) fn fates(&self, pairs: &[[&Delta; 2]]) -> Result<Vec<Fate>> {
+        let plain = |[first, second]: &[&Delta; 2]| match (&first.new, &second.new) {
+            (_, now) if *now == first.old => Some(Fate::Gone),
+            (None, _) | (_, None) => Some(Fate::Present),
+            _ => None,
         };
-        Ok(pairs.iter().filter(is_erased).map(|[first, _]| first.path.clone()).collect())
+        let unclear = pairs.iter().filter(|pair| plain(pair).is_none());
+        let blobs = self.blobs(unclear.flatten().copied().flat_map(ids))?;
+        let by_lines = |pair: &[&Delta; 2]| fate_of_lines(versions(*pair).map(|it| blobs.of(it)));
+        Ok(pairs.iter().map(|pair| plain(pair).unwrap_or_else(|| by_lines(pair))).collect())
+    }
+
+    /// Says whether the other files of `edits` have gained half the lines that an edit has lost, and all its words.
+    pub(crate) fn has_moved<'a>(
+        &self,
+        pair: [&Delta; 2],
+        edits: impl IntoIterator<Item = &'a Delta>,
+    ) -> Result<bool> {
+        let others =
+            Vec::from_iter(edits.into_iter().filter(|it| it.path != pair[1].path && it.new.is_some()));
+        let blobs = self.blobs(others.iter().copied().chain(pair).flat_map(ids))?;
+        let mut gained = HashSet::new();
+        for delta in others {
+            let old = HashSet::<_>::from_iter(lines(blobs.of(delta.old.as_ref())));
+            gained.extend(lines(blobs.of(delta.new.as_ref())).filter(|line| !old.contains(line)));
+        }
+        let contents = versions(pair).map(|it| blobs.of(it));
+        let lost_lines = lost(contents, lines);
+        let arrived = lost_lines.iter().filter(|line| gained.contains(*line)).count();
+        let gained_words = HashSet::<_>::from_iter(gained.into_iter().flat_map(words));
+        Ok(arrived > 0 && 2 * arrived >= lost_lines.len() && lost(contents, words).is_subset(&gained_words))
     }
 }
 
-/// Says whether a word that came with the edit from `old` to `new` is there at the `start`, and not `now`.
-fn has_lost_word(versions: [&[u8]; 4]) -> bool {
-    let [old, new, start, now] = versions.map(|content| {
-        HashSet::<_>::from_iter(content.split(|byte| byte.is_ascii() && !byte.is_ascii_alphabetic()))
-    });
-    new.difference(&old).any(|word| !word.is_empty() && start.contains(word) && !now.contains(word))
+fn versions<'a>([first, second]: [&'a Delta; 2]) -> [Option<&'a Version>; 4] {
+    [&first.old, &first.new, &second.old, &second.new].map(Option::as_ref)
 }
 
-/// Judges the edit from `old` to `new` by how often each line occurs at the `start` and `now`.
-pub(crate) fn fate_of_lines(versions: [&[u8]; 4]) -> Fate {
+fn ids(delta: &Delta) -> impl Iterator<Item = &str> {
+    delta.old.iter().chain(&delta.new).map(|version| version.id.as_str())
+}
+
+/// Blank lines and lone brackets come and go with any edit, and so are left out.
+fn lines(content: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_telling = |line: &&[u8]| line.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
+    content.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(is_telling)
+}
+
+fn words(content: &[u8]) -> impl Iterator<Item = &[u8]> {
+    content.split(|byte| byte.is_ascii() && !byte.is_ascii_alphabetic()).filter(|word| !word.is_empty())
+}
+
+/// Returns the `parts` that came with the earlier edit and went with the later one.
+fn lost<'a, I: Iterator<Item = &'a [u8]>>(
+    contents: Contents<'a>,
+    parts: impl Fn(&'a [u8]) -> I,
+) -> HashSet<&'a [u8]> {
+    let [old, new, start, now] = contents.map(|content| HashSet::<_>::from_iter(parts(content)));
+    new.difference(&old).filter(|part| start.contains(*part) && !now.contains(*part)).copied().collect()
+}
+
+/// Judges by how often each line occurs.
+fn fate_of_lines(contents: Contents) -> Fate {
     let mut counts: HashMap<&[u8], [usize; 4]> = HashMap::new();
-    for (at, content) in versions.into_iter().enumerate() {
+    for (at, content) in contents.into_iter().enumerate() {
         if content.contains(&0) {
             return Fate::Present;
         }
-        // Blank lines and lone brackets come and go with any edit.
-        let is_telling =
-            |line: &&[u8]| line.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
-        for line in content.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(is_telling) {
-            counts.entry(line).or_default()[at] += 1;
-        }
+        lines(content).for_each(|line| counts.entry(line).or_default()[at] += 1);
     }
-    let (mut lost, mut returned, mut has_own) = (false, false, false);
+    let (mut stays, mut went, mut returned, mut has_own) = (false, false, false, false);
     for &[old, new, start, now] in counts.values() {
         let (was_added, was_removed) = (new > old && start > old, new < old && start < old);
-        if was_added && now > old || was_removed && now < old {
-            return Fate::Present;
-        }
-        lost |= was_added;
+        stays |= was_added && now > old || was_removed && now < old;
+        went |= was_added;
         returned |= was_removed;
         has_own |= now > start.max(old);
     }
-    match (lost, returned, has_own) {
-        (_, true, _) | (true, _, false) => Fate::Gone,
-        (true, false, true) => Fate::Replaced,
-        (false, false, _) => Fate::Present,
+    let has_lost_word = || !lost(contents, words).is_empty();
+    match () {
+        () if stays && has_lost_word() => Fate::Thinned,
+        () if stays || !(went || returned) => Fate::Present,
+        () if returned || !has_own => Fate::Gone,
+        () if has_lost_word() => Fate::Replaced,
+        () => Fate::Reworded,
     }
 }

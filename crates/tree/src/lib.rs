@@ -34,12 +34,14 @@ mod stale;
 mod stash;
 mod submodules;
 mod switch;
+mod traces;
 mod tree;
 mod weakened;
 mod worktree;
 
 pub use change::{Change, ChangeKind, PathChange, Snapshot};
 pub use error::{Result, TreeError};
+pub use fate::Fate;
 pub use files::{modified, touched};
 pub use mark::Mark;
 pub use patches::Patches;

@@ -38,7 +38,7 @@ impl Moves {
     /// Takes what a snapshot has found. Returns the `new` files that were ignored until they were moved.
     pub fn notice(&mut self, ignored: &[PathBuf], new: &[PathBuf], deleted: &[PathBuf]) -> Vec<PathBuf> {
         let in_view = new.iter().flat_map(|path| path.ancestors());
-        let places = ignored.iter().map(PathBuf::as_path).chain(in_view).filter(|_| !deleted.is_empty());
+        let places = ignored.iter().map(PathBuf::as_path).chain(in_view);
         let mut arrived = BTreeSet::new();
         for to in BTreeSet::from_iter(places) {
             let from = self.identity(to).and_then(|it| self.places.get(&it));
@@ -47,11 +47,11 @@ impl Moves {
             let Some(from) = from.filter(is_left) else { continue };
             let nearness =
                 |path: &&PathBuf| path.iter().zip(from).take_while(|(one, other)| one == other).count();
-            let witness = deleted.iter().max_by_key(nearness).expect("some file is deleted").clone();
+            arrived.insert(to);
+            let Some(witness) = deleted.iter().max_by_key(nearness).cloned() else { continue };
             let made = Move { from: from.clone(), to: to.to_owned(), witness };
             self.made.retain(|earlier| *earlier != made);
             self.made.push(made);
-            arrived.insert(to);
         }
         self.places = ignored.iter().filter_map(|path| Some((self.identity(path)?, path.clone()))).collect();
         new.iter().filter(|path| path.ancestors().any(|it| arrived.contains(it))).cloned().collect()

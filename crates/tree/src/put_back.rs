@@ -5,14 +5,12 @@
 //! marked branch. A layer is undone when all of it is gone. Anything less is the worker's own editing.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::slice;
-use std::time::UNIX_EPOCH;
 
 use crate::change::{Change, Delta, Snapshot, Version};
 use crate::error::Result;
-use crate::fate::{Fate, fate_of_lines};
+use crate::fate::Fate;
 use crate::files;
 use crate::git::Git;
 use crate::mark::Mark;
@@ -95,24 +93,6 @@ impl Tree {
         })
     }
 
-    /// Says whether there has been a reset, a stash or a switch of branch since `mark`.
-    pub fn has_jumped(&self, mark: &Mark) -> bool {
-        !self.place.jumps(mark.reflog_bytes).is_empty()
-    }
-
-    /// Says whether a stash stands that was made in this tree since `mark`.
-    pub fn has_stashed(&self, mark: &Mark) -> Result<bool> {
-        let second = mark.taken_at.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-        Ok(self.has_jumped(mark) && self.has_stash_since(second)?)
-    }
-
-    /// Says whether such a stash has taken the untracked file at `path`.
-    fn is_stashed(&self, mark: &Mark, path: &Path) -> Result<bool> {
-        let mut name = OsString::from("refs/stash^3:");
-        name.push(path);
-        Ok(self.has_stashed(mark)? && self.place.git().words("cat-file -e").arg(name).run().is_ok())
-    }
-
     /// Returns the files in which `mending` puts back an edit of the user's that git did not write over.
     pub fn edited_by_hand(&self, mark: &Mark, mending: &Change, landed: &[Change]) -> Result<Vec<PathBuf>> {
         // Nothing shows whether `git clean` or `rm` took an untracked file.
@@ -188,19 +168,32 @@ impl Tree {
             untracked.iter().filter(|delta| delta.path.starts_with(&self.repo.prefix)).cloned().collect();
 
         let mut undone = BTreeMap::new();
-        for layer in [tracked, untracked, here] {
-            if self.first_undone(slice::from_ref(&layer), mending)?.is_some() {
+        for (layer, is_tracked) in [(tracked, true), (untracked, false), (here, false)] {
+            // Landed lines that are taken out by hand count as undone only with all of their change.
+            let is_editing = || -> Result<bool> {
+                let is_landed = |it: &Delta| it.old.is_some() && !by_user.contains(&it.path);
+                Ok(is_tracked
+                    && layer.iter().all(is_landed)
+                    && !self.git_wrote(mending.mark, &layer[0].path)?)
+            };
+            if self.first_undone(slice::from_ref(&layer), mending)?.is_some() && !is_editing()? {
                 undone.extend(layer.into_iter().map(|delta| (delta.path.clone(), delta)));
             }
         }
-        let fates = self.fates(&single, &mending.work)?;
+        let fates = self.fates(&single, mending)?;
         for (delta, fate) in single.into_iter().zip(fates) {
-            if !undone.contains_key(&delta.path)
-                && fate != Fate::Present
-                && (fate == Fate::Gone && by_user.contains(&delta.path)
-                    || self.git_wrote(mending.mark, &delta.path)?)
-            {
-                undone.insert(delta.path.clone(), delta);
+            let is_undone = match fate {
+                Fate::Present => false,
+                // New work may share lines with the old by chance. What was staged is safe from a checkout.
+                Fate::Thinned => {
+                    staged.get(&delta.path).is_none_or(|it| it.new == delta.old)
+                        && self.has_checked_out(mending.mark, &delta.path)?
+                }
+                Fate::Gone if by_user.contains(&delta.path) => true,
+                _ => self.git_wrote(mending.mark, &delta.path)?,
+            };
+            if is_undone {
+                undone.entry(delta.path.clone()).or_insert(delta);
             }
         }
         self.mend(mending, &Vec::from_iter(undone.into_values()))
@@ -244,21 +237,6 @@ impl Tree {
         Ok(deltas.into_iter().map(|delta| (delta.path.clone(), delta)).collect())
     }
 
-    /// Returns whether a git command, and not an editor, rewrote a file since the mark.
-    ///
-    /// Git notes the time of a file in the index only while the file has the index's content.
-    fn git_wrote(&self, mark: &Mark, path: &Path) -> Result<bool> {
-        let Some(marked) = self.marked_index(mark) else { return Ok(false) };
-        let entry = |index: &Path| {
-            self.place.git().index(index).words("ls-files --stage --debug --").arg(path).text()
-        };
-        let (then, now) = (entry(&marked)?, entry(&self.place.real_index())?);
-        if then.lines().next() == now.lines().next() {
-            return Ok(then != now && !now.contains("mtime: 0:0"));
-        }
-        Ok(!now.is_empty() && self.has_jumped(mark))
-    }
-
     fn work(&self, mark: &Mark, start: &Snapshot, now: &Snapshot) -> Result<Work> {
         let mut work = Work { deltas: HashMap::new(), renamed: HashSet::new() };
         for mut delta in self.repo.diff_with_renames(start, now)? {
@@ -291,10 +269,10 @@ impl Tree {
         let is_touched = |delta: &Delta| mending.work.deltas.contains_key(&delta.path);
         let touched = layers.iter().enumerate().filter(|(_, it)| !it.is_empty() && it.iter().all(is_touched));
         let deltas: Vec<_> = touched.clone().flat_map(|(_, layer)| layer).cloned().collect();
-        let mut all = self.fates(&deltas, &mending.work)?.into_iter();
+        let mut all = self.fates(&deltas, mending)?.into_iter();
         for (place, layer) in touched {
             let fates: Vec<_> = all.by_ref().take(layer.len()).collect();
-            if !fates.contains(&Fate::Present)
+            if fates.iter().all(|fate| *fate > Fate::Thinned)
                 && (fates.contains(&Fate::Gone)
                     || mending.missing.contains(&layer[0].path)
                     || self.is_stashed(mending.mark, &layer[0].path)?
@@ -306,22 +284,20 @@ impl Tree {
         Ok(None)
     }
 
-    fn fates(&self, layer: &[Delta], work: &Work) -> Result<Vec<Fate>> {
-        let versions = |delta: &'_ Delta| {
-            let done = &work.deltas[&delta.path];
-            [delta.old.clone(), delta.new.clone(), done.old.clone(), done.new.clone()]
-        };
-        let all: Vec<_> = layer.iter().map(versions).collect();
-        let unclear = all.iter().filter(|[old, .., now]| old != now && now.is_some());
-        let blobs = self.repo.blobs(unclear.flatten().flatten().map(|version| version.id.as_str()))?;
-        let content = |version: &Option<Version>| blobs.of(version.as_ref());
-        let fate = |(delta, versions): (&Delta, &[Option<Version>; 4])| match versions {
-            _ if work.renamed.contains(&delta.path) => Fate::Present,
-            [old, .., now] if old == now => Fate::Gone,
-            [.., None] | [_, None, ..] => Fate::Present,
-            _ => fate_of_lines(versions.each_ref().map(content)),
-        };
-        Ok(layer.iter().zip(&all).map(fate).collect())
+    fn fates(&self, layer: &[Delta], Mending { mark, work, .. }: &Mending) -> Result<Vec<Fate>> {
+        let pairs = Vec::from_iter(layer.iter().map(|delta| [delta, &work.deltas[&delta.path]]));
+        let mut fates = self.repo.fates(&pairs)?;
+        for (&[delta, done], fate) in pairs.iter().zip(&mut fates) {
+            let has_moved = || -> Result<bool> {
+                Ok(done.new.is_some()
+                    && self.repo.has_moved([delta, done], work.deltas.values())?
+                    && !self.git_wrote(mark, &delta.path)?)
+            };
+            if work.renamed.contains(&delta.path) || *fate > Fate::Thinned && has_moved()? {
+                *fate = Fate::Present;
+            }
+        }
+        Ok(fates)
     }
 
     /// Merges a layer into the tree.

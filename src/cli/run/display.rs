@@ -133,6 +133,9 @@ impl Display<'_> {
                 let length = words::length(until.since(from));
                 let reason = reason.as_ref().map(|reason| format!(": {}", brief(reason))).unwrap_or_default();
                 match until > event.at {
+                    _ if event.is_sleep() && !reason.is_empty() => {
+                        (PLAIN, format!("waited {length}"), reason)
+                    }
                     _ if event.is_sleep() => {
                         (PLAIN, format!("the machine was asleep for {length}"), String::new())
                     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use unstall_tree::{Change, Snapshot};
+use unstall_tree::Change;
 
 use super::sorting::Landing;
 use crate::error::Result;
@@ -28,8 +28,7 @@ impl Landing<'_, '_> {
         self.trial.show(&base)?;
         let found = self.trial.leavings()?;
         self.take_out(&found)?;
-        let whole = self.stacked(searched)?;
-        let written = self.written_on(&whole, &parked);
+        let written = self.written_for(searched, &parked, &found);
         let persons = match &written {
             Ok(written) => site.repo.split(&found, written, false)?,
             Err(_) => found.clone(),
@@ -41,12 +40,21 @@ impl Landing<'_, '_> {
         written.map(|_| true)
     }
 
-    /// Returns what the checks of the `parked` pieces write on `tree`.
-    fn written_on(&mut self, tree: &Snapshot, parked: &[usize]) -> Result<Change> {
-        let record = self.claims(parked).next().unwrap_or_else(no_task);
-        self.trial.show(tree)?;
-        self.trial.run_all(&record)?;
-        self.trial.leavings()
+    /// Returns what the checks write for the `parked` pieces among `searched`, once that covers all that was `found`.
+    fn written_for(&mut self, searched: &[usize], parked: &[usize], found: &Change) -> Result<Change> {
+        let mut written = self.trial.leavings()?;
+        // A check may stop at its first failure, so the pieces go out one by one.
+        for gone in 0..parked.len() {
+            let pieces = Vec::from_iter(searched.iter().copied().filter(|it| !parked[..gone].contains(it)));
+            let (tree, record) = (self.stacked(&pieces)?, self.claims(&parked[gone..]).next());
+            self.trial.show(&tree)?;
+            self.trial.run_all(&record.unwrap_or_else(no_task))?;
+            written = self.trial.leavings()?;
+            if self.site().repo.split(found, &written, false)?.is_empty() {
+                break;
+            }
+        }
+        Ok(written)
     }
 
     fn take_out(&self, edits: &Change) -> Result<()> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::sorting::{Landing, Parked};
 use unstall_events::{Diff, Land, ParkCause, Proof};
-use unstall_tree::{Change, Snapshot};
+use unstall_tree::{Change, Fate, Snapshot};
 
 use crate::checks::Scope;
 use crate::error::Result;
@@ -34,7 +34,8 @@ impl Landing<'_, '_> {
         let is_undone = || {
             Ok::<_, unstall_tree::TreeError>(
                 step.after != *green
-                    && repo.apply(&change(&step.after, &step.before), green)?.as_ref() == Some(green),
+                    && repo.apply(&change(&step.after, &step.before), green)?.as_ref() == Some(green)
+                    && !repo.losses(step, &change(&step.after, green))?.is_empty(),
             )
         };
         let is_agent = context.options.workers.iter().any(|worker| worker.agent.is_some());
@@ -96,18 +97,27 @@ impl Landing<'_, '_> {
 
     /// Returns the files in which the worker wiped out a lone claim's work after making it, though no task asked for that.
     fn erased(&self, piece: &Piece, green: &Snapshot) -> Result<Vec<PathBuf>> {
-        let ([record], open) = (&piece.records[..], &self.submissions[piece.owner].known.open) else {
+        let submission = &self.submissions[piece.owner];
+        let ([record], open) = (&piece.records[..], &submission.known.open) else { return Ok(Vec::new()) };
+        let claim = open.changes.iter().rfind(|it| it.records.contains(record));
+        let Some(made) = claim.and_then(|it| it.diff.as_ref()).map(change_of).transpose()? else {
             return Ok(Vec::new());
         };
         let later = open.claims().skip_while(|it| *it != record).skip(1);
         let may_remove = Removals::of_records(&self.trial.context.backlog().queue, later).has_verb();
-        let claim = open.changes.iter().rfind(|it| it.records.contains(record));
-        let Some(made) = claim.and_then(|it| it.diff.as_ref()).filter(|_| !may_remove) else {
-            return Ok(Vec::new());
-        };
-        let made = change_of(made)?;
+        // A worker may go over its last task again after the tick.
         let is_revised = piece.change.as_ref().is_some_and(|it| it.after != made.after);
-        Ok(self.site().repo.erased(&made, &change(&made.after, green), is_revised)?)
+        let is_erased = |(file, fate): &(PathBuf, Fate)| {
+            let is_checked_out = submission.attempt.as_ref().is_some_and(|it| it.checked_out.contains(file));
+            match fate {
+                Fate::Gone => is_checked_out || !may_remove,
+                Fate::Replaced => !is_revised && (is_checked_out || !may_remove),
+                Fate::Thinned => !is_revised && is_checked_out,
+                Fate::Present | Fate::Reworded => false,
+            }
+        };
+        let losses = self.site().repo.losses(&made, &change(&made.after, green))?;
+        Ok(losses.into_iter().filter(is_erased).map(|(file, _)| file).collect())
     }
 
     /// Runs each record's own check on the tree that is shown, and takes those that fail out of `land`.

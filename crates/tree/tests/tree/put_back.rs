@@ -1,6 +1,6 @@
 //! Telling work that was undone from work that was edited.
 
-use unstall_tree::PutBack;
+use unstall_tree::{Fate, PutBack};
 
 use crate::fixture::{Fixture, WITH_SUBMODULE};
 
@@ -139,16 +139,19 @@ fn a_reset_inside_a_submodule_is_mended() {
 }
 
 #[test]
-fn lines_are_erased_only_if_a_word_goes_with_them() {
-    for (later, is_erased) in [
-        ("printf 'use one\\nversion 1\\nuse other\\n' > a", true),
-        ("rm a", true),
-        ("printf 'use one, two, three\\nversion 3\\n' > a", false),
-        ("mv a b", false),
+fn a_later_change_leaves_an_edit_one_of_five_fates() {
+    for (later, fate) in [
+        (r"git checkout -q a", Some(Fate::Gone)),
+        ("rm a", Some(Fate::Gone)),
+        (r"printf 'start\nuse three\n' > a", Some(Fate::Replaced)),
+        (r"printf 'start\nuse one, two\nversion 3\n' > a", Some(Fate::Reworded)),
+        (r"printf 'start\nuse three\nversion 1\n' > a", Some(Fate::Thinned)),
+        ("mv a b", None),
+        ("(seq 99; cat a) > b; git show HEAD:a > a", None),
     ] {
-        let mut it = Fixture::new("printf 'use one\\nversion 1\\n' > a; save");
-        let earlier = it.change("printf 'use one, two\\nversion 1.5\\n' > a");
+        let mut it = Fixture::new("echo start > a; save");
+        let earlier = it.change(r"printf 'use one\nversion 1\n' >> a");
         let change = it.change(later);
-        assert_eq!(!it.repo.erased(&earlier, &change, false).unwrap().is_empty(), is_erased, "{later}");
+        assert_eq!(it.repo.losses(&earlier, &change).unwrap().pop().map(|it| it.1), fate, "{later}");
     }
 }
