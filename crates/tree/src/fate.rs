@@ -79,7 +79,7 @@ impl Repo {
     }
 }
 
-fn versions<'a>([first, second]: [&'a Delta; 2]) -> [Option<&'a Version>; 4] {
+fn versions([first, second]: [&Delta; 2]) -> [Option<&Version>; 4] {
     [&first.old, &first.new, &second.old, &second.new].map(Option::as_ref)
 }
 
