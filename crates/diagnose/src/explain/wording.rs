@@ -90,5 +90,8 @@ fn is_class(word: &str) -> bool {
 /// Scripts are echoed and usage is printed with words such as `error` in them.
 fn is_code(text: &str) -> bool {
     let brackets = text.bytes().filter(|byte| b"()[]{}|".contains(byte)).count();
-    text.starts_with(['+', '(', '<']) || text.ends_with(['{', '\\', ',']) || brackets > 10
+    text.starts_with(['+', '(', '<'])
+        || text.ends_with(['{', '\\', ','])
+        || text.ends_with(");")
+        || brackets > 10
 }

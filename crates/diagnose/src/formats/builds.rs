@@ -81,9 +81,17 @@ pub const FORMATS: Table = &[
     (FailedTest, &["fatal: [{id}]: {*}", "failed: [{id}] {*}"]),
     // dbt.
     (Heading, &["{word} Error in {word} {id} ({word}.sql)"]),
-    // Scripts mark trouble in this way.
+    // SQLite and FFmpeg.
+    (Error, &["{word} error near line {n}: {*}"]),
+    (Verdict, &["[{*}] Terminating thread with {*}", "[{*}] Task finished with error code{*}", "{*}: Generic error in an external library", "Conversion failed!"]),
+    // The marks of small programs.
+    (Error, &["[E] {*}"]),
+    (Warning, &["[W] {*}"]),
     (Complaint, &["!! {*}"]),
     // Git, ShellCheck and TeX.
+    (Finding, &["^{word} SC{n} (warning){*}"]),
+    (Warning, &["^{word} SC{n} (info){*}", "^{word} SC{n} (style){*}"]),
+    (Noise, &["https://www.shellcheck.net/wiki/{*}"]),
     (Error, &["CONFLICT ({*}", "^{word} SC{n}{*}", "! {*}Error{*}", "! Undefined {*}", "! Missing {*}"]),
     (Finding, &["Overfull \\hbox {*}"]),
     // Progress.

@@ -46,7 +46,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
     (Phrase::Reason, &[
         "no such", "a directory", "already exists", "already in use", "not found", "denied", "refused", "timed out", "no space", "out of memory", "undefined", "not defined", "undeclared",
         "cannot find", "could not find", "unresolved", "not exist", "no module", "unavailable", "syntax error", "missing", "unable to", "could not", "couldn't",
-        "nothing provides", "bad gateway", "not empty", "not permitted", "read-only file", "too many open", "reset by peer", "resource busy",
+        "nothing provides", "bad gateway", "not empty", "not permitted", "read-only file", "too many open", "reset by peer", "resource busy", "not divisible",
     ]),
     (Phrase::Limit, &["no output has been", "exceeded the maximum", "took longer than"]),
     (Phrase::Death, &["segmentation fault", "core dumped", "killed", "sigsegv", "sigabrt", "bus error", "crashed"]),

@@ -24,12 +24,12 @@ const WORDS: &[(Sense, &[&str])] = &[
         "erreur", "errore", "erro",
     ]),
     (Sense::Outcome, &[
-        "failed", "failures", "errors", "failing", "fails", "errored", "problems", "offenses", "violations",
+        "failed", "failures", "errors", "failing", "fails", "errored", "problems", "offenses", "violations", "rejected",
     ]),
     (Sense::Complaint, &[
         "cannot", "unable", "couldn't", "can't", "denied", "refused", "segfault", "segmentation", "crashed",
         "aborted", "aborting", "abort", "killed", "panicked", "uncaught", "unhandled", "assertion", "undefined",
-        "unresolved", "unrecognized", "invalid", "illegal", "unexpected", "forbidden", "unauthorized", "rejected",
+        "unresolved", "unrecognized", "invalid", "illegal", "unexpected", "forbidden", "unauthorized",
         "deadlock", "mismatch", "unreachable", "unmet", "sigsegv", "sigabrt", "sigkill", "enoent", "eacces",
         "econnrefused", "enospc", "oomkilled", "malformed", "corrupt", "corrupted", "exceeded", "undeclared",
         "conflict", "unparsable", "unbound", "refusing", "declined", "unhealthy",
@@ -44,7 +44,7 @@ const WORDS: &[(Sense, &[&str])] = &[
     (Sense::Chatter, &["info", "debug", "trace", "note", "hint"]),
     (Sense::Complaint, &[
         "not found", "not exist", "not defined", "not permitted", "not allowed", "not installed", "not match",
-        "not accessible", "not supported", "not recognized", "not valid", "not authorized", "could not", "can not",
+        "not accessible", "not supported", "not recognized", "not valid", "not authorized", "not divisible", "could not", "can not",
         "no such", "no space", "no matching", "no module", "no rule", "no test", "no tests", "timed out",
         "already exists", "already in", "of memory", "of range", "of bounds", "core dumped", "nothing provides",
         "but got", "but was", "but found",

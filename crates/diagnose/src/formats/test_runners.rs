@@ -62,7 +62,7 @@ pub const FORMATS: Table = &[
     (Passed, &["--- SKIP: {*}", "? {word} [no test files]"]),
     (TestStart, &["=== RUN {id}", "=== CONT {id}", "=== NAME {id}", "=== NAME"]),
     (Noise, &["=== PAUSE {*}"]),
-    (FailedTest, &["--- FAIL: {id} ({*}", "=== FAIL: {word} {id} ({*}", "[FAIL] {id}: {*}", "[FAIL] {title}", "[Fail] {title}", "• [FAILED]{*}", "• Failure{*}"]),
+    (FailedTest, &["--- FAIL: {id} ({*}", "=== FAIL: {word} {id} ({*}", "[FAIL] {title}: {*}", "[FAIL] {title}", "[Fail] {title}", "• [FAILED]{*}", "• Failure{*}"]),
     (Frame, &["Error Trace: {*}"]),
     (Verdict, &["FAIL", "FAIL {word} {n}.{n}s", "FAIL {word} [{word} failed]", "exit status {n}"]),
     // Jest, Vitest, Mocha, Playwright and xcpretty.
@@ -78,9 +78,9 @@ pub const FORMATS: Table = &[
     (Error, &["expect({*}).{*}"]),
     // GoogleTest, CTest and Meson.
     (Passed, &["[ OK ]{*}", "[ PASSED ]{*}", "[ SKIPPED ]{*}", "{n}/{n} Test {*} Passed {*}", "{n}/{n} {*} OK {word}s"]),
-    (TestStart, &["[ RUN ] {id}"]),
-    (Noise, &["[----------]{*}", "Start {n}: {word}", ">>> {word}={*}"]),
-    (Verdict, &["[ FAILED ] {n} test{*}", "[ ERROR ] {n} error{*}"]),
+    (TestStart, &["[ RUN ] {id}", "Start {n}: {id}"]),
+    (Noise, &["[----------]{*}", ">>> {word}={*}", "Output from these tests are in: {*}", "Use \"--rerun-failed {*}"]),
+    (Verdict, &["[ FAILED ] {n} test{*}", "[ ERROR ] {n} error{*}", "Errors while running CTest"]),
     (Error, &["[ ERROR ] --- {message}"]),
     (Frame, &["[ LINE ] --- {*}"]),
     (FailedTest, &["[ FAILED ] {id}, where {*}", "[ FAILED ] {title}", "[ ERROR ] {title}", "{n}/{n} Test #{n}: {title} .{*}***{*}"]),

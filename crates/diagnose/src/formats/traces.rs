@@ -2,7 +2,7 @@
 
 use super::Table;
 use crate::line::Role::{
-    Cause, CauseStart, Chain, Detail, Error, Finding, Frame, Heading, Noise, Source, TraceStart,
+    Cause, CauseStart, Chain, Detail, Error, Finding, Frame, Heading, Noise, Source, TraceStart, Warning,
 };
 
 #[rustfmt::skip]
@@ -42,6 +42,7 @@ pub const FORMATS: Table = &[
     (Detail, &["READ of size {*}", "WRITE of size {*}", "SUMMARY: {word}Sanitizer: {*}", "0x{word} is located {*}"]),
     // Perl, Ruby and Lua.
     (Frame, &["# at {word} line {n}.", "{*} called at {word} line {n}"]),
+    (Warning, &["Use of uninitialized value {*}", "{*} masks earlier declaration {*}", "Subroutine {word} redefined at {*}", "Wide character in {*}"]),
     (Finding, &["{*} at {word} line {n}.", "{*} at line {n}, column {n}.{*}"]),
     (Error, &["{word}:{n}:in {*}': {*}"]),
     (Frame, &["from {word}:{n}:in {*}", "# {word}:{n}{*}", "{word}:{n}:in {*}", "{*}: in function {*}", "{*}: in main chunk"]),

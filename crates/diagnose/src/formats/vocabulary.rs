@@ -52,7 +52,7 @@ pub fn alarm(line: &str) -> Option<Alarm> {
             Some(_) if word.is_denied(previous) => None,
             Some(Sense::Severity | Sense::Outcome) if word.is_counted() => Some(Role::Verdict),
             Some(Sense::Severity) if word.is_label() => Some(Role::Error),
-            Some(Sense::Outcome) if word.text == b"FAILED" => Some(Role::Error),
+            Some(Sense::Outcome) if matches!(word.text, b"FAILED" | b"REJECTED") => Some(Role::Error),
             Some(Sense::Severity | Sense::Outcome | Sense::Complaint) => Some(Role::Complaint),
             Some(Sense::Suspect) => Some(Role::Suspect),
         };

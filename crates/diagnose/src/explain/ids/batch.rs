@@ -84,10 +84,12 @@ impl<'a> Batch<'a> {
         let (first, error) = (self.heading(self.error)?, &self.lines[self.error]);
         // Such a heading says by itself that its record failed.
         let is_heading_odd = !self.roster.has(&first) && error.indent() > 0;
+        // A program's own name opens its calm lines too.
+        let own_label = label(error).filter(|label| !first.before.starts_with(label));
         let names = self.names(|index| {
             let line = &self.lines[index];
             let is_like = line.role() == error.role() && self.has_failed(index)
-                || label(line).is_some_and(|own| Some(own) == label(error));
+                || own_label.is_some() && label(line) == own_label;
             let is_read = (is_like || is_heading_odd) && self.may_be_like_error(index);
             let word = is_read.then(|| self.heading(index))??;
             let has_failed = is_like || !self.roster.has(&word) && word.sequel() == first.sequel();
@@ -151,8 +153,9 @@ impl<'a> Batch<'a> {
                 && (is_marked || name::is_identifier(word.text) && name::is_akin(word.text, first.text))
         };
         let is_odd = || !self.roster.has(&word) && !outcome::is_pass(word.sequel());
-        (self.has_failed(index) || is_odd() && (word.sequel() == first.sequel() || opens_failure()))
-            .then_some(word)
+        // In a row with an outcome, the word after the name may be any other column.
+        let has_same_verb = word.sequel() == first.sequel() && self.lines[self.error].meaning.id.is_none();
+        (self.has_failed(index) || is_odd() && (has_same_verb || opens_failure())).then_some(word)
     }
 
     /// Returns the words of line `index` that could be its record's name.

@@ -99,5 +99,6 @@ fn on_one_line<'a>(line: &Line, text: &'a str) -> Option<Vec<&'a str>> {
 fn heads_list(text: &str) -> bool {
     let Some(text) = text.strip_suffix(':').map(str::to_ascii_lowercase) else { return false };
     let is_several = |word: &str| word.ends_with('s') || word == "following" || word.parse::<u32>().is_ok();
-    ["fail", "errors", "not be"].iter().any(|word| text.contains(word)) && text.split(' ').any(is_several)
+    ["fail", "errors", "rejected", "not be"].iter().any(|word| text.contains(word))
+        && text.split(' ').any(is_several)
 }

@@ -219,6 +219,8 @@ impl<'a> Object<'a> {
             node.children().iter().any(|child| child.key == "is_cause" && child.scalar() == Some("true"));
         let role = match outcome {
             _ if is_cause => Some(Role::Cause),
+            // A program that logs an error as a warning goes on.
+            _ if outer.role == Some(Role::Warning) && field(&node.key) == Field::Error => outer.role,
             Outcome::Failed | Outcome::HoldsError if outer.role == Some(Role::Cause) => outer.role,
             Outcome::Failed | Outcome::HoldsError => Some(Role::Error),
             Outcome::Warned => Some(Role::Warning),
@@ -264,6 +266,7 @@ impl<'a> Object<'a> {
             Field::Place => None,
             Field::Status | Field::Kind if text.is_some() && !is_prose => return None,
             Field::Error | Field::Trace if self.outcome == Outcome::Passed => return None,
+            Field::Trace if self.role == Some(Role::Warning) => return None,
             Field::Message if self.outcome == Outcome::Passed && text.is_some() => return None,
             Field::Error | Field::Message => self.role,
             Field::Failed if text.is_none() => self.role,
