@@ -29,7 +29,8 @@ pub const FORMATS: Table = &[
     (Error, &["{word}: *** {*} Stop."]),
     (Heading, &["CMake Error{*}:", "rake aborted!"]),
     (Noise, &["checking {*}... {*}", "-- Looking for {*}", "-- Performing Test {*}", "-- Installing: {*}"]),
-    // Maven and Gradle.
+    // javac, Maven and Gradle. A type variable may be called `E`, which is also pytest's mark.
+    (Source, &["{word} extends {*} declared in {*}"]),
     (Noise, &["[ERROR]", "[INFO]", "[INFO] ---{*}", "[ERROR] -> [Help {n}]", "[ERROR] [Help {n}] {*}", "[ERROR] To see the full stack{*}"]),
     (Noise, &["[ERROR] Re-run Maven {*}", "[ERROR] For more information {*}", "[ERROR] After correcting {*}", "[ERROR] Please refer to {*}"]),
     (Noise, &["[ERROR] mvn <{word}> -rf {*}", "[INFO] Download{*}", "* Try:", "{*}Run with --{*}", "* Get more help at {*}", "> Get more help at {*}"]),

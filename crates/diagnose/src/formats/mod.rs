@@ -40,7 +40,8 @@ pub fn meaning(line: &str) -> Meaning {
 
 /// Does the same for the [`body`] of a line, without its indentation.
 pub fn meaning_of_body(body: &str) -> Meaning {
-    let is_table_row = body.starts_with(['|', '│']) && body.ends_with(['|', '│']);
+    let is_table_row =
+        body.starts_with(['|', '│']) && (body.ends_with(['|', '│']) || body.matches(" | ").nth(1).is_some());
     let known = is_table_row.then(|| outcome::read(body)).flatten().or_else(|| match_format(body));
     let (role, captures) = match known.or_else(|| match_labelled(body)) {
         Some(known) => known,
@@ -127,8 +128,8 @@ fn is_from_utility(body: &str) -> bool {
 /// In `migrated "Cannot log in"`, the trouble is only in the title of a record that went well.
 fn quotes_title(body: &str) -> bool {
     #[rustfmt::skip]
-    const VERBS: [&str; 14] = [
-        "converted", "copied", "created", "exported", "imported", "indexed", "migrated", "processed", "published", "rendered",
+    const VERBS: [&str; 15] = [
+        "archived", "converted", "copied", "created", "exported", "imported", "indexed", "migrated", "processed", "published", "rendered",
         "saved", "stored", "synced", "updated",
     ];
     let Some(((before, _), (_, after))) = body.split_once(" \"").zip(body.rsplit_once('"')) else {

@@ -74,7 +74,7 @@ pub const FORMATS: Table = &[
     (FailedTest, &["● {title}", "FAIL \"{title}\"", "FAIL {word} > {title}", "FAIL {word}", "FAIL {word} ({*})", "FAIL {id} [ {word} ]", "✗ {id}, {*}", "Test Failed: {title}"]),
     (FailedTest, &["✕ {title}", "✖ {title}", "✗ {title}", "× {title}", "✘ [fail]: {title} Error thrown in test", "✘ [fail]: {title} Rejected promise {*}", "✘ [fail]: {title}", "✘ {title}", "❌ {title}: {*}", "❌ {title} - {*}", "❌ {title}"]),
     (FailedTest, &["{title} ✘ {*}", "{*} => ./{word}:{n}:{n}"]),
-    (Noise, &["Error Context: {word}", "⎯{*}⎯", "Error thrown in test:", "Rejected promise returned by test{*}", "This might cause false positive{*}"]),
+    (Noise, &["Error Context: {word}", "Snapshot name: {*}", "⎯{*}⎯", "Error thrown in test:", "Rejected promise returned by test{*}", "This might cause false positive{*}"]),
     (Error, &["expect({*}).{*}"]),
     // GoogleTest, CTest and Meson.
     (Passed, &["[ OK ]{*}", "[ PASSED ]{*}", "[ SKIPPED ]{*}", "{n}/{n} Test {*} Passed {*}", "{n}/{n} {*} OK {word}s"]),
