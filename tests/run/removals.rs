@@ -242,3 +242,20 @@ fn a_part_of_a_landed_change_may_be_taken_out_by_hand() {
     stage.run("--batch 1", 0);
     assert!(!stage.read("lib").contains("requests"));
 }
+
+#[test]
+fn the_users_edit_comes_back_if_its_file_is_written_from_memory_or_added_after_a_checkout() {
+    for step in [
+        "git show HEAD:lib > lib; edit 's/^one/first/' lib",
+        "git checkout -q lib; edit 's/^one/first/' lib; git add lib",
+    ] {
+        let stage = removing(&["Add a title"], step);
+        stage.write("lib", "one\ntwo\nthree\n");
+        stage.commit();
+        stage.write("lib", "one\ntwo\nthree\ndef mine\nmy draft\n");
+
+        stage.run("", 3);
+
+        assert_eq!(stage.read("lib"), "first\ntwo\nthree\ndef mine\nmy draft\n", "{step}");
+    }
+}

@@ -9,7 +9,8 @@ use unstall_queue::Queue;
 const VERBS: &str = "consolidate convert delete drop eliminate inline merge migrate move remove rename replace \
     retire rid split";
 /// These may take out work, and do not say which.
-const VAGUE_VERBS: &str = "clean revert rewrite roll strip swap switch take undo";
+const VAGUE_VERBS: &str =
+    "clean extract prune refactor revert rewrite roll simplify strip swap switch take tidy trim undo";
 /// Only these stand between a verb and its objects.
 const FILLERS: &str = "all and both dead deprecated directory empty file files folder legacy module obsolete old \
     package script the unused";

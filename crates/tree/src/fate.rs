@@ -44,6 +44,19 @@ impl Repo {
         Ok(losses)
     }
 
+    /// Returns the files in which the second edit of a pair, one of `edits`, was made without regard to the first.
+    pub(crate) fn wiped(&self, pairs: &[[&Delta; 2]], edits: &[Delta]) -> Result<Vec<PathBuf>> {
+        // A file that is made and then filled, as a stub is, has no version to go back to.
+        let pairs = pairs.iter().filter(|[first, second]| first.old.is_some() && second.new.is_some());
+        let (blobs, mut files) = (self.blobs(pairs.clone().flatten().copied().flat_map(ids))?, Vec::new());
+        for pair in pairs {
+            if is_wiped(versions(*pair).map(|it| blobs.of(it))) && !self.has_moved(*pair, edits)? {
+                files.push(pair[0].path.clone());
+            }
+        }
+        Ok(files)
+    }
+
     /// Returns what the second edit of each pair has left of the first, in that file alone.
     pub(crate) fn fates(&self, pairs: &[[&Delta; 2]]) -> Result<Vec<Fate>> {
         let plain = |[first, second]: &[&Delta; 2]| match (&first.new, &second.new) {
@@ -104,6 +117,23 @@ fn lost<'a, I: Iterator<Item = &'a [u8]>>(
 ) -> HashSet<&'a [u8]> {
     let [old, new, start, now] = contents.map(|content| HashSet::<_>::from_iter(parts(content)));
     new.difference(&old).filter(|part| start.contains(*part) && !now.contains(*part)).copied().collect()
+}
+
+/// Says whether the later edit was made to the file as it was before the earlier one, and so drops all since.
+///
+/// Editing keeps most of the newer words or a line with one, such as a signature, and brings no old line back.
+fn is_wiped([old, _, start, now]: Contents) -> bool {
+    let [old_lines, start_lines, now_lines] = [old, start, now].map(|it| HashSet::<_>::from_iter(lines(it)));
+    let (added, removed) = (&start_lines - &old_lines, &old_lines - &start_lines);
+    let returned = (&removed & &now_lines).len();
+    let undone = returned + (&added - &now_lines).len();
+    if undone < 2 || 2 * undone <= added.len() + removed.len() || 2 * returned < removed.len() {
+        return false;
+    }
+    let [old_words, start_words, now_words] = [old, start, now].map(|it| HashSet::<_>::from_iter(words(it)));
+    let newer = &start_words - &old_words;
+    (&added & &now_lines).into_iter().flat_map(words).all(|word| old_words.contains(word))
+        && 2 * (&newer - &now_words).len() >= newer.len()
 }
 
 /// Judges by how often each line occurs.

@@ -41,9 +41,11 @@ impl Moves {
         let places = ignored.iter().map(PathBuf::as_path).chain(in_view);
         let mut arrived = BTreeSet::new();
         for to in BTreeSet::from_iter(places) {
-            let from = self.identity(to).and_then(|it| self.places.get(&it));
-            let is_left =
-                |from: &&PathBuf| from.file_name() == to.file_name() && self.identity(from).is_none();
+            let Some(identity @ (_, birth)) = self.identity(to) else { continue };
+            let from = self.places.get(&identity);
+            let is_left = |from: &&PathBuf| {
+                (birth.is_some() || from.file_name() == to.file_name()) && self.identity(from).is_none()
+            };
             let Some(from) = from.filter(is_left) else { continue };
             let nearness =
                 |path: &&PathBuf| path.iter().zip(from).take_while(|(one, other)| one == other).count();

@@ -181,8 +181,13 @@ impl Tree {
             }
         }
         let fates = self.fates(&single, mending)?;
+        // `git add` leaves no trace of a checkout before it, and a worker may write a file from memory.
+        let users = single.iter().filter(|it| by_user.contains(&it.path));
+        let pairs = Vec::from_iter(users.map(|it| [it, &mending.work.deltas[&it.path]]));
+        let wiped = self.repo.wiped(&pairs, &Vec::from_iter(mending.work.deltas.values().cloned()))?;
         for (delta, fate) in single.into_iter().zip(fates) {
             let is_undone = match fate {
+                _ if wiped.contains(&delta.path) => true,
                 Fate::Present => false,
                 // New work may share lines with the old by chance. What was staged is safe from a checkout.
                 Fate::Thinned => {
