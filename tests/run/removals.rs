@@ -259,3 +259,18 @@ fn the_users_edit_comes_back_if_its_file_is_written_from_memory_or_added_after_a
         assert_eq!(stage.read("lib"), "first\ntwo\nthree\ndef mine\nmy draft\n", "{step}");
     }
 }
+
+#[test]
+fn a_change_that_undoes_work_beyond_repair_costs_only_its_own_task() {
+    let script = r"has r1 && { edit s/18/adult/ lib; tick r1; exit; }
+        has r2 && { first try_r2 && { git checkout -q lib; edit s/18/senior/ lib; }; finish r2; }
+        has r3 && finish r3; true";
+    let stage = Stage::with_queue("TODO.md", "- [ ] r1\n- [ ] r2\n- [ ] r3\n", script).in_git();
+    stage.write("lib", "age > 18\n");
+    stage.commit();
+
+    stage.run("", 0);
+
+    assert_eq!(stage.read("lib"), "age > adult\n");
+    assert_eq!(stage.batches()[1..], ["r2 r3", "r2"]);
+}

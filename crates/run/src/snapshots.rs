@@ -48,6 +48,8 @@ pub struct Snapshots<'a> {
     checkouts: usize,
     /// The tree as it really is, where `last` has work put back into it.
     unmended: Option<Snapshot>,
+    /// The files in which undone work could not be put back, as of the last change.
+    tangled: Vec<PathBuf>,
     intent: Intent<'a>,
     /// The last change, while further ticks may still join it.
     latest: Option<(events::Change, Instant)>,
@@ -110,6 +112,7 @@ impl<'a> Snapshots<'a> {
             made: Vec::new(),
             checkouts: 0,
             unmended: None,
+            tangled: Vec::new(),
             intent,
             latest: None,
             kept_files,
@@ -177,7 +180,10 @@ impl<'a> Snapshots<'a> {
         match self.put_back(&now, &missing)? {
             PutBack::Intact => {}
             PutBack::Mended(mended) => now = mended,
-            PutBack::Tangled(paths) => claim.undoes = Some(listed(&paths)),
+            PutBack::Tangled(paths) => {
+                claim.undoes = Some(listed(&paths));
+                self.tangled = paths;
+            }
         }
         let (mark, before, claimed) = (&self.mark, &self.before, &claim.records);
         let moment = Moment {
@@ -227,6 +233,11 @@ impl<'a> Snapshots<'a> {
         let since =
             |start, changes| tree.put_back(&self.mark, start, &self.sites.users, changes, now, missing);
         let others = since([&self.before, &self.found], self.landed)?;
+        // The change that undid it is parked, so a later one answers only for itself.
+        let is_known = matches!(&others, PutBack::Tangled(paths) if *paths == self.tangled);
+        if is_known && since([&self.last; 2], self.landed)? == PutBack::Intact {
+            return Ok(PutBack::Intact);
+        }
         if self.last == self.before || !(has_switched || matches!(others, PutBack::Mended(_))) {
             return Ok(others);
         }
