@@ -274,3 +274,17 @@ fn a_change_that_undoes_work_beyond_repair_costs_only_its_own_task() {
     assert_eq!(stage.read("lib"), "age > adult\n");
     assert_eq!(stage.batches()[1..], ["r2 r3", "r2"]);
 }
+
+#[test]
+fn a_file_that_was_committed_tonight_does_not_hold_an_edit_of_the_users() {
+    let script = r"has r1 && { echo title >> lib; commit lib; tick r1; }
+        has r2 && { printf 'def tax\nrate\n' >> lib; tick r2; }
+        has r3 && { edit '/def tax/d; s/rate/vat/' lib; tick r3; }; true";
+    let stage = Stage::with_queue("TODO.md", "- [ ] r1\n- [ ] r2\n- [ ] r3\n", script).in_git();
+    stage.write("lib", "one\n");
+    stage.commit();
+
+    stage.run("--batch 1", 0);
+
+    assert_eq!(stage.read("lib"), "one\ntitle\nvat\n");
+}

@@ -225,9 +225,10 @@ fn unseen_work(
     left_by: SystemTime,
 ) -> Result<Option<(Diff, String)>> {
     let in_checkout = context.sites.as_ref().filter(|_| !context.options.uses_worktrees());
-    let Some((Sites { checkout, users: now, .. }, logged)) = in_checkout.zip(open.checkout.as_ref()) else {
+    let Some((Sites { checkout, users, .. }, logged)) = in_checkout.zip(open.checkout.as_ref()) else {
         return Ok(None);
     };
+    let now = &users.after;
     // An attempt's first change includes the parked one that it was given back.
     let is_first = open.changes.iter().all(|change| change.is_reworked);
     let (base, last): (Snapshot, Snapshot) = (logged.base.parse()?, logged.to.parse()?);

@@ -7,7 +7,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use unstall_tree::{Repo, Snapshot, Tree};
+use unstall_tree::{Change, Repo, Tree};
 
 use crate::error::{Result, RunError};
 use crate::failure::Command;
@@ -22,8 +22,8 @@ use crate::strays::{receipt, strays};
 /// The working trees of a run in a git repository.
 pub struct Sites {
     pub checkout: Site,
-    /// The checkout when the run began.
-    pub users: Snapshot,
+    /// From HEAD to the checkout, when the run began.
+    pub users: Change,
     /// One for each job, unless the checkout is the one job's.
     worktrees: Vec<OnceLock<Site>>,
     folder: PathBuf,
@@ -69,7 +69,9 @@ impl Sites {
         let worktrees =
             (0..options.jobs).filter(|_| options.uses_worktrees()).map(|_| OnceLock::new()).collect();
         let folder = options.worktrees_folder.join(&folder.host);
-        Ok(Some(Self { users: checkout.snapshot()?, checkout, worktrees, folder, queue_file, by_products }))
+        let now = checkout.snapshot()?;
+        let users = checkout.lock().tree.since_head(now)?;
+        Ok(Some(Self { users, checkout, worktrees, folder, queue_file, by_products }))
     }
 
     /// Returns the tree that `job` works in. A worktree is made and set up at its first use.

@@ -16,6 +16,11 @@ const SIGNING_LIMIT: Duration = Duration::from_secs(15);
 const PATHS_ON_INPUT: &str = "--pathspec-from-file=- --pathspec-file-nul";
 
 impl Tree {
+    /// Returns what leads from HEAD to `now`.
+    pub fn since_head(&self, now: Snapshot) -> Result<Change> {
+        Ok(Change { before: self.place.committed()?, after: now })
+    }
+
     /// Lists the paths that differ from HEAD or are staged, but for those that are left out.
     pub fn uncommitted(&mut self) -> Result<Vec<PathBuf>> {
         let status =
@@ -39,7 +44,7 @@ impl Tree {
 
     /// Returns the part of `change` that edits files which HEAD has just as the change found them.
     pub fn edits_of_head(&self, change: &Change) -> Result<Change> {
-        let head = self.place.tree_of(self.place.head()?.commit.as_ref());
+        let head = self.place.committed()?;
         let open: HashSet<_> = self.repo.diff(&head, &change.before)?.into_iter().map(|it| it.path).collect();
         self.repo.part(change, |delta| delta.old.is_some() && !open.contains(&delta.path))
     }
@@ -68,7 +73,7 @@ impl Tree {
     /// The inner error is a refusal: a hook's output, or a conflict with edits that are not committed.
     /// What the change does in a submodule is committed there first.
     pub fn commit(&mut self, change: &Change, also: &[PathBuf], message: &str) -> Result<Result<(), String>> {
-        let head = self.place.tree_of(self.place.head()?.commit.as_ref());
+        let head = self.place.committed()?;
         let deltas = self.repo.diff(&change.before, &change.after)?;
         let also = self.committable(also)?;
         let submodules = self.submodules(deltas.iter().map(|it| &it.path).chain(&also))?;
@@ -119,7 +124,7 @@ impl Tree {
         }
 
         // A hook may have added files of its own.
-        let by_hooks = self.repo.diff(&head, &self.place.tree_of(self.place.head()?.commit.as_ref()))?;
+        let by_hooks = self.repo.diff(&head, &self.place.committed()?)?;
         let paths: BTreeSet<_> =
             ours.into_iter().chain(by_hooks).map(|delta| delta.path).chain(added).collect();
         if !paths.is_empty() {

@@ -65,6 +65,11 @@ impl Place {
         commit.map_or_else(|| self.empty.clone(), |commit| Snapshot(commit.clone()))
     }
 
+    /// Returns the tree that HEAD has.
+    pub fn committed(&self) -> Result<Snapshot> {
+        Ok(self.tree_of(self.head()?.commit.as_ref()))
+    }
+
     /// Returns whether `commit` is `ancestor` or comes after it. Everything comes after an unborn branch.
     pub fn descends(&self, commit: &str, ancestor: Option<&String>) -> Result<bool> {
         let Some(ancestor) = ancestor.filter(|ancestor| *ancestor != commit) else { return Ok(true) };

@@ -52,14 +52,14 @@ impl Tree {
     /// Returns `now` with the work back that was wholly undone since `start`.
     ///
     /// `mark` and `start` are from the beginning of the attempt, `found` is `start` with the parked change that the
-    /// worker was given back, and `users` is the tree when the run began. It touches no file.
+    /// worker was given back, and `users` is what was uncommitted when the run began. It touches no file.
     ///
     /// The worker has written on without the `missing` files, which an earlier snapshot of the attempt lacked.
     pub fn put_back(
         &self,
         mark: &Mark,
         [start, found]: [&Snapshot; 2],
-        users: &Snapshot,
+        users: &Change,
         landed: &[Change],
         now: &Snapshot,
         missing: &[PathBuf],
@@ -72,7 +72,7 @@ impl Tree {
         let mut mending = Mending { mark, start, tree: now.clone(), work, missing, tangled: Vec::new() };
         self.mend_commits(&mut mending)?;
         self.mend_uncommitted(&mut mending, &head, found, users)?;
-        self.mend_submodules(&mut mending, &head, users)?;
+        self.mend_submodules(&mut mending, &head, &users.after)?;
         let uncommitted: HashSet<_> = self.layer(&head, start)?.into_iter().map(|delta| delta.path).collect();
         for changes in landed.chunks(LAYERS_AT_ONCE) {
             let layers = changes.iter().map(|change| self.layer(&change.before, &change.after));
@@ -137,7 +137,7 @@ impl Tree {
         mending: &mut Mending,
         head: &Snapshot,
         found: &Snapshot,
-        users: &Snapshot,
+        users: &Change,
     ) -> Result<()> {
         let mut all = self.layer(head, mending.start)?;
         if !all.iter().any(|delta| mending.work.deltas.contains_key(&delta.path)) {
@@ -147,7 +147,11 @@ impl Tree {
         let still: HashSet<_> = self.layer(head, found)?.into_iter().map(|delta| delta.path).collect();
         all.retain(|delta| self.nested_root(&delta.path).is_none() && still.contains(&delta.path));
         let staged = self.staged(mending.mark, head)?;
-        let by_user: HashSet<_> = self.layer(head, users)?.into_iter().map(|delta| delta.path).collect();
+        let edited_since = |tree| -> Result<HashSet<_>> {
+            Ok(self.layer(tree, &users.after)?.into_iter().map(|delta| delta.path).collect())
+        };
+        // Tonight's commits may have taken in an edit of the user's, and differ from that tree in other files too.
+        let by_user = &edited_since(&users.before)? & &edited_since(head)?;
         let (tracked, untracked): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|delta| delta.old.is_some() || staged.contains_key(&delta.path));
         // `git checkout FILE` goes back only as far as the index.

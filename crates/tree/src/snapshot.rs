@@ -211,7 +211,7 @@ impl Tree {
 
     /// Lists the new files of the real index, since `git add --force` may have put ignored ones there.
     fn staged_files(&self) -> Result<Vec<PathBuf>> {
-        let head = self.place.tree_of(self.place.head()?.commit.as_ref());
+        let head = self.place.committed()?;
         let list = self.place.git().words("diff-index --cached -z --name-only --no-renames --diff-filter=A");
         let mut paths = list.arg(head).arg("--").listed()?;
         paths.retain(|path| self.is_file(path));

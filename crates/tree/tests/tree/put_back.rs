@@ -11,7 +11,8 @@ const EDIT_TOP: &str = "top() { (echo worker; cat $1) > t; mv t $1; }";
 
 /// Plays the user's edits, the landed changes and the worker's turn, and switches to what is put back.
 fn night(mut it: Fixture, landed: &[&str], work: &str) -> (Fixture, PutBack) {
-    let users = it.snapshot();
+    let now = it.snapshot();
+    let users = it.tree.since_head(now).unwrap();
     let landed: Vec<_> = landed.iter().map(|script| it.change(script)).collect();
     let mark = it.tree.mark().unwrap();
     let attempt = it.change(&format!("{EDIT_TOP}; {work}"));
