@@ -115,7 +115,7 @@ fn role_by_words(body: &str) -> Role {
 }
 
 /// The standard utilities print their own name only before a complaint, whatever its words.
-fn is_from_utility(body: &str) -> bool {
+pub fn is_from_utility(body: &str) -> bool {
     #[rustfmt::skip]
     const UTILITIES: [&str; 32] = [
         "awk", "cat", "chmod", "chown", "cmp", "comm", "cp", "curl", "cut", "dd", "diff", "expr", "find", "getopt", "grep", "gzip",
@@ -132,10 +132,14 @@ fn quotes_title(body: &str) -> bool {
         "archived", "converted", "copied", "created", "exported", "imported", "indexed", "migrated", "processed", "published", "rendered",
         "saved", "stored", "synced", "updated",
     ];
-    let Some(((before, _), (_, after))) = body.split_once(" \"").zip(body.rsplit_once('"')) else {
-        return false;
-    };
-    before.split(' ').any(|word| VERBS.iter().any(|verb| word.eq_ignore_ascii_case(verb)))
+    let Some(start) = memchr::memchr2(b'"', b'\'', body.as_bytes()) else { return false };
+    let (before, quoted) = body.split_at(start);
+    let after = quoted.rsplit(&quoted[..1]).next().unwrap_or_default();
+    let is_verb = |word: &str| VERBS.iter().any(|verb| word.eq_ignore_ascii_case(verb));
+    // A verb after the title has to stand alone, or it could be that of `was never saved`.
+    before.ends_with(' ')
+        && !after.starts_with(char::is_alphabetic)
+        && (before.split(' ').any(is_verb) || is_verb(after.trim_matches([' ', ':', '-', '.'])))
         && [before, after].iter().all(|rest| vocabulary::alarm(rest).is_none())
 }
 

@@ -239,3 +239,26 @@ fn a_curt_complaint_does_not_hide_the_line_that_breaks_the_routine() {
         "{diagnosis}"
     );
 }
+
+#[test]
+fn neither_the_titles_nor_the_job_of_a_batch_are_its_failure() {
+    let diagnosis = diagnose(
+        "Job: import-q3\ndoc-11 'Error handling': imported\ndoc-12 'Failed states': imported\n\
+         doc-13 'Dune': rejected, the ISBN is wrong\ndoc-14 'Emma': imported\n",
+    );
+    assert!(error_and_place(&diagnosis).0.contains("ISBN"), "{diagnosis}");
+    assert_eq!(diagnosis.failure_ids, ["doc-13"]);
+}
+
+#[test]
+fn neither_a_utilitys_name_nor_a_piece_of_code_is_an_id() {
+    let trace: String = (0..9).map(|n| format!("+ errors=0\n+ n={n}\n")).collect();
+    let script = format!(
+        "rmdir: failed to remove 'old': No such file or directory\n{trace}+ cut -f0 a\n\
+         cut: fields are numbered from 1\nTry 'cut --help' for more information.\n+ exit 1\n"
+    );
+    let echo = "insert into t values(3,'payment failed');\nRuntime error near line 9: no such table: t\n";
+    for output in [&script, echo] {
+        assert_eq!(diagnose(output).failure_ids, [""; 0], "{output}");
+    }
+}

@@ -162,7 +162,8 @@ impl<'a> Batch<'a> {
     fn candidates(&self, index: usize) -> impl Iterator<Item = Word<'a>> {
         let line = &self.lines[index];
         let words = if line.meaning.place.is_none() { words(line) } else { Vec::new() };
-        words.into_iter().filter(|word| word.may_be_name() && !self.roster.is_fixed(word))
+        let own_name = usize::from(formats::is_from_utility(&line.text));
+        words.into_iter().skip(own_name).filter(|word| word.may_be_name() && !self.roster.is_fixed(word))
     }
 
     fn may_be_like_error(&self, index: usize) -> bool {

@@ -14,8 +14,15 @@ const FIELD_REACH: usize = 4;
 pub fn under_headings(streams: &[Stream], error: Position) -> Vec<String> {
     let lines = &streams[error.0].lines;
     let heading = |index: usize| {
-        let above =
-            (0..index).rev().take(HEADING_REACH).take_while(|&above| lines[above].role() != Role::Passed);
+        // What stands above another record's line heads the whole batch.
+        let is_other_record = |line: &Line| {
+            let [own, other] = [&lines[index], line].map(|line| line.text.split([' ', ':']).next());
+            own.zip(other)
+                .is_some_and(|(own, other)| name::is_serial(own) && own != other && name::are_kin(own, other))
+        };
+        let is_inside =
+            |&above: &usize| lines[above].role() != Role::Passed && !is_other_record(&lines[above]);
+        let above = (0..index).rev().take(HEADING_REACH).take_while(is_inside);
         above.enumerate().find_map(|(distance, above)| match lines[above].role() {
             Role::TestStart => lines[above].meaning.id.as_deref(),
             // Catch2 sets a test's name between two rules, above its place.

@@ -57,7 +57,10 @@ impl<'a> Word<'a> {
         let is_common = vocabulary::alarm(self.text).is_some()
             || vocabulary::is_bare(self.text)
             || self.text.bytes().all(|byte| byte.is_ascii_uppercase());
-        is_whole && (!is_common || name::is_serial(self.text))
+        // In `doc-13 'Dune'`, the record has its name already.
+        let is_title =
+            self.before.ends_with(['\'', '"']) && self.lead.is_some_and(name::is_serial) && !self.is_joined();
+        is_whole && !is_title && (!is_common || name::is_serial(self.text))
     }
 
     /// Hashes what stands before it, but for numbers.

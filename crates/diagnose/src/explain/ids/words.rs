@@ -110,9 +110,10 @@ pub fn said_to_fail(streams: &[Stream], (stream, error): Position) -> Vec<String
         words.array_windows().find_map(|&[noun, name, verb]| {
             let is_noun =
                 noun.bytes().all(|byte| byte.is_ascii_alphabetic()) && !noun.eq_ignore_ascii_case("command");
-            let is_name =
-                verb.starts_with("failed") && has_digit(name) && !name.contains(['/', ':', '`', '=']);
-            (is_name && is_noun && name::is_identifier(name)).then(|| name::of(name))
+            // Any other mark makes it a path, or a piece of code.
+            let is_whole = |id: &&str| id.chars().all(|c| c.is_alphanumeric() || "._-@#[]".contains(c));
+            let is_name = verb.starts_with("failed") && has_digit(name) && name::is_identifier(name);
+            (is_name && is_noun && !name.contains(':')).then(|| name::of(name)).filter(is_whole)
         })
     }
     // A search that tries one place after another says so too, long before anything is wrong.
