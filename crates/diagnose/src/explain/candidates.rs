@@ -89,7 +89,8 @@ pub fn candidates(streams: &[Stream], failure_ids: &[String], weights: &Clues) -
         let settings = &settings[number];
         // Without a word of failure, only the last words on stderr may say why a program gave up.
         for index in best_lines(stream, settings, whole.is_stated || number == 1) {
-            let wording = Wording::of(&stream.lines, index);
+            let mut wording = Wording::of(&stream.lines, index);
+            wording.is_overcome |= settings[index].is_outlived;
             let clues = clues::of(stream, index, &wording, settings[index], whole);
             candidates.push(Candidate {
                 position: (number, index),

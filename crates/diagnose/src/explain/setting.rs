@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::chain::lead;
 use crate::formats::phrases::{self, Phrase};
-use crate::formats::{has_time, panicked_thread};
+use crate::formats::{has_time, is_from_utility, panicked_thread};
 use crate::line::{Line, Role};
 use crate::stream::Stream;
 use crate::text::outline;
@@ -33,6 +33,8 @@ pub struct Setting {
     pub is_meant: bool,
     /// The program went on calmly after it, and then crashed for a reason of its own.
     pub is_before_crash: bool,
+    /// It is a shell's or a utility's complaint, after which the script failed for a reason of its own.
+    pub is_outlived: bool,
     /// It is what a test printed, or what went wrong in clearing up after it.
     pub is_captured: bool,
 }
@@ -41,6 +43,7 @@ pub struct Setting {
 pub fn settings(stream: &Stream, failure_ids: &[String]) -> Vec<Setting> {
     let mut settings = vec![Setting::default(); stream.lines.len()];
     mark_meant_panics(&stream.lines, failure_ids, &mut settings);
+    mark_outlived(&stream.lines, &mut settings);
     mark_failures(stream, &mut settings);
     mark_likes(stream, &mut settings);
     mark_tests(&stream.lines, failure_ids, &mut settings);
@@ -59,6 +62,53 @@ fn mark_meant_panics(lines: &[Line], failure_ids: &[String], settings: &mut [Set
     }
 }
 
+/// A script goes on after a command has failed, unless it is told to stop.
+fn mark_outlived(lines: &[Line], settings: &mut [Setting]) {
+    let (mut next_failure, mut has_own_fault) = (None, false);
+    for (index, line) in lines.iter().enumerate().rev() {
+        let role = line.role();
+        if matches!(role, Role::StepStart | Role::StepFailed) {
+            (next_failure, has_own_fault) = (None, false);
+        } else if (role.is_reason() || role == Role::Complaint)
+            && let Some(next) = next_failure.replace(index)
+            && (is_from_shell(line) || is_from_utility(&line.text))
+        {
+            // With `cmd || die`, a script says right under the complaint what it makes of it.
+            let is_reply = next == index + 1 && lines[next].meaning.place.is_none();
+            has_own_fault |= !is_reply && !may_follow(&lines[next].text);
+            settings[index].is_outlived = has_own_fault || is_harmless(&line.text);
+        }
+    }
+}
+
+/// As in `ci.sh: line 3: …`. A shell stops at a syntax error or an unset variable, and only clears up after it.
+fn is_from_shell(line: &Line) -> bool {
+    let Some((script, rest)) = line.text.split_once(": ") else { return false };
+    let number = rest.split_once(": ").map(|(place, _)| place.trim_start_matches("line "));
+    (script.ends_with(".sh") || matches!(script.rsplit('/').next(), Some("sh" | "bash")))
+        && number.is_some_and(|number| number.parse::<u32>().is_ok())
+        && !["syntax error", "Syntax error", "unbound", "not set"].iter().any(|words| rest.contains(words))
+}
+
+/// Nothing comes of failing to remove what is not there, and a faulty condition only counts as false.
+fn is_harmless(text: &str) -> bool {
+    (text.starts_with("rm: ") || text.contains("kill: ")) && text.contains("No such ")
+        || text.contains(": [: ")
+}
+
+/// Tells whether a failure may come of an earlier command: it gives no reason, or says that something is lacking.
+fn may_follow(text: &str) -> bool {
+    #[rustfmt::skip]
+    const LACKS: [&str; 12] = [
+        "no such", "no module", "no rule", "no targets", "not found", "not find", "not exist", "not open", "missing",
+        "empty", "undefined", "unary operator",
+    ];
+    let text = text.to_ascii_lowercase();
+    phrases::of(&text).has(Phrase::PassedOn)
+        || text.trim_end_matches(['.', '!']).ends_with(" failed")
+        || LACKS.iter().any(|words| text.contains(words))
+}
+
 fn mark_failures(Stream { lines, scores, .. }: &Stream, settings: &mut [Setting]) {
     let (mut has_failure, mut is_captured) = (false, false);
     for ((line, score), setting) in lines.iter().zip(scores).zip(settings) {
@@ -67,6 +117,7 @@ fn mark_failures(Stream { lines, scores, .. }: &Stream, settings: &mut [Setting]
         setting.is_first_failure = !has_failure
             && role.is_reason()
             && !setting.is_meant
+            && !setting.is_outlived
             && score.in_failed_step
             && !phrases::of(&line.text).has(Phrase::Overcome);
         has_failure |= setting.is_first_failure

@@ -30,7 +30,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
         "failed with exit", "failed with code", "status code", "exit successfully", "returned error code", "returned 1", "the command",
         "tests failed", "tests unsuccessful", "test failed", "tasks failed", "build failed", "compilation failed", "test failures",
         "compilation failure", "failed to run", "failed while", "failed with return", "failed with:", "not recoverable", "giving up",
-        "previous error", "not complete successfully", "execution failed", "look above", "could not apply", "failed to compile", "checking failed", "aborted with", "treated as error", "error compiling",
+        "previous error", "not complete successfully", "not succeed", "execution failed", "look above", "could not apply", "failed to compile", "checking failed", "aborted with", "treated as error", "error compiling",
         "too many warnings", "see above", "errors occurred", "aborted!", "aborting", "poisonerror", "poisoned",
         "recverror", "senderror", "joinerror", "any { .. }", "thread panicked", "broken pipe", "no live threads", "calledprocesserror", "was canceled", "cancelled",
     ]),

@@ -241,6 +241,33 @@ fn a_curt_complaint_does_not_hide_the_line_that_breaks_the_routine() {
 }
 
 #[test]
+fn a_complaint_that_a_script_survived_loses_to_a_later_fault() {
+    let stale = "Error: table users has two keys";
+    for survived in [
+        "ci.sh: line 1: figlet: command not found\nmigrating",
+        "ci.sh: 1: nvm: not found\nmigrating",
+        "cat: motd: No such file or directory\nmigrating",
+        "ci.sh: line 1: [: -gt: unary operator expected",
+        "ci.sh: line 1: kill: (4411) - No such process",
+    ] {
+        assert_eq!(diagnose(format!("{survived}\n{stale}\n")).error.as_deref(), Some(stale), "{survived}");
+    }
+}
+
+#[test]
+fn a_shells_complaint_wins_over_what_may_come_of_it() {
+    for later in [
+        "ERROR: the frontend could not be built",
+        "packing\ncat: api.h: No such file or directory",
+        "packing\n[ERROR] nightly export failed",
+        "packing\n[ERROR] nightly export did not succeed",
+    ] {
+        let diagnosis = diagnose(format!("ci.sh: line 2: protoc: command not found\n{later}\n"));
+        assert!(error_and_place(&diagnosis).0.contains("protoc"), "{diagnosis}");
+    }
+}
+
+#[test]
 fn neither_the_titles_nor_the_job_of_a_batch_are_its_failure() {
     let diagnosis = diagnose(
         "Job: import-q3\ndoc-11 'Error handling': imported\ndoc-12 'Failed states': imported\n\
