@@ -268,6 +268,14 @@ fn a_shells_complaint_wins_over_what_may_come_of_it() {
 }
 
 #[test]
+fn vitest_names_a_test_once_whatever_notes_its_list_has() {
+    let diagnosis = diagnose(
+        "     × adds tax 5ms (retry x2)\n FAIL  a.test.js > cart > adds tax\nAssertionError: expected 1 to be 2\n",
+    );
+    assert_eq!(diagnosis.failure_ids, ["cart > adds tax"]);
+}
+
+#[test]
 fn neither_the_titles_nor_the_job_of_a_batch_are_its_failure() {
     let diagnosis = diagnose(
         "Job: import-q3\ndoc-11 'Error handling': imported\ndoc-12 'Failed states': imported\n\

@@ -40,8 +40,13 @@ pub fn declared(streams: &[Stream]) -> Vec<String> {
     let mut left_out = second_names(&named);
     left_out.extend(nesting_suites(lines()));
     left_out.extend(running_suites(lines()));
-    // Playwright lists each try, and reports only on the failures that were not expected.
-    let is_try = |line: &Line| line.text.trim_start().starts_with('✘') && line.text.contains(" › ");
+    // Playwright lists each try, and reports only on the failures that were not expected. Vitest lists a test
+    // with notes after its title, and reports on it by its name alone.
+    let is_vitest = named.iter().any(|(_, line)| line.text.contains("FAIL  ") && line.text.contains(" > "));
+    let is_try = |line: &Line| match line.text.trim_start().chars().next() {
+        Some('✘') => line.text.contains(" › "),
+        mark => mark == Some('×') && is_vitest,
+    };
     let reported: HashSet<_> = named.iter().filter(|(_, line)| !is_try(line)).map(|&(id, _)| id).collect();
     left_out
         .extend(named.iter().map(|&(id, _)| id).filter(|id| !reported.is_empty() && !reported.contains(id)));
