@@ -181,7 +181,7 @@ fn with_extension(line: &str, dot: usize) -> Option<Location> {
     {
         start -= scheme.len();
     } else if before.ends_with("file:") {
-        start += if line[start..].starts_with("///") { 2 } else { 0 };
+        start += if line[start..].starts_with("//") { 2 } else { 0 };
     } else if before.ends_with(':') && line[start..].starts_with("//") {
         return None;
     } else if matches!(before.as_bytes(), [.., b'A'..=b'Z', b':']) && line[start..].starts_with(['\\', '/']) {

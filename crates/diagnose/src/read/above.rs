@@ -3,6 +3,9 @@
 use crate::line::{Line, Meaning, Role};
 use crate::{Location, formats};
 
+/// How far above its report a runner may list a test.
+const LIST_REACH: usize = 1000;
+
 /// Corrects the last of `lines` with what the next `line`, with its `meaning`, shows them to be.
 pub fn correct(lines: &mut [Line], line: &str, meaning: &Meaning) {
     let Some((above, earlier)) = lines.split_last_mut() else { return };
@@ -28,6 +31,18 @@ pub fn correct(lines: &mut [Line], line: &str, meaning: &Meaning) {
                 .filter(is_message)
                 .into_iter()
                 .for_each(|line| line.meaning.role = Role::Error);
+        }
+        // AVA lists a test with its message right after its title, and heads the report with the title alone.
+        Role::Frame if earlier.last().is_some_and(|rule| rule.text.trim_ascii() == "─") => {
+            let title = above.text.trim_ascii();
+            let has_title = |id: &&mut Box<str>| {
+                id.strip_prefix(title).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+            };
+            let ids = earlier.iter_mut().rev().take(LIST_REACH).filter_map(|line| line.meaning.id.as_mut());
+            // A longer one may be another test's.
+            if let Some(id) = ids.filter(has_title).min_by_key(|id| id.len()) {
+                *id = title.into();
+            }
         }
         // A file of tests that Jest could not load has no other name.
         Role::Verdict if above.role() == Role::FailedTest && line.ends_with("Test suite failed to run") => {

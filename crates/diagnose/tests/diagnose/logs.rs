@@ -276,6 +276,16 @@ fn vitest_names_a_test_once_whatever_notes_its_list_has() {
 }
 
 #[test]
+fn avas_message_is_no_part_of_a_title_and_its_url_no_part_of_a_path() {
+    let diagnosis = diagnose(
+        "  ✘ [fail]: sums lines the sum is off\n  ─\n\n  sums lines\n\n  test.js:3\n\n  the sum is off\n\n  \
+         Difference (- actual, + expected):\n\n  - 3\n  + 4\n\n  › file://test.js:3:25\n\n  ─\n\n  1 test failed\n",
+    );
+    assert_eq!(diagnosis.failure_ids, ["sums lines"]);
+    assert_eq!(error_and_place(&diagnosis).1, "test.js:3");
+}
+
+#[test]
 fn neither_the_titles_nor_the_job_of_a_batch_are_its_failure() {
     let diagnosis = diagnose(
         "Job: import-q3\ndoc-11 'Error handling': imported\ndoc-12 'Failed states': imported\n\
