@@ -89,10 +89,11 @@ pub fn says_only_that_it_failed(line: &str) -> bool {
 /// Tells whether `text` has only such words as any failure is announced with.
 pub fn is_bare(text: &str) -> bool {
     #[rustfmt::skip]
-    const WORDS: [&str; 35] = [
+    const WORDS: [&str; 38] = [
         "failed", "failure", "failures", "fail", "error", "errors", "build", "test", "tests", "command", "job", "task", "the",
         "with", "exit", "code", "status", "some", "aborted", "compilation", "result", "following", "assertion", "execution",
-        "exception", "fatal", "at", "in", "runtime", "step", "stage", "check", "checks", "script", "run",
+        "exception", "fatal", "at", "in", "runtime", "step", "stage", "check", "checks", "script", "run", "finished", "completed",
+        "problems",
     ];
     let mut words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
     words.all(|word| WORDS.iter().any(|bare| word.eq_ignore_ascii_case(bare)))

@@ -307,3 +307,12 @@ fn neither_a_utilitys_name_nor_a_piece_of_code_is_an_id() {
         assert_eq!(diagnose(output).failure_ids, [""; 0], "{output}");
     }
 }
+
+#[test]
+fn a_run_that_finished_with_problems_is_explained_by_its_odd_line() {
+    let steps = |numbers: std::ops::Range<u32>| numbers.map(|n| format!("step {n}\n")).collect::<String>();
+    let output =
+        format!("{}the folder is read-only\n{}finished with problems\n", steps(0..60), steps(60..120));
+    let diagnosis = diagnose(output);
+    assert!(diagnosis.error.iter().chain(&diagnosis.causes).any(|text| text.contains("read-only")));
+}
