@@ -151,3 +151,12 @@ fn a_list_of_output_that_holds_more_than_strings_does_not_end_its_object() {
     assert_eq!(diagnosis.error.as_deref(), Some("row is too wide"));
     assert_eq!(diagnosis.failure_ids, ["r7"]);
 }
+
+#[test]
+fn a_line_at_pinos_level_for_info_went_well_whatever_its_data_says() {
+    let line = |n| {
+        let (level, message) = if n == 2 { (50, "the mailbox is full") } else { (30, "sent") };
+        format!(r#"{{"level":{level},"messageId":"m-{n}","subject":"Payment failed","msg":"{message}"}}"#)
+    };
+    assert_eq!(diagnose((0..5).map(line).collect::<Vec<_>>().join("\n")).failure_ids, ["m-2"]);
+}

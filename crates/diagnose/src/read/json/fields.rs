@@ -149,7 +149,8 @@ pub fn outcome(node: &Node) -> Outcome {
             // The numbers of ESLint, and of Pino and Bunyan.
             | ("2", "severity") | ("50" | "60", "level") => Outcome::Failed,
             ("warn" | "warning", _) | ("1", "severity") | ("40", "level") => Outcome::Warned,
-            ("pass" | "passed" | "ok" | "success" | "succeeded" | "skip" | "skipped" | "xfail" | "xfailed" | "todo" | "flaky" | "info" | "debug" | "note" | "help", _) => Outcome::Passed,
+            ("pass" | "passed" | "ok" | "success" | "succeeded" | "skip" | "skipped" | "xfail" | "xfailed" | "todo" | "flaky" | "info" | "debug" | "note" | "help", _)
+            | ("10" | "20" | "30", "level") => Outcome::Passed,
             _ if number.is_some_and(|code| (400.0..600.0).contains(&code)) && node.key.to_ascii_lowercase().contains("status") => Outcome::Failed,
             _ => Outcome::Unknown,
         }
