@@ -240,3 +240,18 @@ fn an_ignored_file_that_is_moved_into_view_is_not_committed() {
     stage.run("--commit", 0);
     assert_eq!(stage.sh("git ls-files config; cat config/app.env"), "secret");
 }
+
+#[test]
+fn a_hook_that_wants_conventional_commits_gets_them() {
+    let long = "Explain in the manual how the parser treats comments that are nested in one another.";
+    let script = r"echo $call > work; edit '0,/\[ \]/s//[x]/' TODO.md";
+    let stage = Stage::with_queue("TODO.md", &format!("- [ ] Add a lexer.\n- [ ] {long}\n"), script).in_git();
+    stage.identify();
+    stage.sh("mkdir -p .git/hooks; ln -s ~/bin/hook .git/hooks/commit-msg");
+    stage.install("hook", r#"head -n 1 "$1" | grep -qE '^(feat|chore): [a-z].{0,63}[^.]$'"#);
+
+    stage.run("--commit --batch 1", 0);
+
+    assert_eq!(stage.subjects()[1], "chore: add a lexer");
+    assert_eq!(stage.sh("git log -1 --format=%b").replace('\n', " "), long);
+}

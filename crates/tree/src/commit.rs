@@ -1,11 +1,12 @@
 //! Makes an ordinary commit of one change, and of nothing else that is in the tree.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::change::{Change, Delta, Snapshot};
-use crate::error::{Result, TreeError};
+use crate::error::{At, Result, TreeError};
 use crate::files;
 use crate::git::{self, Git};
 use crate::select;
@@ -13,6 +14,8 @@ use crate::tree::Tree;
 
 const HOOK_LIMIT: Duration = Duration::from_secs(30 * 60);
 const SIGNING_LIMIT: Duration = Duration::from_secs(15);
+/// With its type, a subject is then within the 72 letters that the strictest hooks allow.
+const CONVENTIONAL_BYTES: usize = 64;
 const PATHS_ON_INPUT: &str = "--pathspec-from-file=- --pathspec-file-nul";
 
 impl Tree {
@@ -168,15 +171,39 @@ impl Tree {
 }
 
 fn commit_index(root: &Path, index: &Path, message: &str) -> Result<Result<(), String>> {
-    let commit =
-        Git::ordinary(root).env("GIT_INDEX_FILE", index).words("commit -q --cleanup=whitespace -F -");
-    match commit.input(message.replace('\0', "")).unattended(HOOK_LIMIT)? {
+    let (git, message) = (|| Git::ordinary(root).env("GIT_INDEX_FILE", index), message.replace('\0', ""));
+    let commit = |message: &str| {
+        git().words("commit -q --cleanup=whitespace -F -").input(message).unattended(HOOK_LIMIT)
+    };
+    let is_taken = |message: &str| -> Result<bool> {
+        let file = index.with_file_name("message");
+        fs::write(&file, format!("{message}\n")).at(&file)?;
+        Ok(git().words("hook run --ignore-missing commit-msg --").arg(file).unattended(HOOK_LIMIT)?.is_ok())
+    };
+    let (mut committed, other) = (commit(&message)?, conventional(&message));
+    // A worker could not mend the message.
+    if committed.is_err() && !is_taken(&message)? && is_taken(&other)? {
+        committed = commit(&other)?;
+    }
+    match committed {
         Ok(()) => Ok(Ok(())),
         Err(words) => {
             let error = TreeError::Git { command: "commit".into(), words: words.clone() };
             if error.is_disk_full() { Err(error) } else { Ok(Err(words)) }
         }
     }
+}
+
+/// Words a subject as a Conventional Commit, of the type that sets off no release. A long one stands whole in the body.
+fn conventional(subject: &str) -> String {
+    let (first, rest) = subject.split_at(subject.ceil_char_boundary(1));
+    let short = rest[..rest.floor_char_boundary(CONVENTIONAL_BYTES)].trim_end_matches(['.', ' ']);
+    let body = if rest.len() > CONVENTIONAL_BYTES {
+        format!("\n\n{}", textwrap::fill(subject, CONVENTIONAL_BYTES))
+    } else {
+        String::new()
+    };
+    format!("chore: {}{short}{body}", first.to_lowercase())
 }
 
 /// Commits the present content of `paths`, since the objects of a snapshot are not in the submodule.
