@@ -71,7 +71,11 @@ impl Recipe {
             Part::Script(name) => {
                 let package: Value = serde_json::from_str(&text).ok()?;
                 let script = package["scripts"][name].as_str().filter(|it| !it.contains(PLACEHOLDER));
-                Vec::from_iter(script.map(Into::into))
+                match script {
+                    // With any of these, a step that is added could hide the failure of another.
+                    Some(script) if script.contains(['|', ';', '#']) => vec![script.into()],
+                    _ => script.iter().flat_map(|it| it.split("&&")).map(|it| it.trim().into()).collect(),
+                }
             }
             Part::Target(name) => target_lines(&text, name.as_deref()),
             Part::Tests => {
@@ -135,6 +139,20 @@ fn extends(new: &str, old: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_script_may_gain_steps_that_hide_no_failure() {
+        let recipe = Recipe::find("npm", Some("test"), Path::new("/nowhere")).unwrap();
+        let package = |script| format!(r#"{{"scripts": {{"test": "{script}"}}}}"#).into_bytes();
+        for (script, is_rewritten) in [
+            ("npm run lint && jest && tsc", false),
+            ("jest && tsc || true", true),
+            ("tsc", true),
+            ("exit 0 && jest", true),
+        ] {
+            assert_eq!(recipe.is_rewritten(&package("jest"), &package(script)), is_rewritten, "{script}");
+        }
+    }
 
     #[test]
     fn a_target_may_gain_lines_and_files_but_lose_none() {
