@@ -157,3 +157,12 @@ fn a_stuck_task_whose_tries_keep_adding_tasks_does_not_take_the_night() {
     assert_eq!(stage.run("--batch 1 --max-attempts 20", 3).records("stuck"), "r1");
     assert_eq!(stage.tries("r1"), 5);
 }
+
+#[test]
+fn a_stuck_task_that_a_person_has_done_is_to_confirm() {
+    let stage = Stage::repository(1, "botching r1");
+    stage.run("", 3);
+    stage.write("src/r1", "good by hand\n");
+    stage.hire("tick r1");
+    assert_eq!(stage.run("", 3).records("toConfirm"), "r1");
+}

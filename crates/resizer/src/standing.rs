@@ -53,7 +53,8 @@ pub fn standing(projection: &Projection, id: RecordId, policy: &Policy) -> Resul
         return Ok(Standing::Ready);
     }
     let tries = &record.task().tries;
-    if is_worn_out(tries) || u16::from(tries.charges) >= TIMES_BLAMED {
+    // A last try that has passed is confirmed like any other.
+    if is_worn_out(tries) || u16::from(tries.charges) >= TIMES_BLAMED && !tries.is_to_confirm() {
         return Ok(Standing::Stuck(Stuck::Blamed));
     }
     if tries.is_judged {
