@@ -124,3 +124,15 @@ fn the_notifier_hears_of_a_long_wait_which_a_restart_goes_on_with() {
 fn a_failing_notifier_is_only_a_warning() {
     assert!(Stage::plain(1, DILIGENT).run("--notify false", 0).stderr.contains("the notifier failed"));
 }
+
+#[test]
+fn new_tasks_start_the_caps_afresh_though_one_is_stuck() {
+    let stage = Stage::repository(1, "botching r1");
+    stage.run("--max-attempts 4", 3);
+    stage.run("--max-attempts 3", 3);
+    assert_eq!(stage.batches().len(), 3);
+
+    stage.sh("echo '- [ ] r2' >> TODO.md");
+    stage.run("--max-attempts 3", 3);
+    assert_eq!(stage.ticked(), "r2");
+}
