@@ -321,3 +321,10 @@ fn a_tree_that_a_person_has_broken_reopens_nothing_of_an_earlier_night() {
 
     assert_eq!((stage.ticked().as_str(), stage.batches().len()), ("r1 r2", 1));
 }
+
+#[test]
+fn a_check_of_all_files_finds_no_json_of_the_runs_own() {
+    let stage = Stage::repository(1, DILIGENT);
+    stage.note("check", "find . -name .git -prune -o -name '*.json' -print | grep . && exit 1");
+    stage.run("", 0);
+}

@@ -11,6 +11,7 @@ mod commits;
 mod common;
 mod guards;
 mod hearing;
+mod installs;
 mod jobs;
 mod landing;
 mod old_logs;

@@ -288,3 +288,25 @@ fn a_file_that_was_committed_tonight_does_not_hold_an_edit_of_the_users() {
 
     assert_eq!(stage.read("lib"), "one\ntitle\nvat\n");
 }
+
+#[test]
+fn a_task_whose_edit_is_put_back_twice_is_not_finished_whatever_its_words() {
+    for (step, code) in [("edit /trace/d lib", 3), ("first slip && edit /trace/d lib", 0)] {
+        let script =
+            format!("has r1 && {{ echo trace >> lib; tick r1; exit; }}; {step}; echo done > news; tick r2");
+        let stage = Stage::repository(2, &script);
+        stage.write("lib", "one\n");
+        stage.commit();
+
+        stage.run("--batch 1", code);
+
+        assert_eq!((stage.read("lib").as_str(), stage.tries("r2")), ("one\ntrace\n", 2));
+    }
+}
+
+#[test]
+fn a_task_that_has_the_name_of_a_file_that_is_put_back_is_not_finished() {
+    let stage = removing(&["Stop showing the banner"], "rm banner.txt; echo done > news");
+    stage.write("banner.txt", "hello\n");
+    assert!(stage.run("", 3).reason("toConfirm").contains("take it out yourself"));
+}

@@ -45,6 +45,16 @@ fn init_finds_the_check_of_each_kind_of_project() {
 }
 
 #[test]
+fn init_proposes_to_install_what_is_locked() {
+    let night = project(&[
+        ("package.json", r#"{"scripts": {"test": "jest"}}"#),
+        ("package-lock.json", "{}"),
+        ("TODO.md", "- [ ] Lex\n"),
+    ]);
+    assert_eq!(night.sh("unstall init --json").json()["setup"], "npm install --no-save");
+}
+
+#[test]
 fn init_finds_a_plan_with_open_tasks() {
     let open = "- [ ] Lex\n";
     let decoys = [

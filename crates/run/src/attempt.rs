@@ -1,5 +1,6 @@
 //! One attempt's task: runs the worker, and follows its claims.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use unstall_agents::Statement;
@@ -43,6 +44,8 @@ pub struct Attempted {
     pub mark: Option<Mark>,
     /// The files of earlier claims that it took back with git.
     pub checked_out: Vec<PathBuf>,
+    /// The claims that may need what has been put back to go, with the reason.
+    pub overruled: HashMap<Record, String>,
     /// The worker edited a file. Outside git that is unknown.
     pub has_edited: Option<bool>,
     /// It was given back only a part of its parked change, and added nothing to that.
@@ -87,7 +90,7 @@ impl Attempt {
             worker: &options.workers[usize::from(self.work.fallback)],
             prompt: &prompt,
             directory,
-            batch_file: &context.folder.write(&batch_file(self.job), &json)?,
+            batch_file: &context.folder.write_batch(&batch_file(self.job), &json)?,
             resume: self.work.resume.as_ref(),
             allowance: self.work.allowance,
             prices: &self.prices,
@@ -117,6 +120,7 @@ impl Attempt {
         let (has_claimed, put_back) = (claims.claimed.len() > open_claims, claims.put_back);
         let has_edited = snapshots.as_ref().map(Snapshots::has_edits);
         let checked_out = snapshots.as_ref().map(Snapshots::checked_out).transpose()?.unwrap_or_default();
+        let overruled = snapshots.as_ref().map(|it| it.intent.overruled.clone()).unwrap_or_default();
         let mark = snapshots.map(Snapshots::finish).transpose()?;
         if let Some((site, mark)) = site.filter(|site| site.is_checkout).zip(mark.as_ref()) {
             let commits = site.lock().tree.commits_since(mark)?;
@@ -129,6 +133,7 @@ impl Attempt {
             output: Some(output),
             mark,
             checked_out,
+            overruled,
             has_edited,
             has_left_gaps: restored.is_in_tree && restored.conflicts.is_some() && has_edited == Some(false),
             has_claimed,

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use unstall_agents::Phase;
 use unstall_diagnose::Baseline;
@@ -11,6 +12,7 @@ use unstall_events::{Record, Time};
 use crate::context::Context;
 use crate::error::{Result, RunError};
 use crate::failure::{Command, Fault};
+use crate::hangs::Hangs;
 use crate::link::Link;
 use crate::news::spoken;
 use crate::output::Output;
@@ -39,6 +41,7 @@ pub struct Checks {
     verdicts: HashMap<(String, Command), Option<Fault>>,
     /// The last output of the build and of the check with which they passed, or began.
     baselines: [Option<Baseline>; 2],
+    hangs: Hangs,
     /// A command has failed and then passed on one tree.
     pub is_flaky: bool,
     /// The files that the checks change each time they run.
@@ -57,6 +60,8 @@ pub struct Place<'a> {
     pub patch_file: PathBuf,
     /// Which of the changes that are being judged the tree lacks, as the end of a heading.
     pub lacking: &'a str,
+    /// The records whose changes are being judged.
+    pub changed: Vec<&'a Record>,
 }
 
 impl Checks {
@@ -72,6 +77,7 @@ impl Checks {
             scope,
             verdicts: HashMap::new(),
             baselines: [None, None],
+            hangs: Hangs::default(),
             is_flaky: false,
             rewritten: Vec::new(),
             reviewer_error: None,
@@ -140,15 +146,18 @@ impl Checks {
         variables.extend(
             (!is_build).then(|| (RECORD_VARIABLE, OsStr::new(command.record().map_or("", |it| it.as_str())))),
         );
+        let (time_limit, began) =
+            (self.hangs.time_limit(options.timeouts.tool, &place.changed), Instant::now());
         let Ran { code, findings } = context.shell.run(Call {
             script,
             directory: Some(place.directory),
             variables: &variables,
-            time_limit: options.timeouts.tool,
+            time_limit,
             output: Some(place.output),
             link: Some(place.link),
             ..Call::default()
         })?;
+        self.hangs.note(&place.changed, code.map(|_| began.elapsed()));
         let baseline = &mut self.baselines[usize::from(is_build)];
         // One record's check says nothing of another's.
         let is_comparable = command.record().is_none() || self.scope != Scope::Record;
@@ -166,11 +175,9 @@ impl Checks {
                 },
             )),
             None => {
-                let error = format!(
-                    "{} was ended after {} (--tool-timeout)",
-                    command.name(),
-                    spoken(options.timeouts.tool)
-                );
+                // A shorter limit only saves waiting for the same end, so the failure reads the same.
+                let limit = spoken(options.timeouts.tool);
+                let error = format!("{} hung, and was ended (--tool-timeout is {limit})", command.name());
                 Some(Fault::stated(command.clone(), error, Some(&findings)))
             }
         };

@@ -23,6 +23,8 @@ pub const KEPT_FOR: Duration = Duration::from_hours(14 * 24);
 /// The right to run under one worker name. The system takes it back however the process ends.
 pub struct Folder {
     pub path: PathBuf,
+    /// Where the files go that `UNSTALL_BATCH` names.
+    pub batches: PathBuf,
     /// Stands for this worker name, in this folder of this machine. It marks the run's processes too.
     pub host: String,
     /// The last run here had ended by then.
@@ -56,9 +58,16 @@ impl Folder {
             let path = own.canonicalize()?;
             let machine = xxh3_64(rustix::system::uname().nodename().to_bytes());
             let host = format!("{:016x}", xxh3_64_with_seed(path.as_os_str().as_encoded_bytes(), machine));
-            Ok(Some(Self { path, host, left_by: lock.metadata()?.modified()? + PULSE_LAG, lock }))
+            let left_by = lock.metadata()?.modified()? + PULSE_LAG;
+            Ok(Some(Self { batches: path.clone(), path, host, left_by, lock }))
         };
         take().map_err(RunError::writing(&own))
+    }
+
+    /// Keeps the batch files under `folder`. A check such as `prettier --check .` would find fault with them here.
+    pub fn keep_batches_in(&mut self, folder: &Path) -> Result<()> {
+        self.batches = folder.join("batches").join(&self.host);
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.batches).map_err(RunError::writing(folder))
     }
 
     /// Notes that the run is alive, so that the next can tell when it was killed.
@@ -74,9 +83,11 @@ impl Folder {
 
     /// Writes a file for a command to read, and returns its path.
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
-        let path = self.path.join(name);
-        fs::write(&path, bytes).map_err(RunError::writing(&path))?;
-        Ok(path)
+        written(self.path.join(name), bytes)
+    }
+
+    pub fn write_batch(&self, name: &str, json: &[u8]) -> Result<PathBuf> {
+        written(self.batches.join(name), json)
     }
 
     /// Lists the output files that are old enough to go.
@@ -96,6 +107,11 @@ impl Folder {
             .map(|entry| entry.path())
             .collect()
     }
+}
+
+fn written(path: PathBuf, bytes: &[u8]) -> Result<PathBuf> {
+    fs::write(&path, bytes).map_err(RunError::writing(&path))?;
+    Ok(path)
 }
 
 fn try_lock(file: &File, patience: Duration) -> io::Result<bool> {

@@ -1,6 +1,6 @@
 //! Tells the earlier work that an attempt's tasks meant to take out from what its worker undid by mistake.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use unstall_events::Record;
@@ -21,6 +21,8 @@ pub struct Intent<'a> {
     latest: Vec<Record>,
     /// The files in which earlier work is meant to go.
     removed: HashSet<PathBuf>,
+    /// The claims for which landed lines were taken out by hand, and so perhaps on purpose, with what came of that.
+    pub overruled: HashMap<Record, String>,
 }
 
 /// One snapshot of an attempt, at a claim or at its end.
@@ -41,7 +43,15 @@ pub struct Moment<'a> {
 
 impl<'a> Intent<'a> {
     pub fn new(context: &'a Context<'a>, site: &'a Site, batch: &'a [Record], landed: &'a [Change]) -> Self {
-        Self { context, site, batch, landed, latest: Vec::new(), removed: HashSet::new() }
+        Self {
+            context,
+            site,
+            batch,
+            landed,
+            latest: Vec::new(),
+            removed: HashSet::new(),
+            overruled: HashMap::new(),
+        }
     }
 
     /// Returns the `mended` tree without what is meant to go, and says if the claim may have needed more to go.
@@ -86,9 +96,12 @@ impl<'a> Intent<'a> {
             doubted = repo.added(&mending)?;
             doubted.retain(|file| of_claim.mentions(file) || of_claim.removes(file));
         }
-        let doubt =
-            || format!("it took earlier work out of {}, and that has been put back", listed(&doubted));
-        Ok((mending.after, (!doubted.is_empty()).then(doubt)))
+        if is_new && !has_jumped && doubted.is_empty() {
+            let files = self.site.lock().tree.edited_by_hand(moment.mark, &mending, &[])?;
+            let claims = self.latest.iter().filter(|_| !files.is_empty());
+            self.overruled.extend(claims.map(|record| (record.clone(), put_back(&files))));
+        }
+        Ok((mending.after, (!doubted.is_empty()).then(|| put_back(&doubted))))
     }
 
     /// Brings a `parked` change back onto `tree`. Returns what it does to the files in which it cannot come, too.
@@ -129,4 +142,12 @@ impl<'a> Intent<'a> {
     fn words(&self, records: &[Record]) -> Removals {
         Removals::of_records(&self.context.backlog().queue, records)
     }
+}
+
+/// Accepting the task does not take the work out again, so this says who must.
+fn put_back(files: &[PathBuf]) -> String {
+    format!(
+        "it took earlier work out of {}, and that has been put back: if it is to go, take it out yourself",
+        listed(files)
+    )
 }

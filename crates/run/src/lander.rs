@@ -199,6 +199,7 @@ impl<'a> Lander<'a> {
                 return Err(error);
             }
         };
+        sorted.parked.iter().filter_map(|it| it.piece.edits()).try_for_each(|it| trial.uninstall(it))?;
         let mut events = Vec::new();
         for (owner, submission) in submissions.iter().enumerate() {
             events.extend(

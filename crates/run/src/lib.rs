@@ -20,6 +20,8 @@ mod error;
 mod failure;
 mod folder;
 mod handoff;
+mod hangs;
+mod installs;
 mod intent;
 mod kept;
 mod lander;

@@ -1,9 +1,12 @@
 //! Tells from a task's words whether it calls for earlier work to go.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use unstall_events::Record;
 use unstall_queue::Queue;
+
+use crate::topics;
 
 /// A file that is the object of one of these is to go.
 const VERBS: &str = "consolidate convert delete drop eliminate inline merge migrate move remove rename replace \
@@ -22,6 +25,7 @@ pub struct Removals {
     has_verb: bool,
     /// Each path that they name, and whether a verb says that it is to go.
     paths: Vec<(String, bool)>,
+    words: HashSet<String>,
 }
 
 impl Removals {
@@ -33,6 +37,7 @@ impl Removals {
         let is_in = |list: &str, word: &str| list.split(' ').any(|it| it == word);
         let mut removals = Self::default();
         for line in texts.into_iter().flat_map(str::lines).map(str::to_lowercase) {
+            removals.words.extend(topics::words(&line));
             for sentence in line.replace("rid of", "rid").split(". ").flat_map(|it| it.split(';')) {
                 let words = sentence.split(|c: char| !c.is_alphanumeric() && !"./_-".contains(c));
                 let words = words.map(|it| it.trim_start_matches("./").trim_end_matches('.'));
@@ -62,9 +67,12 @@ impl Removals {
         going.any(|(path, _)| Path::new(&file).ancestors().any(|it| it.ends_with(path)))
     }
 
+    /// Says whether they have the path of `file`, or all the words of its name.
     pub fn mentions(&self, file: &Path) -> bool {
+        let name = topics::words(&file.file_prefix().unwrap_or_default().to_string_lossy());
         let file = file.to_string_lossy().to_lowercase();
         self.paths.iter().any(|(path, _)| Path::new(&file).ends_with(path))
+            || !name.is_empty() && name.is_subset(&self.words)
     }
 }
 

@@ -47,7 +47,7 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
         worker: reviewer,
         prompt: &render("review", &context! { changes }),
         directory: site.map_or(&context.options.directory, |site| &site.directory),
-        batch_file: &context.folder.write("review.json", &batch_json(&queue, None, &records))?,
+        batch_file: &context.folder.write_batch("review.json", &batch_json(&queue, None, &records))?,
         resume: None,
         allowance: Allowance::default(),
         prices: &[],

@@ -66,7 +66,7 @@ impl<'a> Context<'a> {
         let has_ticks = backlog.has_ticks();
         options.validate(&backlog.queue, has_ticks)?;
         let runs = store.run_folder();
-        let folder = Folder::take(&runs, &options.worker, LOCK_PATIENCE)?
+        let mut folder = Folder::take(&runs, &options.worker, LOCK_PATIENCE)?
             .ok_or_else(|| already_running(&options.worker))?;
         shell.mark.clone_from(&folder.host);
 
@@ -74,6 +74,7 @@ impl<'a> Context<'a> {
         let own_files = ["", "run", "seal", "cache.sqlite", "cache.sqlite-journal"]
             .map(|ending| log.with_added_extension(ending));
         let sites = Sites::open(options, &folder, backlog.file(), own_files.into())?;
+        sites.iter().try_for_each(|it| folder.keep_batches_in(&it.checkout.repo.own_folder()))?;
         if let Some(sites) = sites.as_ref().filter(|_| options.uses_worktrees()) {
             shell.imported = imported_folders(&sites.checkout.root, &options.directory);
         }

@@ -10,12 +10,12 @@ use std::sync::OnceLock;
 use unstall_tree::{Change, Repo, Tree};
 
 use crate::error::{Result, RunError};
-use crate::failure::Command;
 use crate::folder::Folder;
+use crate::installs::Installer;
 use crate::link::Link;
 use crate::options::Options;
 use crate::output::Output;
-use crate::shell::{Call, Shell};
+use crate::shell::Shell;
 use crate::site::{Site, change};
 use crate::strays::{receipt, strays};
 
@@ -70,6 +70,7 @@ impl Sites {
             (0..options.jobs).filter(|_| options.uses_worktrees()).map(|_| OnceLock::new()).collect();
         let folder = options.worktrees_folder.join(&folder.host);
         let now = checkout.snapshot()?;
+        checkout.lock().set_up_for = Some(now.clone());
         let users = checkout.lock().tree.since_head(now)?;
         Ok(Some(Self { users, checkout, worktrees, folder, queue_file, by_products }))
     }
@@ -103,7 +104,11 @@ impl Sites {
             Some(added) => added,
             None => {
                 let _ = fs::remove_file(&receipt);
-                let added = self.set_up(&site, options, shell, link, output)?;
+                let added = self.set_up(
+                    &site,
+                    &Installer { options, shell, checkout: &self.checkout, link },
+                    output,
+                )?;
                 if options.setup.is_some() {
                     write_list(&receipt, &added)?;
                 }
@@ -126,28 +131,13 @@ impl Sites {
     }
 
     /// Runs `--setup`, and returns the files that it added and git does not ignore, such as a link to a cache.
-    fn set_up(
-        &self,
-        site: &Site,
-        options: &Options,
-        shell: &Shell,
-        link: &Link,
-        output: &mut Output,
-    ) -> Result<Vec<PathBuf>> {
-        let Some(script) = &options.setup else { return Ok(Vec::new()) };
+    fn set_up(&self, site: &Site, installer: &Installer<'_>, output: &mut Output) -> Result<Vec<PathBuf>> {
+        if installer.options.setup.is_none() {
+            return Ok(Vec::new());
+        }
         let base = self.checkout.snapshot()?;
-        site.switch(link, &base, &change(&base, &base))?;
-        output.heading(Command::Setup.name());
-        let call = Call {
-            script,
-            directory: Some(&site.directory),
-            variables: &[("UNSTALL_CHECKOUT", self.checkout.directory.as_os_str())],
-            time_limit: options.timeouts.tool,
-            output: Some(output),
-            link: Some(link),
-            ..Call::default()
-        };
-        if let Some(trouble) = shell.trouble_with(call)? {
+        site.switch(installer.link, &base, &change(&base, &base))?;
+        if let Some(trouble) = installer.run(site, &base, output)? {
             return Err(RunError::Broken {
                 error: format!("`--setup` failed: {trouble}"),
                 output: Some(output.path().into()),

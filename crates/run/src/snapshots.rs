@@ -50,7 +50,7 @@ pub struct Snapshots<'a> {
     unmended: Option<Snapshot>,
     /// The files in which undone work could not be put back, as of the last change.
     tangled: Vec<PathBuf>,
-    intent: Intent<'a>,
+    pub intent: Intent<'a>,
     /// The last change, while further ticks may still join it.
     latest: Option<(events::Change, Instant)>,
     kept_files: KeptFiles,

@@ -8,6 +8,7 @@ use crate::checks::{Checks, Place, Scope};
 use crate::context::Context;
 use crate::error::Result;
 use crate::failure::{Command, Fault};
+use crate::installs::{Installer, edits_manifest};
 use crate::link::Link;
 use crate::output::Output;
 use crate::site::{Site, change};
@@ -115,14 +116,51 @@ impl Trial<'_> {
     /// Runs one command on `tree`, whatever it said before.
     pub fn run(&mut self, tree: Option<&Snapshot>, command: &Command) -> Result<Option<Fault>> {
         tree.map_or(Ok(()), |tree| self.show(tree))?;
+        let Some((site, shown)) = self.trees.as_ref().map(|trees| (trees.site, trees.shown.clone())) else {
+            return self.run_once(command);
+        };
+        // A bad upgrade would pass with the libraries of the tree before it.
+        if site.lock().is_set_up_again {
+            self.catch_up(site, &shown)?;
+        }
+        match self.run_once(command)? {
+            Some(_) if self.catch_up(site, &shown)? => self.run_once(command),
+            fault => Ok(fault),
+        }
+    }
+
+    /// Runs `--setup` again in `site`, which holds `tree`, if that is due. Says whether it was.
+    pub fn catch_up(&mut self, site: &Site, tree: &Snapshot) -> Result<bool> {
+        let Context { options, shell, sites, .. } = self.context;
+        let checkout = &sites.as_ref().expect("there is a site").checkout;
+        let has_run =
+            Installer { options, shell, checkout, link: self.link }.catch_up(site, tree, self.output)?;
+        if has_run {
+            self.checks.forget();
+        }
+        Ok(has_run)
+    }
+
+    /// Takes out the libraries that a worker may have installed for a change that is `parked`.
+    pub fn uninstall(&mut self, parked: &Change) -> Result<()> {
+        let Some(Trees { site, shown, .. }) = &self.trees else { return Ok(()) };
+        if edits_manifest(site, parked)? {
+            site.lock().set_up_for = None;
+            self.catch_up(site, &shown.clone())?;
+        }
+        Ok(())
+    }
+
+    fn run_once(&mut self, command: &Command) -> Result<Option<Fault>> {
         let (name, context) = (self.name_of(None), self.context);
         let mut place = Place {
             link: self.link,
             output: self.output,
             directory: self.trees.as_ref().map_or(&context.options.directory, |trees| &trees.site.directory),
-            batch_file: context.folder.path.join(batch_file(self.job)),
+            batch_file: context.folder.batches.join(batch_file(self.job)),
             patch_file: "/dev/null".into(),
             lacking: &self.lacking,
+            changed: self.changes.iter().map(|(record, _)| record).collect(),
         };
         if let Some(Trees { site, base, shown }) = &self.trees {
             let own = self.changes.iter().find(|(record, _)| command.record() == Some(record));

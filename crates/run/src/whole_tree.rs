@@ -140,7 +140,10 @@ impl Trial<'_> {
             return Ok(None);
         };
         let (was, worktree) = (sites.checkout.snapshot()?, self.trees.take());
-        let fault = self.fails_twice(std::slice::from_ref(record));
+        let mut fault = self.fails_twice(std::slice::from_ref(record));
+        if matches!(fault, Ok(Some(_))) && self.catch_up(&sites.checkout, &was)? {
+            fault = self.fails_twice(std::slice::from_ref(record));
+        }
         self.trees = worktree;
         let edits = change(&was, &sites.checkout.snapshot()?);
         if context.options.commit && !edits.is_empty() {

@@ -140,6 +140,16 @@ impl Repo {
         self.part(change, |delta| files.contains(&delta.path) == wanted)
     }
 
+    /// Returns the tree with no files.
+    pub fn empty(&self) -> Snapshot {
+        self.checkout.empty.clone()
+    }
+
+    /// Returns a folder of ours in the checkout's `.git`, which no tool takes for source.
+    pub fn own_folder(&self) -> PathBuf {
+        self.checkout.git_dir.join("unstall")
+    }
+
     /// Returns what `change` does to all but these `files`.
     pub fn without(&self, change: &Change, files: &HashSet<PathBuf>) -> Result<Change> {
         self.part(change, |delta| !files.contains(&delta.path))
@@ -262,7 +272,7 @@ impl Repo {
             return Ok(Vec::new());
         }
         // An index that does not exist saves git from reading the user's.
-        let diff = self.git().env("GIT_INDEX_FILE", self.checkout.git_dir.join("unstall/no-index"));
+        let diff = self.git().env("GIT_INDEX_FILE", self.own_folder().join("no-index"));
         let diff = diff.words("diff-tree -r -z --raw --ignore-submodules=none").arg(renames);
         Delta::parse(&diff.args([from, to]).arg("--").bytes()?)
     }

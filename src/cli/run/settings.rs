@@ -80,7 +80,7 @@ pub struct RunSettings {
     /// Give even one job a worktree, so that the checkout stays yours
     #[arg(long, help_heading = "Changes")]
     pub worktree: bool,
-    /// A shell command that runs once in each new worktree, with UNSTALL_CHECKOUT
+    /// A shell command that installs the project's libraries: in each new worktree, and after they change
     #[arg(long, value_name = "COMMAND", help_heading = "Changes")]
     pub setup: Option<Script>,
     /// Park any change that edits these files; may be repeated

@@ -60,6 +60,14 @@ impl Landing<'_, '_> {
             .map(|record| submission.known.tries.get(record).cloned().unwrap_or_default())
             .collect();
         let erased = if needs_change { self.erased(&piece, green)? } else { Vec::new() };
+        let overruled = submission
+            .attempt
+            .as_ref()
+            .and_then(|it| piece.records.iter().find_map(|record| it.overruled.get(record)));
+        let suspicion = match erased.is_empty() {
+            true => overruled.cloned(),
+            false => Some(format!("its work in {} was wiped out after the tick", listed(&erased))),
+        };
         let said = submission.attempt.as_ref().and_then(|attempt| attempt.report.message.as_deref());
         let is_reviewed = |record| self.reviews.as_ref().is_none_or(|reviews| reviews.contains_key(record));
         if let Some(weakening) = has_change.then(|| repo.weakened_tests(step)).transpose()?.flatten() {
@@ -68,10 +76,9 @@ impl Landing<'_, '_> {
             (land.proof, land.reason) = (Proof::Doubtful, piece.doubt.clone());
         } else if !land.records.iter().all(is_reviewed) {
             (land.proof, land.reason) = (Proof::Doubtful, Some(self.trial.checks.no_verdict()));
-        } else if !erased.is_empty() && tries[0].is_unconfirmed {
-            let reason = format!("its work in {} was wiped out after the tick", listed(&erased));
-            (land.proof, land.reason) = (Proof::Doubtful, Some(reason));
-        } else if !erased.is_empty() {
+        } else if suspicion.is_some() && tries[0].is_unconfirmed {
+            (land.proof, land.reason) = (Proof::Doubtful, suspicion);
+        } else if suspicion.is_some() {
             land.proof = Proof::Unconfirmed;
         } else if piece.is_reworked || needs_change && !(has_change && piece.records.len() == 1) {
             // After a crash, a change that no snapshot had seen is the user's, so its lack shows nothing.
@@ -116,7 +123,12 @@ impl Landing<'_, '_> {
                 Fate::Present | Fate::Reworded => false,
             }
         };
-        let losses = self.site().repo.losses(&made, &change(&made.after, green))?;
+        let mut losses = self.site().repo.losses(&made, &change(&made.after, green))?;
+        // What was left of a task that the worker gave up has gone with that task.
+        for parked in self.sorted.parked.iter().filter_map(|it| it.piece.edits()) {
+            let added = self.site().repo.added(parked)?;
+            losses.retain(|(file, _)| !added.contains(file));
+        }
         Ok(losses.into_iter().filter(is_erased).map(|(file, _)| file).collect())
     }
 

@@ -72,9 +72,12 @@ impl Verdicts<'_> {
         }
         let fault = report.fault.clone().unwrap_or_else(|| {
             if attempt.put_back.contains(first) {
-                let error =
-                    "the worker removed or renamed this task or one of its steps, and that has been put back";
-                return Fault::stated(Command::Worker, error.into(), None);
+                let said = report.message.as_deref().map(|it| format!(": \"{}\"", clipped(it)));
+                let error = format!(
+                    "the worker removed, renamed or shelved this task or one of its steps, and that has been put back{}",
+                    said.unwrap_or_default()
+                );
+                return Fault::stated(Command::Worker, error, None);
             }
             let silence = if has_claimed {
                 "the worker passed over this task"

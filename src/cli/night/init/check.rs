@@ -24,16 +24,25 @@ fn node() -> Option<String> {
         // `npm init` writes a script that only fails.
         package["scripts"]["test"].as_str().filter(|script| !script.contains("no test specified"))?;
     }
+    Some(format!("{} test", package_manager().map_or("npm", |(runner, _)| runner)))
+}
+
+/// Returns the command that installs the libraries which `check` needs, as they are locked.
+pub fn setup(check: &str) -> Option<String> {
+    package_manager().filter(|(runner, _)| check.starts_with(runner)).map(|(_, install)| install.into())
+}
+
+/// Returns the commands that run a script and that install.
+fn package_manager() -> Option<(&'static str, &'static str)> {
     let locks = [
-        ("pnpm-lock.yaml", "pnpm"),
-        ("yarn.lock", "yarn"),
-        ("bun.lock", "bun run"),
-        ("bun.lockb", "bun run"),
+        ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
+        ("yarn.lock", "yarn", "yarn install"),
+        ("bun.lock", "bun run", "bun install --frozen-lockfile"),
+        ("bun.lockb", "bun run", "bun install --frozen-lockfile"),
+        // `npm ci` would first delete all that is installed.
+        ("package-lock.json", "npm", "npm install --no-save"),
     ];
-    Some(format!(
-        "{} test",
-        locks.into_iter().find(|(lock, _)| has(lock)).map_or("npm", |(_, runner)| runner)
-    ))
+    locks.into_iter().find(|(lock, ..)| has(lock)).map(|(_, runner, install)| (runner, install))
 }
 
 fn make() -> Option<String> {

@@ -50,6 +50,7 @@ pub struct Args {
 struct Chosen {
     queue: PathBuf,
     check: Option<String>,
+    setup: Option<String>,
     agent: Agent,
     command: Vec<String>,
     max_cost: Option<u32>,
@@ -82,6 +83,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
     let chosen = Chosen {
         queue,
         command: agent.permissions(&Vec::from_iter(check.as_deref())),
+        setup: check.as_deref().and_then(check::setup),
         check,
         agent,
         max_cost: agent.reports_cost().then_some(PROPOSED_COST),
@@ -101,9 +103,10 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
     }
 
     let pending = tasks.entries().iter().filter(|entry| !entry.ticked).count();
-    let Chosen { queue, check, command, max_cost, max_tokens, .. } = &chosen;
+    let Chosen { queue, check, setup, command, max_cost, max_tokens, .. } = &chosen;
     let json = serde_json::json!({
-        "queue": queue, "check": check, "agent": agent, "command": command, "maxCost": max_cost, "maxTokens": max_tokens,
+        "queue": queue, "check": check, "setup": setup, "agent": agent, "command": command,
+        "maxCost": max_cost, "maxTokens": max_tokens,
     });
     output::print(context.json, &json, |out, _| {
         writeln!(out, "Wrote {FILE_NAME}:")?;
@@ -111,6 +114,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
         let others = queues.iter().map(|path| path.display());
         field("tasks", format!("{}, with {}{}", queue.display(), count(pending, "open task"), also(others)))?;
         field("check", format!("{}{}", check.as_deref().unwrap_or("none"), also(checks.iter())))?;
+        setup.clone().map_or(Ok(()), |it| field("setup", it))?;
         field("agent", format!("{agent}{}", also(agents.iter())))?;
         let options = show::command(command.iter().map(String::as_str));
         field("allowed", if options.is_empty() { "what its own settings allow".into() } else { options })?;

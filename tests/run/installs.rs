@@ -1,0 +1,51 @@
+//! Libraries that are installed outside git, and `--setup`.
+
+use crate::stage::Stage;
+
+const INSTALL: &str = "cp package.json installed.env";
+
+/// A project whose check fails with version 2 of its library, or without the one that its manifest names.
+fn project(size: usize, worker: &str) -> Stage {
+    let stage = Stage::repository(size, worker);
+    stage.sh(&format!("echo '*.env' >> .gitignore; echo v1 > package.json; {INSTALL}"));
+    stage.note("check", "! grep v2 installed.env && cmp package.json installed.env || exit 1");
+    stage.commit();
+    stage
+}
+
+#[test]
+fn a_bad_upgrade_costs_only_its_task() {
+    for claim in ["tick r2", ":"] {
+        let upgrade = format!("echo v2 > package.json; {INSTALL}; {claim}");
+        let stage =
+            project(3, &format!("has r1 && finish r1; has r3 && finish r3; has r2 && {{ {upgrade}; }}; :"));
+
+        let night = stage.run(&format!("--setup '{INSTALL}'"), 3);
+
+        assert_eq!((night.records("stuck").as_str(), stage.ticked().as_str()), ("r2", "r1 r3"), "{claim}");
+        assert_eq!(stage.read("installed.env"), "v1\n");
+    }
+}
+
+#[test]
+fn a_worktree_that_was_kept_gets_the_users_new_library_and_the_checkout_the_workers() {
+    let stage = project(2, &format!("has r2 && {{ echo v4 > package.json; {INSTALL}; }}; finish $batch"));
+    let flags = format!("--worktree --batch 1 --setup '{INSTALL}'");
+    stage.run(&format!("{flags} --max-attempts 1"), 5);
+    stage.sh(&format!("echo v3 > package.json; {INSTALL}"));
+
+    stage.run(&flags, 0);
+
+    assert_eq!((stage.batches().len(), stage.read("installed.env").as_str()), (2, "v4\n"));
+}
+
+#[test]
+fn a_setup_runs_no_more_for_an_ordinary_failure_and_never_copies_the_checkout_onto_itself() {
+    let stage = project(2, "botching r2");
+    stage.run("--setup 'touch ~/set-up'", 3);
+    assert!(!stage.home("set-up").exists());
+
+    let stage = project(1, "echo v2 > package.json; finish r1");
+    stage.run("--setup 'touch ~/set-up; : $UNSTALL_CHECKOUT'", 3);
+    assert!(!stage.home("set-up").exists());
+}
