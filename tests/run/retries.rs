@@ -135,6 +135,26 @@ fn a_task_that_needs_a_stuck_one_is_blocked_until_it_gets_a_hint() {
 }
 
 #[test]
+fn work_that_was_built_on_a_stuck_task_waits_and_counts_against_no_other() {
+    let step = r#"before=r$((${r#r} - 1)); if test $r = r1; then botch r1; tick r1
+        elif test -e src/$before; then write $r "NEEDS $before"; tick $r; else words="$words$r needs $before.\\n"; fi"#;
+    let stage = claude(4, &format!(r#"words=; for r in $batch; do {step}; done; say "$words""#));
+
+    let night = stage.run(CLAUDE, 3);
+
+    assert_eq!((night.records("stuck"), night.records("blocked")), ("r1".into(), "r2 r3 r4".into()));
+    assert!(!stage.prompt(stage.batches().len()).contains("back in the working tree"));
+}
+
+#[test]
+fn a_stuck_task_may_say_in_its_last_try_that_it_needs_another() {
+    let stage = claude(2, "botch $batch; for r in $batch; do tick $r; done; say done");
+    stage.run("--agent claude --batch 1", 3);
+    stage.hire("init; has r1 && botching r1; say 'r2 needs r1.'; succeed");
+    assert_eq!(stage.run("--agent claude --batch 1", 3).records("blocked"), "r2");
+}
+
+#[test]
 fn two_tasks_in_one_line_need_not_wait_for_each_other() {
     for words in ["I could do neither r1 nor r2.", "We need r1 and r2.", "r1 needs r2", "r2 does not need r1"]
     {

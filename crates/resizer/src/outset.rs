@@ -35,7 +35,10 @@ impl Chooser<'_> {
         let (tries, open) = (&task.tries, self.team.job().map(|job| &job.open).filter(|open| open.is_paused));
         let starts_clean = tries.repeats_failure || purpose == Purpose::LastTry;
         let is_in_tree = open.is_some_and(|open| !open.changes.is_empty());
-        if tries.owns_parked && !starts_clean && !is_in_tree && purpose != Purpose::Mend {
+        // Its worker would pass over it again, and leave its change to count as the next record's.
+        let needed = tries.needs.as_ref().map(|it| self.projection.record_named(it)).transpose()?.flatten();
+        let still_waits = needed.is_some_and(|it| !it.is_finished);
+        if tries.owns_parked && !starts_clean && !is_in_tree && !still_waits && purpose != Purpose::Mend {
             outset.restore.clone_from(&task.parked);
         }
 

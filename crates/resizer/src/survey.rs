@@ -276,8 +276,10 @@ impl<'q> Survey<'q> {
             (_, Some(cause), _) => self.aside.push((entry.id.clone(), cause)),
             (None, ..) if lacks_other => {
                 self.blocked.push(entry);
-                self.delayed
-                    .extend((tries.verdict.is_some_and(|(_, is_charged)| !is_charged)).then_some(free));
+                // A decision would leave out one that is stuck.
+                let has_try =
+                    !matches!(standing, Standing::Stuck(_)) && matches!(tries.verdict, Some((_, false)));
+                self.delayed.extend(has_try.then_some(free));
             }
             (_, _, Standing::Stuck(_)) => {
                 self.stuck.push(entry.id.clone());
