@@ -28,6 +28,39 @@ fn a_bad_upgrade_costs_only_its_task() {
 }
 
 #[test]
+fn a_manifest_that_is_edited_by_hand_is_installed_before_it_is_checked() {
+    for (version, reason) in [("v2", "v2"), ("v9", "no such version")] {
+        let stage = project(1, &format!("echo {version} > package.json; tick r1"));
+        stage.note("check", "grep v2 installed.env && exit 1");
+        stage.install(
+            "setup",
+            &format!("grep -q v9 package.json && {{ echo 'error: no such version'; exit 1; }}; {INSTALL}"),
+        );
+        assert!(stage.run("--setup setup", 3).reason("stuck").contains(reason));
+    }
+}
+
+#[test]
+fn the_lock_file_that_a_setup_updates_is_committed() {
+    for flags in ["", "--worktree"] {
+        let stage = project(1, "echo v3 > package.json; tick r1");
+        stage.write("yarn.lock", "v1\n");
+        stage.commit();
+        stage.identify();
+
+        stage.run(&format!("--commit {flags} --setup '{INSTALL}; cp package.json yarn.lock'"), 0);
+
+        assert_eq!(stage.sh("git show HEAD:yarn.lock; git status --short"), "v3", "{flags}");
+    }
+}
+
+#[test]
+fn a_setup_that_cannot_run_twice_fails_no_change() {
+    let stage = project(1, &format!("echo v3 > package.json; {INSTALL}; tick r1"));
+    stage.run(&format!("--worktree --setup '{INSTALL} && mkdir build.env'"), 0);
+}
+
+#[test]
 fn a_worktree_that_was_kept_gets_the_users_new_library_and_the_checkout_the_workers() {
     let stage = project(2, &format!("has r2 && {{ echo v4 > package.json; {INSTALL}; }}; finish $batch"));
     let flags = format!("--worktree --batch 1 --setup '{INSTALL}'");

@@ -217,14 +217,3 @@ fn a_run_that_ends_before_it_can_confirm_a_shared_change_lists_its_tasks() {
     let stage = Stage::repository(2, "work $batch; tick $batch");
     assert_eq!(stage.run("--max-attempts 1", 5).records("claimed"), "r1 r2");
 }
-
-#[test]
-fn the_files_of_a_task_that_is_given_up_do_not_count_against_the_next() {
-    let stage =
-        Stage::repository(3, "has r1 && finish r1; botch r2; write test_r2.py BAD; has r3 && finish r3; :");
-
-    let night = stage.run("--batch 3", 3);
-
-    assert_eq!((night.records("stuck").as_str(), stage.tries("r3")), ("r2", 1));
-    stage.assert_landed("r1 r3");
-}

@@ -23,6 +23,7 @@ fn init_finds_the_check_of_each_kind_of_project() {
         (&[("Cargo.toml", "\u{feff}[workspace]\r\n")], json!("cargo test --workspace")),
         (&[("go.mod", "module m")], json!("go test ./...")),
         (&[script], json!("npm test")),
+        (&[("package.json", r#"{"scripts": {"test": "tsc && vitest"}}"#)], json!("npm test -- --run")),
         (&[script, ("pnpm-lock.yaml", "")], json!("pnpm test")),
         (
             &[("package.json", r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#)],
@@ -51,7 +52,7 @@ fn init_proposes_to_install_what_is_locked() {
         ("package-lock.json", "{}"),
         ("TODO.md", "- [ ] Lex\n"),
     ]);
-    assert_eq!(night.sh("unstall init --json").json()["setup"], "npm install --no-save");
+    assert_eq!(night.sh("unstall init --json").json()["setup"], "npm install");
 }
 
 #[test]

@@ -298,6 +298,11 @@ impl<'q> Survey<'q> {
             || self.is_red && hold == Some(Hold::Claim)
     }
 
+    /// Says whether some record can be worked on that is not stuck.
+    pub fn has_free(&self) -> bool {
+        !self.free.is_empty()
+    }
+
     /// Keeps only the first mention of each record that the log has not named.
     fn drop_new_repeats(&mut self) {
         // There are usually none, and sorting hashes shows that without a table too large for the cache.

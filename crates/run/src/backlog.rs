@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use unstall_events::{
-    AsideCause, Describe, Description, Ending, Event, Kind, NightEvent, Park, Record, Time, Worker, count,
+    AsideCause, Describe, Description, Ending, Event, Kind, NightEvent, Park, Record, Time, count,
 };
 use unstall_projector::{Projection, RecordState, Stale, Version};
 use unstall_queue::{Editor, Queue, QueueError};
@@ -158,16 +158,15 @@ impl Backlog {
         Ok(left)
     }
 
-    /// Says whether all that `worker`'s last run left has since been finished, skipped or removed, or else waited for a
-    /// person while new tasks have come.
-    pub fn is_new_night(&self, projection: &Projection, worker: &Worker) -> Result<bool, Stale> {
-        let halt = projection.worker_named(worker)?.and_then(|it| it.night.as_ref()?.halt.as_ref());
+    /// Says whether all that the last run left has since been finished, skipped or removed, or else waited for a
+    /// person who has given it more to do.
+    pub fn is_new_night(&self, projection: &Projection, rules: &Rules) -> Result<bool, Stale> {
+        let halt = projection.worker_named(&rules.worker)?.and_then(|it| it.night.as_ref()?.halt.as_ref());
         let left = halt.map_or(&[][..], |halt| &halt.left);
-        let pending = self.queue.entries().iter().filter(|it| !it.ticked && !left.contains(&it.id));
-        for entry in pending.filter(|_| halt.is_some_and(|it| it.ending == Ending::NeedsPerson)) {
-            if projection.record_named(&entry.id)?.is_none() {
-                return Ok(true);
-            }
+        if halt.is_some_and(|it| it.ending == Ending::NeedsPerson)
+            && Survey::of(projection, &self.entries(), rules, Time::now())?.has_free()
+        {
+            return Ok(true);
         }
         for record in left.iter().filter(|it| self.queue.get(it).is_some_and(|item| !item.entry.ticked)) {
             if !projection.record_named(record)?.is_some_and(|it| self.is_settled(it)) {

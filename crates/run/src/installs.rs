@@ -1,10 +1,11 @@
-//! Runs `--setup`, and runs it again where what it installed has fallen behind the tree.
+//! Runs `--setup`, and runs it again where what it installed is not what the tree asks for.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use unstall_tree::{Change, Snapshot};
 
-use crate::error::Result;
+use crate::error::{Result, RunError};
 use crate::failure::Command;
 use crate::link::Link;
 use crate::options::Options;
@@ -29,9 +30,8 @@ impl Installer<'_> {
     /// Sets up `site`, which holds `tree`. Returns how that failed, if it did.
     pub fn run(&self, site: &Site, tree: &Snapshot, output: &mut Output) -> Result<Option<String>> {
         let Some(script) = &self.options.setup else { return Ok(None) };
-        site.lock().set_up_for = Some(tree.clone());
         output.heading(Command::Setup.name());
-        self.shell.trouble_with(Call {
+        let trouble = self.shell.trouble_with(Call {
             script,
             directory: Some(&site.directory),
             variables: &[(CHECKOUT_VARIABLE, self.checkout.directory.as_os_str())],
@@ -39,35 +39,50 @@ impl Installer<'_> {
             output: Some(output),
             link: Some(self.link),
             ..Call::default()
-        })
+        })?;
+        site.lock().set_up_for = Some(tree.clone());
+        if !site.is_checkout {
+            fs::write(note(site), tree.to_string()).map_err(RunError::writing(&note(site)))?;
+        }
+        Ok(trouble)
     }
 
-    /// Sets up `site` again if `tree` asks for other libraries than it was set up for. Says whether it did.
-    pub fn catch_up(&self, site: &Site, tree: &Snapshot, output: &mut Output) -> Result<bool> {
-        // One that copies or links from the checkout is not meant for it.
-        let is_meant = |script: &String| !site.is_checkout || !script.contains(CHECKOUT_VARIABLE);
-        if !self.options.setup.as_ref().is_some_and(is_meant) {
-            return Ok(false);
-        }
+    /// Says whether `tree` asks for other libraries than `site` was set up for, and the setup can run there again.
+    pub fn is_due(&self, site: &Site, tree: &Snapshot) -> Result<bool> {
+        // One that copies from the checkout is not meant for it, and a second link would go inside the first.
+        let can_run = |script: &String| {
+            !script.contains(CHECKOUT_VARIABLE) || !site.is_checkout && !script.contains("ln -")
+        };
         let last = site.lock().set_up_for.clone().unwrap_or_else(|| site.repo.empty());
-        let is_behind = edits_manifest(site, &change(&last, tree))?;
-        if is_behind {
-            site.lock().is_set_up_again = true;
-            // A change may have broken the manifest, and the check is what says so.
-            let _trouble = self.run(site, tree, output)?;
-        }
-        Ok(is_behind)
+        Ok(self.options.setup.as_ref().is_some_and(can_run) && edits_manifest(site, &change(&last, tree))?)
     }
+}
+
+/// Returns the tree for which an earlier run set up `worktree`, unless that has been pruned.
+pub fn last_set_up_for(worktree: &Site) -> Option<Snapshot> {
+    fs::read_to_string(note(worktree)).ok()?.parse().ok().filter(|it| worktree.repo.has(&change(it, it)))
+}
+
+fn note(worktree: &Site) -> PathBuf {
+    worktree.root.with_extension("installed")
 }
 
 pub fn edits_manifest(site: &Site, change: &Change) -> Result<bool> {
     Ok(site.repo.paths(change)?.iter().any(|it| is_manifest(&it.path)))
 }
 
+/// Returns what `change` does to lock files. The user may be editing the others.
+pub fn lock_edits(site: &Site, change: &Change) -> Result<Change> {
+    let others = site.repo.paths(change)?.into_iter().map(|it| it.path).filter(|it| !is_lock(it));
+    Ok(site.repo.without(change, &others.collect())?)
+}
+
 fn is_manifest(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    MANIFESTS.contains(&&*name)
-        || name.starts_with("requirements")
-        || name.contains(".lock")
-        || name.contains("-lock.")
+    MANIFESTS.contains(&&*name) || name.starts_with("requirements") || is_lock(file)
+}
+
+fn is_lock(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    name.contains(".lock") || name.contains("-lock.")
 }

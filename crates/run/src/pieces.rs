@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::link::Link;
 use crate::naming::blocked;
-use crate::shares::{new_files_of, with_new_file};
+use crate::shares::with_new_file;
 use crate::site::{change, change_of};
 use crate::topics::Topics;
 use crate::worker::clipped;
@@ -148,11 +148,6 @@ impl Submission {
                     continue;
                 }
             }
-            if let Some(repo) = repo.filter(|_| has_ticks && piece.is_claimed && !piece.is_reworked) {
-                for abandoned in self.take_abandoned(context, repo, &mut piece)? {
-                    abandoned.add_to(&mut pieces, Some(repo))?;
-                }
-            }
             piece.add_to(&mut pieces, repo)?;
         }
         if let Some(mut rest) = pieces.pop_if(|last| last.records.is_empty()) {
@@ -166,23 +161,6 @@ impl Submission {
         Ok(pieces
             .map(|piece| Piece { doubt: self.obstacle(context, &piece).or(piece.doubt), ..piece })
             .collect())
-    }
-
-    /// Takes out of `piece` the new files of the tasks that its worker gave up just before, and left in the tree.
-    fn take_abandoned(&self, context: &Context<'_>, repo: &Repo, piece: &mut Piece) -> Result<Vec<Piece>> {
-        let (batch, mut abandoned) = (&self.known.batch, Vec::new());
-        let place = batch.iter().position(|record| piece.records.contains(record)).unwrap_or(0);
-        for record in batch[..place].iter().rev().take_while(|it| !self.known.tries.contains_key(*it)) {
-            let Some(made) = piece.edits() else { break };
-            let own = repo.without(made, &new_files_of(repo, made, &self.topics(context), record)?)?;
-            if own != *made {
-                let change = Some(change(&own.after, &made.after));
-                let (records, (undoes, doubt)) = (vec![record.clone()], (None, None));
-                abandoned.push(Piece { records, is_claimed: false, change, undoes, doubt, ..*piece });
-                piece.change = Some(own);
-            }
-        }
-        Ok(abandoned)
     }
 
     /// Tells of the `BLOCKED:` line that is about a claim of `piece`, if there is one.

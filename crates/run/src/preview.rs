@@ -38,7 +38,7 @@ pub fn preview(store: &Store, source: QueueSource, options: &Options) -> Result<
     rules.run.iter_mut().for_each(|run| run.has_checks = false);
     let by_run = |kind: Kind| Event::now(kind).by(options.worker.clone());
     let preview = store.projector().rehearse(|draft| {
-        let is_new_night = backlog.is_new_night(draft.projection(), &options.worker)?;
+        let is_new_night = backlog.is_new_night(draft.projection(), &rules)?;
         draft.push(by_run(Kind::stop(Outcome::Interrupted)))?;
         draft.push(by_run(
             Start { queue: backlog.name.clone(), jobs: options.jobs, is_new_night, ..Start::default() }

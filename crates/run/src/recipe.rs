@@ -11,6 +11,7 @@ use serde_json::Value;
 const PLACEHOLDER: &str = "no test specified";
 /// How the names begin of prerequisites that are part of a check. How the others build is the work's business.
 const CHECKS: [&str; 7] = ["test", "check", "lint", "unit", "integration", "e2e", "typecheck"];
+const COMPILERS: [&str; 8] = ["cc", "gcc", "clang", "c++", "g++", "clang++", "$(CC)", "$(CXX)"];
 const EXITS: [&str; 3] = ["exit 0", "exit(0)", "exit()"];
 
 pub struct Recipe {
@@ -122,7 +123,7 @@ fn rules(text: &str) -> Vec<Rule<'_>> {
     rules
 }
 
-/// Says whether `new` is `old` with at most more files of a kind that it lists. A first one would narrow a test run.
+/// Says whether `new` is `old` with at most more libraries, or files of a kind that it lists. A first one would narrow a test run.
 fn extends(new: &str, old: &str) -> bool {
     fn kind(word: &str) -> Option<&str> {
         let is_path =
@@ -131,8 +132,11 @@ fn extends(new: &str, old: &str) -> bool {
     }
     let is_listed =
         |word| kind(word).is_some() && old.split_whitespace().skip(1).any(|it| kind(it) == kind(word));
+    let is_compiler = old.split_whitespace().next().is_some_and(|it| COMPILERS.contains(&it));
+    let is_library =
+        |word: &str| is_compiler && ["-l", "-L", "-I", "-pthread"].iter().any(|it| word.starts_with(it));
     let mut kept = old.split_whitespace().peekable();
-    new.split_whitespace().all(|word| kept.next_if_eq(&word).is_some() || is_listed(word))
+    new.split_whitespace().all(|word| kept.next_if_eq(&word).is_some() || is_listed(word) || is_library(word))
         && kept.next().is_none()
 }
 
@@ -160,6 +164,8 @@ mod tests {
         for (old, new, is_rewritten) in [
             ("cc t.c", "cc -O2 t.c", false),
             ("cc a.c", "cc b.c a.c\n\t./c", false),
+            ("cc a.c", "cc a.c -lm", false),
+            ("cc a.c", "cc -DNDEBUG a.c", true),
             ("cc a.c", "cc b.c", true),
             ("cc a.c", "cc a.c easy.test.c", true),
             ("./t", "./t || true", true),

@@ -117,7 +117,7 @@ impl<'a> Context<'a> {
             host: self.folder.host.clone(),
             jobs: self.options.jobs,
             has_worktrees: self.options.uses_worktrees(),
-            is_new_night: self.ask(|projection| backlog.is_new_night(projection, &self.options.worker))?,
+            is_new_night: self.ask(|projection| backlog.is_new_night(projection, &self.rules))?,
         })
     }
 

@@ -23,21 +23,6 @@ pub fn with_new_file<'a>(repo: &Repo, change: &Change, topics: &'a Topics) -> Re
         .collect())
 }
 
-/// Returns the files that `change` adds for `task`, by their names. Its tests are among them.
-pub fn new_files_of(
-    repo: &Repo,
-    change: &Change,
-    topics: &Topics,
-    task: &Record,
-) -> Result<HashSet<PathBuf>> {
-    let is_its = |file: &PathBuf| {
-        let name = file.file_prefix().unwrap_or_default().to_string_lossy();
-        let subject = name.trim_start_matches("test_").trim_end_matches("_test").trim_end_matches("Test");
-        topics.owner_of(subject) == Some(task)
-    };
-    Ok(repo.added(change)?.into_iter().filter(is_its).collect())
-}
-
 /// Returns the files of `change` if they may all be left over from other tasks: notes and built files that its `task`
 /// does not name, and those that are `rewritten` by the checks.
 pub fn leftovers(

@@ -38,8 +38,6 @@ pub struct State {
     pub tree: Tree,
     /// The tree for which its libraries were installed, if that is known.
     pub set_up_for: Option<Snapshot>,
-    /// `--setup` has had to run again, so they are no longer those that a worker left.
-    pub is_set_up_again: bool,
     /// The files that are never part of a change.
     left_out: Vec<PathBuf>,
     /// Those that another process is writing, for as long as it does.
@@ -87,14 +85,7 @@ impl Site {
         let keep = [keep, &[BYTECODE.into()]].concat();
         tree.leave_out(&left_out, &keep)?;
         let (directory, root) = (tree.folder().into(), tree.root().into());
-        let state = Mutex::new(State {
-            tree,
-            set_up_for: None,
-            is_set_up_again: false,
-            left_out,
-            busy: Vec::new(),
-            kept: None,
-        });
+        let state = Mutex::new(State { tree, set_up_for: None, left_out, busy: Vec::new(), kept: None });
         Ok(Self { repo: repo.clone(), is_checkout, directory, root, keep, state })
     }
 

@@ -11,7 +11,7 @@ use unstall_tree::{Change, Repo, Tree};
 
 use crate::error::{Result, RunError};
 use crate::folder::Folder;
-use crate::installs::Installer;
+use crate::installs::{Installer, last_set_up_for};
 use crate::link::Link;
 use crate::options::Options;
 use crate::output::Output;
@@ -101,7 +101,10 @@ impl Sites {
         site.leave_out(read_list(&self.by_products).unwrap_or_default())?;
         let receipt = receipt(&path);
         let added = match read_list(&receipt).filter(|_| !is_new) {
-            Some(added) => added,
+            Some(added) => {
+                site.lock().set_up_for = last_set_up_for(&site);
+                added
+            }
             None => {
                 let _ = fs::remove_file(&receipt);
                 let added = self.set_up(

@@ -116,42 +116,9 @@ impl Trial<'_> {
     /// Runs one command on `tree`, whatever it said before.
     pub fn run(&mut self, tree: Option<&Snapshot>, command: &Command) -> Result<Option<Fault>> {
         tree.map_or(Ok(()), |tree| self.show(tree))?;
-        let Some((site, shown)) = self.trees.as_ref().map(|trees| (trees.site, trees.shown.clone())) else {
-            return self.run_once(command);
-        };
-        // A bad upgrade would pass with the libraries of the tree before it.
-        if site.lock().is_set_up_again {
-            self.catch_up(site, &shown)?;
+        if let Some(fault) = self.install()? {
+            return Ok(Some(fault));
         }
-        match self.run_once(command)? {
-            Some(_) if self.catch_up(site, &shown)? => self.run_once(command),
-            fault => Ok(fault),
-        }
-    }
-
-    /// Runs `--setup` again in `site`, which holds `tree`, if that is due. Says whether it was.
-    pub fn catch_up(&mut self, site: &Site, tree: &Snapshot) -> Result<bool> {
-        let Context { options, shell, sites, .. } = self.context;
-        let checkout = &sites.as_ref().expect("there is a site").checkout;
-        let has_run =
-            Installer { options, shell, checkout, link: self.link }.catch_up(site, tree, self.output)?;
-        if has_run {
-            self.checks.forget();
-        }
-        Ok(has_run)
-    }
-
-    /// Takes out the libraries that a worker may have installed for a change that is `parked`.
-    pub fn uninstall(&mut self, parked: &Change) -> Result<()> {
-        let Some(Trees { site, shown, .. }) = &self.trees else { return Ok(()) };
-        if edits_manifest(site, parked)? {
-            site.lock().set_up_for = None;
-            self.catch_up(site, &shown.clone())?;
-        }
-        Ok(())
-    }
-
-    fn run_once(&mut self, command: &Command) -> Result<Option<Fault>> {
         let (name, context) = (self.name_of(None), self.context);
         let mut place = Place {
             link: self.link,
@@ -170,6 +137,42 @@ impl Trial<'_> {
             }
         }
         self.checks.run(context, &mut place, &name, command)
+    }
+
+    /// Installs the libraries that the tree that is shown asks for. Returns how that fails, if the base's can be.
+    fn install(&mut self) -> Result<Option<Fault>> {
+        let Some(Trees { site, base, shown }) = &self.trees else { return Ok(None) };
+        let (site, base, shown) = (*site, base.clone(), shown.clone());
+        let Some(trouble) = self.set_up(site, &shown)? else { return Ok(None) };
+        if !edits_manifest(site, &change(&base, &shown))? {
+            return Ok(None);
+        }
+        // A setup that cannot run twice, or a registry that is down, is no fault of a change.
+        self.show(&base)?;
+        let is_own = self.set_up(site, &base)?.is_none();
+        self.show(&shown)?;
+        if is_own {
+            return Ok(Some(Fault::stated(Command::Setup, trouble, None)));
+        }
+        self.set_up(site, &shown).map(|_| None)
+    }
+
+    /// Runs `--setup` in `site`, which holds `tree`, if that is due. Returns how it failed.
+    pub fn set_up(&mut self, site: &Site, tree: &Snapshot) -> Result<Option<String>> {
+        let Context { options, shell, sites, .. } = self.context;
+        let checkout = &sites.as_ref().expect("there is a site").checkout;
+        let installer = Installer { options, shell, checkout, link: self.link };
+        if installer.is_due(site, tree)? { installer.run(site, tree, self.output) } else { Ok(None) }
+    }
+
+    /// Takes out the libraries that a worker or a check may have installed for a change that is `parked`.
+    pub fn uninstall(&mut self, parked: &Change) -> Result<()> {
+        let Some(Trees { site, .. }) = self.trees.as_ref() else { return Ok(()) };
+        if edits_manifest(site, parked)? {
+            site.lock().set_up_for = None;
+            self.install()?;
+        }
+        Ok(())
     }
 
     /// Runs each of `record`'s commands on the tree that is shown, to see what they write.

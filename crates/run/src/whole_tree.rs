@@ -1,11 +1,13 @@
 //! The checks of a tree that holds no open work: before any work, and at the end.
 
 use unstall_events::{Check, Diff, Event, Land, Occasion, Park, ParkCause, Record, count};
+use unstall_tree::Snapshot;
 
 use crate::checks::Scope;
 use crate::error::{Result, RunError};
 use crate::failure::{Command, Fault};
-use crate::site::{change, change_of, listed};
+use crate::installs::lock_edits;
+use crate::site::{Site, change, change_of, listed};
 use crate::strays::strays;
 use crate::trial::{Trees, Trial};
 
@@ -133,17 +135,28 @@ impl Trial<'_> {
         }
     }
 
+    /// Gives the checkout the libraries that have landed from worktrees, and returns what it then holds.
+    fn set_up_checkout(&mut self, checkout: &Site) -> Result<Snapshot> {
+        let was = checkout.snapshot()?;
+        // The check says what comes of a setup that fails.
+        let _trouble = self.set_up(checkout, &was)?;
+        let now = checkout.snapshot()?;
+        if self.context.options.commit && now != was {
+            self.context.wait_for_user(self.link)?;
+            checkout.commit_edits(&lock_edits(checkout, &change(&was, &now))?, CHECKS_EDITS)?;
+        }
+        Ok(now)
+    }
+
     /// Returns how the checkout fails the checks that a worktree has passed. Their ignored files differ.
     fn fault_in_checkout(&mut self, record: &Record) -> Result<Option<Fault>> {
         let context = self.context;
         let Some(sites) = context.sites.as_ref().filter(|_| context.options.uses_worktrees()) else {
             return Ok(None);
         };
-        let (was, worktree) = (sites.checkout.snapshot()?, self.trees.take());
-        let mut fault = self.fails_twice(std::slice::from_ref(record));
-        if matches!(fault, Ok(Some(_))) && self.catch_up(&sites.checkout, &was)? {
-            fault = self.fails_twice(std::slice::from_ref(record));
-        }
+        let was = self.set_up_checkout(&sites.checkout)?;
+        let worktree = self.trees.take();
+        let fault = self.fails_twice(std::slice::from_ref(record));
         self.trees = worktree;
         let edits = change(&was, &sites.checkout.snapshot()?);
         if context.options.commit && !edits.is_empty() {

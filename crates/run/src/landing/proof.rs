@@ -123,12 +123,7 @@ impl Landing<'_, '_> {
                 Fate::Present | Fate::Reworded => false,
             }
         };
-        let mut losses = self.site().repo.losses(&made, &change(&made.after, green))?;
-        // What was left of a task that the worker gave up has gone with that task.
-        for parked in self.sorted.parked.iter().filter_map(|it| it.piece.edits()) {
-            let added = self.site().repo.added(parked)?;
-            losses.retain(|(file, _)| !added.contains(file));
-        }
+        let losses = self.site().repo.losses(&made, &change(&made.after, green))?;
         Ok(losses.into_iter().filter(is_erased).map(|(file, _)| file).collect())
     }
 

@@ -19,15 +19,27 @@ fn go() -> Option<String> {
 }
 
 fn node() -> Option<String> {
-    // A file that cannot be read gets the usual command, which says what is wrong with it.
-    if let Ok(package) = serde_json::from_str::<serde_json::Value>(&text("package.json")?) {
+    let script = match serde_json::from_str::<serde_json::Value>(&text("package.json")?) {
         // `npm init` writes a script that only fails.
-        package["scripts"]["test"].as_str().filter(|script| !script.contains("no test specified"))?;
-    }
-    Some(format!("{} test", package_manager().map_or("npm", |(runner, _)| runner)))
+        Ok(package) => {
+            package["scripts"]["test"].as_str().filter(|it| !it.contains("no test specified"))?.into()
+        }
+        // A file that cannot be read gets the usual command, which says what is wrong with it.
+        Err(_) => String::new(),
+    };
+    let runner = package_manager().map_or("npm", |(runner, _)| runner);
+    // These would wait for edits all night.
+    let once = match script.rsplit("&&").next().unwrap_or_default().trim() {
+        "vitest" => " --run",
+        "react-scripts test" | "craco test" => " --watchAll=false",
+        _ => "",
+    };
+    Some(format!("{runner} test{}{once}", if runner == "npm" && !once.is_empty() { " --" } else { "" }))
 }
 
-/// Returns the command that installs the libraries which `check` needs, as they are locked.
+/// Returns the command that installs the libraries which `check` needs.
+///
+/// It may update the lock file, since an agent that is allowed only the check adds a library by hand.
 pub fn setup(check: &str) -> Option<String> {
     package_manager().filter(|(runner, _)| check.starts_with(runner)).map(|(_, install)| install.into())
 }
@@ -35,12 +47,11 @@ pub fn setup(check: &str) -> Option<String> {
 /// Returns the commands that run a script and that install.
 fn package_manager() -> Option<(&'static str, &'static str)> {
     let locks = [
-        ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
+        ("pnpm-lock.yaml", "pnpm", "pnpm install --no-frozen-lockfile"),
         ("yarn.lock", "yarn", "yarn install"),
-        ("bun.lock", "bun run", "bun install --frozen-lockfile"),
-        ("bun.lockb", "bun run", "bun install --frozen-lockfile"),
-        // `npm ci` would first delete all that is installed.
-        ("package-lock.json", "npm", "npm install --no-save"),
+        ("bun.lock", "bun run", "bun install"),
+        ("bun.lockb", "bun run", "bun install"),
+        ("package-lock.json", "npm", "npm install"),
     ];
     locks.into_iter().find(|(lock, ..)| has(lock)).map(|(_, runner, install)| (runner, install))
 }
