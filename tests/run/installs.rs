@@ -55,9 +55,38 @@ fn the_lock_file_that_a_setup_updates_is_committed() {
 }
 
 #[test]
-fn a_setup_that_cannot_run_twice_fails_no_change() {
+fn a_setup_that_always_fails_parks_no_change_and_proves_none() {
     let stage = project(1, &format!("echo v3 > package.json; {INSTALL}; tick r1"));
-    stage.run(&format!("--worktree --setup '{INSTALL} && mkdir build.env'"), 0);
+    assert!(stage.run("--setup false", 3).reason("toConfirm").contains("`--setup` fails"));
+}
+
+#[test]
+fn a_checkout_that_is_behind_at_the_start_is_set_up() {
+    let stage = project(1, "finish r1");
+    stage.write("installed.env", "v0\n");
+    stage.run(&format!("--setup '{INSTALL}'"), 0);
+}
+
+#[test]
+fn what_a_setup_locked_for_a_bad_upgrade_goes_with_it() {
+    let stage = project(2, "has r1 && finish r1; has r2 && { echo v2 > package.json; tick r2; }; :");
+    stage.write("yarn.lock", "v1\n");
+    stage.commit();
+    stage.note("check", "grep v2 installed.env && exit 1");
+    stage.install("setup", "! grep -q v2 package.json || echo v2 > yarn.lock; cp yarn.lock installed.env");
+
+    stage.run("--setup setup", 3);
+
+    assert_eq!((stage.ticked().as_str(), stage.read("yarn.lock").as_str()), ("r1", "v1\n"));
+}
+
+#[test]
+fn a_new_script_is_no_reason_to_install() {
+    let stage = Stage::repository(1, r#"echo '{"scripts": {"start": "node ."}}' > package.json; tick r1"#);
+    stage.write("package.json", "{}");
+    stage.commit();
+    stage.run("--setup 'touch ~/set-up'", 0);
+    assert!(!stage.home("set-up").exists());
 }
 
 #[test]

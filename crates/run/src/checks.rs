@@ -46,6 +46,8 @@ pub struct Checks {
     pub is_flaky: bool,
     /// The files that the checks change each time they run.
     pub rewritten: Vec<PathBuf>,
+    /// How the setup has failed with no change to blame, so that a check may have seen other libraries.
+    pub setup_error: Option<String>,
     /// How the last review failed, if it gave no verdict at all.
     pub reviewer_error: Option<String>,
 }
@@ -80,6 +82,7 @@ impl Checks {
             hangs: Hangs::default(),
             is_flaky: false,
             rewritten: Vec::new(),
+            setup_error: None,
             reviewer_error: None,
         }
     }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde_json::{Map, Value};
 use unstall_tree::{Change, Snapshot};
 
 use crate::error::{Result, RunError};
@@ -15,8 +16,18 @@ use crate::site::{Site, change};
 
 const CHECKOUT_VARIABLE: &str = "UNSTALL_CHECKOUT";
 /// These say which libraries a project needs. So do lock files and Python's `requirements`.
-const MANIFESTS: [&str; 7] =
-    ["package.json", "pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "Gemfile", "composer.json"];
+const MANIFESTS: [&str; 8] = [
+    "package.json",
+    "pnpm-workspace.yaml",
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "Pipfile",
+    "Gemfile",
+    "composer.json",
+];
+/// The keys of `package.json` that have one of these say what to install.
+const LIBRARY_KEYS: [&str; 6] = ["ependencies", "overrides", "resolutions", "workspaces", "catalog", "pnpm"];
 
 /// The `--setup` of one run.
 pub struct Installer<'a> {
@@ -30,6 +41,12 @@ impl Installer<'_> {
     /// Sets up `site`, which holds `tree`. Returns how that failed, if it did.
     pub fn run(&self, site: &Site, tree: &Snapshot, output: &mut Output) -> Result<Option<String>> {
         let Some(script) = &self.options.setup else { return Ok(None) };
+        // What it locked for another tree may fit this one's ranges too, and would stay installed.
+        let locked = lock_edits(site, &change(tree, &site.snapshot()?))?;
+        if !locked.is_empty() {
+            site.keep("snapshots", &locked, "The lock files before a setup")?;
+            site.merge(&change(&locked.after, &locked.before))?;
+        }
         output.heading(Command::Setup.name());
         let trouble = self.shell.trouble_with(Call {
             script,
@@ -68,7 +85,17 @@ fn note(worktree: &Site) -> PathBuf {
 }
 
 pub fn edits_manifest(site: &Site, change: &Change) -> Result<bool> {
-    Ok(site.repo.paths(change)?.iter().any(|it| is_manifest(&it.path)))
+    // An install may prune what the user has linked, so a new script is no reason for one.
+    let libraries = |tree, file: &Path| {
+        let mut keys: Map<String, Value> = serde_json::from_slice(&site.repo.file(tree, file)?).ok()?;
+        keys.retain(|key, _| LIBRARY_KEYS.iter().any(|it| key.contains(it)));
+        Some(keys)
+    };
+    let is_harmless = |file: &Path| {
+        file.ends_with("package.json")
+            && libraries(&change.before, file).is_some_and(|old| Some(old) == libraries(&change.after, file))
+    };
+    Ok(site.repo.paths(change)?.iter().any(|it| is_manifest(&it.path) && !is_harmless(&it.path)))
 }
 
 /// Returns what `change` does to lock files. The user may be editing the others.

@@ -147,13 +147,14 @@ impl Trial<'_> {
         if !edits_manifest(site, &change(&base, &shown))? {
             return Ok(None);
         }
-        // A setup that cannot run twice, or a registry that is down, is no fault of a change.
+        // A setup that always fails, or cannot run twice, is no fault of a change.
         self.show(&base)?;
         let is_own = self.set_up(site, &base)?.is_none();
         self.show(&shown)?;
         if is_own {
             return Ok(Some(Fault::stated(Command::Setup, trouble, None)));
         }
+        self.checks.setup_error = Some(trouble);
         self.set_up(site, &shown).map(|_| None)
     }
 
@@ -168,7 +169,7 @@ impl Trial<'_> {
     /// Takes out the libraries that a worker or a check may have installed for a change that is `parked`.
     pub fn uninstall(&mut self, parked: &Change) -> Result<()> {
         let Some(Trees { site, .. }) = self.trees.as_ref() else { return Ok(()) };
-        if edits_manifest(site, parked)? {
+        if self.context.options.setup.is_some() && edits_manifest(site, parked)? {
             site.lock().set_up_for = None;
             self.install()?;
         }

@@ -47,8 +47,12 @@ impl Trial<'_> {
             return Ok(vec![self.verdict(Occasion::Start, None)]);
         }
         let mut fault = self.probe(None, &batch[0])?;
-        // One flake here would keep every bad change in the tree.
+        // One flake here would keep every bad change in the tree. So would libraries from before a `git pull`.
         if fault.is_some() && self.checks.scope == Scope::Unknown {
+            self.trees
+                .iter()
+                .filter(|it| it.site.is_checkout)
+                .for_each(|it| it.site.lock().set_up_for = None);
             fault = self.probe(None, &batch[0])?;
         }
         if self.checks.scope == Scope::Record {
@@ -154,9 +158,14 @@ impl Trial<'_> {
         let Some(sites) = context.sites.as_ref().filter(|_| context.options.uses_worktrees()) else {
             return Ok(None);
         };
-        let was = self.set_up_checkout(&sites.checkout)?;
-        let worktree = self.trees.take();
-        let fault = self.fails_twice(std::slice::from_ref(record));
+        let (mut was, worktree) = (self.set_up_checkout(&sites.checkout)?, self.trees.take());
+        let mut fault = self.fault(None, std::slice::from_ref(record), false);
+        if matches!(fault, Ok(Some(_))) {
+            // An earlier run may have landed a library, and ended before it came here.
+            sites.checkout.lock().set_up_for = None;
+            was = self.set_up_checkout(&sites.checkout)?;
+            fault = self.fault(None, std::slice::from_ref(record), true);
+        }
         self.trees = worktree;
         let edits = change(&was, &sites.checkout.snapshot()?);
         if context.options.commit && !edits.is_empty() {

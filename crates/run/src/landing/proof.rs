@@ -8,6 +8,7 @@ use unstall_tree::{Change, Fate, Snapshot};
 
 use crate::checks::Scope;
 use crate::error::Result;
+use crate::installs::edits_manifest;
 use crate::pieces::Piece;
 use crate::removals::Removals;
 use crate::shares::{left_out, leftovers};
@@ -74,6 +75,11 @@ impl Landing<'_, '_> {
             (land.proof, land.reason) = (Proof::Doubtful, Some(format!("its change {weakening}")));
         } else if piece.doubt.is_some() {
             (land.proof, land.reason) = (Proof::Doubtful, piece.doubt.clone());
+        } else if let Some(error) = &self.trial.checks.setup_error
+            && edits_manifest(self.site(), step)?
+        {
+            let reason = format!("its libraries may not be installed, since `--setup` fails: {error}");
+            (land.proof, land.reason) = (Proof::Doubtful, Some(reason));
         } else if !land.records.iter().all(is_reviewed) {
             (land.proof, land.reason) = (Proof::Doubtful, Some(self.trial.checks.no_verdict()));
         } else if suspicion.is_some() && tries[0].is_unconfirmed {
