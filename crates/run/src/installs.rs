@@ -111,5 +111,5 @@ fn is_manifest(file: &Path) -> bool {
 
 fn is_lock(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    name.contains(".lock") || name.contains("-lock.")
+    [".lock", ".lockb", "-lock.json", "-lock.yaml"].iter().any(|ending| name.ends_with(ending))
 }
