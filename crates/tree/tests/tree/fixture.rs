@@ -110,3 +110,22 @@ pub fn rerun(test: &str, environment: &[(&str, &Path)]) {
     let said = String::from_utf8_lossy(&output.stdout);
     assert!(said.contains("1 passed"), "{said}");
 }
+
+/// Checks that what `work` does can be taken out and put in again, exactly, and that git's state stays.
+#[track_caller]
+pub fn round_trip(mut it: Fixture, work: &str) -> Fixture {
+    let before = it.files();
+    let change = it.change(work);
+    let (after, state) = (it.files(), it.git_state());
+    assert_ne!(before, after);
+    for _ in 0..2 {
+        it.park(&change);
+        assert_eq!(it.files(), before);
+        assert_eq!(it.snapshot(), change.before);
+        it.tree.switch(&change.before, &change.after).unwrap();
+        assert_eq!(it.files(), after);
+    }
+    assert_eq!(it.snapshot(), change.after);
+    assert_eq!(it.git_state(), state);
+    it
+}

@@ -8,5 +8,6 @@ mod marks;
 mod objects;
 mod put_back;
 mod switching;
+mod unrecorded;
 mod weakened;
 mod worktrees;

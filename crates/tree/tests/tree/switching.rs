@@ -7,26 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use unstall_tree::{Change, Repo, Tree, TreeError};
 
-use crate::fixture::{Fixture, WITH_SUBMODULE, rerun, sh};
-
-/// Checks that what `work` does can be taken out and put in again, exactly, and that git's state stays.
-#[track_caller]
-fn round_trip(mut it: Fixture, work: &str) -> Fixture {
-    let before = it.files();
-    let change = it.change(work);
-    let (after, state) = (it.files(), it.git_state());
-    assert_ne!(before, after);
-    for _ in 0..2 {
-        it.park(&change);
-        assert_eq!(it.files(), before);
-        assert_eq!(it.snapshot(), change.before);
-        it.tree.switch(&change.before, &change.after).unwrap();
-        assert_eq!(it.files(), after);
-    }
-    assert_eq!(it.snapshot(), change.after);
-    assert_eq!(it.git_state(), state);
-    it
-}
+use crate::fixture::{Fixture, WITH_SUBMODULE, rerun, round_trip, sh};
 
 const EDITS: &str = "echo worker >> a; rm b; mkdir -p new/deep; echo c > new/deep/c";
 const FILES: &str = "echo a > a; echo b > b";
@@ -452,70 +433,4 @@ fn a_full_disk_is_told_from_other_failures() {
         assert_eq!(error.is_disk_full(), is_full);
         assert!(error.to_string().contains(words), "{error}");
     }
-}
-
-#[test]
-fn a_folder_that_was_empty_stays_and_one_that_the_work_made_or_emptied_goes() {
-    let mut it = Fixture::new("mkdir -p logs/old pkg; echo a > pkg/a; save");
-    let change = it.change("echo l > logs/old/l; mkdir new; echo n > new/n; rm -r pkg");
-    for _ in 0..2 {
-        it.park(&change);
-        assert_eq!(it.sh("find * -type d | xargs"), "logs logs/old pkg");
-        it.tree.switch(&change.before, &change.after).unwrap();
-        assert_eq!(it.sh("find * -type d | xargs"), "logs logs/old new");
-    }
-}
-
-#[test]
-fn ignored_files_that_were_moved_with_others_go_back_and_forth_with_them() {
-    let setup = "printf '%s\\n' modules '/web/*.db' > .gitignore; mkdir -p web/src web/modules/pad
-        echo a > web/a; echo b > web/src/b; echo pad > web/modules/pad/index; echo mine > web/dev.db; save";
-    for work in [
-        "mv web front; echo more | tee -a front/a front/c front/d",
-        "mkdir apps; mv web apps/web",
-        "mv web/* .; rmdir web",
-    ] {
-        let mut it = round_trip(Fixture::new(setup), work);
-        assert!(!it.listing().contains("dev.db"), "{work}");
-    }
-}
-
-#[test]
-fn ignored_files_that_were_not_moved_stay() {
-    let setup =
-        "echo '*.db' > .gitignore; mkdir old new; echo a > old/a; echo b > new/b; echo 1 > old/my.db; save";
-    round_trip(Fixture::new(setup), "mkdir other; mv old/a other/a");
-}
-
-#[test]
-fn a_private_file_stays_private() {
-    for work in ["echo more >> key", "rm key"] {
-        let mut it = Fixture::new("echo secret > key; chmod 600 key");
-        let change = it.change(work);
-        it.park(&change);
-        assert_eq!(fs::metadata(it.root.join("key")).unwrap().mode() & 0o777, 0o600, "{work}");
-    }
-}
-
-#[test]
-fn a_submodule_goes_back_to_its_commit_with_its_files() {
-    let mut it = Fixture::new(WITH_SUBMODULE);
-    let state = |it: &Fixture| it.sh("cd lib; git rev-parse HEAD; git status --short");
-    let before = state(&it);
-    let change = it.change("cd lib; echo 2 > code; echo 2 > new; save");
-    let after = state(&it);
-
-    it.park(&change);
-    assert_eq!(state(&it), before);
-    it.tree.switch(&change.before, &change.after).unwrap();
-    assert_eq!(state(&it), after);
-    assert_eq!(it.sh("git -C lib branch --show-current"), "main");
-}
-
-#[test]
-fn what_a_build_made_of_a_python_file_goes_with_it() {
-    let mut it = Fixture::new("echo dist > .gitignore; mkdir dist; save");
-    let change = it.change("echo bad > bad.py; touch -t 209901010000 bad.py; cp bad.py dist");
-    it.tree.outdate_builds(&Change { before: change.after, after: change.before }, &[]).unwrap();
-    assert_eq!(it.sh("ls dist"), "");
 }
