@@ -234,11 +234,13 @@ fn a_task_that_the_user_adds_to_meanwhile_is_handed_over_again() {
 
 #[test]
 fn an_ignored_file_that_is_moved_into_view_is_not_committed() {
-    let stage = committing(1, "mkdir config; mv .env config/app.env; finish r1");
-    stage.sh("echo /.env >> .gitignore; echo secret > .env");
-    stage.commit();
-    stage.run("--commit", 0);
-    assert_eq!(stage.sh("git ls-files config; cat config/app.env"), "secret");
+    for moved in ["config/.env", "config/app.env"] {
+        let stage = committing(1, &format!("mkdir config; mv .env {moved}; finish r1"));
+        stage.sh("echo /.env >> .gitignore; echo secret > .env");
+        stage.commit();
+        stage.run("--commit", 0);
+        assert_eq!(stage.sh(&format!("git ls-files config; cat {moved}")), "secret");
+    }
 }
 
 #[test]

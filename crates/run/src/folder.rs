@@ -49,7 +49,7 @@ impl Folder {
     pub fn take(runs: &Path, worker: &Worker, patience: Duration) -> Result<Option<Self>> {
         let own = runs.join(file_name(worker));
         let take = || {
-            DirBuilder::new().recursive(true).mode(0o700).create(&own)?;
+            create_private(&own)?;
             fs::write(runs.join(".gitignore"), "*\n")?;
             let lock = File::options().create(true).append(true).open(own.join(LOCK))?;
             if !try_lock(&lock, patience)? {
@@ -67,7 +67,7 @@ impl Folder {
     /// Keeps the batch files under `folder`. A check such as `prettier --check .` would find fault with them here.
     pub fn keep_batches_in(&mut self, folder: &Path) -> Result<()> {
         self.batches = folder.join("batches").join(&self.host);
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.batches).map_err(RunError::writing(folder))
+        create_private(&self.batches).map_err(RunError::writing(folder))
     }
 
     /// Notes that the run is alive, so that the next can tell when it was killed.
@@ -107,6 +107,11 @@ impl Folder {
             .map(|entry| entry.path())
             .collect()
     }
+}
+
+/// Makes a folder, and those above it, for its owner alone.
+pub fn create_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 fn written(path: PathBuf, bytes: &[u8]) -> Result<PathBuf> {

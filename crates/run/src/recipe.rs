@@ -123,7 +123,9 @@ fn rules(text: &str) -> Vec<Rule<'_>> {
     rules
 }
 
-/// Says whether `new` is `old` with at most more libraries, or files of a kind that it lists. A first one would narrow a test run.
+/// Says whether `new` is `old` with at most more libraries, or files of a kind that it lists.
+///
+/// A first file would narrow a test run.
 fn extends(new: &str, old: &str) -> bool {
     fn kind(word: &str) -> Option<&str> {
         let is_path =

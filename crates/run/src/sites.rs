@@ -1,16 +1,15 @@
 //! The checkout and the jobs' worktrees: opening, setting up and removing them.
 
 use std::ffi::OsStr;
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use unstall_tree::{Change, Repo, Tree};
 
 use crate::error::{Result, RunError};
-use crate::folder::Folder;
+use crate::folder::{Folder, create_private};
 use crate::installs::{Installer, last_set_up_for};
 use crate::link::Link;
 use crate::options::Options;
@@ -89,11 +88,7 @@ impl Sites {
             return Ok(site);
         }
         let path = self.folder.join((job + 1).to_string());
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&self.folder)
-            .map_err(RunError::writing(&self.folder))?;
+        create_private(&self.folder).map_err(RunError::writing(&self.folder))?;
         let repo = &self.checkout.repo;
         let (tree, is_new) = Tree::worktree(repo, &path)?;
         let site = Site::new(repo, tree, false, Vec::new(), &options.keep)?;

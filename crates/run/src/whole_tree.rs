@@ -142,6 +142,9 @@ impl Trial<'_> {
     /// Gives the checkout the libraries that have landed from worktrees, and returns what it then holds.
     fn set_up_checkout(&mut self, checkout: &Site) -> Result<Snapshot> {
         let was = checkout.snapshot()?;
+        if self.context.options.setup.is_none() {
+            return Ok(was);
+        }
         // The check says what comes of a setup that fails.
         let _trouble = self.set_up(checkout, &was)?;
         let now = checkout.snapshot()?;

@@ -45,12 +45,16 @@ impl Repo {
     }
 
     /// Returns the files in which the second edit of a pair, one of `edits`, was made without regard to the first.
-    pub(crate) fn wiped(&self, pairs: &[[&Delta; 2]], edits: &[Delta]) -> Result<Vec<PathBuf>> {
+    pub(crate) fn wiped<'a>(
+        &self,
+        pairs: &[[&Delta; 2]],
+        edits: impl Iterator<Item = &'a Delta> + Clone,
+    ) -> Result<Vec<PathBuf>> {
         // A file that is made and then filled, as a stub is, has no version to go back to.
         let pairs = pairs.iter().filter(|[first, second]| first.old.is_some() && second.new.is_some());
         let (blobs, mut files) = (self.blobs(pairs.clone().flatten().copied().flat_map(ids))?, Vec::new());
         for pair in pairs {
-            if is_wiped(versions(*pair).map(|it| blobs.of(it))) && !self.has_moved(*pair, edits)? {
+            if is_wiped(versions(*pair).map(|it| blobs.of(it))) && !self.has_moved(*pair, edits.clone())? {
                 files.push(pair[0].path.clone());
             }
         }

@@ -188,7 +188,7 @@ impl Tree {
         // `git add` leaves no trace of a checkout before it, and a worker may write a file from memory.
         let users = single.iter().filter(|it| by_user.contains(&it.path));
         let pairs = Vec::from_iter(users.map(|it| [it, &mending.work.deltas[&it.path]]));
-        let wiped = self.repo.wiped(&pairs, &Vec::from_iter(mending.work.deltas.values().cloned()))?;
+        let wiped = self.repo.wiped(&pairs, mending.work.deltas.values())?;
         for (delta, fate) in single.into_iter().zip(fates) {
             let is_undone = match fate {
                 _ if wiped.contains(&delta.path) => true,
