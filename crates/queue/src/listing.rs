@@ -162,6 +162,8 @@ pub struct Mark {
     pub node: u32,
     /// How it was when the listing was made. A reading keeps track from there.
     pub was_ticked: bool,
+    /// It is the value of a status field, and so takes a word where a flag takes `true`.
+    pub is_status: bool,
     pub lead: Lead,
 }
 

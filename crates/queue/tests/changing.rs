@@ -146,6 +146,11 @@ fn a_tick_is_written_in_the_style_of_the_file() {
         ("a.json", r#"[{"id":"a"},{"id":"b","done":0}]"#, r#"[{"id":"a","done":true},{"id":"b","done":0}]"#),
         ("a.json", r#"[{"id": "a", "status": "OPEN"}]"#, r#"[{"id": "a", "status": "CLOSED"}]"#),
         ("a.json", r#"[{"id": "a", "status": null}]"#, r#"[{"id": "a", "status": "done"}]"#),
+        (
+            "a.json",
+            r#"[{"id":"a"},{"id":"b","s,tatus":"open"}]"#,
+            r#"[{"id":"a","s,tatus":"closed"},{"id":"b","s,tatus":"open"}]"#,
+        ),
         ("a.yml", "- id: a\n  done: no\n", "- id: a\n  done: yes\n"),
         ("a.yml", "- id: a\n  status: 'to do'\n", "- id: a\n  status: 'done'\n"),
         ("a.yml", "tasks:\n  - title: |\n      a\n", "tasks:\n  - title: |\n      a\n    completed: true\n"),

@@ -18,11 +18,11 @@ const STATUSES: [[&str; 2]; 5] = [
 
 /// Returns the mark for a field of `item`.
 pub fn of_field(text: &str, item: &Value, field: &Field, node: Place, was_ticked: bool) -> Mark {
-    let span = field.value.span;
+    let (span, is_status) = (field.value.span, names_status(&field.key));
     if span.is_empty() {
         let colon = text[span.start()..].find(':').map_or(0, |at| at + 1);
         let (span, lead) = (Span::empty(span.start() + colon), Lead::Missing(" ".into()));
-        return Mark { span, node: node as u32, was_ticked, lead };
+        return Mark { span, node: node as u32, was_ticked, is_status, lead };
     }
     let ends = item.fields().iter().map(|other| other.value.span.end());
     let lead = ends.filter(|&end| end <= span.start()).max().map_or(Lead::Fixed, |previous| {
@@ -30,7 +30,11 @@ pub fn of_field(text: &str, item: &Value, field: &Field, node: Place, was_ticked
         let newline = text[previous..span.start()].rfind('\n').filter(|_| !is_flow(text, item));
         Lead::Written((span.start() - previous - newline.unwrap_or(0)) as u32)
     });
-    Mark { span, node: node as u32, was_ticked, lead }
+    Mark { span, node: node as u32, was_ticked, is_status, lead }
+}
+
+fn names_status(key: &str) -> bool {
+    matches!(fields::meaning(key), Some((Meaning::Status, _)))
 }
 
 fn is_flow(text: &str, item: &Value) -> bool {
@@ -68,6 +72,7 @@ pub fn missing(text: &str, item: &Value, key: &str, node: Place) -> Option<Mark>
         span: Span::empty(at),
         node: node as u32,
         was_ticked: false,
+        is_status: names_status(key),
         lead: Lead::Missing(lead.into()),
     })
 }
@@ -114,23 +119,9 @@ pub fn write(syntax: Syntax, text: &str, listing: &Listing, mark: &Mark, is_tick
     let (word, side) = (unquoted(token), usize::from(is_ticked));
     let truths = TRUTHS.iter().find(|pair| pair.iter().any(|known| known.eq_ignore_ascii_case(word)));
     let has_word = token.starts_with(['"', '\'']) || Status::of(word).is_some();
-    let is_status = || {
-        let before = if let Lead::Missing(lead) = &mark.lead
-            && lead.len() > 1
-        {
-            lead
-        } else {
-            &text[..mark.span.start()]
-        };
-        let key = before
-            .trim_end_matches(|c: char| !c.is_alphanumeric())
-            .rsplit(['\n', '{', ',', '"', '\''])
-            .next();
-        has_word || key.and_then(fields::meaning).is_some_and(|(meaning, _)| meaning == Meaning::Status)
-    };
     let (new, is_text) = match truths {
         Some(pair) => (pair[side], false),
-        None if is_status() => (STATUSES[statuses(words(text, listing))][side], true),
+        None if has_word || mark.is_status => (STATUSES[statuses(words(text, listing))][side], true),
         None => (TRUTHS[0][side], false),
     };
     let new = match word.as_bytes() {

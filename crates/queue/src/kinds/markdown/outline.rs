@@ -224,7 +224,13 @@ impl<'a> Outline<'a> {
     fn add_mark(&mut self, place: Place, checkbox: Checkbox) {
         if checkbox.sign != Sign::Dash || self.is_kiro {
             let (span, was_ticked) = (Span::of(self.text, checkbox.mark), checkbox.sign == Sign::Ticked);
-            self.listing.marks.push(Mark { span, node: place as u32, was_ticked, lead: Lead::Fixed });
+            self.listing.marks.push(Mark {
+                span,
+                node: place as u32,
+                was_ticked,
+                is_status: false,
+                lead: Lead::Fixed,
+            });
         }
     }
 
