@@ -18,6 +18,22 @@ fn a_claim_with_no_change_is_done_by_the_conversation_that_is_asked_to_confirm_i
 }
 
 #[test]
+fn the_wrong_box_is_not_finished_by_another_tasks_work() {
+    for flags in ["--batch 1", "--batch 2"] {
+        let stage = Stage::repository(2, "first try && { work r1; tick r2; exit; }; finish $batch");
+        stage.run(flags, 0);
+        stage.assert_landed("r1 r2");
+    }
+}
+
+#[test]
+fn what_is_left_of_a_task_that_was_given_up_is_no_share_for_the_next() {
+    let stage = Stage::repository(2, "for task in $batch; do [ $task = r1 ] && work r1 || tick $task; done");
+    assert_eq!(stage.run("--batch 2", 3).records("toConfirm"), "r2");
+    assert_eq!(stage.ticked(), "");
+}
+
+#[test]
 fn ticks_that_share_one_small_change_are_confirmed_before_they_count() {
     let stage = Stage::repository(
         4,

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use encoding_rs_io::DecodeReaderBytes;
 use serde_json::{Map, Value};
 use unstall_tree::{Change, Snapshot};
 
@@ -87,7 +88,8 @@ fn note(worktree: &Site) -> PathBuf {
 pub fn edits_manifest(site: &Site, change: &Change) -> Result<bool> {
     // An install may prune what the user has linked, so a new script is no reason for one.
     let libraries = |tree, file: &Path| {
-        let mut keys: Map<String, Value> = serde_json::from_slice(&site.repo.file(tree, file)?).ok()?;
+        let bytes = site.repo.file(tree, file)?;
+        let mut keys: Map<String, Value> = serde_json::from_reader(DecodeReaderBytes::new(&*bytes)).ok()?;
         keys.retain(|key, _| LIBRARY_KEYS.iter().any(|it| key.contains(it)));
         Some(keys)
     };

@@ -55,6 +55,7 @@ impl Landing<'_, '_> {
             land.left_out.extend(land.records.iter().filter(|_| left_over.is_some()).cloned());
         }
         let has_change = has_edits && left_over.is_none();
+        let is_misplaced = has_change && needs_change && self.is_misplaced(&piece, step)?;
         let tries: Vec<_> = piece
             .records
             .iter()
@@ -86,6 +87,8 @@ impl Landing<'_, '_> {
             (land.proof, land.reason) = (Proof::Doubtful, suspicion);
         } else if suspicion.is_some() {
             land.proof = Proof::Unconfirmed;
+        } else if is_misplaced {
+            (land.proof, land.left_out) = (Proof::Unconfirmed, land.records.clone());
         } else if piece.is_reworked || needs_change && !(has_change && piece.records.len() == 1) {
             // After a crash, a change that no snapshot had seen is the user's, so its lack shows nothing.
             if has_change {
@@ -106,6 +109,21 @@ impl Landing<'_, '_> {
         }
         land.diff = land.diff.filter(|_: &Diff| has_edits);
         Ok((land, failed))
+    }
+
+    /// Says whether a lone claim's change is the work of a task that the worker passed over, as when it ticks the wrong box.
+    fn is_misplaced(&self, piece: &Piece, step: &Change) -> Result<bool> {
+        let submission = &self.submissions[piece.owner];
+        let ([record], known) = (&piece.records[..], &submission.known) else { return Ok(false) };
+        let earlier = known.batch.iter().take_while(|it| *it != record);
+        let passed_over = Vec::from_iter(earlier.filter(|it| !known.tries.contains_key(*it)));
+        if passed_over.is_empty() {
+            return Ok(false);
+        }
+        let (topics, patch) = (submission.topics(self.trial.context), self.site().repo.patch(step)?);
+        let patch = String::from_utf8_lossy(&patch);
+        let named = topics.named_in(&patch);
+        Ok(passed_over.iter().any(|it| named.contains(it)) && !topics.mentioned_in(&patch).contains(record))
     }
 
     /// Returns the files in which the worker wiped out a lone claim's work after making it, though no task asked for that.
