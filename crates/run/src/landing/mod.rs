@@ -6,6 +6,7 @@ mod proof;
 mod publish;
 mod red;
 mod sorting;
+mod suspicion;
 
 pub use sorting::{Landing, Parked, Sorted};
 
