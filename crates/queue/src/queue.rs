@@ -345,7 +345,7 @@ impl Queue {
         let merged = |into: &Reading, from: &Reading, records: &[Record]| {
             let source = into.source.spliced(restore::splices(into, from, &*self.kind, records)).ok()?;
             let new = self.parse(source).ok()?;
-            let is_whole = lost.iter().chain(now.pending()).all(|id| new.has(id));
+            let is_whole = then.pending().chain(now.pending()).all(|id| new.has(id));
             let is_known = |entry: &QueueEntry| now.knows(&entry.id) || then.knows(&entry.id);
             (is_whole && new.entries().iter().all(is_known)).then_some(new)
         };

@@ -284,6 +284,14 @@ fn what_a_worker_removes_goes_back_where_it_stood() {
 }
 
 #[test]
+fn putting_one_record_back_loses_no_other() {
+    let plan = "### Task 0: A\n- [ ] one\n\n### Task 1: B\n- [ ] one\n\n### Task 2: C\n- [ ] one\n";
+    let mut fixture = Fixture::new("q.md", plan);
+    fixture.put_back("[x]### Task 1: B\n- [x] one\n\n### Task 2: C\n- [ ] one\n");
+    assert!(["Task 0: A", "Task 1: B", "Task 2: C"].iter().all(|id| fixture.queue.get(id).is_some()));
+}
+
+#[test]
 fn a_garbled_file_gives_way_to_its_last_good_version() {
     let mut fixture = Fixture::new("q.json", r#"[{"id": "a", "done": false}, {"id": "b", "done": false}]"#);
     let good = r#"[{"id": "a", "done": true}, {"id": "b", "done": false}]"#;
