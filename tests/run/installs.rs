@@ -3,10 +3,13 @@
 use crate::stage::Stage;
 
 const INSTALL: &str = "cp package.json installed.env";
+/// The same as a program, whose name says that it installs.
+const SETUP: &str = "install-libs";
 
 /// A project whose check fails with version 2 of its library, or without the one that its manifest names.
 fn project(size: usize, worker: &str) -> Stage {
     let stage = Stage::repository(size, worker);
+    stage.install(SETUP, INSTALL);
     stage.sh(&format!("echo '*.env' >> .gitignore; echo v1 > package.json; {INSTALL}"));
     stage.note("check", "! grep v2 installed.env && cmp package.json installed.env || exit 1");
     stage.commit();
@@ -20,7 +23,7 @@ fn a_bad_upgrade_costs_only_its_task() {
         let stage =
             project(3, &format!("has r1 && finish r1; has r3 && finish r3; has r2 && {{ {upgrade}; }}; :"));
 
-        let night = stage.run(&format!("--setup '{INSTALL}'"), 3);
+        let night = stage.run(&format!("--setup {SETUP}"), 3);
 
         assert_eq!((night.records("stuck").as_str(), stage.ticked().as_str()), ("r2", "r1 r3"), "{claim}");
         assert_eq!(stage.read("installed.env"), "v1\n");
@@ -33,10 +36,10 @@ fn a_manifest_that_is_edited_by_hand_is_installed_before_it_is_checked() {
         let stage = project(1, &format!("echo {version} > package.json; tick r1"));
         stage.note("check", "grep v2 installed.env && exit 1");
         stage.install(
-            "setup",
+            SETUP,
             &format!("grep -q v9 package.json && {{ echo 'error: no such version'; exit 1; }}; {INSTALL}"),
         );
-        assert!(stage.run("--setup setup", 3).reason("stuck").contains(reason));
+        assert!(stage.run(&format!("--setup {SETUP}"), 3).reason("stuck").contains(reason));
     }
 }
 
@@ -47,8 +50,9 @@ fn the_lock_file_that_a_setup_updates_is_committed() {
         stage.write("yarn.lock", "v1\n");
         stage.commit();
         stage.identify();
+        stage.install(SETUP, &format!("{INSTALL}; cp package.json yarn.lock"));
 
-        stage.run(&format!("--commit {flags} --setup '{INSTALL}; cp package.json yarn.lock'"), 0);
+        stage.run(&format!("--commit {flags} --setup {SETUP}"), 0);
 
         assert_eq!(stage.sh("git show HEAD:yarn.lock; git status --short"), "v3", "{flags}");
     }
@@ -57,14 +61,14 @@ fn the_lock_file_that_a_setup_updates_is_committed() {
 #[test]
 fn a_setup_that_always_fails_parks_no_change_and_proves_none() {
     let stage = project(1, &format!("echo v3 > package.json; {INSTALL}; tick r1"));
-    assert!(stage.run("--setup false", 3).reason("toConfirm").contains("`--setup` fails"));
+    assert!(stage.run("--setup 'false install'", 3).reason("toConfirm").contains("`--setup` fails"));
 }
 
 #[test]
 fn a_checkout_that_is_behind_at_the_start_is_set_up() {
     let stage = project(1, "finish r1");
     stage.write("installed.env", "v0\n");
-    stage.run(&format!("--setup '{INSTALL}'"), 0);
+    stage.run(&format!("--setup {SETUP}"), 0);
 }
 
 #[test]
@@ -73,9 +77,9 @@ fn what_a_setup_locked_for_a_bad_upgrade_goes_with_it() {
     stage.write("yarn.lock", "v1\n");
     stage.commit();
     stage.note("check", "grep v2 installed.env && exit 1");
-    stage.install("setup", "! grep -q v2 package.json || echo v2 > yarn.lock; cp yarn.lock installed.env");
+    stage.install(SETUP, "! grep -q v2 package.json || echo v2 > yarn.lock; cp yarn.lock installed.env");
 
-    stage.run("--setup setup", 3);
+    stage.run(&format!("--setup {SETUP}"), 3);
 
     assert_eq!((stage.ticked().as_str(), stage.read("yarn.lock").as_str()), ("r1", "v1\n"));
 }
@@ -85,14 +89,15 @@ fn a_new_script_is_no_reason_to_install() {
     let stage = Stage::repository(1, r#"echo '{"scripts": {"start": "node ."}}' > package.json; tick r1"#);
     stage.write("package.json", "{}");
     stage.commit();
-    stage.run("--setup 'touch ~/set-up'", 0);
+    stage.install(SETUP, "touch ~/set-up");
+    stage.run(&format!("--setup {SETUP}"), 0);
     assert!(!stage.home("set-up").exists());
 }
 
 #[test]
 fn a_worktree_that_was_kept_gets_the_users_new_library_and_the_checkout_the_workers() {
     let stage = project(2, &format!("has r2 && {{ echo v4 > package.json; {INSTALL}; }}; finish $batch"));
-    let flags = format!("--worktree --batch 1 --setup '{INSTALL}'");
+    let flags = format!("--worktree --batch 1 --setup {SETUP}");
     stage.run(&format!("{flags} --max-attempts 1"), 5);
     stage.sh(&format!("echo v3 > package.json; {INSTALL}"));
 
@@ -102,12 +107,37 @@ fn a_worktree_that_was_kept_gets_the_users_new_library_and_the_checkout_the_work
 }
 
 #[test]
-fn a_setup_runs_no_more_for_an_ordinary_failure_and_never_copies_the_checkout_onto_itself() {
+fn a_setup_runs_no_more_for_an_ordinary_failure() {
     let stage = project(2, "botching r2");
-    stage.run("--setup 'touch ~/set-up'", 3);
+    stage.install(SETUP, "touch ~/set-up");
+    stage.run(&format!("--setup {SETUP}"), 3);
     assert!(!stage.home("set-up").exists());
+}
 
-    let stage = project(1, "echo v2 > package.json; finish r1");
-    stage.run("--setup 'touch ~/set-up; : $UNSTALL_CHECKOUT'", 3);
-    assert!(!stage.home("set-up").exists());
+#[test]
+fn what_a_setup_does_besides_installing_happens_once_and_never_in_the_checkout() {
+    let stage = project(2, "has r1 && echo v3 > package.json; finish $batch");
+    stage.write("my.env", "mine\n");
+
+    stage.run(
+        &format!("--worktree --batch 1 --setup 'cp package.json my.env && ln -s my.env l.env && {SETUP}'"),
+        0,
+    );
+
+    assert_eq!((stage.read("my.env").as_str(), stage.read("installed.env").as_str()), ("mine\n", "v3\n"));
+}
+
+#[test]
+fn an_upgrade_that_is_tried_and_taken_back_costs_only_its_task() {
+    for (flags, tried) in [("", "r1"), ("", "r3"), ("--worktree", "r1")] {
+        let script = format!(
+            "for task in $batch; do if [ $task = {tried} ]; then echo v2 > installed.env; else finish $task; fi; done"
+        );
+        let stage = project(3, &script);
+
+        let night = stage.run(&format!("{flags} --setup {SETUP}"), 3);
+
+        assert_eq!(night.records("stuck"), tried, "{flags}");
+        assert_eq!(stage.read("installed.env"), "v1\n", "{flags} {tried}");
+    }
 }

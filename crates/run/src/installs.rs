@@ -1,4 +1,4 @@
-//! Runs `--setup`, and runs it again where what it installed is not what the tree asks for.
+//! Runs `--setup`, and installs again where what it installed is not what the tree asks for.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,7 @@ use unstall_tree::{Change, Snapshot};
 
 use crate::error::{Result, RunError};
 use crate::failure::Command;
+use crate::libraries::{install_steps, is_lock, is_manifest};
 use crate::link::Link;
 use crate::options::Options;
 use crate::output::Output;
@@ -16,17 +17,6 @@ use crate::shell::{Call, Shell};
 use crate::site::{Site, change};
 
 const CHECKOUT_VARIABLE: &str = "UNSTALL_CHECKOUT";
-/// These say which libraries a project needs. So do lock files and Python's `requirements`.
-const MANIFESTS: [&str; 8] = [
-    "package.json",
-    "pnpm-workspace.yaml",
-    "pyproject.toml",
-    "setup.py",
-    "setup.cfg",
-    "Pipfile",
-    "Gemfile",
-    "composer.json",
-];
 /// The keys of `package.json` that have one of these say what to install.
 const LIBRARY_KEYS: [&str; 6] = ["ependencies", "overrides", "resolutions", "workspaces", "catalog", "pnpm"];
 
@@ -39,9 +29,14 @@ pub struct Installer<'a> {
 }
 
 impl Installer<'_> {
-    /// Sets up `site`, which holds `tree`. Returns how that failed, if it did.
-    pub fn run(&self, site: &Site, tree: &Snapshot, output: &mut Output) -> Result<Option<String>> {
-        let Some(script) = &self.options.setup else { return Ok(None) };
+    /// Runs `script` in `site`, which holds `tree`. Returns how that failed, if it did.
+    pub fn run(
+        &self,
+        script: &str,
+        site: &Site,
+        tree: &Snapshot,
+        output: &mut Output,
+    ) -> Result<Option<String>> {
         // What it locked for another tree may fit this one's ranges too, and would stay installed.
         let locked = lock_edits(site, &change(tree, &site.snapshot()?))?;
         if !locked.is_empty() {
@@ -65,14 +60,15 @@ impl Installer<'_> {
         Ok(trouble)
     }
 
-    /// Says whether `tree` asks for other libraries than `site` was set up for, and the setup can run there again.
-    pub fn is_due(&self, site: &Site, tree: &Snapshot) -> Result<bool> {
-        // One that copies from the checkout is not meant for it, and a second link would go inside the first.
-        let can_run = |script: &String| {
-            !script.contains(CHECKOUT_VARIABLE) || !site.is_checkout && !script.contains("ln -")
-        };
+    /// Runs the steps that install once more, if `tree` asks for other libraries than `site` was set up for.
+    pub fn update(&self, site: &Site, tree: &Snapshot, output: &mut Output) -> Result<Option<String>> {
+        let Some(steps) = self.options.setup.as_deref().and_then(install_steps) else { return Ok(None) };
         let last = site.lock().set_up_for.clone().unwrap_or_else(|| site.repo.empty());
-        Ok(self.options.setup.as_ref().is_some_and(can_run) && edits_manifest(site, &change(&last, tree))?)
+        if edits_manifest(site, &change(&last, tree))? {
+            self.run(&steps, site, tree, output)
+        } else {
+            Ok(None)
+        }
     }
 }
 
@@ -104,14 +100,4 @@ pub fn edits_manifest(site: &Site, change: &Change) -> Result<bool> {
 pub fn lock_edits(site: &Site, change: &Change) -> Result<Change> {
     let others = site.repo.paths(change)?.into_iter().map(|it| it.path).filter(|it| !is_lock(it));
     Ok(site.repo.without(change, &others.collect())?)
-}
-
-fn is_manifest(file: &Path) -> bool {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    MANIFESTS.contains(&&*name) || name.starts_with("requirements") || is_lock(file)
-}
-
-fn is_lock(file: &Path) -> bool {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    [".lock", ".lockb", "-lock.json", "-lock.yaml"].iter().any(|ending| name.ends_with(ending))
 }

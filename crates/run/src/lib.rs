@@ -26,6 +26,7 @@ mod intent;
 mod kept;
 mod lander;
 mod landing;
+mod libraries;
 mod link;
 mod naming;
 mod news;

@@ -130,12 +130,10 @@ impl Sites {
 
     /// Runs `--setup`, and returns the files that it added and git does not ignore, such as a link to a cache.
     fn set_up(&self, site: &Site, installer: &Installer<'_>, output: &mut Output) -> Result<Vec<PathBuf>> {
-        if installer.options.setup.is_none() {
-            return Ok(Vec::new());
-        }
+        let Some(script) = &installer.options.setup else { return Ok(Vec::new()) };
         let base = self.checkout.snapshot()?;
         site.switch(installer.link, &base, &change(&base, &base))?;
-        if let Some(trouble) = installer.run(site, &base, output)? {
+        if let Some(trouble) = installer.run(script, site, &base, output)? {
             return Err(RunError::Broken {
                 error: format!("`--setup` failed: {trouble}"),
                 output: Some(output.path().into()),

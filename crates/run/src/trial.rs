@@ -162,15 +162,19 @@ impl Trial<'_> {
     pub fn set_up(&mut self, site: &Site, tree: &Snapshot) -> Result<Option<String>> {
         let Context { options, shell, sites, .. } = self.context;
         let checkout = &sites.as_ref().expect("there is a site").checkout;
-        let installer = Installer { options, shell, checkout, link: self.link };
-        if installer.is_due(site, tree)? { installer.run(site, tree, self.output) } else { Ok(None) }
+        Installer { options, shell, checkout, link: self.link }.update(site, tree, self.output)
+    }
+
+    /// Has the libraries installed before the next check. A worker or a `git pull` may have left others.
+    pub fn doubt_libraries(&self) {
+        self.trees.iter().for_each(|trees| trees.site.lock().set_up_for = None);
     }
 
     /// Takes out the libraries that a worker or a check may have installed for a change that is `parked`.
     pub fn uninstall(&mut self, parked: &Change) -> Result<()> {
         let Some(Trees { site, .. }) = self.trees.as_ref() else { return Ok(()) };
         if self.context.options.setup.is_some() && edits_manifest(site, parked)? {
-            site.lock().set_up_for = None;
+            self.doubt_libraries();
             self.install()?;
         }
         Ok(())

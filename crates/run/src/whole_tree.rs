@@ -49,10 +49,7 @@ impl Trial<'_> {
         let mut fault = self.probe(None, &batch[0])?;
         // One flake here would keep every bad change in the tree. So would libraries from before a `git pull`.
         if fault.is_some() && self.checks.scope == Scope::Unknown {
-            self.trees
-                .iter()
-                .filter(|it| it.site.is_checkout)
-                .for_each(|it| it.site.lock().set_up_for = None);
+            self.doubt_libraries();
             fault = self.probe(None, &batch[0])?;
         }
         if self.checks.scope == Scope::Record {
@@ -133,10 +130,11 @@ impl Trial<'_> {
     }
 
     fn fails_twice(&mut self, records: &[Record]) -> Result<Option<Fault>> {
-        match self.fault(None, records, false)? {
-            Some(_) => self.fault(None, records, true),
-            None => Ok(None),
+        if self.fault(None, records, false)?.is_none() {
+            return Ok(None);
         }
+        self.doubt_libraries();
+        self.fault(None, records, true)
     }
 
     /// Gives the checkout the libraries that have landed from worktrees, and returns what it then holds.

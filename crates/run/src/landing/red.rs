@@ -23,13 +23,14 @@ impl Landing<'_, '_> {
     /// If they leave the checks red once more, or in a file of their own, it looks for some of them that mend those.
     pub(super) fn sort(&mut self, pieces: &[usize], was_red: bool) -> Result<Found<Snapshot, Fault>> {
         let mut found = self.sort_from_base(pieces, was_red)?;
-        // A base that passed before may now fail for what a build has made of a change.
+        // A base that passed before may now fail for what a build has made of a change, or a worker has installed.
         if matches!(found, Found::Red(_))
             && !was_red
             && self.trial.checks.scope == Scope::Shared
             && !self.trial.outdates_builds
         {
             self.trial.outdates_builds = true;
+            self.trial.doubt_libraries();
             self.trial.checks.forget();
             found = self.sort_from_base(pieces, was_red)?;
         }
