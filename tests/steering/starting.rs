@@ -53,6 +53,23 @@ fn init_proposes_to_install_what_is_locked() {
         ("TODO.md", "- [ ] Lex\n"),
     ]);
     assert_eq!(night.sh("unstall init --json").json()["setup"], "npm install");
+
+    let night = project(&[
+        ("a/package.json", r#"{"scripts": {"test": "jest"}}"#),
+        ("pnpm-lock.yaml", ""),
+        ("a/TODO.md", "- [ ] Lex\n"),
+    ]);
+    let chosen = night.sh("git init -q; cd a; unstall init --json").json();
+    assert_eq!((&chosen["check"], chosen["setup"].is_string()), (&json!("pnpm test"), true));
+}
+
+#[test]
+fn init_proposes_uv_sync_only_if_that_would_remove_nothing() {
+    for (code, setup) in [(0, json!("uv sync")), (1, json!(null))] {
+        let uv = format!("#!/bin/sh\nexit {code}\n");
+        let night = project(&[("uv.lock", ""), ("test_a.py", ""), ("TODO.md", "- [ ] Lex\n"), ("uv", &uv)]);
+        assert_eq!(night.sh("/bin/chmod +x uv; PATH=$PWD:$PATH unstall init --json").json()["setup"], setup);
+    }
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Finds the command that tests a project.
 
-use super::project::{has, text};
+use std::path::PathBuf;
+
+use super::project::{self, has, text};
 use super::python;
 
 /// Returns the test command of each kind of project that the working directory holds.
@@ -41,7 +43,8 @@ fn node() -> Option<String> {
 ///
 /// It may update the lock file, since an agent that is allowed only the check adds a library by hand.
 pub fn setup(check: &str) -> Option<String> {
-    package_manager().filter(|(runner, _)| check.starts_with(runner)).map(|(_, install)| install.into())
+    let of_node = package_manager().filter(|(runner, _)| check.starts_with(runner));
+    of_node.map(|(_, install)| install.into()).or_else(|| python::setup(check))
 }
 
 /// Returns the commands that run a script and that install.
@@ -53,7 +56,8 @@ fn package_manager() -> Option<(&'static str, &'static str)> {
         ("bun.lockb", "bun run", "bun install"),
         ("package-lock.json", "npm", "npm install"),
     ];
-    locks.into_iter().find(|(lock, ..)| has(lock)).map(|(_, runner, install)| (runner, install))
+    let in_folder = |folder: PathBuf| locks.into_iter().find(|(lock, ..)| folder.join(lock).exists());
+    project::folders_upwards().into_iter().find_map(in_folder).map(|(_, runner, install)| (runner, install))
 }
 
 fn make() -> Option<String> {

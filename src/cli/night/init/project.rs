@@ -26,6 +26,13 @@ fn is_ours(entry: &DirEntry) -> bool {
     entry.depth() == 0 || !is_foreign && (!name.starts_with('.') || HIDDEN.contains(&&*name))
 }
 
+/// Returns the working directory and those above it in its repository. A workspace has one lock file, at its top.
+pub fn folders_upwards() -> Vec<PathBuf> {
+    let here = std::env::current_dir().unwrap_or_default();
+    let above = here.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+    here.ancestors().take(above + 1).map(Into::into).collect()
+}
+
 pub fn has(path: &str) -> bool {
     Path::new(path).exists()
 }

@@ -41,6 +41,14 @@ pub fn check() -> Option<String> {
     })
 }
 
+/// `uv run` installs what is new, but only `uv sync` removes what is no longer asked for.
+///
+/// That would remove the extras that a person has installed too, so it is proposed only where it changes nothing today.
+pub fn setup(check: &str) -> Option<String> {
+    let is_in_sync = || succeeds(Command::new("uv").args(["sync", "--check", "--frozen", "--offline"]));
+    (check.starts_with("uv run ") && is_in_sync()).then(|| "uv sync".into())
+}
+
 fn name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
@@ -69,7 +77,9 @@ fn unittest(python: &str, tests: &[PathBuf]) -> String {
 
 /// It asks outside the project, so that none of the project's code runs.
 fn has_pytest_module() -> bool {
-    let mut python = Command::new("python3");
-    python.args(["-c", "import pytest"]).current_dir("/").stdin(Stdio::null());
-    python.output().is_ok_and(|output| output.status.success())
+    succeeds(Command::new("python3").args(["-c", "import pytest"]).current_dir("/"))
+}
+
+fn succeeds(command: &mut Command) -> bool {
+    command.stdin(Stdio::null()).output().is_ok_and(|output| output.status.success())
 }
