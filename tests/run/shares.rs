@@ -34,6 +34,13 @@ fn what_is_left_of_a_task_that_was_given_up_is_no_share_for_the_next() {
 }
 
 #[test]
+fn accepting_offers_no_botch_that_its_worker_has_taken_back() {
+    let stage = Stage::repository(1, "if first try; then botch r1; else rm -f src/r1; fi; tick r1");
+    assert_eq!(stage.run("", 3).records("toConfirm"), "r1");
+    assert_eq!(stage.unstall("accept r1").stderr, "");
+}
+
+#[test]
 fn ticks_that_share_one_small_change_are_confirmed_before_they_count() {
     let stage = Stage::repository(
         4,

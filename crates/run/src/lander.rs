@@ -12,6 +12,7 @@ use crate::landing::{Landing, Sorted};
 use crate::link::Link;
 use crate::output::Output;
 use crate::pieces::{Piece, Submission};
+use crate::recover::refuse_uncommitted;
 use crate::site::change;
 use crate::trial::{Trees, Trial};
 use crate::verdicts::{Verdicts, stop};
@@ -116,6 +117,10 @@ impl<'a> Lander<'a> {
     fn land(&mut self, mut submissions: Vec<Submission>) -> Answer {
         let context = self.context;
         self.landings += 1;
+        if submissions.iter().any(|it| it.attempt.is_some()) {
+            // A worker may have changed what no snapshot holds, such as the libraries that are installed.
+            self.checks.forget();
+        }
         let mut outputs: Vec<_> =
             submissions.iter_mut().filter_map(|it| it.attempt.as_mut()?.output.take()).collect();
         if outputs.is_empty() {
@@ -173,6 +178,12 @@ impl<'a> Lander<'a> {
             && first.attempt.is_none()
             && let (_, Some(theirs)) = site.base(logged, shown)?
         {
+            if context.options.commit {
+                // The commit of a claim would lack them.
+                let (files, mut uncommitted) = (site.repo.paths(&theirs)?, site.lock().tree.uncommitted()?);
+                uncommitted.retain(|file| files.iter().any(|it| it.path == *file));
+                refuse_uncommitted(&uncommitted)?;
+            }
             // These files are part of the base now, so no change would apply with them.
             for made in pieces.iter_mut().filter_map(|piece| piece.change.as_mut()) {
                 *made = site.repo.split(made, &theirs, false)?;

@@ -31,6 +31,8 @@ pub struct Known {
     pub open: OpenWork,
     /// The records of its last attempt that are neither finished nor set aside, in order.
     pub batch: Vec<Record>,
+    /// The first of its last attempt's records that is not claimed, even if a person has skipped it since.
+    pub in_progress: Option<Record>,
     /// Those for which the worker logged progress.
     pub advanced: Vec<Record>,
     /// Those that have waited for an earlier record before.
@@ -63,6 +65,9 @@ impl Known {
         }
         for record in &job.assignment.records {
             let Some(state) = projection.record_named(record)? else { continue };
+            if !known.tries.contains_key(record) && !state.is_finished {
+                known.in_progress.get_or_insert_with(|| record.clone());
+            }
             if known.tries.contains_key(record) || !state.is_finished && state.task().tries.aside.is_none() {
                 known.batch.push(record.clone());
                 known.waited.extend(state.task().tries.needs.as_ref().map(|_| record.clone()));
@@ -151,7 +156,7 @@ impl Submission {
             piece.add_to(&mut pieces, repo)?;
         }
         if let Some(mut rest) = pieces.pop_if(|last| last.records.is_empty()) {
-            rest.records.extend(self.known.unclaimed().next().cloned());
+            rest.records.extend(self.known.in_progress.clone());
             match pieces.last_mut().filter(|_| rest.records.is_empty()) {
                 Some(last) => last.join(rest, repo)?,
                 None => rest.add_to(&mut pieces, repo)?,

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde_json::json;
 use unstall_events::{Accept, AsideCause, Hint, MAX_RECORDS, SetAside, StopRun, printable};
 use unstall_mask::Secrets;
+use unstall_projector::RecordState;
 use unstall_run::LoggedRun;
 
 use super::target::{Queues, Target};
@@ -134,11 +135,18 @@ fn settle(
     let mut queues = Queues::new(log, context)?;
     let targets = queues.find_all(names)?;
     let unfinished: Vec<_> = targets.iter().filter(|target| !target.is_finished).collect();
+    let holds = |target: &Target, test: fn(&RecordState) -> bool| {
+        log.inspect(|projection| Ok(projection.record_named(&target.record)?.is_some_and(test)))
+    };
+    let mut parked = Vec::new();
+    for target in &unfinished {
+        // A change that failed before a later claim passed is no longer what the task lacks.
+        let is_parked = holds(target, |it| it.task().parked.is_some() && it.task().tries.verdict.is_some())?;
+        parked.extend(is_parked.then_some(*target));
+    }
     let records = give(log, &mut queues, &unfinished, order)?;
-    for Target { record, title, .. } in unfinished {
-        let is_lacking =
-            |state: &unstall_projector::RecordState| state.is_finished && state.task().parked.is_some();
-        if log.inspect(|projection| Ok(projection.record_named(record)?.is_some_and(is_lacking)))? {
+    for target @ Target { record, title, .. } in parked {
+        if holds(target, |it| it.is_finished)? {
             let diff = words::command("diff", &[record], log, context);
             // In a subfolder, git passes over the files outside it in silence.
             let root =
