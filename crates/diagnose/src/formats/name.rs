@@ -2,6 +2,7 @@
 
 use super::{place, without_box};
 use crate::text::search::{split_first, split_last, splits};
+use crate::text::{is_word_byte, run_length};
 
 /// What has an ID of its own, and is no record.
 #[rustfmt::skip]
@@ -27,7 +28,10 @@ pub fn of(text: &str) -> &str {
     name = split_last(name, " # ").filter(|(_, end)| has_place(end)).map_or(name, |(name, _)| name);
     let mut titles = splits(name, " › ");
     name = titles.find(|(start, _)| has_place(start)).map_or(name, |(_, title)| title);
-    name = split_first(name, " > ").filter(|(start, _)| is_test_file(start)).map_or(name, |(_, title)| title);
+    // Vitest names a project before the file, between bars or, in colour, between blanks.
+    let is_project = |(project, rest): &(&str, &str)| !project.contains(' ') && rest.contains(" > ");
+    name =
+        ["| ", "  "].iter().find_map(|end| split_first(name, end).filter(is_project)).map_or(name, |it| it.1);
     name = split_first(name, " ").filter(|(first, _)| is_counter(first)).map_or(name, |(_, name)| name);
     name =
         ["- ", "* ", "Scenario: "].iter().fold(name, |name, start| name.strip_prefix(start).unwrap_or(name));
@@ -72,6 +76,21 @@ pub fn split_case(text: &str) -> Option<(&str, &str)> {
     let (class, rest) = rest.split_at(length(rest)?);
     (rest.starts_with(')') && class.trim_matches('.').contains('.') && !class.starts_with(char::is_numeric))
         .then_some((method, class))
+}
+
+/// Returns the length of the class's name in `Outcome(id=1)` or `Report { id: 1 }`, if `text` starts so.
+pub fn class_length(text: &str) -> Option<usize> {
+    text.starts_with(|c: char| c.is_ascii_uppercase()).then_some(())?;
+    let length = run_length(text.as_bytes(), is_word_byte);
+    let fields = text[length..].strip_prefix('(').or_else(|| text[length..].strip_prefix(" {"))?;
+    field_length(fields.trim_ascii_start()).map(|_| length)
+}
+
+/// Returns the length of the name in `id=1` or `id: 1`.
+pub fn field_length(text: &str) -> Option<usize> {
+    let length = run_length(text.as_bytes(), is_word_byte);
+    let is_field = matches!(text.as_bytes()[length..], [b':', b' ', ..] | [b'=', ..]);
+    (is_field && text.starts_with(|c: char| c.is_ascii_lowercase())).then_some(length)
 }
 
 /// Returns whose ID a field holds: `order` for `order_id`.
@@ -131,11 +150,6 @@ pub fn is_duration(text: &str) -> bool {
     let text = text.trim_matches(['(', ')', '[', ']']);
     let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
     unit.len() < text.len() && matches!(unit.trim(), "µs" | "ms" | "s" | "sec" | "seconds")
-}
-
-/// As in `src/a.test.js`, which may follow the name of its project.
-fn is_test_file(text: &str) -> bool {
-    text.rsplit(' ').next().is_some_and(|file| place::is_path(file) && file.matches('.').count() > 1)
 }
 
 /// As in `[3/5]`.

@@ -12,6 +12,7 @@
 //! | `{path}` | That, if it names a Python file or a test in a file | The failure ID |
 //! | `{case}` | A method and its class, as in `test_a (shop.Cart)` | The failure ID |
 //! | `{title}` | Any text | The failure ID |
+//! | `{nested}` | That, if it is a file and the names in it, as in `a.test.js > adds` | The failure ID |
 //! | `{function}` | Text without blanks | The function |
 //! | `{message}` | Any text | The error's own words |
 
@@ -36,13 +37,14 @@ enum Part {
     Path,
     Case,
     Title,
+    Nested,
     Function,
     Message,
 }
 
 impl Part {
     fn is_name(self) -> bool {
-        matches!(self, Self::Id | Self::Path | Self::Case | Self::Title)
+        matches!(self, Self::Id | Self::Path | Self::Case | Self::Title | Self::Nested)
     }
 }
 
@@ -138,6 +140,7 @@ const fn next_part(source: &'static str) -> Option<(Part, &'static str)> {
         [b' ', ..] => (Part::Blanks, " ".len()),
         [b'{', b'n', b'}', ..] => (Part::Digits, "{n}".len()),
         [b'{', b'*', b'}', ..] => (Part::Anything, "{*}".len()),
+        [b'{', b'n', ..] => (Part::Nested, "{nested}".len()),
         [b'{', b'w', ..] => (Part::Word, "{word}".len()),
         [b'{', b'i', ..] => (Part::Id, "{id}".len()),
         [b'{', b'p', ..] => (Part::Path, "{path}".len()),
@@ -170,6 +173,11 @@ fn matches<'a>(pattern: &'static str, text: &'a str, captures: &mut Captures<'a>
         Part::Id | Part::Path => with_parameters(text, run_length(bytes, |byte| !is_blank(byte))),
         Part::Case => {
             name::split_case(text).map_or(0, |(method, class)| method.len() + class.len() + " ()".len())
+        }
+        // The name of a project may come first.
+        Part::Nested => {
+            let file = text.split_once(" > ").and_then(|(start, _)| start.rsplit(' ').next());
+            if file.is_some_and(is_path) { text.len() } else { 0 }
         }
         Part::Anything | Part::Title | Part::Message => text.len(),
     };

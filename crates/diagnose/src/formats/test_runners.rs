@@ -71,7 +71,7 @@ pub const FORMATS: Table = &[
     // Linters mark a sentence as runners mark a title.
     (Error, &["● process.exit {*}", "× {*}.", "❌ {*}.", "✖ {*} [{word}-{word}]", "✘ [ERROR] {message}", "✖ fatal {message}", "✖ error {message}", "❌ {word}:{n}:{*}", "❌ {*}error: {*}"]),
     (Verdict, &["● Test suite failed to run", "✖ | {n} {*}", "✗ Build failed{*}", "× {*} failed in {word}", "✖ Given {*} # {*}", "✖ When {*} # {*}", "✖ Then {*} # {*}", "✖ And {*} # {*}", "✖ {n} problem{*}", "✖ found {n} {*}", "✖ failing tests:", "Vitest caught {n} {*}", "{n} failing"]),
-    (FailedTest, &["● {title}", "FAIL \"{title}\"", "FAIL {word} > {title}", "FAIL {word}", "FAIL {word} ({*})", "FAIL {id} [ {word} ]", "✗ {id}, {*}", "Test Failed: {title}"]),
+    (FailedTest, &["● {title}", "FAIL \"{title}\"", "FAIL {nested}", "FAIL {word}", "FAIL {word} ({*})", "FAIL {id} [ {word} ]", "✗ {id}, {*}", "Test Failed: {title}"]),
     (FailedTest, &["✕ {title}", "✖ {title}", "✗ {title}", "× {title}", "✘ [fail]: {title} Error thrown in test", "✘ [fail]: {title} Rejected promise {*}", "✘ [fail]: {title}", "✘ {title}", "❌ {title}: {*}", "❌ {title} - {*}", "❌ {title}"]),
     (FailedTest, &["{title} ✘ {*}", "{*} => ./{word}:{n}:{n}"]),
     (Noise, &["Error Context: {word}", "Snapshot name: {*}", "⎯{*}⎯", "Error thrown in test:", "Rejected promise returned by test{*}", "This might cause false positive{*}"]),

@@ -10,6 +10,7 @@ mod json;
 mod junit;
 mod listing;
 mod packages;
+mod records;
 mod relay;
 mod retries;
 mod routine;
@@ -154,7 +155,7 @@ impl Reader {
         }
         let Some(kind) = payload::kind_of_row(&first.text).filter(|_| !self.masker.is_in_private_key())
         else {
-            return false;
+            return records::read(first, rows).is_some_and(|entries| self.push_entries(entries, first));
         };
         let data = gather(first, rows, '\n', |row| payload::kind_of_row(row) == Some(kind));
         let is_payload = kind == "base64" || data.lines().count() >= LEAST_PAYLOAD_ROWS;

@@ -272,7 +272,7 @@ fn vitest_names_a_test_once_whatever_notes_its_list_has() {
     let diagnosis = diagnose(
         "     × adds tax 5ms (retry x2)\n FAIL  a.test.js > cart > adds tax\nAssertionError: expected 1 to be 2\n",
     );
-    assert_eq!(diagnosis.failure_ids, ["cart > adds tax"]);
+    assert_eq!(diagnosis.failure_ids, ["a.test.js > cart > adds tax"]);
 }
 
 #[test]

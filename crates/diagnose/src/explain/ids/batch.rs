@@ -169,7 +169,8 @@ impl<'a> Batch<'a> {
     fn may_be_like_error(&self, index: usize) -> bool {
         let line = &self.lines[index];
         // A document's fields stand in one order, however its record fared.
-        let is_prose = matches!(line.role(), Role::Plain | Role::Suspect) && !line.text.starts_with('{');
+        let is_document = line.text.starts_with('{') || name::class_length(&line.text).is_some();
+        let is_prose = matches!(line.role(), Role::Plain | Role::Suspect) && !is_document;
         (line.role().states_failure() || is_prose || line.role() == self.lines[self.error].role())
             && line.indent() == self.lines[self.error].indent()
             && is_final(line)

@@ -56,7 +56,7 @@ pub fn in_fields<'a>(streams: &'a [Stream], _: Position) -> Vec<String> {
             false
                 if varies
                     && value.contains(char::is_alphabetic)
-                    && !value.contains(':')
+                    && (!value.contains(':') || value.contains("://"))
                     && !name::is_duration(value) =>
             {
                 2
@@ -66,7 +66,13 @@ pub fn in_fields<'a>(streams: &'a [Stream], _: Position) -> Vec<String> {
         }
     };
     let best = |line: &'a str| {
-        let best = fields(line).filter(|field| rank(field) > 0).min_by_key(|field| Reverse(rank(field)))?;
+        // Of an order and its customer, the one that the message speaks of has failed.
+        let is_spoken_of = |key: &str| {
+            id_stem(key)
+                .is_some_and(|stem| line.split([' ', '"']).any(|word| word.eq_ignore_ascii_case(stem)))
+        };
+        let named = fields(line).filter(|field| rank(field) > 0);
+        let best = named.min_by_key(|field| Reverse((rank(field), is_spoken_of(field.0))))?;
         // Where one line lists many records, the last before the alarm is meant.
         let before_alarm = &line[..vocabulary::alarm(line).map_or(0, |alarm| alarm.at)];
         let last = fields(before_alarm).filter(|field| field.0 == best.0).last().unwrap_or(best);

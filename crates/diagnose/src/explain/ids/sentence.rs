@@ -49,7 +49,7 @@ impl<'a> Word<'a> {
 
     /// Tells whether it is a whole word of its own, and none that any failure is told with.
     pub fn may_be_name(&self) -> bool {
-        let is_whole = self.text.chars().all(|c| c.is_alphanumeric() || "./_-@#".contains(c))
+        let is_whole = self.text.chars().all(|c| c.is_alphanumeric() || "./_-@#:".contains(c))
             && !self.before.ends_with(['\\', '<'])
             && !self.before.ends_with("::")
             && !self.after.starts_with("::")
@@ -98,6 +98,11 @@ pub fn words(line: &Line) -> Vec<Word<'_>> {
         let (word, at) =
             (rest.trim_end_matches(|c: char| !c.is_alphanumeric()), start + part.len() - rest.len());
         start += part.len() + 1;
+        // A URL is one word.
+        let scheme = words.pop_if(|last| word.starts_with("//") && last.after.len() == text.len() - at + 1);
+        all ^= scheme.map_or(0, |scheme| scheme.template);
+        let (word, at) =
+            scheme.map_or((word, at), |it| (&text[it.before.len()..at + word.len()], it.before.len()));
         if is_mark(word) || words.len() == MOST_WORDS {
             continue;
         }

@@ -2,14 +2,16 @@
 
 mod fields;
 mod identity;
+pub mod notations;
 mod parse;
 mod report;
 mod summary;
 
 use super::{Entry, MOST_ENTRIES, has_own_format};
+use crate::formats::name::{class_length, field_length};
 use crate::formats::phrases::{self, Phrase};
 use crate::line::{Meaning, Role};
-use crate::text::run_length;
+use crate::text::{is_word_byte, run_length};
 use parse::{Parser, bare_key_length, key_length, unescape};
 
 /// A row this short is clearer as it was printed.
@@ -19,12 +21,30 @@ const SHORT_DOCUMENT: usize = 2000;
 
 /// Tells whether `row` could open a document of several rows, or be the first that is left of one.
 pub fn starts_document(row: &str) -> bool {
+    let opens_class =
+        row.strip_suffix(" {").is_some_and(|name| is_record_class(name) && name.bytes().all(is_word_byte));
     let row = row.trim_ascii();
     matches!(row, "{" | "[" | "[{")
         || key_length(row).is_some()
-        || row.starts_with(['{', '['])
+        || opens_class
+        || row.starts_with(|c: char| c.is_ascii_uppercase() || "{[".contains(c))
             && (row.ends_with(',') || row.ends_with(" '") || row.ends_with("=>"))
-            && find_start(row).is_some()
+            && find_start(row).is_some_and(|start| start == 0 || row.starts_with(['{', '[']))
+}
+
+/// An exception's own class says that something failed, and its fields need not.
+fn is_record_class(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_uppercase()) && !identity::is_class_name(name)
+}
+
+/// Tells whether `row` is a part of an object that is printed under the name of its class.
+fn continues_class(row: &str) -> bool {
+    let part = row.trim_ascii_start();
+    let is_open = part.ends_with([',', '(', '{', '[']);
+    part.len() < row.len()
+        && (field_length(part).is_some() && (is_open || part.ends_with([')', ']']))
+            || class_length(part).is_some()
+            || is_open && !part.trim_end_matches(" {").contains(' '))
 }
 
 pub fn continues_document(row: &str) -> bool {
@@ -46,6 +66,7 @@ pub fn continues_document(row: &str) -> bool {
         && !is_cut_into
         && (value.starts_with(['"', '\'', '{', '}', ']'])
             || opens_list
+            || continues_class(row)
             || row.starts_with(' ')
                 && (bare_key_length(value.trim_start_matches(':')).is_some() || value.ends_with("=>"))
             || row.starts_with(' ')
@@ -60,6 +81,23 @@ pub fn continues_document(row: &str) -> bool {
 pub fn entries_of_document(document: &str) -> Option<Vec<Entry>> {
     let entries = entries(document, document.len() - document.trim_start().len());
     (document.len() > SHORT_DOCUMENT || entries.iter().any(reports_failure)).then_some(entries)
+}
+
+/// Rewrites what has been translated into `json`, if a record of it has failed.
+pub fn entries_of_records(json: &str) -> Option<Vec<Entry>> {
+    let names_failure = |entry: &Entry| entry.meaning().is_some_and(|it| it.role == Role::FailedTest);
+    Some(entries(json, 0)).filter(|entries| entries.iter().any(names_failure))
+}
+
+/// Gives each of the `rows` of a table its meaning, if one of them has failed. They stay as they were printed.
+pub fn entries_of_table(header: &notations::Header, rows: &str) -> Option<Vec<Entry>> {
+    let entry = |(place, row): (usize, &str)| {
+        let record = header.record(row).filter(|_| place > 0);
+        let meaning = record.map(|json| entries_of_records(&json).map_or(Role::Passed.into(), merged));
+        Entry::Known(row.to_owned(), meaning.unwrap_or_default())
+    };
+    Some(Vec::from_iter(rows.lines().enumerate().map(entry)))
+        .filter(|entries| entries.iter().any(reports_failure))
 }
 
 /// Rewrites the structure in a row, if it has some and is not better left as it is.
@@ -151,6 +189,10 @@ fn find_start(text: &str) -> Option<usize> {
     if text.starts_with(['{', '['])
         && opened.is_some_and(|rest| bare_key_length(rest.trim_start_matches([' ', '\n', ':'])).is_some())
     {
+        return Some(0);
+    }
+    let item = text.strip_prefix('[').unwrap_or(text);
+    if class_length(item).is_some_and(|length| is_record_class(&item[..length])) {
         return Some(0);
     }
     let quote = memchr::memchr2_iter(b'"', b'\'', text.as_bytes()).find(|&at| {

@@ -1,11 +1,12 @@
-//! Parses JSON, and the values that Python, Node and Ruby print, that may have lost their head, their middle or their tail.
+//! Parses JSON, and the values that Python, Node, Ruby and Rust print, that may have lost their head, their middle or their tail.
 //!
 //! No input is refused: after damage, parsing picks up at the next key. The tree stays small, because
 //! what cannot bear on a failure is dropped as it is read.
 
 use std::borrow::Cow;
 
-use super::fields;
+use super::{fields, identity};
+use crate::formats::name::{class_length, field_length};
 use crate::text::{is_word_byte, run_length};
 
 /// Containers below this depth are merged into the one at it.
@@ -14,6 +15,7 @@ const MOST_NODES: usize = 100_000;
 const MOST_QUIET_ITEMS: usize = 32;
 const MOST_QUIET_FIELDS: usize = 64;
 const LONGEST_KEY: usize = 200;
+const LONGEST_CALL: usize = 1000;
 /// What one of these holds is said of the object around it, and so is read as that object's own fields.
 const CONTEXTS: [&str; 10] =
     ["extra", "context", "ctx", "attributes", "labels", "fields", "meta", "metadata", "mdc", "jsonPayload"];
@@ -80,14 +82,17 @@ impl<'a> Parser<'a> {
     /// Reads one object or list, or the fields that are left of an object.
     pub fn document(&mut self) -> Node<'a> {
         self.at += usize::from(self.text.starts_with(['{', '[']));
-        let value = self.container(0);
+        let value = self.container(0, false);
         finished(Cow::Borrowed(""), value, self.at)
     }
 
     /// Reads up to the closing bracket. It is an object if it has keys, whatever its brackets are.
-    fn container(&mut self, depth: usize) -> Value<'a> {
+    ///
+    /// In one that `is_named` after its class, any word before a value is a key.
+    fn container(&mut self, depth: usize, is_named: bool) -> Value<'a> {
         let mut children = Vec::new();
         let (mut key, mut has_keys, mut quiet, mut merged_depth) = (Cow::Borrowed(""), false, 0, 0_usize);
+        let mut follows_name = false;
         while let Some(&byte) = self.text.as_bytes().get(self.at) {
             let start = self.at;
             let value = match byte {
@@ -108,7 +113,7 @@ impl<'a> Parser<'a> {
                         merged_depth += 1;
                         continue;
                     }
-                    match self.container(depth + 1) {
+                    match self.container(depth + 1, std::mem::take(&mut follows_name)) {
                         // Python puts brackets around a text that it has wrapped.
                         Value::List(mut items) if byte == b'(' && items.len() == 1 => items.remove(0).value,
                         value => value,
@@ -127,12 +132,24 @@ impl<'a> Parser<'a> {
                     continue;
                 }
                 _ => {
-                    if let Some(length) = bare_key_length(self.rest()).filter(|_| key.is_empty()) {
+                    let key_length = if is_named { field_length } else { bare_key_length };
+                    if let Some(length) = key_length(self.rest()).filter(|_| key.is_empty()) {
                         (key, has_keys) = (self.rest()[..length].into(), true);
                         self.at += length;
                         continue;
                     }
-                    Value::Word(self.word())
+                    if let Some(length) = class_length(self.rest()) {
+                        (self.at, follows_name) = (self.at + length, true);
+                        continue;
+                    }
+                    match self.error() {
+                        Some(error) => {
+                            let is_cause = fields::field(&key) == fields::Field::Cause;
+                            key = if is_cause { key } else { "error".into() };
+                            Value::Text(error.into())
+                        }
+                        None => Value::Word(self.word()),
+                    }
                 }
             };
             let value = match value {
@@ -191,12 +208,25 @@ impl<'a> Parser<'a> {
     fn word(&mut self) -> &'a str {
         let rest = self.rest();
         let mut length = run_length(rest.as_bytes(), |byte| !b",:{}[]()\"'\n".contains(&byte));
-        if rest[length..].starts_with('(') {
-            let call = &rest.as_bytes()[length..rest.len().min(length + 1000)];
-            length += memchr::memchr(b')', call).map_or(0, |at| at + 1);
-        }
+        length += call_length(&rest[length..]);
         self.at += length;
         rest[..length].trim_end()
+    }
+
+    /// Reads Rust's `Err(…)` or Ruby's `#<KeyError: …>`, and returns what it holds on one line.
+    fn error(&mut self) -> Option<String> {
+        let (rest, is_rust) = (self.rest(), self.rest().starts_with("Err("));
+        let inner = if is_rust {
+            rest.get("Err(".len()..("Err".len() + call_length(&rest["Err".len()..])).saturating_sub(1))?
+        } else {
+            let line = rest[..rest.floor_char_boundary(LONGEST_CALL)].strip_prefix("#<")?.lines().next()?;
+            let end = line.find(">,").or_else(|| line.find(">}")).or_else(|| line.rfind('>'))?;
+            Some(&line[..end]).filter(|it| it.split(':').any(identity::is_class_name))?
+        };
+        self.at += inner.len() + if is_rust { "Err()".len() } else { "#<>".len() };
+        let text =
+            Vec::from_iter(inner.split_whitespace()).join(" ").replace(", }", " }").replace(", )", ")");
+        Some(text.replace("( ", "(").trim_end_matches(',').trim_matches('"').into())
     }
 
     /// Reads a string, and the rest of it that a pretty-printer has put on the next lines.
@@ -250,6 +280,19 @@ fn finished<'a>(key: Cow<'a, str>, value: Value<'a>, bytes: usize) -> Node<'a> {
     node
 }
 
+/// Returns the length of the brackets that `text` starts with, and of what they hold.
+fn call_length(text: &str) -> usize {
+    let call = if text.starts_with('(') { &text.as_bytes()[..text.len().min(LONGEST_CALL)] } else { &[] };
+    let mut depth = 0;
+    let closes = |&at: &usize| {
+        depth += if call[at] == b'(' { 1 } else { -1 };
+        depth == 0
+    };
+    // A message may open a bracket that it never closes.
+    let end = memchr::memchr2_iter(b'(', b')', call).find(closes).or_else(|| memchr::memchr(b')', call));
+    end.map_or(0, |at| at + 1)
+}
+
 /// Returns the length, with its quotes, of the key that `text` starts with.
 pub fn key_length(text: &str) -> Option<usize> {
     let (&quote, rest) = text.as_bytes().split_first().filter(|(quote, _)| matches!(quote, b'"' | b'\''))?;
@@ -268,7 +311,7 @@ pub fn bare_key_length(text: &str) -> Option<usize> {
     let value = rest.strip_prefix(": ").or_else(|| Some(rest.strip_prefix("=>")?.trim_ascii_start()));
     let value = value.filter(|_| text.starts_with(char::is_alphabetic))?;
     let is_plain = value.starts_with(|c: char| c.is_ascii_digit() || "'\"{[-:".contains(c))
-        || ["true", "false", "null", "nil", "undefined"].iter().any(|word| value.starts_with(word));
+        || ["true", "false", "null", "nil", "undefined", "#<"].iter().any(|word| value.starts_with(word));
     is_plain.then_some(length)
 }
 

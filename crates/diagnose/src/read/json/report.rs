@@ -211,7 +211,7 @@ impl<'a> Object<'a> {
             if is_listed_as_failed && stated == Outcome::Unknown { Outcome::Failed } else { stated };
         let says = |child: &Node| {
             matches!(field(&child.key), Field::Message | Field::Error)
-                && !matches!(child.value, Value::Word(_))
+                && !matches!(child.value, Value::Word(word) if !word.contains('('))
                 && fields::is_present(child)
         };
         let has_message = node.children().iter().any(says);
@@ -240,7 +240,7 @@ impl<'a> Object<'a> {
         let is_field = !self.node.key.is_empty();
         let leading = || {
             identity::distinctive(self.node, outer.items)
-                .or_else(|| identity::leading(self.node, !outer.key.is_empty()))
+                .or_else(|| identity::leading(self.node, !outer.key.is_empty() || outer.items.len() > 1))
                 .filter(|_| !is_field && (outer.role.is_none() || fields::lists_failures(outer.key)))
         };
         let inherited = outer.id.filter(|_| is_field || outer.role.is_some() || outer.is_in_item);
