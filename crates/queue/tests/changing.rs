@@ -292,6 +292,14 @@ fn putting_one_record_back_loses_no_other() {
 }
 
 #[test]
+fn a_list_that_is_cut_down_to_one_field_is_put_back() {
+    let list = "- status: pending\n  title: a\n";
+    let mut fixture = Fixture::new("q.yaml", list);
+    fixture.put_back("title: a");
+    assert_eq!(fixture.text(), list);
+}
+
+#[test]
 fn a_garbled_file_gives_way_to_its_last_good_version() {
     let mut fixture = Fixture::new("q.json", r#"[{"id": "a", "done": false}, {"id": "b", "done": false}]"#);
     let good = r#"[{"id": "a", "done": true}, {"id": "b", "done": false}]"#;

@@ -63,7 +63,8 @@ pub fn list<'a>(
             || !reader.add_document(value, tag)?
         {
             // Anything with a `name` would pass for an item, and the tasks somewhere in it would be lost.
-            if values.len() == 1 && value.get("id").is_none() && text[value.span].contains('\n') {
+            let is_line = data.syntax == Syntax::Json && !text[value.span].contains('\n');
+            if values.len() == 1 && value.get("id").is_none() && !is_line {
                 return Err(QueueError::NoList);
             }
             reader.add(value, ROOT, false)?;
