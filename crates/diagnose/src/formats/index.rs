@@ -7,8 +7,18 @@ use super::pattern::{ANY_BYTE, Captures, Pattern};
 use super::signs::{KEYS, Keys, Signs};
 use crate::line::Role;
 
-/// Room for the patterns of all tables, in words of 64.
-const WORDS: usize = 10;
+/// A set of patterns has a bit for each.
+const WORDS: usize = {
+    let (mut count, mut tables) = (0_usize, TABLES.as_slice());
+    while let [table, later @ ..] = tables {
+        let mut rows = *table;
+        while let [(_, sources), later @ ..] = rows {
+            (count, rows) = (count + sources.len(), later);
+        }
+        tables = later;
+    }
+    count.div_ceil(64)
+};
 
 /// A bit for each pattern.
 type Set = [u64; WORDS];

@@ -31,7 +31,7 @@ pub const FORMATS: Table = &[
     (Passed, &["{*} PASSED [{*}%]", "{*} SKIPPED {*}[{*}%]", "{*} XFAIL {*}[{*}%]", "[gw{n}] {*} PASSED {*}", "SKIPPED {*}"]),
     (Excuse, &["={word} XFAILURES ={word}", "={word} PASSES ={word}", "={word} warnings summary ={word}"]),
     (Verdict, &["FAILED ({word}={*}", "Status: FAILED", "Result: FAILED"]),
-    (FailedTest, &["FAILED {title} - {*}", "FAILED {id}", "ERROR {path} - {*}", "ERROR {path}"]),
+    (FailedTest, &["FAILED {title} - {*}", "FAILED {id}", "SUBFAILED{*} {path} - {*}", "SUBFAILED{*} {path}", "ERROR {path} - {*}", "ERROR {path}"]),
     (FailedTest, &["{id} FAILED", "{title} FAILED [{*}%]", "{title} ERROR [{*}%]"]),
     (FailedTest, &["[gw{n}] {*} FAILED {title}", "[gw{n}] {*} ERROR {title}", "___{word} {*} ___{*}", "_ {word} _"]),
     (TestStart, &["{word}.py::{word}"]),

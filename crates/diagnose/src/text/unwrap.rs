@@ -34,7 +34,8 @@ pub fn unwrap(text: &str) -> Cow<'_, str> {
         // A printer leaves the space at which it broke.
         let word = next.split(' ').next().unwrap_or_default();
         let is_broken = row.ends_with(' ') && !word.is_empty() && row.len() + word.len() >= width;
-        is_cut && is_full(row) || is_broken && is_running_text(row)
+        // A terminal does not indent what it carries over.
+        is_cut && is_full(row) && !next.starts_with("    ") || is_broken && is_running_text(row)
     };
     let (mut joined, mut was_joined) = (String::with_capacity(text.len()), false);
     for (index, (printed, row)) in text.split_inclusive('\n').zip(&rows).enumerate() {
@@ -58,5 +59,6 @@ fn is_running_text(row: &str) -> bool {
     row.is_ascii()
         && (row.trim().contains(' ') || row.contains("\":"))
         && !row.trim_start().contains("   ")
+        && !row.contains("%] ")
         && !["...", "%]", "==", "--", "__", "**", "!!", "|", "  "].iter().any(|end| row.ends_with(end))
 }

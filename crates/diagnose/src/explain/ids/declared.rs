@@ -9,7 +9,7 @@ use crate::stream::{Stream, failed_lines};
 use crate::text::search::has_byte;
 
 /// What runners put between the name of a suite and that of its test.
-const JOINTS: [&str; 2] = [" › ", " > "];
+const JOINTS: [&str; 3] = [" › ", " > ", ":"];
 /// Outside a test run, more words than this are a sentence.
 const MOST_TITLE_WORDS: usize = 4;
 

@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{LABELS, LEAST_SIBLINGS, MOST_CALM_LINES, distinct, is_final};
+use super::{LABELS, LEAST_SIBLINGS, MOST_CALM_LINES, distinct, is_final, like_errors};
 use crate::formats::name::{self, PARTS_OF_RUN, id_stem, is_id_of_run, is_serial};
 use crate::formats::vocabulary;
 use crate::line::{Line, Role};
 use crate::stream::{Position, Stream, failed_lines};
 use crate::text::{is_word_byte, run_length_back};
 
+const MOST_PROPERTIES: usize = 32;
 /// Other fields that differ from line to line, and name no record.
 #[rustfmt::skip]
 const NOT_RECORDS: [&str; 22] = [
@@ -118,17 +119,38 @@ pub fn names_job(lines: &[Line], id: &str) -> bool {
     lines.len() >= LEAST_SIBLINGS && lines.iter().take(MOST_CALM_LINES).all(names)
 }
 
-/// Returns the record that an error names in a property, which Node prints under its trace.
-pub fn in_properties(streams: &[Stream], (stream, error): Position) -> Vec<String> {
-    let lines = &streams[stream].lines[error..];
-    let below = lines[1..].iter().take_while(|line| line.indent() > lines[0].indent());
-    let properties = below.filter_map(|line| line.text.trim().trim_end_matches(',').split_once(": "));
-    let is_job =
-        |key, value: &str| matches!(key, "job" | "task") && !value.contains(|c: char| c.is_ascii_digit());
-    let named = properties.filter(|&(key, value)| {
-        names_record(key) && !is_id_of_run(key) && !is_job(key, value) && !value.contains(' ')
-    });
-    distinct(named.map(|(_, value)| name::of(value)).take(1))
+/// Returns the records that errors name in a property, which Node and some loggers print under them.
+pub fn in_properties(streams: &[Stream], error: Position) -> Vec<String> {
+    let lines = &streams[error.0].lines;
+    let is_job = |key: &str, value: &str| {
+        matches!(key, "job" | "task") && !value.contains(|c: char| c.is_ascii_digit())
+    };
+    // The records that went well are named in the same field.
+    let is_of_others = |key: &str| {
+        let calm = lines.iter().take(MOST_CALM_LINES).filter(|line| line.role().is_calm());
+        let values =
+            calm.filter_map(|line| line.text.split_once(key)?.1.strip_prefix(": ")?.split([' ', ',']).next());
+        !NOT_RECORDS.contains(&key)
+            && !PARTS_OF_RUN.contains(&key)
+            && HashSet::from_iter(values).len() > LEAST_SIBLINGS
+    };
+    let is_record = |&(key, value): &(&str, &str)| {
+        let is_text = value.starts_with(['\'', '"']);
+        !is_id_of_run(key)
+            && !is_job(key, value)
+            && !value.contains(' ')
+            && (names_record(key) || is_text && is_of_others(key))
+    };
+    let properties = |index: usize| {
+        let below = lines[index + 1..].iter().take_while(move |line| line.indent() > lines[index].indent());
+        below.filter_map(|line| line.text.trim().trim_end_matches(',').split_once(": "))
+    };
+    let Some((key, first)) = properties(error.1).take(MOST_PROPERTIES).find(is_record) else {
+        return Vec::new();
+    };
+    let others = like_errors(streams, error)
+        .filter_map(|index| properties(index).take(MOST_PROPERTIES).find(|it| it.0 == key));
+    distinct([first].into_iter().chain(others.map(|(_, value)| value)).map(name::of))
 }
 
 fn names_record(key: &str) -> bool {

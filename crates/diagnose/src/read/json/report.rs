@@ -148,9 +148,9 @@ fn describe_object<'a>(node: &'a Node<'a>, outer: Scope<'a>, entries: &mut Vec<E
         let is_message = child.scalar().is_some() && field(&child.key) != Field::Trace;
         let said = if is_message { &mut messages } else { &mut nested };
         let count = said.len();
-        if let Some(role) =
-            object.role_of(child).filter(|_| !is_decoy || matches!(child.value, Value::Object(_)))
-        {
+        let is_read =
+            (!is_decoy || matches!(child.value, Value::Object(_))) && !(went_well && is_flat_data(child));
+        if let Some(role) = object.role_of(child).filter(|_| is_read) {
             let role = role.or_else(|| is_data(child).then_some(Role::Suspect));
             let id = if is_keyed_by_name { Some(&*child.key) } else { id };
             walk(
@@ -332,6 +332,15 @@ impl<'a> Object<'a> {
             first.role = Role::Complaint;
         }
     }
+}
+
+/// Tells whether `node` is an object of short texts that gives no outcome of its own, as a record's title and ID are.
+fn is_flat_data(node: &Node) -> bool {
+    let is_short = |child: &Node| child.scalar().is_some_and(|text| !text.contains(['\n', '{']));
+    matches!(node.value, Value::Object(_))
+        && field(&node.key) == Field::Other
+        && node.children().iter().all(is_short)
+        && !fields::outcome_of_object(node).is_failure()
 }
 
 fn is_python_frame(item: &Node, key: &str) -> bool {
