@@ -1,7 +1,5 @@
 //! `--commit`.
 
-use rustix::process::Signal;
-
 use crate::stage::{DILIGENT, Stage, eventually};
 
 fn committing(size: usize, worker: &str) -> Stage {
@@ -70,41 +68,6 @@ fn what_its_own_interrupted_attempt_left_is_not_refused() {
 
     assert_eq!(stage.subjects(), ["Start", "r1", "r2"]);
     assert_eq!(stage.sh("git status --short"), "");
-}
-
-/// Interrupts a run once r1 is claimed and r2 half done.
-fn interrupted() -> Stage {
-    let stage = committing(3, "finish r1; work r2; hang");
-    let run = stage.start("--batch 3 --commit");
-    stage.await_note("hanging");
-    run.signal(Signal::INT);
-    run.ends_with(130);
-    stage.hire(DILIGENT);
-    stage
-}
-
-#[test]
-fn a_claim_is_not_committed_without_a_file_that_the_user_has_edited_since() {
-    let stage = interrupted();
-    stage.sh("echo mine >> src/r1");
-
-    assert!(stage.run("--commit", 2).stderr.contains("src/r1"));
-    stage.sh("git add src/r1; git commit -qm Mine src/r1");
-    stage.hire("for task in $batch; do test $task = r1 || work $task; tick $task; done");
-    stage.run("--commit", 3);
-
-    assert_eq!(stage.sh("git show HEAD:src/r1; git status --short"), "good r1 of call 1\nmine");
-}
-
-#[test]
-fn what_is_half_done_stays_with_its_task_when_that_is_skipped() {
-    let stage = interrupted();
-    stage.unstall("skip r2").ok();
-
-    stage.run("--commit", 3);
-
-    stage.assert_landed("r1 r3");
-    assert!(stage.unstall("diff r2").ok().stdout.contains("good r2"));
 }
 
 #[test]

@@ -184,6 +184,22 @@ fn files_to_keep_are_carried_over_as_the_union_of_their_lines() {
 }
 
 #[test]
+fn after_ctrl_c_each_jobs_work_stays_with_its_own_tasks() {
+    let stage = stage(4, "set -- $batch; echo $1 > index; finish $1; botch $2; hang");
+    let run = stage.start("--jobs 2 --batch 2");
+    eventually("both jobs", || stage.noted("pids").lines().count() == 2);
+    run.signal(Signal::INT);
+    run.ends_with(130);
+    stage.hire("has r3 && echo r3 >> index; finish $batch");
+
+    stage.run("--jobs 2 --batch 2", 0);
+
+    stage.assert_landed("r1 r2 r3 r4");
+    stage.assert_not_charged("r1 r2 r3 r4");
+    assert_eq!((stage.tries("r1"), stage.read("index").as_str()), (1, "r1\nr3\n"));
+}
+
+#[test]
 fn after_ctrl_c_or_a_kill_no_process_is_left_and_no_finished_work_is_lost() {
     for signal in [Signal::INT, Signal::KILL] {
         let stage = stage(4, "set -- $batch; finish $1; work $2; hang");

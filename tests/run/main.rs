@@ -27,6 +27,7 @@ mod shares;
 mod sharing;
 mod simulation;
 mod stage;
+mod takeover;
 mod test_first;
 mod ticks;
 mod trackers;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use unstall_events::{Commits, Diff, Purpose, Record, Switch, Time};
+use unstall_events::{Commits, Diff, Purpose, Record, Switch, Time, Worker};
 
 /// One worker of a run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -68,6 +68,8 @@ pub struct OpenChange {
     pub doubt: Option<String>,
     /// Several records share it, and it has been given back to be mended.
     pub is_reworked: bool,
+    /// The job that made it, if another has adopted it.
+    pub made_by: Option<Worker>,
 }
 
 impl OpenWork {

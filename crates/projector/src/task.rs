@@ -26,7 +26,7 @@ pub struct Task {
     /// The number of the event that last finished it on the word of a check, or 0.
     pub finished_by: u64,
     /// The number of the event with which a person last finished it, or 0.
-    pub(crate) accepted_by: u64,
+    pub accepted_by: u64,
     /// It is finished, and the queue has not been seen to say so.
     pub owes_tick: bool,
     /// What a `retry` forgets.

@@ -11,9 +11,9 @@ use crate::error::{Result, RunError};
 use crate::landing::{Landing, Sorted};
 use crate::link::Link;
 use crate::output::Output;
-use crate::pieces::{Piece, Submission};
-use crate::recover::refuse_uncommitted;
+use crate::pieces::Submission;
 use crate::site::change;
+use crate::takeover::give_way;
 use crate::trial::{Trees, Trial};
 use crate::verdicts::{Verdicts, stop};
 
@@ -160,40 +160,7 @@ impl<'a> Lander<'a> {
                 trial.trees.as_ref().map(|trees| &trees.site.repo),
             )?);
         }
-        let checkout = trial.trees.as_ref().filter(|trees| trees.site.is_checkout);
-        if let Some((trees, logged)) = checkout.zip(first.known.open.checkout.as_ref())
-            && first.attempt.is_none()
-            && trees.site.lacks_open_work(logged, &trees.shown)?
-        {
-            context
-                .note("the work that was still to be checked is gone from the checkout, so it is done again");
-            pieces.iter_mut().for_each(|piece| (piece.change, piece.is_claimed) = (None, false));
-        }
-        for rest in pieces.iter_mut().filter(|it| !it.is_claimed && submissions[it.owner].attempt.is_none()) {
-            if is_taken_over(context, checkout, rest)? {
-                rest.records.clear();
-            }
-        }
-        if let Some((Trees { site, shown, .. }, logged)) = checkout.zip(first.known.open.checkout.as_ref())
-            && first.attempt.is_none()
-            && let (_, Some(theirs)) = site.base(logged, shown)?
-        {
-            if context.options.commit {
-                // The commit of a claim would lack them.
-                let (files, mut uncommitted) = (site.repo.paths(&theirs)?, site.lock().tree.uncommitted()?);
-                uncommitted.retain(|file| files.iter().any(|it| it.path == *file));
-                refuse_uncommitted(&uncommitted)?;
-            }
-            // These files are part of the base now, so no change would apply with them.
-            for made in pieces.iter_mut().filter_map(|piece| piece.change.as_mut()) {
-                *made = site.repo.split(made, &theirs, false)?;
-                site.keep(
-                    "snapshots",
-                    made,
-                    "A worker's change, without the files that a person has edited",
-                )?;
-            }
-        }
+        give_way(&mut trial, submissions, &mut pieces)?;
         let changes = pieces
             .iter()
             .flat_map(|piece| piece.records.iter().cloned().zip(iter::repeat(piece.change.clone())));
@@ -259,17 +226,4 @@ impl<'a> Lander<'a> {
         trial.close()?;
         Ok(events)
     }
-}
-
-/// Says whether a person has made an earlier run's unclaimed work theirs, by ticking its record or committing some of it.
-fn is_taken_over(context: &Context<'_>, checkout: Option<&Trees<'_>>, rest: &Piece) -> Result<bool> {
-    if rest.records.iter().any(|record| context.backlog().queue.get(record).is_some_and(|it| it.entry.ticked))
-    {
-        return Ok(true);
-    }
-    let Some((Trees { site, shown, .. }, change)) = checkout.zip(rest.change.as_ref()) else {
-        return Ok(false);
-    };
-    // A run may have been killed just after it took the change out.
-    Ok(site.repo.apply(change, shown)?.is_none_or(|tree| tree == *shown) && !site.is_uncommitted(change)?)
 }

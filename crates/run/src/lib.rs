@@ -56,6 +56,7 @@ mod snapshots;
 mod strays;
 mod summary;
 mod symptoms;
+mod takeover;
 mod test_first;
 mod timers;
 mod topics;

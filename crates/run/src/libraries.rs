@@ -5,10 +5,15 @@ use std::path::Path;
 /// These say which libraries a project needs, or where they come from.
 const MANIFESTS: &str = "package.json pnpm-workspace.yaml .npmrc .yarnrc .yarnrc.yml pyproject.toml setup.py \
     setup.cfg Pipfile environment.yml environment.yaml Gemfile composer.json";
-/// A step with one of these installs libraries, or makes anew what an install removes.
-const INSTALLING: &str = "install i ci sync restore deps dependencies download fetch build rebuild generate";
+/// A program with one of these for an argument installs libraries.
+const INSTALLING: &str = "install i ci sync restore deps download fetch";
+/// So does a script with one of these in its name.
+const INSTALL_SCRIPTS: &str = "install deps dependencies";
 /// These install when they are called with options alone.
 const INSTALLERS: &str = "yarn bundle";
+/// An install removes what these have made in `node_modules`, in a task with one of the next words.
+const NODE_RUNNERS: &str = "npm npx pnpm yarn bun bunx";
+const MAKING: &str = "build rebuild compile generate gen codegen prepare postinstall";
 /// These only say where and how the next steps run, as a program or as its first argument.
 const PREPARING: &str = "cd pushd popd export source . eval set unset workon";
 const SELECTING: &str = "activate use load shell";
@@ -50,13 +55,16 @@ pub fn install_steps(script: &str) -> Option<String> {
             return None;
         }
         let arguments = Vec::from_iter(words.filter(|word| !word.starts_with('-')).map(String::as_str));
-        let mut named = program.split(['-', '_', '.']).chain(arguments.iter().copied());
         let is_preparing =
             is_in(PREPARING, program) || arguments.first().is_some_and(|it| is_in(SELECTING, it));
-        let is_install = !is_preparing
-            && !is_in(PLACING, program)
-            && (named.any(|word| is_in(INSTALLING, word))
-                || is_in(INSTALLERS, program) && arguments.is_empty());
+        let has_part = |list: &str, name: &str| name.split(['-', '_', '.', ':']).any(|it| is_in(list, it));
+        let is_install = match program {
+            _ if is_preparing || is_in(PLACING, program) => false,
+            _ if arguments.iter().any(|it| is_in(INSTALLING, it)) => true,
+            _ if is_in(INSTALLERS, program) && arguments.is_empty() => true,
+            _ if is_in(NODE_RUNNERS, program) => installs && arguments.iter().any(|it| has_part(MAKING, it)),
+            _ => has_part(INSTALL_SCRIPTS, program),
+        };
         installs |= is_install;
         steps.extend((is_install || is_preparing).then_some(step.trim()));
     }
@@ -78,6 +86,10 @@ mod tests {
             ),
             ("CI=1\ncd web && HUSKY=0 ./install-libs.sh", "CI=1 && cd web && HUSKY=0 ./install-libs.sh"),
             ("conda activate a && pip install -r r.txt", "conda activate a && pip install -r r.txt"),
+            (
+                "./generate-env.sh && npm ci && npm run db:generate && ./restore-db.sh",
+                "npm ci && npm run db:generate",
+            ),
             ("make deps", "make deps"),
             (r#"cd build && cp -r "$UNSTALL_CHECKOUT/build" build"#, ""),
             ("./bootstrap.sh", ""),

@@ -31,8 +31,10 @@ pub struct Known {
     pub open: OpenWork,
     /// The records of its last attempt that are neither finished nor set aside, in order.
     pub batch: Vec<Record>,
-    /// The first of its last attempt's records that is not claimed, even if a person has skipped it since.
-    pub in_progress: Option<Record>,
+    /// For it and each job that it has adopted, the first record that was not claimed, whatever a person has said since.
+    pub in_progress: HashMap<Option<Worker>, Record>,
+    /// Those of these records and of its claims that a person has accepted meanwhile.
+    pub accepted: Vec<Record>,
     /// Those for which the worker logged progress.
     pub advanced: Vec<Record>,
     /// Those that have waited for an earlier record before.
@@ -65,22 +67,44 @@ impl Known {
         }
         for record in &job.assignment.records {
             let Some(state) = projection.record_named(record)? else { continue };
-            if !known.tries.contains_key(record) && !state.is_finished {
-                known.in_progress.get_or_insert_with(|| record.clone());
-            }
             if known.tries.contains_key(record) || !state.is_finished && state.task().tries.aside.is_none() {
                 known.batch.push(record.clone());
                 known.waited.extend(state.task().tries.needs.as_ref().map(|_| record.clone()));
                 known.advanced.extend((state.reset >= start).then(|| record.clone()));
             }
         }
-        Ok(Self { open: job.open.clone(), ..known })
+        known.open = job.open.clone();
+        for changes in job.open.changes.chunk_by(|a, b| a.made_by == b.made_by) {
+            known.note_job(projection, changes, changes[0].made_by.as_ref().unwrap_or(worker))?;
+        }
+        Ok(known)
+    }
+
+    /// Notes how far `maker` had come with its `changes`.
+    fn note_job(
+        &mut self,
+        projection: &Projection,
+        changes: &[OpenChange],
+        maker: &Worker,
+    ) -> Result<(), Stale> {
+        let Some(maker) = projection.worker_named(maker)? else { return Ok(()) };
+        let begun_by = maker.latest.as_ref().map_or(0, |latest| latest.begun_by);
+        let batch = maker.job.iter().flat_map(|job| &job.assignment.records);
+        for record in batch.chain(changes.iter().flat_map(|it| &it.records)) {
+            let Some(state) = projection.record_named(record)? else { continue };
+            let is_accepted = state.is_finished && state.task().accepted_by > begun_by;
+            self.accepted.extend(is_accepted.then(|| record.clone()));
+            if !self.tries.contains_key(record) && (!state.is_finished || is_accepted) {
+                self.in_progress.entry(changes[0].made_by.clone()).or_insert_with(|| record.clone());
+            }
+        }
+        Ok(())
     }
 
     /// Says whether the first of several claims came before any work, and work came after the last.
     pub fn ticks_early(&self) -> bool {
         let has_edits = |open: &OpenChange| open.diff.as_ref().is_some_and(|diff| diff.before != diff.after);
-        matches!(&self.open.changes[..], [first, _, .., rest] if !has_edits(first) && has_edits(rest) && rest.records.is_empty())
+        matches!(&self.open.changes[..], [first, _, .., rest] if !has_edits(first) && has_edits(rest) && rest.records.is_empty() && first.made_by == rest.made_by)
     }
 
     /// Returns the records of the batch that nothing claims.
@@ -117,8 +141,26 @@ impl Submission {
 
     /// Returns its pieces in order. With no `repo` they have no changes.
     pub fn pieces(&self, context: &Context<'_>, owner: usize, repo: Option<&Repo>) -> Result<Vec<Piece>> {
+        let mut pieces = Vec::new();
+        for changes in self.known.open.changes.chunk_by(|a, b| a.made_by == b.made_by) {
+            pieces.extend(self.pieces_of_job(changes, context, owner, repo)?);
+        }
+        let pieces = pieces.into_iter().flat_map(|piece| piece.divide(&self.known.batch, context.has_ticks));
+        Ok(pieces
+            .map(|piece| Piece { doubt: self.obstacle(context, &piece).or(piece.doubt), ..piece })
+            .collect())
+    }
+
+    /// Joins the `changes` that one job has made, one after the other. Another job's have another base.
+    fn pieces_of_job(
+        &self,
+        changes: &[OpenChange],
+        context: &Context<'_>,
+        owner: usize,
+        repo: Option<&Repo>,
+    ) -> Result<Vec<Piece>> {
         let (has_ticks, mut pieces) = (context.has_ticks, Vec::<Piece>::new());
-        for open in &self.known.open.changes {
+        for open in changes {
             let mut piece = Piece {
                 owner,
                 records: open.records.iter().chain(&open.withdrawn).cloned().collect(),
@@ -156,16 +198,13 @@ impl Submission {
             piece.add_to(&mut pieces, repo)?;
         }
         if let Some(mut rest) = pieces.pop_if(|last| last.records.is_empty()) {
-            rest.records.extend(self.known.in_progress.clone());
+            rest.records.extend(self.known.in_progress.get(&changes[0].made_by).cloned());
             match pieces.last_mut().filter(|_| rest.records.is_empty()) {
                 Some(last) => last.join(rest, repo)?,
                 None => rest.add_to(&mut pieces, repo)?,
             }
         }
-        let pieces = pieces.into_iter().flat_map(|piece| piece.divide(&self.known.batch, has_ticks));
-        Ok(pieces
-            .map(|piece| Piece { doubt: self.obstacle(context, &piece).or(piece.doubt), ..piece })
-            .collect())
+        Ok(pieces)
     }
 
     /// Tells of the `BLOCKED:` line that is about a claim of `piece`, if there is one.

@@ -54,12 +54,16 @@ pub fn left_out(repo: &Repo, change: &Change, topics: &Topics, records: &[Record
     }
     let mut mentioned = HashSet::new();
     for file in String::from_utf8_lossy(&repo.patch(change)?).split("\ndiff --git ") {
-        let edits: String = file.split_inclusive('\n').filter(|line| line.starts_with(['+', '-'])).collect();
-        let about = topics.mentioned_in(&edits);
+        let about = topics.mentioned_in(&edited_lines(file));
         if about.is_empty() {
             return Ok(Vec::new());
         }
         mentioned.extend(about);
     }
     Ok(records.iter().filter(|record| !mentioned.contains(record)).cloned().collect())
+}
+
+/// Returns the lines that `patch` adds and removes, with the names of their files.
+pub fn edited_lines(patch: &str) -> String {
+    patch.split_inclusive('\n').filter(|line| line.starts_with(['+', '-'])).collect()
 }

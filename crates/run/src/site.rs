@@ -159,12 +159,20 @@ impl Site {
         Ok(self.repo.apply(&removal, &onto)?)
     }
 
-    /// Returns `now` without the open work, but for the files in which a person's edits have made it theirs.
-    ///
-    /// If there are such files, it also returns what the open work does to them.
-    pub fn base(&self, logged: &Switch, now: &Snapshot) -> Result<(Snapshot, Option<Change>)> {
+    /// Returns `now` without the open work, but for the files in which a person's edits have made it theirs, and those.
+    pub fn base(&self, logged: &Switch, now: &Snapshot) -> Result<(Snapshot, HashSet<PathBuf>)> {
         let (removal, onto) = self.removal(logged, now)?;
-        Ok(self.repo.apply_partly(&removal, &onto)?)
+        let (base, conflicts) = self.repo.apply_partly(&removal, &onto)?;
+        if onto == removal.before {
+            return Ok((base, HashSet::new()));
+        }
+        // What a person has taken back would return with the work.
+        let (again, _) = self.repo.apply_partly(&change(&removal.after, &removal.before), &base)?;
+        let mut theirs = HashSet::new();
+        for edits in conflicts.into_iter().chain([change(&onto, &again)]) {
+            theirs.extend(self.repo.paths(&edits)?.into_iter().map(|it| it.path));
+        }
+        Ok((self.repo.without(&change(&onto, &base), &theirs)?.after, theirs))
     }
 
     /// Says whether `now` has none of the open work that the log says is in the checkout, as after a person's reset.

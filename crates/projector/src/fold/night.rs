@@ -120,7 +120,8 @@ impl<O: Observer> Folding<'_, O> {
         giver.release();
         let Some(theirs) = giver.job.as_mut().map(|job| mem::take(&mut job.open)) else { return Ok(()) };
         let ours = self.open_work()?;
-        ours.changes.extend(theirs.changes);
+        let adopted = |it: OpenChange| OpenChange { made_by: it.made_by.or(Some(from.clone())), ..it };
+        ours.changes.extend(theirs.changes.into_iter().map(adopted));
         ours.checkout = ours.checkout.take().or(theirs.checkout);
         (ours.waiting_by, ours.is_paused) = (None, false);
         Ok(())
@@ -172,6 +173,7 @@ impl<O: Observer> Folding<'_, O> {
             undoes,
             doubt: change.doubt.clone(),
             is_reworked: change.is_reworked,
+            made_by: None,
         });
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use unstall_events::{Land, ParkCause, Record};
+use unstall_events::{AsideCause, Land, ParkCause, Record};
 use unstall_resizer::QueueEntry;
 use unstall_tree::Snapshot;
 
@@ -167,6 +167,9 @@ impl<'b> Landing<'_, 'b> {
             (_, Some(file)) => {
                 format!("the change edits {file}, which is protected because it says what counts as done")
             }
+            _ if piece.is_claimed && piece.records.iter().all(|record| self.is_called_off(piece, record)) => {
+                "its task has been skipped or left out of the queue meanwhile".into()
+            }
             _ if let Some(clash) = self.clash_with_user(piece)? => clash,
             _ if has_gaps && piece.is_claimed && piece.edits().is_some() => {
                 "the change lacks the edits that no longer applied".into()
@@ -189,6 +192,12 @@ impl<'b> Landing<'_, 'b> {
         Ok(Some((ParkCause::Forbidden, Some(Fault::stated(Command::Worker, error, None)))))
     }
 
+    fn is_called_off(&self, piece: &Piece, record: &Record) -> bool {
+        let tries = self.submissions[piece.owner].known.tries.get(record);
+        tries.is_some_and(|tries| matches!(tries.aside, Some((AsideCause::Skipped, _))))
+            || self.trial.context.users_backlog().queue.left_out().iter().any(|it| it.id == record.as_str())
+    }
+
     /// Says how a piece from a worktree goes against what the user has in the checkout, if it does.
     fn clash_with_user(&self, piece: &Piece) -> Result<Option<String>> {
         let (context, repo) = (self.trial.context, &self.site().repo);
@@ -196,12 +205,6 @@ impl<'b> Landing<'_, 'b> {
         else {
             return Ok(None);
         };
-        let is_left_out = |record: &Record| {
-            context.users_backlog().queue.left_out().iter().any(|it| it.id == record.as_str())
-        };
-        if piece.is_claimed && piece.records.iter().all(is_left_out) {
-            return Ok(Some("its task has been left out of the queue meanwhile".into()));
-        }
         let is_overwritten = |file: &PathBuf| {
             fs::read(sites.checkout.root.join(file)).is_ok_and(|theirs| {
                 repo.file(&self.base(), file).is_none() && repo.file(&change.after, file) != Some(theirs)

@@ -9,6 +9,7 @@ use crate::checks::Scope;
 use crate::error::Result;
 use crate::pieces::Piece;
 use crate::removals::Removals;
+use crate::shares::edited_lines;
 use crate::site::{change, change_of, listed};
 
 impl Landing<'_, '_> {
@@ -48,7 +49,7 @@ impl Landing<'_, '_> {
         }
         let (topics, patch) = (submission.topics(self.trial.context), self.site().repo.patch(step)?);
         let patch = String::from_utf8_lossy(&patch);
-        let named = topics.named_in(&patch);
+        let named = topics.named_in(&edited_lines(&patch));
         Ok(passed_over.iter().any(|it| named.contains(it)) && !topics.mentioned_in(&patch).contains(record))
     }
 

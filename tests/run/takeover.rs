@@ -1,0 +1,91 @@
+//! What a person does between an interrupted run and the next.
+
+use rustix::process::Signal;
+
+use crate::stage::{DILIGENT, Stage};
+
+/// Interrupts a run once r1 is claimed and r2 half done.
+fn interrupted() -> Stage {
+    let stage = Stage::repository(3, "echo secret > extra; finish r1; work r2; hang");
+    stage.identify();
+    let run = stage.start("--batch 3 --commit");
+    stage.await_note("hanging");
+    run.signal(Signal::INT);
+    run.ends_with(130);
+    stage.hire(DILIGENT);
+    stage
+}
+
+#[test]
+fn a_claim_is_not_committed_without_a_file_that_the_user_has_edited_since() {
+    let stage = interrupted();
+    stage.sh("echo mine >> src/r1");
+
+    assert!(stage.run("--commit", 2).stderr.contains("src/r1"));
+    stage.sh("git add src/r1; git commit -qm Mine src/r1");
+    stage.run("--commit", 0);
+
+    assert_eq!(stage.sh("git show HEAD:src/r1; git status --short"), "good r1 of call 1\nmine");
+}
+
+#[test]
+fn what_is_half_done_stays_with_its_task_when_that_is_skipped() {
+    let stage = interrupted();
+    stage.unstall("skip r2").ok();
+
+    stage.run("--commit", 3);
+
+    stage.assert_landed("r1 r3");
+    assert!(stage.unstall("diff r2").ok().stdout.contains("good r2"));
+}
+
+#[test]
+fn a_file_that_the_user_has_taken_out_of_a_claim_stays_out() {
+    let stage = interrupted();
+    stage.sh("rm extra");
+
+    stage.run("--commit", 0);
+
+    stage.assert_landed("r1 r2 r3");
+    assert!(!stage.path("extra").exists());
+}
+
+#[test]
+fn the_work_of_a_task_that_is_accepted_stays() {
+    let stage = interrupted();
+    stage.unstall("accept r1 r2").ok();
+    stage.hire("botching r3");
+
+    stage.run("--commit", 3);
+
+    stage.assert_landed("r1 r2");
+    assert_eq!(stage.sh("git status --short"), "");
+}
+
+#[test]
+fn a_claim_that_is_skipped_or_cancelled_does_not_land() {
+    for is_skipped in [true, false] {
+        let stage = interrupted();
+        match is_skipped {
+            true => drop(stage.unstall("skip r1").ok()),
+            false => stage.write("TODO.md", "- [-] r1\n- [ ] r2\n- [ ] r3\n"),
+        }
+
+        stage.run("--commit", if is_skipped { 3 } else { 0 });
+
+        stage.assert_landed("r2 r3");
+        stage.assert_parked("good r1");
+    }
+}
+
+#[test]
+fn what_is_half_done_stays_once_the_user_has_built_on_it() {
+    let stage = interrupted();
+    stage.write("mine", "needs r2\n");
+    stage.note("check", "test -e mine && ! test -e src/r2 && exit 1");
+    stage.unstall("skip r2").ok();
+
+    stage.run("", 3);
+
+    assert_eq!((stage.ticked().as_str(), stage.written().as_str()), ("r1 r3", "r1 r2 r3"));
+}
