@@ -62,7 +62,8 @@ impl Installer<'_> {
 
     /// Runs the steps that install once more, if `tree` asks for other libraries than `site` was set up for.
     pub fn update(&self, site: &Site, tree: &Snapshot, output: &mut Output) -> Result<Option<String>> {
-        let Some(steps) = self.options.setup.as_deref().and_then(install_steps) else { return Ok(None) };
+        let steps = self.options.setup.as_deref().and_then(|script| install_steps(script, site.is_checkout));
+        let Some(steps) = steps else { return Ok(None) };
         let last = site.lock().set_up_for.clone().unwrap_or_else(|| site.repo.empty());
         if edits_manifest(site, &change(&last, tree))? {
             self.run(&steps, site, tree, output)

@@ -11,9 +11,6 @@ const INSTALLING: &str = "install i ci sync restore deps download fetch";
 const INSTALL_SCRIPTS: &str = "install deps dependencies";
 /// These install when they are called with options alone.
 const INSTALLERS: &str = "yarn bundle";
-/// An install removes what these have made in `node_modules`, in a task with one of the next words.
-const NODE_RUNNERS: &str = "npm npx pnpm yarn bun bunx";
-const MAKING: &str = "build rebuild compile generate gen codegen prepare postinstall";
 /// These only say where and how the next steps run, as a program or as its first argument.
 const PREPARING: &str = "cd pushd popd export source . eval set unset workon";
 const SELECTING: &str = "activate use load shell";
@@ -38,37 +35,52 @@ pub fn is_lock(file: &Path) -> bool {
     [".lock", ".lockb", "-lock.json", "-lock.yaml"].iter().any(|ending| name.ends_with(ending))
 }
 
-/// Returns `script` with only the steps that install, if it has any.
+/// What one step of a setup does.
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    Prepares,
+    Places,
+    Installs,
+    Unknown,
+}
+
+/// Returns what of `script` is to run when the libraries change, if it is known to install any.
 ///
-/// The others are written for an empty worktree. A second time they may fail, or overwrite a file of the user's.
-pub fn install_steps(script: &str) -> Option<String> {
+/// It is written for an empty worktree. So a step that places files may fail a second time, and one that is unknown
+/// may overwrite a file in the user's checkout. After an install, that may also make anew what the install has removed.
+pub fn install_steps(script: &str, is_checkout: bool) -> Option<String> {
     let (script, mut steps, mut installs) = (script.replace("\\\n", " "), Vec::new(), false);
-    for step in script.split([';', '\n']).flat_map(|it| it.split("&&")) {
-        // A step that is cut out of a group or a quotation cannot run alone.
-        let words = shlex::split(step).filter(|_| step.matches('(').count() == step.matches(')').count())?;
-        let mut words = words.iter().skip_while(|word| word.contains('='));
-        let Some(program) = words.next().and_then(|it| it.rsplit('/').next()) else {
-            steps.extend(step.contains('=').then_some(step.trim()));
-            continue;
-        };
-        if is_in("if for while case {", program) {
-            return None;
+    for text in script.split([';', '\n']).flat_map(|it| it.split("&&")).map(str::trim) {
+        match step(text)? {
+            Step::Unknown if installs && is_checkout => return None,
+            Step::Unknown if !installs => continue,
+            Step::Places => continue,
+            step => installs |= step == Step::Installs,
         }
-        let arguments = Vec::from_iter(words.filter(|word| !word.starts_with('-')).map(String::as_str));
-        let is_preparing =
-            is_in(PREPARING, program) || arguments.first().is_some_and(|it| is_in(SELECTING, it));
-        let has_part = |list: &str, name: &str| name.split(['-', '_', '.', ':']).any(|it| is_in(list, it));
-        let is_install = match program {
-            _ if is_preparing || is_in(PLACING, program) => false,
-            _ if arguments.iter().any(|it| is_in(INSTALLING, it)) => true,
-            _ if is_in(INSTALLERS, program) && arguments.is_empty() => true,
-            _ if is_in(NODE_RUNNERS, program) => installs && arguments.iter().any(|it| has_part(MAKING, it)),
-            _ => has_part(INSTALL_SCRIPTS, program),
-        };
-        installs |= is_install;
-        steps.extend((is_install || is_preparing).then_some(step.trim()));
+        steps.extend(Some(text).filter(|it| !it.is_empty()));
     }
     installs.then(|| steps.join(" && "))
+}
+
+/// Returns nothing for a part of a group, a condition or a quotation, which cannot run alone.
+fn step(text: &str) -> Option<Step> {
+    let words = shlex::split(text).filter(|_| text.matches('(').count() == text.matches(')').count())?;
+    let mut words = words.iter().skip_while(|word| word.contains('='));
+    let Some(program) = words.next().and_then(|it| it.rsplit('/').next()) else {
+        return Some(if text.starts_with('#') { Step::Places } else { Step::Prepares });
+    };
+    let arguments = Vec::from_iter(words.filter(|word| !word.starts_with('-')).map(String::as_str));
+    Some(match program {
+        _ if is_in("if for while case {", program) => return None,
+        _ if is_in(PREPARING, program) || arguments.first().is_some_and(|it| is_in(SELECTING, it)) => {
+            Step::Prepares
+        }
+        _ if is_in(PLACING, program) => Step::Places,
+        _ if arguments.iter().any(|it| is_in(INSTALLING, it)) => Step::Installs,
+        _ if is_in(INSTALLERS, program) && arguments.is_empty() => Step::Installs,
+        _ if program.split(['-', '_', '.']).any(|it| is_in(INSTALL_SCRIPTS, it)) => Step::Installs,
+        _ => Step::Unknown,
+    })
 }
 
 #[cfg(test)]
@@ -78,27 +90,37 @@ mod tests {
     #[test]
     fn only_the_steps_that_install_run_again() {
         for (script, again) in [
-            ("cp .env.example .env && npm ci && npx prisma generate", "npm ci && npx prisma generate"),
-            (r#"ln -s "$UNSTALL_CHECKOUT/.env" .env; yarn --immutable; yarn db:reset"#, "yarn --immutable"),
+            ("./generate-env.sh && npm ci && cp .env.example .env", "npm ci"),
+            (r#"ln -s "$UNSTALL_CHECKOUT/.env" .env; yarn --immutable;"#, "yarn --immutable"),
             (
-                "uv venv && . .venv/bin/activate && uv pip install -r r.txt",
-                ". .venv/bin/activate && uv pip install -r r.txt",
+                "uv venv && . .venv/bin/activate && uv pip install .",
+                ". .venv/bin/activate && uv pip install .",
             ),
-            ("CI=1\ncd web && HUSKY=0 ./install-libs.sh", "CI=1 && cd web && HUSKY=0 ./install-libs.sh"),
-            ("conda activate a && pip install -r r.txt", "conda activate a && pip install -r r.txt"),
             (
-                "./generate-env.sh && npm ci && npm run db:generate && ./restore-db.sh",
-                "npm ci && npm run db:generate",
+                "CI=1\n# Libraries\ncd web && HUSKY=0 ./install-libs.sh",
+                "CI=1 && cd web && HUSKY=0 ./install-libs.sh",
             ),
+            ("conda activate a && pip install .", "conda activate a && pip install ."),
             ("make deps", "make deps"),
-            (r#"cd build && cp -r "$UNSTALL_CHECKOUT/build" build"#, ""),
+            (r#"cd deps && cp -r "$UNSTALL_CHECKOUT/deps" deps"#, ""),
             ("./bootstrap.sh", ""),
             ("(cd web && npm ci)", ""),
             ("if test -e a; then npm ci; fi", ""),
             ("sh -c 'rm a; npm ci'", ""),
         ] {
-            assert_eq!(install_steps(script).unwrap_or_default(), again, "{script}");
+            let steps =
+                [true, false].map(|is_checkout| install_steps(script, is_checkout).unwrap_or_default());
+            assert_eq!(steps, [again; 2], "{script}");
         }
+    }
+
+    #[test]
+    fn what_follows_an_install_runs_with_it_and_so_neither_runs_in_the_checkout() {
+        let script = "npm ci && npm run db:reset";
+        assert_eq!(
+            (install_steps(script, false).as_deref(), install_steps(script, true)),
+            (Some(script), None)
+        );
     }
 
     #[test]
