@@ -6,7 +6,7 @@ use crate::stage::{OWN_CHECK, Stage};
 const GH: &str = r#"case $2 in
     list) test -e ~/offline && { echo 'error connecting to api.github.com' >&2; exit 1; }
         test -e ~/silent && exit
-        printf '[%s]\n' "$(for n in $(ls ~/open); do printf '{"body":"Details of %s.\\r\\n- [ ] a step","number":%s,"title":"Issue %s"}\n' $n $n $n; done | paste -sd, -)" ;;
+        printf '[%s]\n' "$(for n in $(ls ~/open); do printf '{"body":"Details of %s.\\r\\n- [ ] a step","number":%s,"title":"Issue %s"}\n' "$n$(cat ~/open/$n)" $n $n; done | paste -sd, -)" ;;
     close) echo "$3" >> ~/closings; test -e ~/read-only && { echo 'GraphQL: Resource not accessible' >&2; exit 1; }
         test -e ~/lagging || rm -f ~/open/"$3" ;;
     esac"#;
@@ -167,4 +167,22 @@ fn a_list_of_exactly_thirty_is_read_again_until_it_is_empty() {
     stage.sh("cd ~/open; touch $(seq 11 42)");
     stage.queue = stage.queue.replace("--limit 500 ", "");
     assert_eq!(stage.run("--batch 30", 0)["finished"], 32);
+}
+
+#[test]
+fn an_issue_that_its_worker_edits_or_takes_off_the_list_is_closed_though_another_job_asks_meanwhile() {
+    for edit in ["echo , and a note > ~/open/12", "mv ~/open/12 ~/started"] {
+        let script = format!(
+            "has 12 && {{ {edit}; eventually test -e ~/arguments3; }}; has 11 && await arguments2; {CLAIMS}"
+        );
+        let stage = github(&script);
+
+        stage.run("--jobs 2 --batch 1", 0);
+
+        assert_eq!(
+            (stage.sh("sort ~/closings | xargs").as_str(), stage.tries("12")),
+            ("11 12 13", 1),
+            "{edit}"
+        );
+    }
 }

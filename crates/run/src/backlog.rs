@@ -185,16 +185,27 @@ impl Backlog {
     /// Returns the ticks that the queue should show and may not.
     pub fn owed_ticks(&self, projection: &Projection, rules: &Rules) -> Result<Vec<(Record, bool)>, Stale> {
         let mut entries = self.entries();
-        // A tracker may have stopped listing a record whose tick failed.
-        for record in self
-            .tracker
-            .iter()
-            .flat_map(|it| it.failed_ticks.keys())
-            .filter(|it| self.queue.get(it).is_none())
-        {
-            entries.to_mut().push(record.clone().into());
+        let Some(tracker) = &self.tracker else {
+            return Ok(Survey::of(projection, &entries, rules, Time::now())?.ticks);
+        };
+        // It may have changed or stopped listing a record while that was worked on, or since its tick failed.
+        let failed = tracker.failed_ticks.keys().filter(|it| self.queue.get(it).is_none());
+        let failed = failed.filter(|it| !tracker.handed_over.contains_key(*it)).map(|it| it.clone().into());
+        for entry in tracker.handed_over.values().cloned().chain(failed) {
+            if projection.record_named(&entry.id)?.is_some_and(|it| it.is_finished) {
+                entries.to_mut().retain(|listed| listed.id != entry.id);
+                entries.to_mut().push(entry);
+            }
         }
         Ok(Survey::of(projection, &entries, rules, Time::now())?.ticks)
+    }
+
+    /// Notes what a tracker says of `records`, which are handed to a worker.
+    pub fn note_handoff(&mut self, records: &[Record]) {
+        if let Some(tracker) = &mut self.tracker {
+            let listed = records.iter().filter_map(|record| self.queue.get(record));
+            tracker.handed_over.extend(listed.map(|item| (item.entry.id.clone(), item.entry.clone())));
+        }
     }
 
     fn reread_file(&mut self, observer: &dyn Observer) -> Result<(), QueueError> {
@@ -259,6 +270,7 @@ impl Backlog {
         for (record, ticked) in ticks {
             let listed = self.queue.get(&record).map(|item| item.entry.clone());
             let is_gone = listed.is_none();
+            let listed = tracker.handed_over.get(&record).cloned().or(listed);
             let entry = QueueEntry { ticked, ..listed.unwrap_or_else(|| record.clone().into()) };
             if tracker.tick(entry, options.on_finish.as_deref(), shell, observer)? {
                 // It was closed and has been reopened here, which only a person can tell the tracker.

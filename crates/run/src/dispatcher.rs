@@ -352,6 +352,7 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
             })
         })?;
         drop(entries);
+        attempt.iter().for_each(|attempt| backlog.note_handoff(&attempt.work.decision.selected));
         tracing::debug!(job, step = ?turn.step, "asked");
         self.outbox.tick(&mut backlog, mem::take(&mut turn.ticks))?;
         self.progress.tell(context, &backlog, &turn)?;

@@ -25,6 +25,8 @@ pub struct Tracker {
     read_at: Instant,
     /// What this run has ticked. A tracker may list a closed item for a while, or never again.
     ticked: Vec<QueueEntry>,
+    /// What it said of each record when that was handed over. A worker may add notes, or take it off the list.
+    pub handed_over: HashMap<Record, QueueEntry>,
     /// The ticks that failed, with when and why.
     pub failed_ticks: HashMap<Record, (Instant, String)>,
 }
@@ -36,6 +38,7 @@ impl Tracker {
             is_stale: true,
             read_at: Instant::now(),
             ticked: Vec::new(),
+            handed_over: HashMap::new(),
             failed_ticks: HashMap::new(),
         }
     }
@@ -91,6 +94,7 @@ impl Tracker {
             }
         }
         self.failed_ticks.remove(record);
+        self.handed_over.remove(record);
         self.ticked.retain(|earlier| earlier.id != *record);
         self.is_stale |= entry.ticked;
         self.ticked.extend(entry.ticked.then_some(entry));
