@@ -257,3 +257,17 @@ fn a_hook_that_wants_conventional_commits_gets_them() {
     assert_eq!(stage.subjects()[1], "chore: add a lexer");
     assert_eq!(stage.sh("git log -1 --format=%b").replace('\n', " "), long);
 }
+
+#[test]
+fn what_a_worker_committed_before_a_provider_error_is_not_committed_again() {
+    let stage = committing(
+        3,
+        "first try || { finish r3; exit; }
+        for task in r1 r2; do echo $task >> index; work $task; commit index src; tick $task; done; exit 75",
+    );
+
+    stage.run("--batch 3 --commit --backoff 1s", 0);
+
+    stage.assert_landed("r1 r2 r3");
+    assert_eq!((stage.batches().len(), stage.sh("git status --short")), (2, String::new()));
+}

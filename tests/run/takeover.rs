@@ -6,7 +6,11 @@ use crate::stage::{DILIGENT, Stage};
 
 /// Interrupts a run once r1 is claimed and r2 half done.
 fn interrupted() -> Stage {
-    let stage = Stage::repository(3, "echo secret > extra; finish r1; work r2; hang");
+    interrupted_after("echo secret > extra; finish r1; work r2")
+}
+
+fn interrupted_after(script: &str) -> Stage {
+    let stage = Stage::repository(3, &format!("{script}; hang"));
     stage.identify();
     let run = stage.start("--batch 3 --commit");
     stage.await_note("hanging");
@@ -88,4 +92,37 @@ fn what_is_half_done_stays_once_the_user_has_built_on_it() {
     stage.run("", 3);
 
     assert_eq!((stage.ticked().as_str(), stage.written().as_str()), ("r1 r3", "r1 r2 r3"));
+}
+
+#[test]
+fn claims_that_the_user_has_committed_together_are_finished() {
+    let stage = interrupted_after("for task in r1 r2; do echo $task >> index; finish $task; done");
+    stage.commit();
+
+    stage.run("--commit", 0);
+
+    assert_eq!((stage.tries("r1"), stage.tries("r2"), stage.sh("git status --short")), (1, 1, String::new()));
+}
+
+#[test]
+fn a_claim_whose_files_have_all_been_formatted_needs_no_confirming() {
+    let stage = interrupted_after("finish r1");
+    stage.sh("echo 'good r1;' > src/r1");
+    stage.run("", 0);
+    assert_eq!((stage.tries("r1"), stage.read("src/r1").as_str()), (1, "good r1;\n"));
+}
+
+#[test]
+fn an_accepted_task_whose_change_cannot_stay_is_done_again() {
+    let stage = interrupted_after("echo r1 > index; botch r1; tick r1; echo r2 > index; finish r2");
+    stage.unstall("accept r2").ok();
+    stage.run("", 0);
+    stage.assert_landed("r1 r2 r3");
+}
+
+#[test]
+fn an_edit_elsewhere_does_not_make_a_botch_look_like_a_red_start() {
+    let stage = interrupted_after("botch r1; tick r1; work r2");
+    stage.write("mine", "notes\n");
+    assert!(!stage.run("", 0).stderr.contains("before any work"));
 }

@@ -16,10 +16,11 @@ pub fn give_way(trial: &mut Trial<'_>, submissions: &[Submission], pieces: &mut 
     logged.map_or(Ok(()), |logged| leave_out_edited_files(trial, logged, pieces))?;
     for piece in pieces.iter_mut().filter(|piece| !piece.records.is_empty()) {
         let Submission { known, attempt, .. } = &submissions[piece.owner];
-        if piece.records.iter().all(|record| known.accepted.contains(record))
-            || attempt.is_none() && !piece.is_claimed && is_taken_over(trial, logged, piece)?
-        {
-            (piece.records, piece.is_claimed) = (Vec::new(), false);
+        if piece.records.iter().all(|record| known.accepted.contains(record)) {
+            // It needs no review or confirmation. If it is parked all the same, its task is open again.
+            piece.is_claimed = false;
+        } else if attempt.is_none() && !piece.is_claimed && is_taken_over(trial, logged, piece)? {
+            piece.records.clear();
         }
     }
     Ok(())
@@ -43,8 +44,11 @@ fn leave_out_edited_files(trial: &Trial<'_>, logged: &Switch, pieces: &mut [Piec
         uncommitted.retain(|file| theirs.contains(file));
         refuse_uncommitted(&uncommitted)?;
     }
-    for made in pieces.iter_mut().filter_map(|piece| piece.change.as_mut()) {
+    for piece in pieces {
+        let Some(made) = piece.change.as_mut().filter(|made| !made.is_empty()) else { continue };
+        let is_in_place = site.repo.split(made, &change(&made.before, shown), false)?.is_empty();
         *made = site.repo.without(made, &theirs)?;
+        piece.is_built_on = is_in_place && made.is_empty();
         site.keep("snapshots", made, "A worker's change, without the files that a person has edited")?;
     }
     Ok(())
@@ -71,7 +75,12 @@ fn is_taken_over(trial: &mut Trial<'_>, logged: Option<&Switch>, rest: &Piece) -
     let without =
         is_edited.then(|| site.repo.apply(&change(&made.after, &made.before), &whole)).transpose()?;
     let Some(without) = without.flatten() else { return Ok(false) };
-    let is_built_on =
-        trial.probe(None, &no_task())?.is_none() && trial.probe(Some(&without), &no_task())?.is_some();
+    let scope = trial.checks.scope;
+    if trial.probe(None, &no_task())?.is_some() {
+        // The tree has open work in it, so this says nothing of the check.
+        trial.checks.scope = scope;
+        return Ok(false);
+    }
+    let is_built_on = trial.probe(Some(&without), &no_task())?.is_some();
     trial.show(&whole).map(|()| is_built_on)
 }

@@ -150,14 +150,9 @@ impl Tree {
     }
 
     /// Merges `change` into HEAD's tree, or returns the paths that conflict.
-    fn onto_head(&mut self, change: &Change, head: &Snapshot) -> Result<Result<Snapshot, Vec<PathBuf>>> {
+    fn onto_head(&self, change: &Change, head: &Snapshot) -> Result<Result<Snapshot, Vec<PathBuf>>> {
         let head = self.place.git().words("rev-parse").arg(format!("{head}^{{tree}}")).text()?.parse()?;
-        if let Ok(tree) = self.repo.merge(change, &head)? {
-            return Ok(Ok(tree));
-        }
-        // The worker may have committed the change along with later ones, and left nothing to commit.
-        let open: HashSet<_> = self.uncommitted()?.into_iter().collect();
-        self.repo.merge(&self.repo.part(change, |delta| open.contains(&delta.path))?, &head)
+        self.repo.merge(change, &head)
     }
 
     /// Returns the paths from the root of those `files` that are in the tree and not ignored.

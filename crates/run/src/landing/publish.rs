@@ -6,7 +6,7 @@ use unstall_tree::{Change, Mark, Snapshot};
 
 use crate::error::Result;
 use crate::failure::{Command, Fault};
-use crate::site::{Site, change, switch_of};
+use crate::site::{Site, change, change_of, switch_of};
 
 const MAX_SUBJECT_BYTES: usize = 200;
 
@@ -26,16 +26,21 @@ impl Landing<'_, '_> {
         if self.is_whole() || !self.site().is_checkout {
             return Ok(());
         }
+        let parked =
+            Vec::from_iter(self.sorted.parked.iter().rev().filter_map(|parked| parked.piece.edits()));
+        let mut has_commits = false;
+        for made in parked.iter().filter(|_| self.trial.context.options.commit) {
+            has_commits |= self.uncommitted_part(made, [&made.after])? != **made;
+        }
         let tree = &mut self.site().lock().tree;
         self.mark().map_or(Ok(()), |mark| tree.go_back(mark, false))?;
         // An attempt that a provider or a signal cut off is judged with a later one, or with none.
         let earlier = self.submissions[0].known.open.commits.as_ref();
         earlier.map_or(Ok(()), |it| tree.take_back(it.before.as_deref(), &it.after))?;
         // What stays committed, as after a push, would leave its removal as an uncommitted edit.
-        let has_commits = earlier.is_some()
+        has_commits |= earlier.is_some()
             || self.mark().map(|it| tree.commits_since(it)).transpose()?.flatten().is_some();
-        let parked = self.sorted.parked.iter().rev().filter_map(|parked| parked.piece.edits());
-        for made in parked.filter(|_| has_commits && self.trial.context.options.commit) {
+        for made in parked.into_iter().filter(|_| has_commits && self.trial.context.options.commit) {
             if let Err(words) =
                 tree.commit(&change(&made.after, &made.before), &[], "Take out a change that was parked")?
             {
@@ -72,7 +77,8 @@ impl Landing<'_, '_> {
                 } else if !self.merge(checkout, &step)? {
                     return self.rebase(checkout).map(|()| places(done));
                 }
-                if let Err(words) = self.commit(checkout, &step, &land)? {
+                let later = kept[done..].iter().map(|(_, tree)| tree);
+                if let Err(words) = self.commit(checkout, &self.uncommitted_part(&step, later)?, &land)? {
                     self.park(place, ParkCause::Rejected, Some(Fault::of_text(Command::Commit, &words)));
                     if !site.is_checkout {
                         checkout.merge(&change(&step.after, &step.before))?;
@@ -105,6 +111,26 @@ impl Landing<'_, '_> {
             }
         }
         Ok(None)
+    }
+
+    /// Returns `step` without the files that are committed as one of the `later` trees has them.
+    ///
+    /// A person, or the worker of an earlier attempt, may have committed several open changes already.
+    fn uncommitted_part<'t>(
+        &self,
+        step: &Change,
+        later: impl IntoIterator<Item = &'t Snapshot>,
+    ) -> Result<Change> {
+        let (site, first, mut part) = (self.site(), &self.submissions[0], step.clone());
+        if first.attempt.as_ref().is_some_and(|it| !it.goes_on) || !site.is_checkout {
+            return Ok(part);
+        }
+        let last = first.known.open.changes.last().and_then(|it| change_of(it.diff.as_ref()?).ok());
+        for tree in later.into_iter().cloned().chain(last.map(|it| it.after)) {
+            let since_head = site.lock().tree.since_head(tree)?;
+            part = site.repo.split(&part, &since_head, true)?;
+        }
+        Ok(part)
     }
 
     /// Brings a worktree's `step` to the checkout, having logged it, so that no crash makes it the user's.
@@ -151,7 +177,8 @@ impl Landing<'_, '_> {
                 .map(|(_, land)| land)
                 .chain([land])
                 .filter(|land| land.proof == Proof::Done);
-            let finished: Vec<_> = landed.flat_map(|land| &land.records).collect();
+            let accepted = self.submissions.iter().flat_map(|it| &it.known.accepted);
+            let finished: Vec<_> = landed.flat_map(|land| &land.records).chain(accepted).collect();
             let claims = self.pieces.iter().flat_map(|piece| &piece.records);
             // A tick would vouch for words that no worker has seen.
             let tick = |projection: &_, record: &Record| {

@@ -30,7 +30,8 @@ impl Landing<'_, '_> {
 
     /// Says what of a claim's work may be missing from the `green` tree.
     pub(super) fn suspicion(&self, piece: &Piece, green: &Snapshot) -> Result<Option<String>> {
-        let erased = if self.needs_change() { self.erased(piece, green)? } else { Vec::new() };
+        let erased =
+            if self.needs_change() && !piece.is_built_on { self.erased(piece, green)? } else { Vec::new() };
         if !erased.is_empty() {
             return Ok(Some(format!("its work in {} was wiped out after the tick", listed(&erased))));
         }

@@ -41,15 +41,6 @@ fn changes_that_landed_together_get_a_commit_each() {
 }
 
 #[test]
-fn what_the_worker_committed_is_not_committed_again() {
-    let mut it = Fixture::new("touch a; save");
-    for change in [it.change("echo 1 > a"), it.change("echo 2 > a; save workers")] {
-        it.tree.commit(&change, &[], "Task").unwrap().unwrap();
-    }
-    assert_eq!(it.sh(LAST), "U: workers a");
-}
-
-#[test]
 fn a_hooks_refusal_comes_with_its_words_and_changes_nothing() {
     let mut it = Fixture::new(
         "touch a; save; printf '#!/bin/sh\\necho no $(git diff --cached --name-only); false' > .git/hooks/pre-commit
