@@ -34,7 +34,7 @@ impl Findings {
     ///
     /// For a death by signal, `exit_code` is 128 plus its number, or its number negated.
     pub fn new(stdout: Scanner, stderr: Scanner, exit_code: Option<i32>) -> Self {
-        let streams = [stdout, stderr].map(Stream::new);
+        let streams = Stream::both([stdout, stderr]);
         let explanation = explanation(&streams, exit_code);
         Self { exit_code, streams, explanation, fingerprint: OnceLock::new(), old_failure_ids: Vec::new() }
     }

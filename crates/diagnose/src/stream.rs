@@ -23,11 +23,22 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub fn new(scanner: Scanner) -> Self {
-        let secrets = scanner.secrets().clone();
-        let (text, total_bytes) = scanner.finish();
-        let lines = read::lines(&secrets.mask_values(&unwrap(&text)), &secrets);
-        Self { scores: rank::scores(&lines), lines, total_bytes }
+    /// Reads a command's two streams.
+    pub fn both(scanners: [Scanner; 2]) -> [Self; 2] {
+        let texts = scanners.map(|scanner| (scanner.secrets().clone(), scanner.finish()));
+        let read = |reads_records| {
+            texts.each_ref().map(|(secrets, (text, total_bytes))| {
+                let (lines, has_records) =
+                    read::lines(&secrets.mask_values(&unwrap(text)), secrets, reads_records);
+                (Self { scores: rank::scores(&lines), lines, total_bytes: *total_bytes }, has_records)
+            })
+        };
+        let streams = read(true);
+        // Beside a crash or a failed test, a table or a list of objects is most likely data that was printed.
+        let points_at_code =
+            |(stream, _): &(Self, bool)| stream.lines.iter().any(|line| line.meaning.place.is_some());
+        let plain = streams.iter().any(|(_, has_records)| *has_records).then(|| read(false));
+        plain.filter(|plain| plain.iter().any(points_at_code)).unwrap_or(streams).map(|(stream, _)| stream)
     }
 
     /// Takes the lines that are `known` from an earlier run for no sign of failure, and ranks all of them again.

@@ -25,6 +25,7 @@ use crate::text::rows::{Row, Rows, visible};
 use crate::text::search::split_last;
 use crate::text::{payload, shape};
 use context::Context;
+use records::Notation;
 
 /// How often text may lie inside structure inside text.
 const MOST_DEPTH: u8 = 8;
@@ -49,9 +50,10 @@ impl Entry {
     }
 }
 
-/// Returns the lines of `text`.
-pub fn lines(text: &str, secrets: &Secrets) -> Vec<Line> {
-    let mut reader = Reader { secrets: secrets.clone(), masker: secrets.line_masker(), ..Reader::default() };
+/// Returns the lines of `text`. If it `reads_records` in other notations than JSON's, it also says whether any has failed.
+pub fn lines(text: &str, secrets: &Secrets, reads_records: bool) -> (Vec<Line>, bool) {
+    let (secrets, masker) = (secrets.clone(), secrets.line_masker());
+    let mut reader = Reader { secrets, masker, reads_records, ..Reader::default() };
     let text = skim::skim(text);
     reader.lines.reserve(memchr::memchr_iter(b'\n', text.as_bytes()).count().min(MOST_LINES));
     reader.context.label = relay::label(&text).unwrap_or_default();
@@ -60,7 +62,7 @@ pub fn lines(text: &str, secrets: &Secrets) -> Vec<Line> {
     packages::mark_libraries(&mut reader.lines);
     retries::excuse(&mut reader.lines);
     routine::discount(&mut reader.lines);
-    reader.lines
+    (reader.lines, reader.has_records)
 }
 
 #[derive(Default)]
@@ -70,6 +72,8 @@ struct Reader {
     depth: u8,
     secrets: Secrets,
     masker: LineMasker,
+    reads_records: bool,
+    has_records: bool,
 }
 
 impl Reader {
@@ -126,6 +130,11 @@ impl Reader {
             self.read_row(&Row { text, ..first.clone() });
             return true;
         }
+        if let Some(notation) = self.reads_records.then(|| Notation::of(&first.text, rows)).flatten() {
+            let entries = notation.read(first, rows);
+            self.has_records |= entries.is_some();
+            return entries.is_some_and(|entries| self.push_entries(entries, first));
+        }
         if json::starts_document(&first.text) {
             let document = gather(first, rows, '\n', json::continues_document);
             return document.len() > first.text.len()
@@ -155,7 +164,7 @@ impl Reader {
         }
         let Some(kind) = payload::kind_of_row(&first.text).filter(|_| !self.masker.is_in_private_key())
         else {
-            return records::read(first, rows).is_some_and(|entries| self.push_entries(entries, first));
+            return false;
         };
         let data = gather(first, rows, '\n', |row| payload::kind_of_row(row) == Some(kind));
         let is_payload = kind == "base64" || data.lines().count() >= LEAST_PAYLOAD_ROWS;

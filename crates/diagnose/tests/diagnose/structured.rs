@@ -2,6 +2,8 @@
 
 use serde_json::json;
 
+use unstall_diagnose::{Budget, Findings};
+
 use crate::{diagnose, error_and_place, findings, svg, text};
 
 const TRACE: &str = "Traceback (most recent call last):\n  File \"sheet.py\", line 7, in draw\n    scale(0)\nValueError: no scale\n";
@@ -159,4 +161,25 @@ fn a_line_at_pinos_level_for_info_went_well_whatever_its_data_says() {
         format!(r#"{{"level":{level},"messageId":"m-{n}","subject":"Payment failed","msg":"{message}"}}"#)
     };
     assert_eq!(diagnose((0..5).map(line).collect::<Vec<_>>().join("\n")).failure_ids, ["m-2"]);
+}
+
+#[test]
+fn records_that_are_printed_before_a_crash_are_its_data() {
+    let trace =
+        "Traceback (most recent call last):\n  File \"a.py\", line 6, in <module>\nKeyError: 'total'\n";
+    for records in [
+        "[Result(id='job-1', error=None),\n Result(id='job-2', error='no answer')]\n",
+        "id     ok     error\njob-1  true\njob-2  false  no answer\n",
+        "- id: job-1\n  ok: true\n- id: job-2\n  ok: false\n",
+    ] {
+        let diagnose = |stderr: &str| {
+            Findings::from_bytes(records.as_bytes(), stderr.as_bytes(), Some(1)).diagnosis(Budget::DEFAULT)
+        };
+        assert_eq!(diagnose("").failure_ids, ["job-2"]);
+        let crash = diagnose(trace);
+        assert_eq!(
+            (crash.error.as_deref(), crash.stdout.trim()),
+            (Some("KeyError: 'total'"), records.trim())
+        );
+    }
 }

@@ -8,10 +8,10 @@ mod report;
 mod summary;
 
 use super::{Entry, MOST_ENTRIES, has_own_format};
-use crate::formats::name::{class_length, field_length};
 use crate::formats::phrases::{self, Phrase};
 use crate::line::{Meaning, Role};
-use crate::text::{is_word_byte, run_length};
+use crate::text::run_length;
+pub use identity::is_class_name;
 use parse::{Parser, bare_key_length, key_length, unescape};
 
 /// A row this short is clearer as it was printed.
@@ -21,30 +21,12 @@ const SHORT_DOCUMENT: usize = 2000;
 
 /// Tells whether `row` could open a document of several rows, or be the first that is left of one.
 pub fn starts_document(row: &str) -> bool {
-    let opens_class =
-        row.strip_suffix(" {").is_some_and(|name| is_record_class(name) && name.bytes().all(is_word_byte));
     let row = row.trim_ascii();
     matches!(row, "{" | "[" | "[{")
         || key_length(row).is_some()
-        || opens_class
-        || row.starts_with(|c: char| c.is_ascii_uppercase() || "{[".contains(c))
+        || row.starts_with(['{', '['])
             && (row.ends_with(',') || row.ends_with(" '") || row.ends_with("=>"))
-            && find_start(row).is_some_and(|start| start == 0 || row.starts_with(['{', '[']))
-}
-
-/// An exception's own class says that something failed, and its fields need not.
-fn is_record_class(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_uppercase()) && !identity::is_class_name(name)
-}
-
-/// Tells whether `row` is a part of an object that is printed under the name of its class.
-fn continues_class(row: &str) -> bool {
-    let part = row.trim_ascii_start();
-    let is_open = part.ends_with([',', '(', '{', '[']);
-    part.len() < row.len()
-        && (field_length(part).is_some() && (is_open || part.ends_with([')', ']']))
-            || class_length(part).is_some()
-            || is_open && !part.trim_end_matches(" {").contains(' '))
+            && find_start(row).is_some()
 }
 
 pub fn continues_document(row: &str) -> bool {
@@ -66,7 +48,6 @@ pub fn continues_document(row: &str) -> bool {
         && !is_cut_into
         && (value.starts_with(['"', '\'', '{', '}', ']'])
             || opens_list
-            || continues_class(row)
             || row.starts_with(' ')
                 && (bare_key_length(value.trim_start_matches(':')).is_some() || value.ends_with("=>"))
             || row.starts_with(' ')
@@ -81,6 +62,12 @@ pub fn continues_document(row: &str) -> bool {
 pub fn entries_of_document(document: &str) -> Option<Vec<Entry>> {
     let entries = entries(document, document.len() - document.trim_start().len());
     (document.len() > SHORT_DOCUMENT || entries.iter().any(reports_failure)).then_some(entries)
+}
+
+/// Rewrites objects that are printed under the names of their classes, if one of them has failed.
+pub fn entries_of_objects(text: &str) -> Option<Vec<Entry>> {
+    let entries = Some(entries(text, 0)).filter(|entries| entries.iter().any(reports_failure))?;
+    Some(if text.contains('\n') { entries } else { in_one_row(text, entries) })
 }
 
 /// Rewrites what has been translated into `json`, if a record of it has failed.
@@ -111,8 +98,6 @@ pub fn entries_of_row(row: &str) -> Option<Vec<Entry>> {
         return (is_encoded || has_escaped_trace())
             .then(|| vec![Entry::Text(unescape(row).into_owned(), None)]);
     };
-    let is_short =
-        row.len() <= SHORT_ROW && !row.contains("\\n") && !row.contains("\\u") && !row.contains("\\\"");
     // `AssertionError: expected {"ok": false}` quotes JSON, and does not report in it.
     let holds_error = || {
         row.contains("\"error\":")
@@ -127,7 +112,13 @@ pub fn entries_of_row(row: &str) -> Option<Vec<Entry>> {
     {
         return None;
     }
-    let entries = entries(row, start);
+    Some(in_one_row(row, entries(row, start)))
+}
+
+/// Returns `row` itself for its `entries`, if it is short and can mean all that they do.
+fn in_one_row(row: &str, entries: Vec<Entry>) -> Vec<Entry> {
+    let is_short =
+        row.len() <= SHORT_ROW && !row.contains("\\n") && !row.contains("\\u") && !row.contains("\\\"");
     // A line has room for one ID, and for no cause.
     let mut ids = entries.iter().filter_map(|entry| entry.meaning()?.id.as_deref());
     let is_about_one = ids.next().is_none_or(|first| ids.all(|id| id == first));
@@ -139,11 +130,11 @@ pub fn entries_of_row(row: &str) -> Option<Vec<Entry>> {
     });
     // What goes to stderr may land right after a buffered record.
     let is_cut_into = matches!(entries.last(), Some(Entry::Text(text, None)) if row.strip_suffix(text).is_some_and(|it| it.ends_with('}')) && text.starts_with(char::is_alphabetic));
-    Some(if is_short && is_about_one && !has_cause && !is_cut_into {
+    if is_short && is_about_one && !has_cause && !is_cut_into {
         vec![Entry::Known(row.to_owned(), merged(entries))]
     } else {
         entries
-    })
+    }
 }
 
 fn entries(text: &str, mut start: usize) -> Vec<Entry> {
@@ -164,7 +155,7 @@ fn entries(text: &str, mut start: usize) -> Vec<Entry> {
         let mut parser = Parser::new(&rest[start..]);
         let first = entries.len();
         report::describe(&parser.document(), &mut entries);
-        let is_exception = before.split(": ").next().is_some_and(identity::is_class_name);
+        let is_exception = before.split(": ").next().is_some_and(is_class_name);
         let names_record =
             entries[first..].iter().any(|entry| entry.meaning().is_some_and(|meaning| meaning.id.is_some()));
         // An exception that quotes a response only passes on the failures of its records, or was caused by its error.
@@ -189,10 +180,6 @@ fn find_start(text: &str) -> Option<usize> {
     if text.starts_with(['{', '['])
         && opened.is_some_and(|rest| bare_key_length(rest.trim_start_matches([' ', '\n', ':'])).is_some())
     {
-        return Some(0);
-    }
-    let item = text.strip_prefix('[').unwrap_or(text);
-    if class_length(item).is_some_and(|length| is_record_class(&item[..length])) {
         return Some(0);
     }
     let quote = memchr::memchr2_iter(b'"', b'\'', text.as_bytes()).find(|&at| {

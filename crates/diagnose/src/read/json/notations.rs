@@ -13,7 +13,11 @@ const BARS: [char; 2] = ['|', '│'];
 /// Returns `text` as a string, unless it is a number or a flag.
 fn scalar(text: &str) -> String {
     let is_word = matches!(text, "true" | "false" | "True" | "False" | "null" | "None");
-    if is_word || text.parse::<u64>().is_ok() { text.into() } else { Value::from(text).to_string() }
+    if is_word || text.ends_with(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok() {
+        text.into()
+    } else {
+        Value::from(text).to_string()
+    }
 }
 
 /// Tells whether `row` opens an item of a YAML list with a field.
