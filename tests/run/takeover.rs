@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 
-use crate::stage::{DILIGENT, Stage};
+use crate::stage::{DILIGENT, Stage, eventually};
 
 /// Interrupts a run once r1 is claimed and r2 half done.
 fn interrupted() -> Stage {
@@ -105,11 +105,27 @@ fn claims_that_the_user_has_committed_together_are_finished() {
 }
 
 #[test]
-fn a_claim_whose_files_have_all_been_formatted_needs_no_confirming() {
-    let stage = interrupted_after("finish r1");
-    stage.sh("echo 'good r1;' > src/r1");
+fn claims_whose_shared_file_the_user_has_taken_back_are_done_again() {
+    let stage =
+        interrupted_after("work r3; tick r3; for task in r1 r2; do echo $task >> index; tick $task; done");
+    stage.sh("rm index");
     stage.run("", 0);
-    assert_eq!((stage.tries("r1"), stage.read("src/r1").as_str()), (1, "good r1;\n"));
+    stage.assert_landed("r1 r2 r3");
+}
+
+#[test]
+fn what_several_jobs_left_is_committed_whole_by_one() {
+    let stage = Stage::repository(4, "set -- $batch; finish $1; work $2; hang");
+    stage.identify();
+    let run = stage.start("--jobs 2 --batch 2 --commit");
+    eventually("both jobs", || stage.noted("pids").lines().count() == 2);
+    run.signal(Signal::INT);
+    run.ends_with(130);
+    stage.hire(DILIGENT);
+
+    stage.run("--commit", 0);
+
+    assert_eq!(stage.sh("git status --short; git ls-files src | xargs"), "src/r1 src/r2 src/r3 src/r4");
 }
 
 #[test]

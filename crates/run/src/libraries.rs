@@ -6,8 +6,8 @@ use std::path::Path;
 const MANIFESTS: &str = "package.json pnpm-workspace.yaml .npmrc .yarnrc .yarnrc.yml pyproject.toml setup.py \
     setup.cfg Pipfile environment.yml environment.yaml Gemfile composer.json";
 /// A program with one of these for an argument installs libraries.
-const INSTALLING: &str = "install i ci sync restore deps download fetch";
-/// So does a script with one of these in its name.
+const INSTALLING: &str = "i ci sync restore download fetch";
+/// So does one with one of these in its name or an argument's.
 const INSTALL_SCRIPTS: &str = "install deps dependencies";
 /// These install when they are called with options alone.
 const INSTALLERS: &str = "yarn bundle";
@@ -70,15 +70,19 @@ fn step(text: &str) -> Option<Step> {
         return Some(if text.starts_with('#') { Step::Places } else { Step::Prepares });
     };
     let arguments = Vec::from_iter(words.filter(|word| !word.starts_with('-')).map(String::as_str));
+    let is_install_script =
+        |name: &str| name.split(['-', '_', '.', ':', '/']).any(|it| is_in(INSTALL_SCRIPTS, it));
     Some(match program {
         _ if is_in("if for while case {", program) => return None,
         _ if is_in(PREPARING, program) || arguments.first().is_some_and(|it| is_in(SELECTING, it)) => {
             Step::Prepares
         }
+        // An install removes what has been put among the libraries.
+        _ if is_in(PLACING, program) && text.contains("node_modules") => Step::Unknown,
         _ if is_in(PLACING, program) => Step::Places,
         _ if arguments.iter().any(|it| is_in(INSTALLING, it)) => Step::Installs,
         _ if is_in(INSTALLERS, program) && arguments.is_empty() => Step::Installs,
-        _ if program.split(['-', '_', '.']).any(|it| is_in(INSTALL_SCRIPTS, it)) => Step::Installs,
+        _ if arguments.iter().chain([&program]).any(|it| is_install_script(it)) => Step::Installs,
         _ => Step::Unknown,
     })
 }
@@ -101,7 +105,7 @@ mod tests {
                 "CI=1 && cd web && HUSKY=0 ./install-libs.sh",
             ),
             ("conda activate a && pip install .", "conda activate a && pip install ."),
-            ("make deps", "make deps"),
+            ("make deps; sh bin/install.sh", "make deps && sh bin/install.sh"),
             (r#"cd deps && cp -r "$UNSTALL_CHECKOUT/deps" deps"#, ""),
             ("./bootstrap.sh", ""),
             ("(cd web && npm ci)", ""),
@@ -116,11 +120,12 @@ mod tests {
 
     #[test]
     fn what_follows_an_install_runs_with_it_and_so_neither_runs_in_the_checkout() {
-        let script = "npm ci && npm run db:reset";
-        assert_eq!(
-            (install_steps(script, false).as_deref(), install_steps(script, true)),
-            (Some(script), None)
-        );
+        for script in ["npm ci && npm run db:reset", "npm ci && ln -s ../src node_modules/app"] {
+            assert_eq!(
+                (install_steps(script, false).as_deref(), install_steps(script, true)),
+                (Some(script), None)
+            );
+        }
     }
 
     #[test]

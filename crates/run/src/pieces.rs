@@ -1,6 +1,6 @@
 //! Turns a job's open changes into the pieces that land or are parked, each as a whole.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use unstall_events::{Outcome, Purpose, Record, Time, Worker};
 use unstall_projector::{OpenChange, OpenWork, Projection, Stale, Tries};
@@ -34,8 +34,8 @@ pub struct Known {
     /// For it and each job that it has adopted, the first record that was not claimed, whatever a person has said since.
     pub in_progress: HashMap<Option<Worker>, Record>,
     /// Those of these records and of its claims that a person has accepted meanwhile.
-    pub accepted: Vec<Record>,
-    /// Those for which the worker logged progress, or that are accepted.
+    pub accepted: HashSet<Record>,
+    /// Those for which the worker logged progress.
     pub advanced: Vec<Record>,
     /// Those that have waited for an earlier record before.
     pub waited: Vec<Record>,
@@ -94,7 +94,6 @@ impl Known {
             let Some(state) = projection.record_named(record)? else { continue };
             let is_accepted = state.is_finished && state.task().accepted_by > begun_by;
             self.accepted.extend(is_accepted.then(|| record.clone()));
-            self.advanced.extend(is_accepted.then(|| record.clone()));
             if !self.tries.contains_key(record) && (!state.is_finished || is_accepted) {
                 self.in_progress.entry(changes[0].made_by.clone()).or_insert_with(|| record.clone());
             }
@@ -124,8 +123,6 @@ pub struct Piece {
     pub is_claimed: bool,
     /// It was made for several records, failed, and has been given back to be mended.
     pub is_reworked: bool,
-    /// A person has edited all the files of its change, as a formatter does, so that is part of the base now.
-    pub is_built_on: bool,
     /// There is none without snapshots.
     pub change: Option<Change>,
     /// Work that it undid, and that could not be put back beside it.
@@ -170,7 +167,6 @@ impl Submission {
                 is_claimed: !open.records.is_empty(),
                 change: open.diff.as_ref().filter(|_| repo.is_some()).map(change_of).transpose()?,
                 is_reworked: open.is_reworked,
-                is_built_on: false,
                 undoes: open.undoes.clone(),
                 doubt: open.doubt.clone(),
             };

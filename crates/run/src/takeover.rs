@@ -44,11 +44,8 @@ fn leave_out_edited_files(trial: &Trial<'_>, logged: &Switch, pieces: &mut [Piec
         uncommitted.retain(|file| theirs.contains(file));
         refuse_uncommitted(&uncommitted)?;
     }
-    for piece in pieces {
-        let Some(made) = piece.change.as_mut().filter(|made| !made.is_empty()) else { continue };
-        let is_in_place = site.repo.split(made, &change(&made.before, shown), false)?.is_empty();
+    for made in pieces.iter_mut().filter_map(|piece| piece.change.as_mut()) {
         *made = site.repo.without(made, &theirs)?;
-        piece.is_built_on = is_in_place && made.is_empty();
         site.keep("snapshots", made, "A worker's change, without the files that a person has edited")?;
     }
     Ok(())

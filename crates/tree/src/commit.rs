@@ -95,7 +95,7 @@ impl Tree {
             }
         }
         let outer = Change { before: change.before.clone(), after: self.repo.edit(&change.after, &theirs)? };
-        let tree = match self.onto_head(&outer, &head)? {
+        let tree = match self.onto_head(&outer)? {
             Ok(tree) => tree,
             Err(paths) => {
                 let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
@@ -150,7 +150,8 @@ impl Tree {
     }
 
     /// Merges `change` into HEAD's tree, or returns the paths that conflict.
-    fn onto_head(&self, change: &Change, head: &Snapshot) -> Result<Result<Snapshot, Vec<PathBuf>>> {
+    pub fn onto_head(&self, change: &Change) -> Result<Result<Snapshot, Vec<PathBuf>>> {
+        let head = self.place.committed()?;
         let head = self.place.git().words("rev-parse").arg(format!("{head}^{{tree}}")).text()?.parse()?;
         self.repo.merge(change, &head)
     }

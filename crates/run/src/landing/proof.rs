@@ -73,9 +73,7 @@ impl Landing<'_, '_> {
     }
 
     fn evidence(&self, piece: &Piece, step: &Change, green: &Snapshot) -> Result<Evidence> {
-        if piece.is_built_on {
-            return Ok(Evidence::Work);
-        } else if step.is_empty() || self.needs_change() && self.is_undone(step, green)? {
+        if step.is_empty() || self.needs_change() && self.is_undone(step, green)? {
             return Ok(Evidence::Nothing);
         } else if !self.needs_change() {
             return Ok(Evidence::Work);

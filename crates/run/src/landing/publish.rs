@@ -1,8 +1,10 @@
 //! Takes the pieces that passed into the checkout, and into commits.
 
+use std::collections::HashSet;
+
 use super::sorting::Landing;
 use unstall_events::{Land, ParkCause, Proof, Record, count};
-use unstall_tree::{Change, Mark, Snapshot};
+use unstall_tree::{Change, ChangeKind, Mark, Snapshot};
 
 use crate::error::Result;
 use crate::failure::{Command, Fault};
@@ -26,23 +28,24 @@ impl Landing<'_, '_> {
         if self.is_whole() || !self.site().is_checkout {
             return Ok(());
         }
-        let parked =
-            Vec::from_iter(self.sorted.parked.iter().rev().filter_map(|parked| parked.piece.edits()));
-        let mut has_commits = false;
-        for made in parked.iter().filter(|_| self.trial.context.options.commit) {
-            has_commits |= self.uncommitted_part(made, [&made.after])? != **made;
-        }
-        let tree = &mut self.site().lock().tree;
+        let (site, first) = (self.site(), &self.submissions[0]);
+        let tree = &mut site.lock().tree;
         self.mark().map_or(Ok(()), |mark| tree.go_back(mark, false))?;
         // An attempt that a provider or a signal cut off is judged with a later one, or with none.
-        let earlier = self.submissions[0].known.open.commits.as_ref();
+        let earlier = first.known.open.commits.as_ref();
         earlier.map_or(Ok(()), |it| tree.take_back(it.before.as_deref(), &it.after))?;
-        // What stays committed, as after a push, would leave its removal as an uncommitted edit.
-        has_commits |= earlier.is_some()
+        if !self.trial.context.options.commit {
+            return Ok(());
+        }
+        // What stays committed, as after a push or by a person, would leave its removal as an uncommitted edit.
+        let has_commits = earlier.is_some()
             || self.mark().map(|it| tree.commits_since(it)).transpose()?.flatten().is_some();
-        for made in parked.into_iter().filter(|_| has_commits && self.trial.context.options.commit) {
-            if let Err(words) =
-                tree.commit(&change(&made.after, &made.before), &[], "Take out a change that was parked")?
+        for made in self.sorted.parked.iter().rev().filter_map(|parked| parked.piece.edits()) {
+            let committed = site.repo.split(made, &tree.since_head(made.after.clone())?, false)?;
+            let is_committed = site.repo.paths(&committed)?.iter().any(|it| it.kind != ChangeKind::Deleted);
+            if (has_commits || is_committed)
+                && let Err(words) =
+                    tree.commit(&change(&made.after, &made.before), &[], "Take out a change that was parked")?
             {
                 self.trial.context.warn(format!("cannot commit the removal of a parked change: {words}"));
             }
@@ -77,8 +80,9 @@ impl Landing<'_, '_> {
                 } else if !self.merge(checkout, &step)? {
                     return self.rebase(checkout).map(|()| places(done));
                 }
-                let later = kept[done..].iter().map(|(_, tree)| tree);
-                if let Err(words) = self.commit(checkout, &self.uncommitted_part(&step, later)?, &land)? {
+                if let Err(words) =
+                    self.commit(checkout, &self.uncommitted_part(&step, &kept[done..])?, &land)?
+                {
                     self.park(place, ParkCause::Rejected, Some(Fault::of_text(Command::Commit, &words)));
                     if !site.is_checkout {
                         checkout.merge(&change(&step.after, &step.before))?;
@@ -113,24 +117,24 @@ impl Landing<'_, '_> {
         Ok(None)
     }
 
-    /// Returns `step` without the files that are committed as one of the `later` trees has them.
+    /// Returns `step` without the files in which HEAD has gone past it, to what one of the `later` trees has.
     ///
     /// A person, or the worker of an earlier attempt, may have committed several open changes already.
-    fn uncommitted_part<'t>(
-        &self,
-        step: &Change,
-        later: impl IntoIterator<Item = &'t Snapshot>,
-    ) -> Result<Change> {
-        let (site, first, mut part) = (self.site(), &self.submissions[0], step.clone());
+    fn uncommitted_part(&self, step: &Change, later: &[(usize, Snapshot)]) -> Result<Change> {
+        let (site, first) = (self.site(), &self.submissions[0]);
         if first.attempt.as_ref().is_some_and(|it| !it.goes_on) || !site.is_checkout {
-            return Ok(part);
+            return Ok(step.clone());
         }
+        let (tree, mut committed) = (&site.lock().tree, HashSet::new());
+        let conflicts = tree.onto_head(step)?.err().unwrap_or_default();
         let last = first.known.open.changes.last().and_then(|it| change_of(it.diff.as_ref()?).ok());
-        for tree in later.into_iter().cloned().chain(last.map(|it| it.after)) {
-            let since_head = site.lock().tree.since_head(tree)?;
-            part = site.repo.split(&part, &since_head, true)?;
+        let later = later.iter().map(|(_, later)| later.clone()).chain(last.map(|it| it.after));
+        for later in later.filter(|_| !conflicts.is_empty()) {
+            let open = site.repo.paths(&tree.since_head(later)?)?;
+            committed
+                .extend(conflicts.iter().filter(|file| open.iter().all(|it| it.path != **file)).cloned());
         }
-        Ok(part)
+        Ok(site.repo.without(step, &committed)?)
     }
 
     /// Brings a worktree's `step` to the checkout, having logged it, so that no crash makes it the user's.

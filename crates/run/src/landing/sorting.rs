@@ -174,6 +174,9 @@ impl<'b> Landing<'_, 'b> {
             _ if has_gaps && piece.is_claimed && piece.edits().is_some() => {
                 "the change lacks the edits that no longer applied".into()
             }
+            _ if piece.records.first().is_some_and(|it| !piece.is_claimed && known.accepted.contains(it)) => {
+                return Ok(None);
+            }
             _ => {
                 let has_advanced = piece.records.iter().all(|it| known.advanced.contains(it));
                 let may_stay = piece.is_claimed || has_advanced || was_red || !self.trial.context.has_ticks;

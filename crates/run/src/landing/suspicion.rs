@@ -30,8 +30,7 @@ impl Landing<'_, '_> {
 
     /// Says what of a claim's work may be missing from the `green` tree.
     pub(super) fn suspicion(&self, piece: &Piece, green: &Snapshot) -> Result<Option<String>> {
-        let erased =
-            if self.needs_change() && !piece.is_built_on { self.erased(piece, green)? } else { Vec::new() };
+        let erased = if self.needs_change() { self.erased(piece, green)? } else { Vec::new() };
         if !erased.is_empty() {
             return Ok(Some(format!("its work in {} was wiped out after the tick", listed(&erased))));
         }
@@ -45,7 +44,10 @@ impl Landing<'_, '_> {
         let ([record], known) = (&piece.records[..], &submission.known) else { return Ok(false) };
         let earlier = known.batch.iter().take_while(|it| *it != record);
         let passed_over = Vec::from_iter(earlier.filter(|it| !known.tries.contains_key(*it)));
-        if passed_over.is_empty() {
+        // A worker that says it is blocked has given its reason for that.
+        if passed_over.is_empty()
+            || submission.attempt.as_ref().is_some_and(|it| it.report.asks().next().is_some())
+        {
             return Ok(false);
         }
         let (topics, patch) = (submission.topics(self.trial.context), self.site().repo.patch(step)?);
