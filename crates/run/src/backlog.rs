@@ -193,8 +193,10 @@ impl Backlog {
         let failed = failed.filter(|it| !tracker.handed_over.contains_key(*it)).map(|it| it.clone().into());
         for entry in tracker.handed_over.values().cloned().chain(failed) {
             if projection.record_named(&entry.id)?.is_some_and(|it| it.is_finished) {
-                entries.to_mut().retain(|listed| listed.id != entry.id);
-                entries.to_mut().push(entry);
+                match entries.to_mut().iter_mut().find(|listed| listed.id == entry.id) {
+                    Some(listed) => *listed = entry,
+                    None => entries.to_mut().push(entry),
+                }
             }
         }
         Ok(Survey::of(projection, &entries, rules, Time::now())?.ticks)
