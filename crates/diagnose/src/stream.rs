@@ -33,12 +33,12 @@ impl Stream {
                 (Self { scores: rank::scores(&lines), lines, total_bytes: *total_bytes }, has_records)
             })
         };
-        let streams = read(true);
+        let plain = read(false);
         // Beside a crash or a failed test, a table or a list of objects is most likely data that was printed.
         let points_at_code =
-            |(stream, _): &(Self, bool)| stream.lines.iter().any(|line| line.meaning.place.is_some());
-        let plain = streams.iter().any(|(_, has_records)| *has_records).then(|| read(false));
-        plain.filter(|plain| plain.iter().any(points_at_code)).unwrap_or(streams).map(|(stream, _)| stream)
+            || plain.iter().flat_map(|(stream, _)| &stream.lines).any(|line| line.meaning.place.is_some());
+        let is_report = plain.iter().any(|(_, has_records)| *has_records) && !points_at_code();
+        if is_report { read(true) } else { plain }.map(|(stream, _)| stream)
     }
 
     /// Takes the lines that are `known` from an earlier run for no sign of failure, and ranks all of them again.

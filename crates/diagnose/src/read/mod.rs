@@ -50,7 +50,9 @@ impl Entry {
     }
 }
 
-/// Returns the lines of `text`. If it `reads_records` in other notations than JSON's, it also says whether any has failed.
+/// Returns the lines of `text`, and whether it may have records in another notation than JSON's.
+///
+/// Those are left as text unless it `reads_records`.
 pub fn lines(text: &str, secrets: &Secrets, reads_records: bool) -> (Vec<Line>, bool) {
     let (secrets, masker) = (secrets.clone(), secrets.line_masker());
     let mut reader = Reader { secrets, masker, reads_records, ..Reader::default() };
@@ -130,10 +132,13 @@ impl Reader {
             self.read_row(&Row { text, ..first.clone() });
             return true;
         }
-        if let Some(notation) = self.reads_records.then(|| Notation::of(&first.text, rows)).flatten() {
-            let entries = notation.read(first, rows);
-            self.has_records |= entries.is_some();
-            return entries.is_some_and(|entries| self.push_entries(entries, first));
+        if (self.reads_records || !self.has_records)
+            && let Some(notation) = Notation::of(&first.text, rows)
+        {
+            self.has_records = true;
+            if self.reads_records {
+                return notation.read(first, rows).is_some_and(|entries| self.push_entries(entries, first));
+            }
         }
         if json::starts_document(&first.text) {
             let document = gather(first, rows, '\n', json::continues_document);
