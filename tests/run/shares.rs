@@ -34,6 +34,13 @@ fn what_is_left_of_a_task_that_was_given_up_is_no_share_for_the_next() {
 }
 
 #[test]
+fn work_on_the_file_of_a_task_that_is_blocked_counts_for_its_own_claim() {
+    let stage = Stage::repository(2, "work r1; tick r2; echo 'BLOCKED: r1 needs a key'");
+    assert_eq!(stage.run("--batch 2", 3).records("asks"), "r1");
+    assert_eq!((stage.ticked().as_str(), stage.batches().len()), ("r2", 1));
+}
+
+#[test]
 fn accepting_offers_no_botch_that_its_worker_has_taken_back() {
     let stage = Stage::repository(1, "if first try; then botch r1; else rm -f src/r1; fi; tick r1");
     assert_eq!(stage.run("", 3).records("toConfirm"), "r1");

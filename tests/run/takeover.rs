@@ -142,3 +142,12 @@ fn an_edit_elsewhere_does_not_make_a_botch_look_like_a_red_start() {
     stage.write("mine", "notes\n");
     assert!(!stage.run("", 0).stderr.contains("before any work"));
 }
+
+#[test]
+fn an_accepted_claim_may_skip_a_test() {
+    let skip = r"mkdir -p tests; printf '@pytest.mark.skip\ndef test_a(): pass\n' > tests/test_a.py";
+    let stage = interrupted_after(&format!("{skip}; finish r1"));
+    stage.unstall("accept r1").ok();
+    stage.run("", 0);
+    assert_eq!((stage.tries("r1"), stage.path("tests/test_a.py").exists()), (1, true));
+}
