@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use crate::topics::is_in;
+
 /// These say which libraries a project needs, or where they come from.
 const MANIFESTS: &str = "package.json pnpm-workspace.yaml .npmrc .yarnrc .yarnrc.yml pyproject.toml setup.py \
     setup.cfg Pipfile environment.yml environment.yaml Gemfile composer.json";
@@ -16,10 +18,6 @@ const PREPARING: &str = "cd pushd popd export source . eval set unset workon";
 const SELECTING: &str = "activate use load shell";
 /// Their arguments are files, whatever those are called.
 const PLACING: &str = "cp ln mv rm mkdir rsync install touch echo cat";
-
-fn is_in(list: &str, word: &str) -> bool {
-    list.split(' ').any(|it| it == word)
-}
 
 pub fn is_manifest(file: &Path) -> bool {
     let (path, name) = (file.to_string_lossy(), file.file_name().unwrap_or_default().to_string_lossy());

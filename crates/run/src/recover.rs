@@ -16,7 +16,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::context::Context;
 use crate::error::{Result, RunError};
 use crate::folder::Folder;
-use crate::site::{change, diff_of};
+use crate::site::{Site, change, diff_of};
 use crate::sites::Sites;
 
 /// After a crash, an attempt ends at its last event, so this is the most work that goes uncounted.
@@ -37,6 +37,13 @@ pub fn refuse_uncommitted(files: &[PathBuf]) -> Result<()> {
         first.display()
     );
     Err(RunError::refused(message, "commit or stash them first"))
+}
+
+/// Does the same for those of `files` that are not committed in `site`.
+pub fn refuse_uncommitted_among(site: &Site, files: &HashSet<PathBuf>) -> Result<()> {
+    let mut uncommitted = site.lock().tree.uncommitted()?;
+    uncommitted.retain(|file| files.contains(file));
+    refuse_uncommitted(&uncommitted)
 }
 
 /// A record's stand-in where the log has to list many.
@@ -240,9 +247,7 @@ fn unseen_work(
         let is_earlier =
             |file: &PathBuf| checkout.root.join(file).ancestors().find_map(touched) <= Some(left_by);
         let (earlier, later): (HashSet<_>, HashSet<_>) = files.partition(is_earlier);
-        let mut uncommitted = checkout.lock().tree.uncommitted()?;
-        uncommitted.retain(|file| later.contains(file));
-        refuse_uncommitted(&uncommitted)?;
+        refuse_uncommitted_among(checkout, &later)?;
         let users = checkout.repo.without(&since, &earlier)?;
         let Some(base) = checkout.repo.apply(&users, &base)? else { return Ok(None) };
         (base.clone(), if is_first { base } else { users.after })

@@ -6,7 +6,7 @@ use std::path::Path;
 use unstall_events::Record;
 use unstall_queue::Queue;
 
-use crate::topics;
+use crate::topics::{self, is_in};
 
 /// A file that is the object of one of these is to go.
 const VERBS: &str = "consolidate convert delete drop eliminate inline merge migrate move remove rename replace \
@@ -34,7 +34,6 @@ impl Removals {
     }
 
     fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let is_in = |list: &str, word: &str| list.split(' ').any(|it| it == word);
         let mut removals = Self::default();
         for line in texts.into_iter().flat_map(str::lines).map(str::to_lowercase) {
             removals.words.extend(topics::words(&line));

@@ -4,7 +4,7 @@ use unstall_events::Switch;
 
 use crate::error::Result;
 use crate::pieces::{Piece, Submission};
-use crate::recover::refuse_uncommitted;
+use crate::recover::refuse_uncommitted_among;
 use crate::site::change;
 use crate::trial::{Trees, Trial, no_task};
 
@@ -40,9 +40,7 @@ fn leave_out_edited_files(trial: &Trial<'_>, logged: &Switch, pieces: &mut [Piec
     }
     if context.options.commit {
         // The commit of a claim would lack them.
-        let mut uncommitted = site.lock().tree.uncommitted()?;
-        uncommitted.retain(|file| theirs.contains(file));
-        refuse_uncommitted(&uncommitted)?;
+        refuse_uncommitted_among(site, &theirs)?;
     }
     for made in pieces.iter_mut().filter_map(|piece| piece.change.as_mut()) {
         *made = site.repo.without(made, &theirs)?;

@@ -26,6 +26,11 @@ pub fn words(text: &str) -> HashSet<String> {
     text.to_snake_case().split('_').filter(is_telling).map(Into::into).collect()
 }
 
+/// Says whether `word` is one of those that `list` has between its spaces.
+pub fn is_in(list: &str, word: &str) -> bool {
+    list.split(' ').any(|it| it == word)
+}
+
 impl Topics {
     /// Takes each task's ID and title.
     pub fn of<'a>(tasks: impl IntoIterator<Item = (&'a Record, &'a str)>) -> Self {

@@ -95,7 +95,7 @@ impl Tree {
             }
         }
         let outer = Change { before: change.before.clone(), after: self.repo.edit(&change.after, &theirs)? };
-        let tree = match self.onto_head(&outer)? {
+        let tree = match self.onto_head(&outer, &head)? {
             Ok(tree) => tree,
             Err(paths) => {
                 let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
@@ -149,9 +149,13 @@ impl Tree {
         Ok(submodules)
     }
 
+    /// Returns the paths in which `change` conflicts with HEAD.
+    pub fn conflicts_with_head(&self, change: &Change) -> Result<Vec<PathBuf>> {
+        Ok(self.onto_head(change, &self.place.committed()?)?.err().unwrap_or_default())
+    }
+
     /// Merges `change` into HEAD's tree, or returns the paths that conflict.
-    pub fn onto_head(&self, change: &Change) -> Result<Result<Snapshot, Vec<PathBuf>>> {
-        let head = self.place.committed()?;
+    fn onto_head(&self, change: &Change, head: &Snapshot) -> Result<Result<Snapshot, Vec<PathBuf>>> {
         let head = self.place.git().words("rev-parse").arg(format!("{head}^{{tree}}")).text()?.parse()?;
         self.repo.merge(change, &head)
     }

@@ -126,7 +126,7 @@ impl Landing<'_, '_> {
             return Ok(step.clone());
         }
         let (tree, mut committed) = (&site.lock().tree, HashSet::new());
-        let conflicts = tree.onto_head(step)?.err().unwrap_or_default();
+        let conflicts = tree.conflicts_with_head(step)?;
         let last = first.known.open.changes.last().and_then(|it| change_of(it.diff.as_ref()?).ok());
         let later = later.iter().map(|(_, later)| later.clone()).chain(last.map(|it| it.after));
         for later in later.filter(|_| !conflicts.is_empty()) {

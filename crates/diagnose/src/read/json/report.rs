@@ -140,7 +140,7 @@ fn describe_object<'a>(node: &'a Node<'a>, outer: Scope<'a>, entries: &mut Vec<E
         (went_well || outer.items.len() > 2)
             && child.is_alarming
             && (went_well || field(&child.key) == Field::Other)
-            && child.scalar().is_some_and(|text| !text.contains(['\n', '{']))
+            && is_plain(child)
     };
 
     let (mut messages, mut nested, mut unsaid) = (Vec::new(), Vec::new(), Vec::new());
@@ -334,12 +334,16 @@ impl<'a> Object<'a> {
     }
 }
 
+/// Tells whether `node` is one line of text, with no document in it.
+fn is_plain(node: &Node) -> bool {
+    node.scalar().is_some_and(|text| !text.contains(['\n', '{']))
+}
+
 /// Tells whether `node` is an object of short texts that gives no outcome of its own, as a record's title and ID are.
 fn is_flat_data(node: &Node) -> bool {
-    let is_short = |child: &Node| child.scalar().is_some_and(|text| !text.contains(['\n', '{']));
     matches!(node.value, Value::Object(_))
         && field(&node.key) == Field::Other
-        && node.children().iter().all(is_short)
+        && node.children().iter().all(is_plain)
         && !fields::outcome_of_object(node).is_failure()
 }
 

@@ -142,7 +142,15 @@ impl<'a> Reader<'a> {
         }
         match tick.filter(|tick| tick.is_written()) {
             Some(tick) if let status @ (Status::Open | Status::Ticked) = status(tick)? => {
-                self.listing.marks.push(marks::of_field(text, item, tick, place, status == Status::Ticked));
+                let is_status = fields.all(Meaning::Status).any(|field| std::ptr::eq(field, tick));
+                self.listing.marks.push(marks::of_field(
+                    text,
+                    item,
+                    tick,
+                    place,
+                    status == Status::Ticked,
+                    is_status,
+                ));
             }
             None if lists.is_empty() => self.unmarked.push((place, item)),
             _ => {}
@@ -276,11 +284,12 @@ impl<'a> Reader<'a> {
         let default =
             self.default_tick.or(is_titled_yaml.then_some("completed")).filter(|_| has_only_objects);
         if let Some(key) = self.first_tick.map(|tick| &*tick.key).or(default) {
+            let is_status = matches!(fields::meaning(key), Some((Meaning::Status, _)));
             for (place, item) in self.unmarked {
                 let no_room = || {
                     Fault::BadData(format!("the item has no place for `{key}`")).at(text, item.span.start())
                 };
-                listing.marks.push(marks::missing(text, item, key, place).ok_or_else(no_room)?);
+                listing.marks.push(marks::missing(text, item, key, place, is_status).ok_or_else(no_room)?);
             }
             listing.marks.sort_by_key(|mark| mark.span.start());
             listing.how_to_tick = Some(if self.is_beads {

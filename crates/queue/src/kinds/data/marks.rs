@@ -1,7 +1,7 @@
 //! Finds, reads and writes the value that ticks an item.
 
 use super::Syntax;
-use super::fields::{self, Meaning, TRUTHS};
+use super::fields::{self, TRUTHS};
 use super::value::{Field, Shape, Value};
 use crate::listing::{Lead, Listing, Mark, Place};
 use crate::source::{Span, line_end, line_start};
@@ -17,8 +17,15 @@ const STATUSES: [[&str; 2]; 5] = [
 ];
 
 /// Returns the mark for a field of `item`.
-pub fn of_field(text: &str, item: &Value, field: &Field, node: Place, was_ticked: bool) -> Mark {
-    let (span, is_status) = (field.value.span, names_status(&field.key));
+pub fn of_field(
+    text: &str,
+    item: &Value,
+    field: &Field,
+    node: Place,
+    was_ticked: bool,
+    is_status: bool,
+) -> Mark {
+    let span = field.value.span;
     if span.is_empty() {
         let colon = text[span.start()..].find(':').map_or(0, |at| at + 1);
         let (span, lead) = (Span::empty(span.start() + colon), Lead::Missing(" ".into()));
@@ -33,16 +40,12 @@ pub fn of_field(text: &str, item: &Value, field: &Field, node: Place, was_ticked
     Mark { span, node: node as u32, was_ticked, is_status, lead }
 }
 
-fn names_status(key: &str) -> bool {
-    matches!(fields::meaning(key), Some((Meaning::Status, _)))
-}
-
 fn is_flow(text: &str, item: &Value) -> bool {
     text[item.span].starts_with('{')
 }
 
 /// Returns the mark for an item that has no such field yet. A bare ID or an alias has no place for one.
-pub fn missing(text: &str, item: &Value, key: &str, node: Place) -> Option<Mark> {
+pub fn missing(text: &str, item: &Value, key: &str, node: Place, is_status: bool) -> Option<Mark> {
     if item.fields().is_empty() || text[item.span].starts_with('*') {
         return None;
     }
@@ -72,7 +75,7 @@ pub fn missing(text: &str, item: &Value, key: &str, node: Place) -> Option<Mark>
         span: Span::empty(at),
         node: node as u32,
         was_ticked: false,
-        is_status: names_status(key),
+        is_status,
         lead: Lead::Missing(lead.into()),
     })
 }
