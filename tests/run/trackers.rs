@@ -6,7 +6,7 @@ use crate::stage::{OWN_CHECK, Stage};
 const GH: &str = r#"case $2 in
     list) test -e ~/offline && { echo 'error connecting to api.github.com' >&2; exit 1; }
         test -e ~/silent && exit
-        printf '[%s]\n' "$(for n in $(ls ~/open); do printf '{"body":"Details of %s.\\r\\n- [ ] a step","number":%s,"title":"Issue %s"}\n' "$n$(cat ~/open/$n)" $n $n; done | paste -sd, -)" ;;
+        printf '[%s]\n' "$(for n in $(ls ~/open); do printf '{"body":"Details of %s.\\r\\n- [%s] a step","notes":"%s","number":%s,"title":"Issue %s"}\n' "$n$(cat ~/open/$n)" "$(cat ~/step$n 2>/dev/null || echo ' ')" "$(cat ~/note$n 2>/dev/null)" $n $n; done | paste -sd, -)" ;;
     close) echo "$3" >> ~/closings; test -e ~/read-only && { echo 'GraphQL: Resource not accessible' >&2; exit 1; }
         test -e ~/lagging || rm -f ~/open/"$3" ;;
     esac"#;
@@ -170,8 +170,8 @@ fn a_list_of_exactly_thirty_is_read_again_until_it_is_empty() {
 }
 
 #[test]
-fn an_issue_that_its_worker_edits_or_takes_off_the_list_is_closed_though_another_job_asks_meanwhile() {
-    for edit in ["echo , and a note > ~/open/12", "mv ~/open/12 ~/started"] {
+fn an_issue_that_its_worker_annotates_or_takes_off_the_list_is_closed_though_another_job_asks_meanwhile() {
+    for edit in ["echo Begun > ~/note12; echo x > ~/step12", "mv ~/open/12 ~/started"] {
         let script = format!(
             "has 12 && {{ {edit}; eventually test -e ~/arguments3; }}; has 11 && await arguments2; {CLAIMS}"
         );
@@ -184,5 +184,18 @@ fn an_issue_that_its_worker_edits_or_takes_off_the_list_is_closed_though_another
             ("11 12 13", 1),
             "{edit}"
         );
+    }
+}
+
+#[test]
+fn an_issue_that_is_rewritten_while_it_is_worked_on_is_done_again_but_only_once() {
+    for jobs in ["", "--jobs 2"] {
+        let rewrites = "has 12 && { printf ' and more' >> ~/open/12; echo more >> more.txt; }";
+        let stage = github(&format!("{rewrites}; {CLAIMS}"));
+
+        stage.run(&format!("--batch 1 {jobs}"), 0);
+
+        assert_eq!((stage.sh("sort ~/closings | xargs").as_str(), stage.tries("12")), ("11 12 13", 2));
+        stage.sh("grep -l 'Details of 12 and more' ~/prompt*");
     }
 }

@@ -131,6 +131,7 @@ impl Backlog {
         let result = match &mut self.tracker {
             Some(tracker) if tracker.is_due() => tracker.ask(shell).map(|queue| {
                 self.vanished.retain(|record| queue.get(record).is_none());
+                tracker.note_rewrites(&self.queue, &queue);
                 self.queue = queue;
             }),
             Some(_) => return false,

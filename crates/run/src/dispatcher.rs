@@ -319,13 +319,15 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
         self.outbox.flush()?;
         let mut backlog = context.backlog();
         let rules = Rules { worker: self.jobs[job].0.clone(), ..context.rules.clone() };
+        let mut is_new = backlog.reread(&context.shell, context.observer);
         if backlog.tracker.is_some() {
-            // A tracker stops listing what is closed and may list what waited for it, so its ticks come first.
             let owed = context.ask(|projection| backlog.owed_ticks(projection, &rules))?;
             self.outbox.tick(&mut backlog, owed)?;
             self.outbox.flush()?;
+            // It may now list what waited for an issue that has been closed.
+            is_new |= backlog.reread(&context.shell, context.observer);
         }
-        if backlog.reread(&context.shell, context.observer) {
+        if is_new {
             drop(backlog);
             let start = context.start()?;
             backlog = context.backlog();

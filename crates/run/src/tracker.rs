@@ -1,11 +1,12 @@
 //! A queue that a command prints, and that another command ticks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::time::{Duration, Instant};
 
+use serde_json::Value;
 use unstall_events::Record;
-use unstall_queue::Queue;
+use unstall_queue::{Item, Queue};
 use unstall_resizer::QueueEntry;
 
 use crate::error::{Result, RunError};
@@ -17,6 +18,8 @@ const TIMEOUT: Duration = Duration::from_mins(2);
 const POLL: Duration = Duration::from_mins(1);
 /// A tick that failed is tried again after this long.
 const TICK_RETRY: Duration = Duration::from_secs(1);
+/// The fields in which an issue says what it asks for. Workers write their notes and comments to others.
+const ASKING: [&str; 3] = ["body", "description", "acceptance_criteria"];
 
 pub struct Tracker {
     command: String,
@@ -27,6 +30,8 @@ pub struct Tracker {
     ticked: Vec<QueueEntry>,
     /// What it said of each record when that was handed over. A worker may add notes, or take it off the list.
     pub handed_over: HashMap<Record, QueueEntry>,
+    /// The records that came to ask for something else while they were worked on.
+    rewritten: HashSet<Record>,
     /// The ticks that failed, with when and why.
     pub failed_ticks: HashMap<Record, (Instant, String)>,
 }
@@ -39,6 +44,7 @@ impl Tracker {
             read_at: Instant::now(),
             ticked: Vec::new(),
             handed_over: HashMap::new(),
+            rewritten: HashSet::new(),
             failed_ticks: HashMap::new(),
         }
     }
@@ -59,6 +65,16 @@ impl Tracker {
         }
         Queue::from_tracker(&stdout)
             .map_err(|cause| RunError::Queue { name: "the queue command".into(), cause })
+    }
+
+    /// Lets a record start afresh that asks for something else `now`, so that it is not closed on its old text.
+    ///
+    /// Once is enough, since a worker that rewrites its own issue could do so all night.
+    pub fn note_rewrites(&mut self, before: &Queue, now: &Queue) {
+        self.handed_over.retain(|record, _| {
+            let requests = before.get(record).map(request).zip(now.get(record).map(request));
+            !(requests.is_some_and(|(before, now)| before != now) && self.rewritten.insert(record.clone()))
+        });
     }
 
     /// Returns what this run has ticked, and then the others that are `listed`.
@@ -100,4 +116,15 @@ impl Tracker {
         self.ticked.extend(entry.ticked.then_some(entry));
         Ok(true)
     }
+}
+
+/// Returns what an issue asks for, whichever of its boxes are ticked.
+fn request(item: Item<'_>) -> Vec<String> {
+    let fields: Value = item.json.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+    let texts = ASKING.iter().filter_map(|name| fields[name].as_str()).chain([item.title]);
+    texts
+        .flat_map(str::split_whitespace)
+        .filter(|word| !["[", "]", "[x]", "[X]"].contains(word))
+        .map(Into::into)
+        .collect()
 }
