@@ -217,9 +217,25 @@ fn a_word_in_a_title_is_no_tag() {
         "Parse `[optional]`",
         "Call f(manual)",
         "[review] Lex",
+        "Show [deleted] for old comments",
     ];
     assert_eq!(ids(&parse(&titles.map(|title| format!("- [ ] {title}\n")).concat())), titles);
-    assert!(parse("- [ ] T1 (Manual) a\n- [ ] b (optional).\n- [ ] **[human]** c\n").entries().is_empty());
+    assert!(
+        parse("- [ ] T1 (Manual) a\n- [ ] b (optional).\n- [ ] **[human]** c\n- [ ] Go [manual] to d\n")
+            .entries()
+            .is_empty()
+    );
+}
+
+#[test]
+fn a_version_makes_no_child() {
+    for text in [
+        "- [ ] 1.0 release\n- [ ] 1.0.1 hotfix",
+        "- [ ] 2 factors\n- [ ] 2.0 notes",
+        "2. [ ] Search\n3. [ ] 2.1 notes",
+    ] {
+        assert_eq!(parse(text).entries().len(), 2, "{text}");
+    }
 }
 
 #[test]

@@ -139,10 +139,12 @@ impl<'a> Outline<'a> {
         let name = title::without_strike(rest);
         let number =
             Some(line.bullet.trim_end_matches(['.', ')'])).filter(|number| phrases::is_label(number));
-        let label = title::label(name).or(number);
+        let label = number.or(title::label(name));
+        // An outline counts from one, so `1.0.1` is a version.
+        let numbered = label.filter(|label| !label.split('.').any(|part| part == "0"));
         self.close_while(|frame| match frame.shape {
             Shape::Item { indent, label: above } => {
-                let numbering = label.zip(above).and_then(|(label, above)| label.strip_prefix(above));
+                let numbering = numbered.zip(above).and_then(|(label, above)| label.strip_prefix(above));
                 line.indent < indent + 2 && !numbering.is_some_and(|rest| rest.starts_with('.'))
             }
             _ => false,

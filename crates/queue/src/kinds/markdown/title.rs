@@ -49,7 +49,7 @@ pub fn names_task(heading: &str) -> bool {
             || (is_code && number.starts_with('0') && number.len() > 2))
 }
 
-/// Reads a tag such as `[manual]`. In round brackets it has to open or close the title, or it is a remark.
+/// Reads a tag such as `[deferred]`. Within a sentence it is only a word, but for `[manual]`.
 pub fn excuse(title: &str) -> Option<Box<Excuse>> {
     const MAX_TAG_BYTES: usize = 16;
     memchr::memchr2(b'[', b'(', title.as_bytes())?;
@@ -68,7 +68,11 @@ pub fn excuse(title: &str) -> Option<Box<Excuse>> {
         let Status::LeftOut(outlook) = Status::of(tag)? else { return None };
         let stands_apart = !before.ends_with(|c: char| c.is_alphanumeric() || c == '/')
             && !title[end + 1..].starts_with('(');
-        let is_placed = !is_round || at <= words_start + "**".len() || end >= words_end;
+        let goes_on = is_round || title[end + 1..].trim_start().starts_with(char::is_lowercase);
+        let is_placed = at <= words_start + "**".len()
+            || end >= words_end
+            || !goes_on
+            || !is_round && is_among(tag, &["manual", "human"]);
         (stands_apart && is_placed && !is_among(tag, &KINDS_OF_WORK))
             .then(|| Excuse::boxed(format!("is tagged `{tag}`"), outlook))
     })
