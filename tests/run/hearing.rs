@@ -369,3 +369,19 @@ fn a_finished_task_that_a_reason_mentions_is_not_the_blocked_one() {
     assert_eq!(stage.run("", 3).records("asks"), "r2");
     stage.assert_landed("r1");
 }
+
+#[test]
+fn a_title_of_one_word_names_a_blocked_task_only_where_a_name_would_stand() {
+    for (words, asked) in [
+        ("npm needs your login", "Publish it"),
+        ("Login needs a key", "Login"),
+        ("no key for login", "Login"),
+    ] {
+        let stage = Stage::with_queue(
+            "TODO.md",
+            "- [ ] Publish it\n- [ ] Login\n",
+            &format!("echo 'BLOCKED: {words}'"),
+        );
+        assert_eq!(stage.in_git().run("--max-attempts 1", 5).records("asks"), asked, "{words}");
+    }
+}

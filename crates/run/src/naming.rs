@@ -6,6 +6,7 @@ use unstall_events::Record;
 use unstall_queue::Queue;
 
 const QUOTES: [char; 4] = ['`', '"', '#', '*'];
+const BEFORE_NAMES: [&str; 3] = ["#", "task ", "issue "];
 
 /// Returns the record of `records` whose ID or title `words` begin with, and the rest of them.
 pub fn named_first<'a>(
@@ -57,10 +58,16 @@ fn named_within<'a>(
     let words = words.trim_start_matches(QUOTES).to_lowercase();
     let place_of = |name: &str, is_id: bool| {
         let name = name.to_lowercase();
-        // A bare number is most likely an amount, and a label as short as `S3` a product.
-        let is_name = |before: &str| match name.contains(char::is_alphabetic) && (name.len() > 2 || is_id) {
+        // A bare number is most likely an amount, a label as short as `S3` a product, and one word just that word.
+        let is_word = name.chars().all(|c| c.is_ascii_alphabetic());
+        let is_telling = name.contains(char::is_alphabetic) && (name.len() > 2 || is_id) && !is_word;
+        let is_name = |before: &str| match is_telling {
             true => !before.ends_with(|c: char| c.is_alphanumeric() || c == '_'),
-            false => before.is_empty() || ["#", "task ", "issue "].iter().any(|it| before.ends_with(it)),
+            false => {
+                before.is_empty()
+                    || BEFORE_NAMES.iter().any(|it| before.ends_with(it))
+                    || is_word && (before.ends_with(QUOTES) || before.ends_with("for "))
+            }
         };
         let mut places = words.match_indices(&name).map(|(at, _)| at).filter(|_| !name.is_empty());
         let at = places.find(|at| is_name(&words[..*at]) && ends_name(&words[at + name.len()..]))?;
