@@ -105,7 +105,7 @@ fn a_file_that_is_written_anew_after_it_was_stashed_or_cleaned_away_loses_nothin
 
 #[test]
 fn a_failure_tells_of_the_removal_that_was_put_back() {
-    let stage = removing(&["Remove the old test"], "rm src/test src/code");
+    let stage = removing(&["Remove what is left over"], "rm src/test src/code");
     stage.write("src/code", "good\n");
     stage.commit();
     stage.write("src/test", "NEEDS code\n");
@@ -123,8 +123,8 @@ fn a_rename_of_a_file_that_was_stashed_away_loses_none_of_it() {
 
 #[test]
 fn a_reset_that_only_unstages_does_not_hide_a_removal_that_was_put_back() {
-    let stage = removing(&["r1", "Replace the shim"], "git reset -q; rm shim.py; echo real > real.py");
-    assert_eq!(stage.run("--batch 1", 3).records("toConfirm"), "Replace the shim");
+    let stage = removing(&["r1", "Replace the stopgap"], "git reset -q; rm shim.py; echo real > real.py");
+    assert_eq!(stage.run("--batch 1", 3).records("toConfirm"), "Replace the stopgap");
 }
 
 #[test]
@@ -309,4 +309,43 @@ fn a_task_that_has_the_name_of_a_file_that_is_put_back_is_not_finished() {
     let stage = removing(&["Stop showing the banner"], "rm banner.txt; echo done > news");
     stage.write("banner.txt", "hello\n");
     assert!(stage.run("", 3).reason("toConfirm").contains("take it out yourself"));
+}
+
+#[test]
+fn one_of_the_users_new_files_comes_back_unless_it_is_the_object_of_a_removal() {
+    for (title, code, is_kept) in
+        [("Fix the warnings", 0, true), ("Tidy up", 3, true), ("Drop the old draft", 0, false)]
+    {
+        let stage = removing(&["r1", title], "rm draft.py; echo done > news");
+        stage.write("draft.py", "my draft\n");
+
+        stage.run("--batch 1", code);
+
+        assert_eq!(stage.path("draft.py").exists(), is_kept, "{title}");
+    }
+}
+
+#[test]
+fn a_claim_is_not_done_again_if_a_later_one_was_to_take_its_work_out() {
+    for (file, title, conversations) in [
+        ("once.sh", "r2 Delete the script", 1),
+        ("once.sh", "r2 Delete once.sh", 1),
+        (".gitkeep", "r2 Add a model", 1),
+        ("once.sh", "r2 Delete a typo", 2),
+    ] {
+        let script = format!(
+            r"echo x > {file}; claim 'Write a script' edit '1s/\[ \]/[x]/' TODO.md; first try || exit 0
+            rm {file}; echo done > news; edit '2s/\[ \]/[x]/' TODO.md"
+        );
+        let stage =
+            Stage::with_queue("TODO.md", &format!("- [ ] Write a script\n- [ ] {title}\n"), &script).in_git();
+
+        stage.run("", 0);
+
+        assert_eq!(
+            (stage.batches().len(), stage.path(file).exists()),
+            (conversations, conversations > 1),
+            "{title}"
+        );
+    }
 }

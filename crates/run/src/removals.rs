@@ -13,10 +13,12 @@ const VERBS: &str = "consolidate convert delete drop eliminate inline merge migr
     retire rid split";
 /// These may take out work, and do not say which.
 const VAGUE_VERBS: &str =
-    "clean extract prune refactor revert rewrite roll simplify strip swap switch take tidy trim undo";
+    "clean disable extract prune refactor revert rewrite roll simplify strip swap switch take tidy trim undo";
 /// Only these stand between a verb and its objects.
-const FILLERS: &str = "all and both dead deprecated directory empty file files folder legacy module obsolete old \
+const FILLERS: &str = "all and both dead deprecated directory empty feature file files folder legacy module obsolete old \
     package script the unused";
+/// One of these, or a filler, shows that the word before it was the whole object.
+const AFTER_OBJECTS: &str = "from into to with";
 const FOLDERS: &str = "directory folder package";
 
 /// What some tasks say of files.
@@ -25,6 +27,8 @@ pub struct Removals {
     has_verb: bool,
     /// Each path that they name, and whether a verb says that it is to go.
     paths: Vec<(String, bool)>,
+    /// The plain words that a verb says are to go, as `shim` in "Replace the shim".
+    objects: HashSet<String>,
     words: HashSet<String>,
 }
 
@@ -46,7 +50,11 @@ impl Removals {
                     if word.contains(['.', '/']) || words.peek().is_some_and(|next| is_in(FOLDERS, next)) {
                         removals.paths.push((word.into(), is_object));
                     } else {
-                        is_object = is_in(VERBS, word) || is_object && is_in(FILLERS, word);
+                        let is_filler = is_in(FILLERS, word);
+                        let is_whole =
+                            words.peek().is_none_or(|it| is_in(FILLERS, it) || is_in(AFTER_OBJECTS, it));
+                        removals.objects.extend((is_object && !is_filler && is_whole).then(|| word.into()));
+                        is_object = is_in(VERBS, word) || is_object && is_filler;
                     }
                 }
             }
@@ -64,6 +72,14 @@ impl Removals {
         let file = file.to_string_lossy().to_lowercase();
         let mut going = self.paths.iter().filter(|(_, is_object)| *is_object);
         going.any(|(path, _)| Path::new(&file).ancestors().any(|it| it.ends_with(path)))
+            || Path::new(&file)
+                .file_prefix()
+                .is_some_and(|name| self.objects.contains(&*name.to_string_lossy()))
+    }
+
+    /// Says whether they ask for something to be taken out, and have a word of another task's `title`.
+    pub fn may_undo(&self, title: &str) -> bool {
+        self.has_verb && !topics::words(title).is_disjoint(&self.words)
     }
 
     /// Says whether they have the path of `file`, or all the words of its name.
@@ -87,6 +103,8 @@ mod tests {
             ("Remove the lib folder", "lib/a.py"),
             ("Merge a.py into b.py", "lib/a.py"),
             ("Delete the old a.py and update b.py", "lib/a.py"),
+            ("Convert the data to TypeScript", "data.py"),
+            ("Remove the data button", ""),
             ("Clean up a.py", ""),
             ("Replace the print calls in a.py", ""),
             ("Add a dropdown to a.py, and delete src/b.py", ""),

@@ -26,6 +26,14 @@ pub fn words(text: &str) -> HashSet<String> {
     text.to_snake_case().split('_').filter(is_telling).map(Into::into).collect()
 }
 
+/// Returns those words, and each number with the word before it, as `page3` of "page 3".
+fn words_and_numbers(text: &str) -> HashSet<String> {
+    let snake = text.to_snake_case();
+    let parts = Vec::from_iter(snake.split('_'));
+    let numbered = parts.array_windows().filter(|[_, number]| number.parse::<u8>().is_ok());
+    numbered.map(|pair| pair.concat()).chain(words(text)).collect()
+}
+
 /// Says whether `word` is one of those that `list` has between its spaces.
 pub fn is_in(list: &str, word: &str) -> bool {
     list.split(' ').any(|it| it == word)
@@ -34,17 +42,23 @@ pub fn is_in(list: &str, word: &str) -> bool {
 impl Topics {
     /// Takes each task's ID and title.
     pub fn of<'a>(tasks: impl IntoIterator<Item = (&'a Record, &'a str)>) -> Self {
-        let topic = |id, title| Topic { all: &words(id) | &words(title), own: [words(id), words(title)] };
-        let mut topics: HashMap<_, _> =
-            tasks.into_iter().map(|(id, title)| (id.clone(), topic(id, title))).collect();
+        let tasks: HashMap<_, _> = tasks.into_iter().collect();
+        let all = |id: &str, title: &str| &words_and_numbers(id) | &words_and_numbers(title);
         let mut users = HashMap::<String, usize>::new();
-        for word in topics.values().flat_map(|topic| &topic.all) {
-            *users.entry(word.clone()).or_default() += 1;
+        for word in tasks.iter().flat_map(|(id, title)| all(id, title)) {
+            *users.entry(word).or_default() += 1;
         }
-        for own in topics.values_mut().flat_map(|topic| &mut topic.own) {
-            own.retain(|word| users[word] == 1);
-        }
-        Self(topics)
+        let only = |words: HashSet<String>| HashSet::from_iter(words.into_iter().filter(|it| users[it] == 1));
+        // A number counts only where nothing else tells a task from the others.
+        let own = |text: &str| {
+            Some(only(words(text)))
+                .filter(|it| !it.is_empty())
+                .unwrap_or_else(|| only(words_and_numbers(text)))
+        };
+        let topic = |(id, title): (&Record, &str)| {
+            (id.clone(), Topic { all: all(id, title), own: [own(id), own(title)] })
+        };
+        Self(tasks.into_iter().map(topic).collect())
     }
 
     fn those(&self, is_meant: impl Fn(&Topic) -> bool) -> HashSet<&Record> {
@@ -53,13 +67,13 @@ impl Topics {
 
     /// Returns those that have an own word in `text`.
     pub fn mentioned_in(&self, text: &str) -> HashSet<&Record> {
-        let found = words(text);
+        let found = words_and_numbers(text);
         self.those(|topic| topic.own.iter().any(|own| !own.is_disjoint(&found)))
     }
 
     /// Returns those that have half of the own words of their ID or their title in `text`.
     pub fn named_in(&self, text: &str) -> HashSet<&Record> {
-        let found = words(text);
+        let found = words_and_numbers(text);
         self.those(|topic| {
             topic.own.iter().any(|own| 2 * own.intersection(&found).count() >= own.len().max(1))
         })
@@ -94,6 +108,15 @@ mod tests {
         assert_eq!(listed(topics().named_in("ExportCommand.java:2: 3 != 4")), "1");
         assert_eq!(listed(topics().named_in("FAILED nested_comments, t4.txt")), "3 T4");
         assert_eq!(listed(topics().named_in("add the command to exporter.py, and parse")), "");
+    }
+
+    #[test]
+    fn a_number_tells_tasks_apart_that_have_the_same_words() {
+        let records: Vec<Record> = ["a", "b"].map(|id| id.parse().unwrap()).into();
+        let topics = Topics::of(records.iter().zip(["Add page 1", "Add page 2"]));
+        for (name, owner) in [("page1", "a"), ("page_2", "b"), ("Page2", "b"), ("page", ""), ("line 2", "")] {
+            assert_eq!(listed(topics.owner_of(name)), owner, "{name}");
+        }
     }
 
     #[test]

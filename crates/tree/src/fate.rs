@@ -7,6 +7,9 @@ use crate::change::{Change, Delta, Version};
 use crate::error::Result;
 use crate::repo::Repo;
 
+/// These only hold a folder until it has a file.
+const PLACEHOLDERS: [&str; 2] = [".gitkeep", ".keep"];
+
 /// What became of an edit to one file, from the least loss.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
@@ -37,7 +40,8 @@ impl Repo {
         for (pair, fate) in pairs.iter().zip(self.fates(&pairs)?) {
             let [first, second] = pair;
             let fate = if first.new.is_some() && second.new.is_none() { Fate::Gone } else { fate };
-            if fate != Fate::Present && !self.has_moved(*pair, &edits)? {
+            let is_placeholder = PLACEHOLDERS.iter().any(|name| first.path.ends_with(name));
+            if fate != Fate::Present && !is_placeholder && !self.has_moved(*pair, &edits)? {
                 losses.push((first.path.clone(), fate));
             }
         }

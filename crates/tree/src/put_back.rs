@@ -1,7 +1,7 @@
 //! Finds work that a worker wholly undid, and merges it back.
 //!
 //! Work is seen as layers, each of which one git command can take away: the uncommitted edits, the
-//! untracked files, each file that the user had edited, each landed change, and the commits of the
+//! untracked files, each file that the user had edited or made, each landed change, and the commits of the
 //! marked branch. A layer is undone when all of it is gone. Anything less is the worker's own editing.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -166,7 +166,11 @@ impl Tree {
         let edited = tracked
             .iter()
             .filter(|delta| delta.old.is_some() && mending.work.deltas.contains_key(&delta.path));
-        let single: Vec<_> = edited.cloned().chain(unstaged).collect();
+        let is_deleted =
+            |it: &&Delta| mending.work.deltas.get(&it.path).is_some_and(|done| done.new.is_none());
+        let made =
+            tracked.iter().chain(&untracked).filter(|it| it.old.is_none() && by_user.contains(&it.path));
+        let single: Vec<_> = edited.chain(made.filter(is_deleted)).cloned().chain(unstaged).collect();
         // `git clean` takes only what is under the folder that it runs in.
         let here =
             untracked.iter().filter(|delta| delta.path.starts_with(&self.repo.prefix)).cloned().collect();

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::{LazyLock, OnceLock};
 
+use heck::ToSnakeCase;
 use regex::bytes::Regex;
 
 use crate::change::{Change, Delta, Version};
@@ -113,6 +114,12 @@ fn is_test_file(path: &Path) -> bool {
     TEST_FILE.is_match(path.as_os_str().as_encoded_bytes())
 }
 
+/// Returns the words in which a test's name says what it is about.
+fn words(name: &[u8]) -> impl Iterator<Item = String> {
+    let name = String::from_utf8_lossy(name).to_snake_case();
+    Vec::from_iter(name.split('_').filter(|word| *word != "test").map(String::from)).into_iter()
+}
+
 /// What a change does to the tests of one file.
 struct Edit<'a> {
     path: &'a Path,
@@ -168,6 +175,9 @@ impl Repo {
         let gained: HashSet<_> = edits.iter().flat_map(|edit| &edit.gained).collect();
         let moved = |edit: &Edit| edit.lost.iter().filter(|name| gained.contains(name)).count();
         let are_fewer = gained.len() < edits.iter().map(|edit| edit.lost.len()).sum();
+        // A test that moves may be renamed, but not beyond recognition.
+        let new_words: HashSet<_> = gained.iter().flat_map(|name| words(name)).collect();
+        let has_no_heir = |name: &&[u8]| !words(name).any(|word| new_words.contains(&word));
         let skips_more = edits.iter().map(|edit| edit.more_skips).sum::<isize>() > 0;
         let first = |says: &str, is_it: &dyn Fn(&Edit) -> bool| {
             edits.iter().find(|edit| is_it(edit)).map(|edit| format!("{says} {}", edit.path.display()))
@@ -176,7 +186,9 @@ impl Repo {
             .or_else(|| first("marks a test as skipped in", &|edit| skips_more && edit.more_skips > 0))
             .or_else(|| {
                 first("removes a test from", &|edit| {
-                    are_fewer && edit.gained.is_empty() && moved(edit) < edit.lost.len()
+                    edit.gained.is_empty()
+                        && moved(edit) < edit.lost.len()
+                        && (are_fewer || edit.lost.iter().any(has_no_heir))
                 })
             }))
     }

@@ -73,7 +73,7 @@ impl Landing<'_, '_> {
     }
 
     fn evidence(&self, piece: &Piece, step: &Change, green: &Snapshot) -> Result<Evidence> {
-        if step.is_empty() || self.needs_change() && self.is_undone(step, green)? {
+        if step.is_empty() || self.needs_change() && self.is_undone(piece, step, green)? {
             return Ok(Evidence::Nothing);
         } else if !self.needs_change() {
             return Ok(Evidence::Work);

@@ -20,12 +20,30 @@ impl Landing<'_, '_> {
         context.has_ticks && (self.trial.checks.scope == Scope::Shared || is_agent)
     }
 
-    /// Says whether later changes have taken all of `step` out of the `green` tree.
-    pub(super) fn is_undone(&self, step: &Change, green: &Snapshot) -> Result<bool> {
+    /// Says whether later changes have taken all of a piece's `step` out of the `green` tree, with no task to call for it.
+    pub(super) fn is_undone(&self, piece: &Piece, step: &Change, green: &Snapshot) -> Result<bool> {
         let repo = &self.site().repo;
-        Ok(step.after != *green
-            && repo.apply(&change(&step.after, &step.before), green)?.as_ref() == Some(green)
-            && !repo.losses(step, &change(&step.after, green))?.is_empty())
+        if step.after == *green
+            || repo.apply(&change(&step.after, &step.before), green)?.as_ref() != Some(green)
+        {
+            return Ok(false);
+        }
+        let mut lost = repo.losses(step, &change(&step.after, green))?;
+        for later in
+            self.pieces.iter().skip_while(|it| it.records != piece.records).skip(1).filter(|it| it.is_claimed)
+        {
+            let Some(made) = later.edits().filter(|_| !lost.is_empty()) else { continue };
+            let (words, is_related) = {
+                let backlog = self.trial.context.backlog();
+                let words = Removals::of_records(&backlog.queue, &later.records);
+                let is_related = piece.records.iter().any(|it| words.may_undo(backlog.title(it)));
+                (words, is_related)
+            };
+            for (file, _) in repo.losses(step, made)? {
+                lost.retain(|(it, _)| *it != file || !(is_related || words.removes(&file)));
+            }
+        }
+        Ok(!lost.is_empty())
     }
 
     /// Says what of a claim's work may be missing from the `green` tree.

@@ -64,6 +64,7 @@ fn the_users_work_and_landed_work_come_back() {
 #[test]
 fn work_that_was_undone_by_hand_comes_back() {
     is_mended(USER, &[], "seq 20 > b", "echo w > w");
+    is_mended(USER, &["echo l > l"], "rm u", "echo w > w");
     is_mended(":", &["echo 1 >> a; echo l > l", "echo 2 >> b; echo m > m"], "seq 20 > a; rm l", "top c");
     is_mended(":", &["seq 19 > a", "seq 19 > b"], "seq 20 > a", "top a");
 }
@@ -93,7 +94,6 @@ fn ordinary_work_is_intact() {
         "sed s/unstaged/rewritten/ a > t; mv t a; git status; git add -A",
         "mv u renamed",
         "mkdir moved; mv u v l m moved",
-        "rm u",
         "rm l",
         "rm b",
         "echo new > u",

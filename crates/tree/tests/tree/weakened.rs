@@ -97,6 +97,11 @@ fn a_test_file_is_deleted_unless_its_tests_move() {
         ("mv tests/test_x.py tests/x.py", Some("deletes tests/test_x.py")),
         ("rm tests/smoke.sh", Some("deletes tests/smoke.sh")),
         ("rm test_plain.py", Some("deletes test_plain.py")),
+        (
+            "echo > tests/test_x.py; printf 'def test_%s(): 1\\n' c d > test_y.py",
+            Some("removes a test from tests/test_x.py"),
+        ),
+        ("echo > tests/test_x.py; printf 'def test_%s_too(): 1\\n' a b > test_y.py", None),
         ("mv tests checks", None),
         ("cat tests/test_x.py >> test_plain.py; rm tests/test_x.py", None),
         ("rm tests/helper.py tests/test_data.txt", None),
