@@ -52,6 +52,8 @@ pub fn explain(streams: &[Stream], weights: &Clues) -> Explanation {
         best.tells == Tells::That && inner.is_alarming || is_test(best) && is_test(inner)
     };
     let best = inner(best).filter(replaces).unwrap_or(best);
+    let failure_ids = ids::failure_ids(streams, declared, best.position);
+    let best = of_first_record(streams, &candidates, best, &failure_ids).unwrap_or(best);
     let mut explanation = explain_by(streams, best.position);
     if explanation.causes.is_empty() {
         let lines = &streams[best.position.0].lines;
@@ -67,7 +69,7 @@ pub fn explain(streams: &[Stream], weights: &Clues) -> Explanation {
     }
     Explanation {
         is_stated: failed_lines(streams).any(|line| line.role().states_failure()),
-        failure_ids: ids::failure_ids(streams, declared, best.position),
+        failure_ids,
         likelihoods: likelihoods(&candidates),
         ..explanation
     }
@@ -100,6 +102,20 @@ impl Explanation {
         });
         self.location = self.location.take().or(other.location);
     }
+}
+
+/// Returns the line that says why the first record failed, if `best` says that of a later one.
+fn of_first_record<'a>(
+    streams: &[Stream],
+    candidates: &'a [Candidate],
+    best: &Candidate,
+    failure_ids: &[String],
+) -> Option<&'a Candidate> {
+    let line = |it: &Candidate| &streams[it.position.0].lines[it.position.1];
+    let (first, later) = failure_ids.split_first()?;
+    later.iter().find(|id| line(best).text.contains(*id))?;
+    let earlier = candidates.iter().filter(|it| it.position < best.position && it.tells >= best.tells);
+    fittest(earlier.filter(|it| line(it).text.contains(first)))
 }
 
 /// Of equals, the first is taken.

@@ -22,7 +22,7 @@ pub fn entries(report: &str) -> Vec<Entry> {
     reader.config_mut().check_end_names = false;
     reader.config_mut().allow_unmatched_ends = true;
     reader.config_mut().allow_dangling_amp = true;
-    let (mut entries, mut test, mut file) = (Vec::new(), None, None);
+    let (mut entries, mut test, mut file, mut is_excused) = (Vec::new(), None, None, false);
     while entries.len() < MOST_ENTRIES {
         let (tag, has_body) = match reader.read_event() {
             Ok(Event::Start(tag)) => (tag, true),
@@ -33,14 +33,18 @@ pub fn entries(report: &str) -> Vec<Entry> {
         let name = tag.local_name();
         let name = name.as_ref();
         match name {
-            "testcase" => test = Some((attribute(&tag, "classname"), attribute(&tag, "name"))),
+            "testcase" => {
+                (test, is_excused) = (Some((attribute(&tag, "classname"), attribute(&tag, "name"))), false)
+            }
             "file" => file = attribute(&tag, "name"),
             "error" if let Some(file) = &file => {
                 let [line, severity, message] =
                     ["line", "severity", "message"].map(|name| attribute(&tag, name).unwrap_or_default());
                 entries.push(Entry::Text(format!("{file}:{line}: {severity}: {message}"), None));
             }
-            "failure" | "error" => {
+            // Node lists the failure of a test that is still to do.
+            "skipped" => is_excused = true,
+            "failure" | "error" if !is_excused => {
                 if let Some((class, Some(test))) = test.take() {
                     let heading = format!(
                         "{name} in {test}{}",

@@ -32,13 +32,11 @@ pub fn is_wrapped(lines: &[Line], first: usize, at: usize) -> bool {
     }
     let word = rest.split(' ').next().unwrap_or_default();
     // A log goes on in the words that it had before.
-    if !LINKS.contains(&word)
-        && lines[..first]
-            .last()
-            .into_iter()
-            .chain([above])
-            .any(|line| line.text.split(' ').next() == Some(word))
-    {
+    let is_alike = |line: &Line| {
+        line.text.split(' ').next() == Some(word)
+            || rest.ends_with('.') && line.text.rsplit(' ').next() == rest.rsplit(' ').next()
+    };
+    if !LINKS.contains(&word) && lines[..first].last().into_iter().chain([above]).any(is_alike) {
         return false;
     }
     let is_open = |text: &str| text.ends_with(|c: char| c.is_alphanumeric() || c == ',');

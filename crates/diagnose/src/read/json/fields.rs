@@ -142,6 +142,7 @@ pub fn outcome(node: &Node) -> Outcome {
         Field::Other if matches!(value, "ERROR" | "FATAL" | "FAILED" | "failed") && !node.key.is_empty() => {
             Outcome::Failed
         }
+        Field::Kind if is_class_name(value) && value != "Error" => Outcome::HoldsError,
         Field::Status | Field::Kind if value.len() <= 16 => {
             match (value.to_ascii_lowercase().as_str(), &*node.key) {
             ("error" | "errored" | "err" | "fail" | "failed" | "failure" | "fatal" | "critical" | "blocker" | "major" | "panic" | "crashed" | "timeout" | "broken" | "rejected" | "invalid" | "denied" | "down" | "unhealthy"
@@ -227,6 +228,10 @@ pub fn is_alarming(node: &Node) -> bool {
             _ => node.scalar().is_some_and(|call| call.contains("Error(")),
         },
     }
+}
+
+pub fn is_class_name(name: &str) -> bool {
+    name.ends_with("Error") || name.ends_with("Exception")
 }
 
 /// Tells whether a field of this name, if it is a list or a map, holds the things that failed.

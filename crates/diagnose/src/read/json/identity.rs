@@ -2,7 +2,7 @@
 
 use unstall_mask::is_secret_name;
 
-use super::fields::{Field, field, location};
+use super::fields::{Field, field, is_class_name, location};
 use super::parse::{Node, Value};
 use crate::formats::name::{id_stem, is_id_of_run, is_serial};
 use crate::formats::outcome;
@@ -27,7 +27,9 @@ pub fn declared<'a>(object: &'a Node<'a>, is_error: bool, is_item: bool) -> Opti
         }
         "name" | "title" if !is_item && child.scalar().is_some_and(is_heading) => false,
         "name" | "title" if !is_item && object.has(&["workflow", "pipeline", "tool", "operation"]) => false,
-        "name" => !is_log_line(object) && !child.scalar().is_some_and(is_class_name),
+        "name" => {
+            !is_log_line(object) && !child.scalar().is_some_and(|it| is_class_name(it) || it == "exception")
+        }
         "title" => !object.has(&["detail", "instance", "type"]),
         _ => true,
     };
@@ -137,10 +139,6 @@ pub fn maps_outcomes(object: &Node) -> bool {
             && child.scalar().is_some()
             && field(&child.key) == Field::Other
     }) && children.iter().filter(is_pass).count() > 1
-}
-
-pub fn is_class_name(name: &str) -> bool {
-    name.ends_with("Error") || name.ends_with("Exception")
 }
 
 fn is_log_line(object: &Node) -> bool {

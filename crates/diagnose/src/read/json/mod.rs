@@ -11,7 +11,7 @@ use super::{Entry, MOST_ENTRIES, has_own_format};
 use crate::formats::phrases::{self, Phrase};
 use crate::line::{Meaning, Role};
 use crate::text::run_length;
-pub use identity::is_class_name;
+pub use fields::is_class_name;
 use parse::{Parser, bare_key_length, key_length, unescape};
 
 /// A row this short is clearer as it was printed.

@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use super::{fields, identity};
+use super::fields;
 use crate::formats::name::{class_length, field_length};
 use crate::text::{is_word_byte, run_length};
 
@@ -221,7 +221,7 @@ impl<'a> Parser<'a> {
         } else {
             let line = rest[..rest.floor_char_boundary(LONGEST_CALL)].strip_prefix("#<")?.lines().next()?;
             let end = line.find(">,").or_else(|| line.find(">}")).or_else(|| line.rfind('>'))?;
-            Some(&line[..end]).filter(|it| it.split(':').any(identity::is_class_name))?
+            Some(&line[..end]).filter(|it| it.split(':').any(fields::is_class_name))?
         };
         self.at += inner.len() + if is_rust { "Err()".len() } else { "#<>".len() };
         let text =

@@ -322,7 +322,7 @@ impl<'a> Object<'a> {
             .iter()
             .filter(is_class)
             .filter_map(Node::scalar)
-            .find(|name| identity::is_class_name(name));
+            .find(|name| fields::is_class_name(name));
         if let Some((class, message)) =
             class.zip(first.message.as_deref()).filter(|(class, message)| !message.contains(class))
         {
