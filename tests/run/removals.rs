@@ -314,7 +314,7 @@ fn a_task_that_has_the_name_of_a_file_that_is_put_back_is_not_finished() {
 #[test]
 fn one_of_the_users_new_files_comes_back_unless_it_is_the_object_of_a_removal() {
     for (title, code, is_kept) in
-        [("Fix the warnings", 0, true), ("Tidy up", 3, true), ("Drop the old draft", 0, false)]
+        [("Fix the warnings", 3, true), ("Tidy up", 3, true), ("Drop the old draft", 0, false)]
     {
         let stage = removing(&["r1", title], "rm draft.py; echo done > news");
         stage.write("draft.py", "my draft\n");
@@ -348,4 +348,40 @@ fn a_claim_is_not_done_again_if_a_later_one_was_to_take_its_work_out() {
             "{title}"
         );
     }
+}
+
+#[test]
+fn a_task_that_deletes_a_landed_file_by_hand_twice_is_not_finished_while_that_stays() {
+    for (step, code) in
+        [("rm shim.py", 3), ("first slip && rm shim.py", 0), ("git clean -fdq -e .unstall", 0)]
+    {
+        let stage = removing(&["r1", "Harden the app"], &format!("{step}; echo done > news"));
+        stage.write("draft.py", "my draft\n");
+
+        stage.run("--batch 1", code);
+
+        assert_eq!(stage.sh("cat shim.py draft.py"), "shim\nmy draft", "{step}");
+    }
+}
+
+#[test]
+fn a_file_that_an_earlier_run_wrote_may_be_deleted_unless_the_user_has_edited_it() {
+    for (edit, code) in [(":", 0), ("echo mine >> shim.py", 3)] {
+        let stage = removing(&["r1", "Upgrade the linter"], "rm shim.py; echo done > news");
+        stage.write("draft.py", "my draft\n");
+        stage.run("--batch 1 --max-attempts 1", 5);
+        stage.sh(edit);
+
+        stage.run("--batch 1", code);
+
+        assert_eq!(stage.path("shim.py").exists(), code == 3);
+    }
+}
+
+#[test]
+fn a_landed_change_may_be_replaced_in_one_file_and_deleted_in_another() {
+    let stage = after_fix("echo memory >> lib", "edit s/memory/sqlite/ lib; rm news", "");
+    stage.write("draft.py", "my draft\n");
+    stage.run("--batch 1", 0);
+    assert!(stage.read("lib").ends_with("sqlite\n") && !stage.path("news").exists());
 }

@@ -118,3 +118,14 @@ fn a_step_on_the_way_to_a_tests_code_is_not_held_to_it() {
     stage.run("", 0);
     assert_eq!(stage.batches().len(), 3);
 }
+
+#[test]
+fn a_test_under_a_heading_that_puts_tests_first_waits_though_no_title_shares_its_subject() {
+    let stage = test_first("T003");
+    stage.write(
+        "TODO.md",
+        "## Tests first\n- [ ] T001 Test the quickstart\n## Code\n- [ ] T002 a\n- [ ] T003 b\n",
+    );
+    stage.run("--batch 1", 0);
+    assert_eq!(stage.tries("T001"), 1);
+}

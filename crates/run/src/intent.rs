@@ -79,15 +79,16 @@ impl<'a> Intent<'a> {
         self.removed.extend(repo.paths(&all)?.into_iter().filter(is_meant).map(|it| it.path));
         let mending = repo.without(&all, &self.removed)?;
 
-        let is_new = mending != repo.without(&change(moment.real, moment.half_mended), &self.removed)?;
-        let mut doubted = match is_new {
-            true if words.has_verb() && !has_stashed && !has_switched => {
-                repo.paths(&mending)?.into_iter().map(|it| it.path).collect()
+        let new = repo.without(&change(moment.half_mended, &mended), &self.removed)?;
+        let by_hand = |landed| match new.is_empty() || has_jumped {
+            true => Ok(Vec::new()),
+            false => {
+                self.site.lock().tree.edited_by_hand(moment.mark, [moment.before, moment.real], &new, landed)
             }
-            true if !has_jumped => {
-                self.site.lock().tree.edited_by_hand(moment.mark, &mending, self.landed)?
-            }
-            _ => Vec::new(),
+        };
+        let mut doubted = match words.has_verb() && !has_stashed && !has_switched {
+            true => repo.paths(&new)?.into_iter().map(|it| it.path).collect(),
+            false => by_hand(self.landed)?,
         };
         // A worker may do several tasks before it ticks the first.
         let (of_batch, of_claim) = (self.words(self.batch), self.words(moment.claimed));
@@ -96,8 +97,8 @@ impl<'a> Intent<'a> {
             doubted = repo.added(&mending)?;
             doubted.retain(|file| of_claim.mentions(file) || of_claim.removes(file));
         }
-        if is_new && !has_jumped && doubted.is_empty() {
-            let files = self.site.lock().tree.edited_by_hand(moment.mark, &mending, &[])?;
+        if doubted.is_empty() {
+            let files = by_hand(&[])?;
             let claims = self.latest.iter().filter(|_| !files.is_empty());
             self.overruled.extend(claims.map(|record| (record.clone(), put_back(&files))));
         }

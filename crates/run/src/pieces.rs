@@ -218,6 +218,12 @@ impl Submission {
         Some(format!("it was ticked, but its worker is blocked: \"{}\"", clipped(words)))
     }
 
+    /// Tells of the landed work that was taken out by hand for `piece`, and has been put back.
+    pub fn overruling(&self, piece: &Piece) -> Option<&String> {
+        let overruled = &self.attempt.as_ref()?.overruled;
+        piece.records.iter().find_map(|record| overruled.get(record))
+    }
+
     /// Returns the words of its tasks.
     pub fn topics(&self, context: &Context<'_>) -> Topics {
         let backlog = context.backlog();

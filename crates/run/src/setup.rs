@@ -166,7 +166,7 @@ impl<'a> Context<'a> {
                 let (record, task) = (projection.record(id)?, projection.record(id)?.task());
                 let refs = if record.is_finished { &mut settled } else { &mut needed };
                 refs.extend(task.all_parked.iter().map(|diff| ref_name("parked", diff)));
-                refs.extend(task.landed.iter().map(|diff| ref_name("landed", diff)));
+                refs.extend(task.landed.iter().map(|diff| ref_name(unstall_tree::LANDED, diff)));
                 outputs.extend(task.outputs.iter().filter(|_| !record.is_finished).map(PathBuf::from));
             }
             let mut workers = projection.workers_around(Time::MIN);

@@ -253,8 +253,12 @@ impl<'a> Snapshots<'a> {
     pub fn finish(self) -> Result<Mark> {
         let (context, site, checkout) = (self.context, self.site, &self.sites.checkout);
         if let Some(unmended) = &self.unmended {
-            context.warn("the worker undid work that was not its own, and that has been put back");
-            site.switch(self.link, &self.base, &change(unmended, &self.last))?;
+            let mending = change(unmended, &self.last);
+            let files = listed(&Vec::from_iter(site.repo.paths(&mending)?.into_iter().map(|it| it.path)));
+            context.warn(format!(
+                "the worker undid work that was not its own, and that has been put back: {files}"
+            ));
+            site.switch(self.link, &self.base, &mending)?;
         }
         if let Some(name) = site.lock().tree.other_branch(&self.mark)?.filter(|_| site.is_checkout) {
             context.warn(format!(

@@ -30,9 +30,11 @@ pub fn writes_tests(title: &str) -> bool {
     find(title, &TESTS).is_some_and(is_main) && !has(title, &PASSING)
 }
 
-/// Says whether a task asks outright for tests that fail.
-pub fn writes_failing_tests(title: &str) -> bool {
-    writes_tests(title) && has(title, &FAILING)
+/// Says whether a task asks outright for tests that fail, or stands under a heading such as "Tests first (TDD)".
+pub fn writes_failing_tests(backlog: &Backlog, test: &Record) -> bool {
+    let heading = backlog.queue.get(test).and_then(|it| it.entry.group.as_deref()).unwrap_or_default();
+    let is_first = has(heading, &TESTS) && has(heading, &["first", "tdd"]);
+    writes_tests(backlog.title(test)) && (has(backlog.title(test), &FAILING) || is_first)
 }
 
 /// Returns the words that say what `test` is a test of.

@@ -10,6 +10,7 @@
 #![warn(missing_docs)]
 
 mod branch;
+mod by_hand;
 mod change;
 mod commit;
 mod error;
@@ -46,5 +47,6 @@ pub use files::{modified, touched};
 pub use mark::Mark;
 pub use patches::Patches;
 pub use put_back::PutBack;
+pub use refs::LANDED;
 pub use repo::Repo;
 pub use tree::Tree;

@@ -14,6 +14,7 @@ use crate::fate::Fate;
 use crate::files;
 use crate::git::Git;
 use crate::mark::Mark;
+use crate::refs::LANDED;
 use crate::tree::Tree;
 
 /// Two files that are smaller than this may well be alike by chance.
@@ -80,7 +81,9 @@ impl Tree {
             // Git cannot bring back a file that it never had, so the worker has written it again on purpose.
             layers.retain(|layer| layer.iter().any(|it| it.new.is_some() || uncommitted.contains(&it.path)));
             while let Some(place) = self.first_undone(&layers, &mending)? {
-                self.mend(&mut mending, &layers[place])?;
+                if !self.is_rewritten(&layers[place], &mending)? {
+                    self.mend(&mut mending, &layers[place])?;
+                }
                 layers.drain(..=place);
             }
         }
@@ -91,23 +94,6 @@ impl Tree {
             Mending { tree, .. } if tree != *now => PutBack::Mended(tree),
             _ => PutBack::Intact,
         })
-    }
-
-    /// Returns the files in which `mending` puts back an edit of the user's that git did not write over.
-    pub fn edited_by_hand(&self, mark: &Mark, mending: &Change, landed: &[Change]) -> Result<Vec<PathBuf>> {
-        // Nothing shows whether `git clean` or `rm` took an untracked file.
-        let head = self.place.tree_of(mark.head.commit.as_ref());
-        let added = self.repo.diff(&head, &mending.after)?.into_iter().filter(|delta| delta.old.is_none());
-        let (mut others, mut by_hand) = (HashSet::<_>::from_iter(added.map(|delta| delta.path)), Vec::new());
-        for change in landed {
-            others.extend(self.layer(&change.before, &change.after)?.into_iter().map(|delta| delta.path));
-        }
-        for Delta { path, .. } in self.repo.diff(&mending.before, &mending.after)? {
-            if !others.contains(&path) && self.nested_root(&path).is_none() && !self.git_wrote(mark, &path)? {
-                by_hand.push(path);
-            }
-        }
-        Ok(by_hand)
     }
 
     /// Mends a reset to an older commit, or a switch to another branch.
@@ -170,7 +156,11 @@ impl Tree {
             |it: &&Delta| mending.work.deltas.get(&it.path).is_some_and(|done| done.new.is_none());
         let made =
             tracked.iter().chain(&untracked).filter(|it| it.old.is_none() && by_user.contains(&it.path));
-        let single: Vec<_> = edited.chain(made.filter(is_deleted)).cloned().chain(unstaged).collect();
+        let single: Vec<_> = edited
+            .chain(self.not_by_workers(made.filter(is_deleted).collect())?)
+            .cloned()
+            .chain(unstaged)
+            .collect();
         // `git clean` takes only what is under the folder that it runs in.
         let here =
             untracked.iter().filter(|delta| delta.path.starts_with(&self.repo.prefix)).cloned().collect();
@@ -212,6 +202,17 @@ impl Tree {
         self.mend(mending, &Vec::from_iter(undone.into_values()))
     }
 
+    /// Returns the new `files` but for those that are as the workers of an earlier run wrote them.
+    fn not_by_workers<'a>(&self, mut files: Vec<&'a Delta>) -> Result<Vec<&'a Delta>> {
+        let landed = if files.is_empty() { Vec::new() } else { self.repo.kept_deltas(LANDED)? };
+        let made = HashSet::<_>::from_iter(landed.iter().filter(|it| it.old.is_none()).map(|it| &it.path));
+        let written = HashSet::<_>::from_iter(landed.iter().filter_map(|it| Some(&it.new.as_ref()?.id)));
+        files.retain(|it| {
+            !made.contains(&it.path) || it.new.as_ref().is_none_or(|new| !written.contains(&new.id))
+        });
+        Ok(files)
+    }
+
     /// Mends the user's files that are back to exactly what a submodule's recorded commit has.
     fn mend_submodules(&self, mending: &mut Mending, head: &Snapshot, users: &Snapshot) -> Result<()> {
         let roots: HashSet<_> = mending
@@ -243,7 +244,7 @@ impl Tree {
         self.mend(mending, &undone)
     }
 
-    fn staged(&self, mark: &Mark, head: &Snapshot) -> Result<HashMap<PathBuf, Delta>> {
+    pub(crate) fn staged(&self, mark: &Mark, head: &Snapshot) -> Result<HashMap<PathBuf, Delta>> {
         let Some(index) = self.marked_index(mark) else { return Ok(HashMap::new()) };
         let diff = self.place.git().index(&index).words("diff-index --cached --raw -z --no-renames");
         let deltas = Delta::parse(&diff.arg(head).arg("--").bytes()?)?;
@@ -268,7 +269,7 @@ impl Tree {
     }
 
     /// Compares two trees, without what snapshots lack or hold in another form than commits do.
-    fn layer(&self, before: &Snapshot, after: &Snapshot) -> Result<Vec<Delta>> {
+    pub(crate) fn layer(&self, before: &Snapshot, after: &Snapshot) -> Result<Vec<Delta>> {
         let deltas = self.repo.diff(before, after)?;
         let is_link = |delta: &&Delta| delta.old.iter().chain(&delta.new).any(Version::is_submodule);
         let links: Vec<_> = deltas.iter().filter(is_link).map(|delta| &delta.path).collect();
@@ -295,6 +296,19 @@ impl Tree {
             }
         }
         Ok(None)
+    }
+
+    /// Says whether the worker has put other lines in the place of some of `layer`, with no help from git.
+    fn is_rewritten(&self, layer: &[Delta], mending: &Mending) -> Result<bool> {
+        for (delta, fate) in layer.iter().zip(self.fates(layer, mending)?) {
+            if fate != Fate::Gone
+                && !mending.missing.contains(&delta.path)
+                && !self.git_wrote(mending.mark, &delta.path)?
+            {
+                return Ok(!self.has_jumped(mending.mark));
+            }
+        }
+        Ok(false)
     }
 
     fn fates(&self, layer: &[Delta], Mending { mark, work, .. }: &Mending) -> Result<Vec<Fate>> {

@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::PoisonError;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use crate::change::Change;
+use crate::change::{Change, Delta};
 use crate::error::Result;
 use crate::files;
 use crate::mark::Mark;
 use crate::repo::Repo;
 
 const REFS: &str = "refs/unstall/";
+/// The folder of the changes that have landed.
+pub const LANDED: &str = "landed";
 
 impl Repo {
     /// Points `refs/unstall/NAME` at a commit of the change. It is on the disk when this returns.
@@ -42,6 +44,13 @@ impl Repo {
             Some((name.to_owned(), UNIX_EPOCH + Duration::from_secs(seconds.parse().ok()?)))
         };
         Ok(list.lines().filter_map(read).filter(|(name, _)| name.starts_with(prefix)).collect())
+    }
+
+    /// Returns what the changes that are kept in `folder` do to their files.
+    pub(crate) fn kept_deltas(&self, folder: &str) -> Result<Vec<Delta>> {
+        let commits = self.git().words("rev-list --no-walk").arg(format!("--glob={REFS}{folder}")).bytes()?;
+        let diff = self.git().words("diff-tree --stdin --no-commit-id -r -z --raw --no-renames");
+        Delta::parse(&diff.input(commits).bytes()?)
     }
 
     /// Deletes the refs of these names, where they exist.

@@ -115,9 +115,13 @@ fn is_test_file(path: &Path) -> bool {
 }
 
 /// Returns the words in which a test's name says what it is about.
-fn words(name: &[u8]) -> impl Iterator<Item = String> {
-    let name = String::from_utf8_lossy(name).to_snake_case();
-    Vec::from_iter(name.split('_').filter(|word| *word != "test").map(String::from)).into_iter()
+fn words(name: &[u8]) -> HashSet<String> {
+    String::from_utf8_lossy(name)
+        .to_snake_case()
+        .split('_')
+        .filter(|word| *word != "test")
+        .map(Into::into)
+        .collect()
 }
 
 /// What a change does to the tests of one file.
@@ -175,20 +179,22 @@ impl Repo {
         let gained: HashSet<_> = edits.iter().flat_map(|edit| &edit.gained).collect();
         let moved = |edit: &Edit| edit.lost.iter().filter(|name| gained.contains(name)).count();
         let are_fewer = gained.len() < edits.iter().map(|edit| edit.lost.len()).sum();
-        // A test that moves may be renamed, but not beyond recognition.
-        let new_words: HashSet<_> = gained.iter().flat_map(|name| words(name)).collect();
-        let has_no_heir = |name: &&[u8]| !words(name).any(|word| new_words.contains(&word));
+        // A test that moves may be renamed, but keeps half of its words.
+        let new_names = Vec::from_iter(gained.iter().map(|name| words(name)));
+        let has_heir = |name: &&[u8]| {
+            let old = words(name);
+            new_names.iter().any(|new| 2 * old.intersection(new).count() >= old.len())
+        };
+        let is_renamed = |edit: &Edit| !are_fewer && !edit.lost.is_empty() && edit.lost.iter().all(has_heir);
         let skips_more = edits.iter().map(|edit| edit.more_skips).sum::<isize>() > 0;
         let first = |says: &str, is_it: &dyn Fn(&Edit) -> bool| {
             edits.iter().find(|edit| is_it(edit)).map(|edit| format!("{says} {}", edit.path.display()))
         };
-        Ok(first("deletes", &|edit| edit.is_gone && moved(edit) == 0)
+        Ok(first("deletes", &|edit| edit.is_gone && moved(edit) == 0 && !is_renamed(edit))
             .or_else(|| first("marks a test as skipped in", &|edit| skips_more && edit.more_skips > 0))
             .or_else(|| {
                 first("removes a test from", &|edit| {
-                    edit.gained.is_empty()
-                        && moved(edit) < edit.lost.len()
-                        && (are_fewer || edit.lost.iter().any(has_no_heir))
+                    edit.gained.is_empty() && moved(edit) < edit.lost.len() && !is_renamed(edit)
                 })
             }))
     }

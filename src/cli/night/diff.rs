@@ -29,7 +29,10 @@ pub fn run(args: Args, log: &Unstall, context: &Context) -> anyhow::Result<u8> {
         let task = projection.record_named(&target.record)?.map(|state| state.task());
         // A landing clears the parked change, so one that is parked is the later.
         Ok(task.and_then(|it| {
-            it.parked.clone().map(|diff| ("parked", diff)).or(Some("landed").zip(it.landed.clone()))
+            it.parked
+                .clone()
+                .map(|diff| ("parked", diff))
+                .or(Some(unstall_tree::LANDED).zip(it.landed.clone()))
         }))
     })?;
     let (state, diff) =

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::sorting::Landing;
 use unstall_events::{Land, ParkCause, Proof, Record, count};
-use unstall_tree::{Change, ChangeKind, Mark, Snapshot};
+use unstall_tree::{Change, ChangeKind, LANDED, Mark, Snapshot};
 
 use crate::error::Result;
 use crate::failure::{Command, Fault};
@@ -92,7 +92,7 @@ impl Landing<'_, '_> {
                 }
             }
             if !step.is_empty() {
-                site.keep("landed", &step, &self.subject(&land.records))?;
+                site.keep(LANDED, &step, &self.subject(&land.records))?;
             }
             self.sorted.parked.extend(failed);
             self.sorted.landed.push((self.pieces[place].owner, land));

@@ -52,8 +52,7 @@ impl Landing<'_, '_> {
         if !erased.is_empty() {
             return Ok(Some(format!("its work in {} was wiped out after the tick", listed(&erased))));
         }
-        let attempt = self.submissions[piece.owner].attempt.as_ref();
-        Ok(attempt.and_then(|it| piece.records.iter().find_map(|record| it.overruled.get(record))).cloned())
+        Ok(self.submissions[piece.owner].overruling(piece).cloned())
     }
 
     /// Says whether a lone claim's change is the work of a task that the worker passed over, as when it ticks the wrong box.

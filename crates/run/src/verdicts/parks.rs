@@ -29,7 +29,8 @@ impl Verdicts<'_> {
             trees.site.keep("parked", made, &titles.join("; "))?;
         }
         let mut fault = fault.clone();
-        if let Some((fault, doubt)) = fault.as_mut().zip(piece.doubt.as_ref()) {
+        let doubt = piece.doubt.as_ref().or(self.submission.overruling(piece));
+        if let Some((fault, doubt)) = fault.as_mut().zip(doubt) {
             // Work that was put back may be just what fails.
             fault.diagnosis.error = Some(format!("{} ({doubt})", fault.error()));
         }
@@ -82,7 +83,7 @@ impl Verdicts<'_> {
             return Ok(false);
         }
         // Failing tests often stand in the source file, or come with a stub.
-        Ok(writes_failing_tests(title)
+        Ok(writes_failing_tests(&backlog, record)
             || code_for(&backlog, record).any(|code| self.sorted.leaves_pending(code))
                 && !is_safety_net(&backlog, record)
                 && trees.site.repo.has_only_tests(change)?)

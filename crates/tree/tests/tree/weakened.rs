@@ -102,6 +102,7 @@ fn a_test_file_is_deleted_unless_its_tests_move() {
             Some("removes a test from tests/test_x.py"),
         ),
         ("echo > tests/test_x.py; printf 'def test_%s_too(): 1\\n' a b > test_y.py", None),
+        ("rm tests/test_x.py; printf 'def test_y_%s(): 1\\n' a b > tests/test_y.py", None),
         ("mv tests checks", None),
         ("cat tests/test_x.py >> test_plain.py; rm tests/test_x.py", None),
         ("rm tests/helper.py tests/test_data.txt", None),

@@ -9,6 +9,8 @@ use crate::status::{Status, plain};
 const KINDS_OF_WORK: [&str; 4] = ["review", "draft", "duplicate", "pinned"];
 /// Statuses that, as a heading, may as well say what the tasks are about.
 const PARTS_OF_PROJECTS: [&str; 6] = ["manual", "human", "removed", "deleted", "skip", "tombstone"];
+/// Statuses that programs print in square brackets too, as in "Show [deleted] for old comments".
+const QUOTED: [&str; 4] = ["deleted", "removed", "archived", "optional"];
 
 /// Striking a task through is part of ticking it, and must not change its ID.
 pub fn without_strike(title: &str) -> &str {
@@ -49,7 +51,7 @@ pub fn names_task(heading: &str) -> bool {
             || (is_code && number.starts_with('0') && number.len() > 2))
 }
 
-/// Reads a tag such as `[deferred]`. Within a sentence it is only a word, but for `[manual]`.
+/// Reads a tag such as `[deferred]`. Within a sentence it may be only a remark, or a text that the task is about.
 pub fn excuse(title: &str) -> Option<Box<Excuse>> {
     const MAX_TAG_BYTES: usize = 16;
     memchr::memchr2(b'[', b'(', title.as_bytes())?;
@@ -68,11 +70,8 @@ pub fn excuse(title: &str) -> Option<Box<Excuse>> {
         let Status::LeftOut(outlook) = Status::of(tag)? else { return None };
         let stands_apart = !before.ends_with(|c: char| c.is_alphanumeric() || c == '/')
             && !title[end + 1..].starts_with('(');
-        let goes_on = is_round || title[end + 1..].trim_start().starts_with(char::is_lowercase);
-        let is_placed = at <= words_start + "**".len()
-            || end >= words_end
-            || !goes_on
-            || !is_round && is_among(tag, &["manual", "human"]);
+        let is_placed =
+            at <= words_start + "**".len() || end >= words_end || !is_round && !is_among(tag, &QUOTED);
         (stands_apart && is_placed && !is_among(tag, &KINDS_OF_WORK))
             .then(|| Excuse::boxed(format!("is tagged `{tag}`"), outlook))
     })
