@@ -105,7 +105,7 @@ fn a_file_that_is_written_anew_after_it_was_stashed_or_cleaned_away_loses_nothin
 
 #[test]
 fn a_failure_tells_of_the_removal_that_was_put_back() {
-    let stage = removing(&["Remove what is left over"], "rm src/test src/code");
+    let stage = removing(&["Remove the old test"], "rm src/test src/code");
     stage.write("src/code", "good\n");
     stage.commit();
     stage.write("src/test", "NEEDS code\n");
@@ -123,8 +123,8 @@ fn a_rename_of_a_file_that_was_stashed_away_loses_none_of_it() {
 
 #[test]
 fn a_reset_that_only_unstages_does_not_hide_a_removal_that_was_put_back() {
-    let stage = removing(&["r1", "Replace the stopgap"], "git reset -q; rm shim.py; echo real > real.py");
-    assert_eq!(stage.run("--batch 1", 3).records("toConfirm"), "Replace the stopgap");
+    let stage = removing(&["r1", "Replace the shim"], "git reset -q; rm shim.py; echo real > real.py");
+    assert_eq!(stage.run("--batch 1", 3).records("toConfirm"), "Replace the shim");
 }
 
 #[test]
@@ -314,7 +314,7 @@ fn a_task_that_has_the_name_of_a_file_that_is_put_back_is_not_finished() {
 #[test]
 fn one_of_the_users_new_files_comes_back_unless_it_is_the_object_of_a_removal() {
     for (title, code, is_kept) in
-        [("Fix the warnings", 3, true), ("Tidy up", 3, true), ("Drop the old draft", 0, false)]
+        [("Fix the warnings", 3, true), ("Tidy up", 3, true), ("Drop draft.py", 0, false)]
     {
         let stage = removing(&["r1", title], "rm draft.py; echo done > news");
         stage.write("draft.py", "my draft\n");

@@ -171,7 +171,9 @@ fn a_list_of_exactly_thirty_is_read_again_until_it_is_empty() {
 
 #[test]
 fn an_issue_that_its_worker_annotates_or_takes_off_the_list_is_closed_though_another_job_asks_meanwhile() {
-    for edit in ["echo Begun > ~/note12; echo x > ~/step12", "mv ~/open/12 ~/started"] {
+    for edit in
+        ["echo , and a note > ~/open/12; echo Begun > ~/note12; echo x > ~/step12", "mv ~/open/12 ~/started"]
+    {
         let script = format!(
             "has 12 && {{ {edit}; eventually test -e ~/arguments3; }}; has 11 && await arguments2; {CLAIMS}"
         );
@@ -190,12 +192,13 @@ fn an_issue_that_its_worker_annotates_or_takes_off_the_list_is_closed_though_ano
 #[test]
 fn an_issue_that_is_rewritten_while_it_is_worked_on_is_done_again_but_only_once() {
     for jobs in ["", "--jobs 2"] {
-        let rewrites = "has 12 && { printf ' and more' >> ~/open/12; echo more >> more.txt; }";
+        let rewrites = "has 12 && { printf \" for $call users\" > ~/open/12; echo more >> more.txt; }";
         let stage = github(&format!("{rewrites}; {CLAIMS}"));
+        stage.note("open/12", " for admins");
 
         stage.run(&format!("--batch 1 {jobs}"), 0);
 
         assert_eq!((stage.sh("sort ~/closings | xargs").as_str(), stage.tries("12")), ("11 12 13", 2));
-        stage.sh("grep -l 'Details of 12 and more' ~/prompt*");
+        stage.sh("grep -l 'Details of 12 for . users' ~/prompt*");
     }
 }

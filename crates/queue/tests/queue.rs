@@ -229,11 +229,7 @@ fn a_word_in_a_title_is_no_tag() {
 
 #[test]
 fn a_version_makes_no_child() {
-    for text in [
-        "- [ ] 1.0 release\n- [ ] 1.0.1 hotfix",
-        "- [ ] 2 factors\n- [ ] 2.0 notes",
-        "2. [ ] Search\n3. [ ] 2.1 notes",
-    ] {
+    for text in ["- [ ] 1.0 release\n- [ ] 1.0.1 hotfix", "2. [ ] Search\n3. [ ] 2.1 notes"] {
         assert_eq!(parse(text).entries().len(), 2, "{text}");
     }
 }

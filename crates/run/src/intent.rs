@@ -86,9 +86,12 @@ impl<'a> Intent<'a> {
                 self.site.lock().tree.edited_by_hand(moment.mark, [moment.before, moment.real], &new, landed)
             }
         };
-        let mut doubted = match words.has_verb() && !has_stashed && !has_switched {
+        let mut doubted: Vec<_> = match words.has_verb() && !has_stashed && !has_switched {
             true => repo.paths(&new)?.into_iter().map(|it| it.path).collect(),
-            false => by_hand(self.landed)?,
+            // A new file may have gone with a narrow `git clean`, so its task gets a second conversation first.
+            false => {
+                by_hand(self.landed)?.into_iter().filter(|it| repo.file(moment.real, it).is_some()).collect()
+            }
         };
         // A worker may do several tasks before it ticks the first.
         let (of_batch, of_claim) = (self.words(self.batch), self.words(moment.claimed));

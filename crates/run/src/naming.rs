@@ -56,10 +56,10 @@ fn named_within<'a>(
     queue: &Queue,
 ) -> Option<(&'a Record, usize)> {
     let words = words.trim_start_matches(QUOTES).to_lowercase();
-    let place_of = |name: &str, is_id: bool| {
+    let place_of = |name: &str, is_id: bool, is_title: bool| {
         let name = name.to_lowercase();
         // A bare number is most likely an amount, a label as short as `S3` a product, and one word just that word.
-        let is_word = name.chars().all(|c| c.is_ascii_alphabetic());
+        let is_word = is_title && name.chars().all(|c| c.is_ascii_alphabetic());
         let is_telling = name.contains(char::is_alphabetic) && (name.len() > 2 || is_id) && !is_word;
         let is_name = |before: &str| match is_telling {
             true => !before.ends_with(|c: char| c.is_alphanumeric() || c == '_'),
@@ -81,7 +81,7 @@ fn named_within<'a>(
             [record.as_str(), title]
                 .into_iter()
                 .chain(label)
-                .filter_map(|it| place_of(it, *record == it))
+                .filter_map(|it| place_of(it, *record == it, title == it))
                 .min()?,
             record,
         ))

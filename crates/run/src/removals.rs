@@ -15,20 +15,20 @@ const VERBS: &str = "consolidate convert delete drop eliminate inline merge migr
 const VAGUE_VERBS: &str =
     "clean disable extract prune refactor revert rewrite roll simplify strip swap switch take tidy trim undo";
 /// Only these stand between a verb and its objects.
-const FILLERS: &str = "all and both dead deprecated directory empty feature file files folder legacy module obsolete old \
+const FILLERS: &str = "all and both dead deprecated directory empty file files folder legacy module obsolete old \
     package script the unused";
-/// One of these, or a filler, shows that the word before it was the whole object.
-const AFTER_OBJECTS: &str = "from into to with";
+/// One of these ends what a verb is about.
+const AFTER_OBJECTS: &str = "after and from in into once so to with";
 const FOLDERS: &str = "directory folder package";
+const MOST_OBJECT_WORDS: usize = 8;
 
 /// What some tasks say of files.
 #[derive(Default)]
 pub struct Removals {
-    has_verb: bool,
+    /// For each verb, the words of what it is about.
+    objects: Vec<HashSet<String>>,
     /// Each path that they name, and whether a verb says that it is to go.
     paths: Vec<(String, bool)>,
-    /// The plain words that a verb says are to go, as `shim` in "Replace the shim".
-    objects: HashSet<String>,
     words: HashSet<String>,
 }
 
@@ -46,15 +46,15 @@ impl Removals {
                 let words = words.map(|it| it.trim_start_matches("./").trim_end_matches('.'));
                 let (mut words, mut is_object) = (words.filter(|it| !it.is_empty()).peekable(), false);
                 while let Some(word) = words.next() {
-                    removals.has_verb |= is_in(VERBS, word) || is_in(VAGUE_VERBS, word);
+                    if is_in(VERBS, word) || is_in(VAGUE_VERBS, word) {
+                        let object =
+                            words.clone().take_while(|it| !is_in(AFTER_OBJECTS, it)).take(MOST_OBJECT_WORDS);
+                        removals.objects.push(object.flat_map(topics::words).collect());
+                    }
                     if word.contains(['.', '/']) || words.peek().is_some_and(|next| is_in(FOLDERS, next)) {
                         removals.paths.push((word.into(), is_object));
                     } else {
-                        let is_filler = is_in(FILLERS, word);
-                        let is_whole =
-                            words.peek().is_none_or(|it| is_in(FILLERS, it) || is_in(AFTER_OBJECTS, it));
-                        removals.objects.extend((is_object && !is_filler && is_whole).then(|| word.into()));
-                        is_object = is_in(VERBS, word) || is_object && is_filler;
+                        is_object = is_in(VERBS, word) || is_object && is_in(FILLERS, word);
                     }
                 }
             }
@@ -64,7 +64,15 @@ impl Removals {
 
     /// Says whether they ask for anything to be taken out.
     pub fn has_verb(&self) -> bool {
-        self.has_verb
+        !self.objects.is_empty()
+    }
+
+    /// Says whether another task's `title` has every word of something that is to be taken out.
+    pub fn may_undo(&self, title: &str) -> bool {
+        let words = topics::words(title);
+        self.objects.iter().any(|object| {
+            !object.is_disjoint(&words) && object.difference(&words).all(|it| is_in(FILLERS, it))
+        })
     }
 
     /// Says whether they name `file`, or a folder of it, as something that is to go.
@@ -72,14 +80,6 @@ impl Removals {
         let file = file.to_string_lossy().to_lowercase();
         let mut going = self.paths.iter().filter(|(_, is_object)| *is_object);
         going.any(|(path, _)| Path::new(&file).ancestors().any(|it| it.ends_with(path)))
-            || Path::new(&file)
-                .file_prefix()
-                .is_some_and(|name| self.objects.contains(&*name.to_string_lossy()))
-    }
-
-    /// Says whether they ask for something to be taken out, and have a word of another task's `title`.
-    pub fn may_undo(&self, title: &str) -> bool {
-        self.has_verb && !topics::words(title).is_disjoint(&self.words)
     }
 
     /// Says whether they have the path of `file`, or all the words of its name.
@@ -96,6 +96,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_task_may_undo_another_that_has_all_the_words_of_its_object() {
+        for (text, may_undo) in [
+            ("Drop the old pricing page from the app", true),
+            ("Simplify the login page", false),
+            ("Tidy up", false),
+            ("Style the pricing page", false),
+        ] {
+            assert_eq!(Removals::of([text]).may_undo("Add the pricing page"), may_undo, "{text}");
+        }
+    }
+
+    #[test]
     fn only_the_object_of_a_verb_is_to_go() {
         for (text, going) in [
             ("Delete `lib/A.py` and ./b.py.", "lib/a.py b.py"),
@@ -103,8 +115,6 @@ mod tests {
             ("Remove the lib folder", "lib/a.py"),
             ("Merge a.py into b.py", "lib/a.py"),
             ("Delete the old a.py and update b.py", "lib/a.py"),
-            ("Convert the data to TypeScript", "data.py"),
-            ("Remove the data button", ""),
             ("Clean up a.py", ""),
             ("Replace the print calls in a.py", ""),
             ("Add a dropdown to a.py, and delete src/b.py", ""),

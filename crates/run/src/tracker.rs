@@ -69,11 +69,12 @@ impl Tracker {
 
     /// Lets a record start afresh that asks for something else `now`, so that it is not closed on its old text.
     ///
-    /// Once is enough, since a worker that rewrites its own issue could do so all night.
+    /// Words that are only added may be a worker's note. Once is enough, since a worker that rewrites its own issue could do so all night.
     pub fn note_rewrites(&mut self, before: &Queue, now: &Queue) {
         self.handed_over.retain(|record, _| {
             let requests = before.get(record).map(request).zip(now.get(record).map(request));
-            !(requests.is_some_and(|(before, now)| before != now) && self.rewritten.insert(record.clone()))
+            !(requests.is_some_and(|(before, now)| !before.is_subset(&now))
+                && self.rewritten.insert(record.clone()))
         });
     }
 
@@ -118,13 +119,10 @@ impl Tracker {
     }
 }
 
-/// Returns what an issue asks for, whichever of its boxes are ticked.
-fn request(item: Item<'_>) -> Vec<String> {
+/// Returns the words of what an issue asks for, but for the marks of its boxes.
+fn request(item: Item<'_>) -> HashSet<String> {
     let fields: Value = item.json.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
     let texts = ASKING.iter().filter_map(|name| fields[name].as_str()).chain([item.title]);
-    texts
-        .flat_map(str::split_whitespace)
-        .filter(|word| !["[", "]", "[x]", "[X]"].contains(word))
-        .map(Into::into)
-        .collect()
+    let words = texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric()));
+    words.filter(|word| !["", "x", "X"].contains(word)).map(Into::into).collect()
 }

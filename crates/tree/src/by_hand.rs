@@ -24,12 +24,13 @@ impl Tree {
             let added = self.layer(&head, tree)?.into_iter().filter(|delta| delta.old.is_none());
             Ok(added.map(|delta| (delta.path, delta.new)).collect())
         };
-        // `git clean` spares no untracked file. If none is left, nothing shows whether that or `rm` took them.
+        // `git clean` spares an untracked file only if told to. If none is left, nothing shows whether that or `rm` took them.
         let (staged, left) = (self.staged(mark, &head)?, untracked(real)?);
         let has_spared = untracked(start)?.iter().any(|(path, version)| {
             left.get(path) == Some(version)
                 && path.starts_with(&self.repo.prefix)
                 && !staged.contains_key(path)
+                && self.nested_root(path).is_none()
         });
         let mut others = HashSet::<_>::from_iter(untracked(&mending.after)?.into_keys());
         others.retain(|path| !has_spared || left.contains_key(path));

@@ -1,14 +1,11 @@
 //! Tells what a later edit has left of an earlier one to the same file.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::change::{Change, Delta, Version};
 use crate::error::Result;
 use crate::repo::Repo;
-
-/// These only hold a folder until it has a file.
-const PLACEHOLDERS: [&str; 2] = [".gitkeep", ".keep"];
 
 /// What became of an edit to one file, from the least loss.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,8 +37,7 @@ impl Repo {
         for (pair, fate) in pairs.iter().zip(self.fates(&pairs)?) {
             let [first, second] = pair;
             let fate = if first.new.is_some() && second.new.is_none() { Fate::Gone } else { fate };
-            let is_placeholder = PLACEHOLDERS.iter().any(|name| first.path.ends_with(name));
-            if fate != Fate::Present && !is_placeholder && !self.has_moved(*pair, &edits)? {
+            if fate != Fate::Present && !is_placeholder(&first.path) && !self.has_moved(*pair, &edits)? {
                 losses.push((first.path.clone(), fate));
             }
         }
@@ -98,6 +94,11 @@ impl Repo {
         let gained_words = HashSet::<_>::from_iter(gained.into_iter().flat_map(words));
         Ok(arrived > 0 && 2 * arrived >= lost_lines.len() && lost(contents, words).is_subset(&gained_words))
     }
+}
+
+/// Says whether `file` only holds its folder until that has another.
+pub(crate) fn is_placeholder(file: &Path) -> bool {
+    file.ends_with(".gitkeep") || file.ends_with(".keep")
 }
 
 fn versions([first, second]: [&Delta; 2]) -> [Option<&Version>; 4] {

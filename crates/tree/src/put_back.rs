@@ -10,7 +10,7 @@ use std::slice;
 
 use crate::change::{Change, Delta, Snapshot, Version};
 use crate::error::Result;
-use crate::fate::Fate;
+use crate::fate::{Fate, is_placeholder};
 use crate::files;
 use crate::git::Git;
 use crate::mark::Mark;
@@ -21,6 +21,8 @@ use crate::tree::Tree;
 const TELLING_BYTES: u64 = 64;
 /// The files of so many layers are read with one git, and are in memory together.
 const LAYERS_AT_ONCE: usize = 16;
+/// A build deletes what the last one wrote in these.
+const BUILD_FOLDERS: [&str; 6] = ["dist", "build", "out", "target", "coverage", "node_modules"];
 
 /// Whether a worker undid earlier work.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -157,7 +159,7 @@ impl Tree {
         let made =
             tracked.iter().chain(&untracked).filter(|it| it.old.is_none() && by_user.contains(&it.path));
         let single: Vec<_> = edited
-            .chain(self.not_by_workers(made.filter(is_deleted).collect())?)
+            .chain(self.by_person(made.filter(is_deleted).collect())?)
             .cloned()
             .chain(unstaged)
             .collect();
@@ -202,8 +204,10 @@ impl Tree {
         self.mend(mending, &Vec::from_iter(undone.into_values()))
     }
 
-    /// Returns the new `files` but for those that are as the workers of an earlier run wrote them.
-    fn not_by_workers<'a>(&self, mut files: Vec<&'a Delta>) -> Result<Vec<&'a Delta>> {
+    /// Returns the new `files` but for what a build or an earlier run's workers wrote.
+    fn by_person<'a>(&self, mut files: Vec<&'a Delta>) -> Result<Vec<&'a Delta>> {
+        let is_built = |path: &Path| path.iter().any(|part| BUILD_FOLDERS.iter().any(|it| part == *it));
+        files.retain(|it| !is_built(&it.path) && !is_placeholder(&it.path));
         let landed = if files.is_empty() { Vec::new() } else { self.repo.kept_deltas(LANDED)? };
         let made = HashSet::<_>::from_iter(landed.iter().filter(|it| it.old.is_none()).map(|it| &it.path));
         let written = HashSet::<_>::from_iter(landed.iter().filter_map(|it| Some(&it.new.as_ref()?.id)));
@@ -298,17 +302,19 @@ impl Tree {
         Ok(None)
     }
 
-    /// Says whether the worker has put other lines in the place of some of `layer`, with no help from git.
+    /// Says whether the worker has by hand put other lines in the place of `layer`, and deleted at most its new files.
     fn is_rewritten(&self, layer: &[Delta], mending: &Mending) -> Result<bool> {
-        for (delta, fate) in layer.iter().zip(self.fates(layer, mending)?) {
-            if fate != Fate::Gone
-                && !mending.missing.contains(&delta.path)
-                && !self.git_wrote(mending.mark, &delta.path)?
-            {
-                return Ok(!self.has_jumped(mending.mark));
+        let (mark, fates) = (mending.mark, self.fates(layer, mending)?);
+        for (delta, fate) in layer.iter().zip(&fates) {
+            let is_taken_back = match fate {
+                Fate::Gone => delta.old.is_some(),
+                _ => mending.missing.contains(&delta.path) || self.git_wrote(mark, &delta.path)?,
+            };
+            if is_taken_back {
+                return Ok(false);
             }
         }
-        Ok(false)
+        Ok(fates.iter().any(|fate| *fate != Fate::Gone) && !self.has_jumped(mark))
     }
 
     fn fates(&self, layer: &[Delta], Mending { mark, work, .. }: &Mending) -> Result<Vec<Fate>> {

@@ -87,6 +87,11 @@ static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 const TEST_FOLDERS: [&str; 4] = ["test", "tests", "__tests__", "spec"];
+/// Any test's name may have these words.
+const GENERAL: [&str; 16] = [
+    "test", "should", "return", "returns", "works", "when", "with", "for", "the", "an", "a", "is", "it",
+    "to", "of", "not",
+];
 
 /// A pattern that is compiled when a file first needs it.
 struct Pattern(&'static str, OnceLock<Regex>);
@@ -119,8 +124,8 @@ fn words(name: &[u8]) -> HashSet<String> {
     String::from_utf8_lossy(name)
         .to_snake_case()
         .split('_')
-        .filter(|word| *word != "test")
-        .map(Into::into)
+        .filter(|word| !GENERAL.contains(word))
+        .map(|word| word.trim_end_matches('s').into())
         .collect()
 }
 
@@ -179,13 +184,15 @@ impl Repo {
         let gained: HashSet<_> = edits.iter().flat_map(|edit| &edit.gained).collect();
         let moved = |edit: &Edit| edit.lost.iter().filter(|name| gained.contains(name)).count();
         let are_fewer = gained.len() < edits.iter().map(|edit| edit.lost.len()).sum();
-        // A test that moves may be renamed, but keeps half of its words.
+        // A test that moves may be renamed. It keeps a word, or half of them if its whole file is gone.
         let new_names = Vec::from_iter(gained.iter().map(|name| words(name)));
-        let has_heir = |name: &&[u8]| {
-            let old = words(name);
-            new_names.iter().any(|new| 2 * old.intersection(new).count() >= old.len())
+        let is_renamed = |edit: &Edit| {
+            let has_heir = |old: HashSet<String>| {
+                let least = if edit.is_gone { old.len().div_ceil(2).max(1) } else { 1 };
+                new_names.iter().any(|new| old.intersection(new).count() >= least)
+            };
+            !are_fewer && !edit.lost.is_empty() && edit.lost.iter().map(|name| words(name)).all(has_heir)
         };
-        let is_renamed = |edit: &Edit| !are_fewer && !edit.lost.is_empty() && edit.lost.iter().all(has_heir);
         let skips_more = edits.iter().map(|edit| edit.more_skips).sum::<isize>() > 0;
         let first = |says: &str, is_it: &dyn Fn(&Edit) -> bool| {
             edits.iter().find(|edit| is_it(edit)).map(|edit| format!("{says} {}", edit.path.display()))

@@ -97,12 +97,6 @@ fn a_test_file_is_deleted_unless_its_tests_move() {
         ("mv tests/test_x.py tests/x.py", Some("deletes tests/test_x.py")),
         ("rm tests/smoke.sh", Some("deletes tests/smoke.sh")),
         ("rm test_plain.py", Some("deletes test_plain.py")),
-        (
-            "echo > tests/test_x.py; printf 'def test_%s(): 1\\n' c d > test_y.py",
-            Some("removes a test from tests/test_x.py"),
-        ),
-        ("echo > tests/test_x.py; printf 'def test_%s_too(): 1\\n' a b > test_y.py", None),
-        ("rm tests/test_x.py; printf 'def test_y_%s(): 1\\n' a b > tests/test_y.py", None),
         ("mv tests checks", None),
         ("cat tests/test_x.py >> test_plain.py; rm tests/test_x.py", None),
         ("rm tests/helper.py tests/test_data.txt", None),
@@ -110,5 +104,20 @@ fn a_test_file_is_deleted_unless_its_tests_move() {
         let mut it = Fixture::new(&setup);
         let change = it.change(work);
         assert_eq!(it.repo.weakened_tests(&change).unwrap().as_deref(), expected, "{work}");
+    }
+}
+
+#[test]
+fn a_test_that_moves_may_be_renamed_within_reason() {
+    for (old, new, expected) in [
+        ("rm", "should_list_no_rooms", None),
+        ("rm", "should_return_a_list", Some("deletes test_x.py")),
+        ("echo >", "should_return_a_list", None),
+        ("echo >", "should_return_a_time", Some("removes a test from test_x.py")),
+    ] {
+        let mut it =
+            Fixture::new("printf 'def test_should_list_all_rooms():\\n    assert rooms()\\n' > test_x.py");
+        let change = it.change(&format!("{old} test_x.py; echo 'def test_{new}(): 1' > test_y.py"));
+        assert_eq!(it.repo.weakened_tests(&change).unwrap().as_deref(), expected, "{old} {new}");
     }
 }

@@ -140,11 +140,11 @@ impl<'a> Outline<'a> {
         let number =
             Some(line.bullet.trim_end_matches(['.', ')'])).filter(|number| phrases::is_label(number));
         let label = number.or(title::label(name));
-        // An outline counts from one, so `1.0.1` is a version.
-        let numbered = label.filter(|label| !label.split('.').any(|part| part == "0"));
         self.close_while(|frame| match frame.shape {
             Shape::Item { indent, label: above } => {
-                let numbering = numbered.zip(above).and_then(|(label, above)| label.strip_prefix(above));
+                // `1.0.1` after `1.0` is a version.
+                let above = above.filter(|above| !above.ends_with(".0"));
+                let numbering = label.zip(above).and_then(|(label, above)| label.strip_prefix(above));
                 line.indent < indent + 2 && !numbering.is_some_and(|rest| rest.starts_with('.'))
             }
             _ => false,

@@ -70,8 +70,9 @@ pub fn excuse(title: &str) -> Option<Box<Excuse>> {
         let Status::LeftOut(outlook) = Status::of(tag)? else { return None };
         let stands_apart = !before.ends_with(|c: char| c.is_alphanumeric() || c == '/')
             && !title[end + 1..].starts_with('(');
-        let is_placed =
-            at <= words_start + "**".len() || end >= words_end || !is_round && !is_among(tag, &QUOTED);
+        let is_quoted =
+            is_among(tag, &QUOTED) && title[end + 1..].trim_start().starts_with(char::is_lowercase);
+        let is_placed = at <= words_start + "**".len() || end >= words_end || !is_round && !is_quoted;
         (stands_apart && is_placed && !is_among(tag, &KINDS_OF_WORK))
             .then(|| Excuse::boxed(format!("is tagged `{tag}`"), outlook))
     })
