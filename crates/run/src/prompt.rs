@@ -6,7 +6,7 @@ use std::path::Path;
 use minijinja::{Environment, Value, context};
 use serde::Serialize;
 use serde_json::value::RawValue;
-use unstall_events::{Json, Record};
+use unstall_events::{Json, ParkCause, Record};
 use unstall_projector::{OpenWork, Projection, Stale};
 use unstall_queue::{Item, Queue};
 use unstall_resizer::{Decision, Work};
@@ -46,6 +46,7 @@ pub struct Briefing {
     check_failure: Option<Json>,
     failures: Vec<Json>,
     was_parked: bool,
+    was_unclaimed: bool,
     /// The tests that were written first, and are in the tree for this batch's sake.
     tests: Vec<Record>,
     hints: Vec<(Record, String)>,
@@ -72,6 +73,7 @@ impl Briefing {
             is_judged |= task.tries.is_judged;
             if let Some(failure) = task.tries.failure.as_ref().filter(|_| task.tries.is_judged) {
                 briefing.was_parked |= task.parked.is_some();
+                briefing.was_unclaimed |= matches!(task.tries.verdict, Some((ParkCause::Unclaimed, _)));
                 briefing.failures.extend((!briefing.failures.contains(failure)).then(|| failure.clone()));
             }
         }
@@ -122,6 +124,7 @@ impl Briefing {
             is_restored => restored.is_in_tree,
             conflicts => restored.conflicts.clone(),
             was_parked => self.was_parked,
+            was_unclaimed => self.was_unclaimed,
             is_about_tests => matches!(&records[..], [record] if writes_tests(backlog.title(record))),
             tests => self.tests.iter().map(|record| backlog.title(record).to_owned()).collect::<Vec<_>>(),
             hints => hints.collect::<Vec<_>>(),
