@@ -247,3 +247,12 @@ fn a_run_that_ends_before_it_can_confirm_a_shared_change_lists_its_tasks() {
     let stage = Stage::repository(2, "work $batch; tick $batch");
     assert_eq!(stage.run("--max-attempts 1", 5).records("claimed"), "r1 r2");
 }
+
+#[test]
+fn a_task_whose_tick_was_forgotten_has_a_share_only_in_a_change_that_shows_its_work() {
+    for (step, code) in [("work r1", 0), ("write lib 'the code of r1'", 0), ("write lib code", 3)] {
+        let stage = Stage::repository(2, &format!("if first try; then {step}; finish r2; else tick r1; fi"));
+        stage.run("", code);
+        assert_eq!(stage.tries("r1"), 3, "{step}");
+    }
+}

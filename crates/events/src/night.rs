@@ -240,6 +240,9 @@ pub struct Land {
     /// Those of them that have no share in it, as it plainly does nothing for them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<Record>,
+    /// Other records that have a share in it, as when a worker forgets a tick.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sharers: Vec<Record>,
     /// Why a person must confirm them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,

@@ -23,6 +23,14 @@ pub fn with_new_file<'a>(repo: &Repo, change: &Change, topics: &'a Topics) -> Re
         .collect())
 }
 
+/// Returns those, and the tasks whose own words are all in the lines that `change` adds.
+pub fn sharers<'a>(repo: &Repo, change: &Change, topics: &'a Topics) -> Result<HashSet<&'a Record>> {
+    let patch = repo.patch(change)?;
+    let added: String =
+        String::from_utf8_lossy(&patch).split_inclusive('\n').filter(|line| line.starts_with('+')).collect();
+    Ok(&with_new_file(repo, change, topics)? | &topics.spelled_out_in(&added))
+}
+
 /// Returns the files of `change` if they may all be left over from other tasks: notes and built files that its `task`
 /// does not name, and those that are `rewritten` by the checks.
 pub fn leftovers(

@@ -71,6 +71,9 @@ impl<O: Observer> Folding<'_, O> {
                 }
             }
         }
+        for id in self.judged(&land.sharers)? {
+            self.task(id)?.tries.has_share = true;
+        }
         let (at, night) = (self.event.at, self.night()?);
         night.contention = night.contention.saturating_sub(1);
         if diff.is_some() || land.proof == Proof::Done {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use unstall_events::{Land, ParkCause, Proof};
+use unstall_events::{Land, ParkCause, Proof, Record};
 use unstall_projector::Tries;
 use unstall_tree::{Change, Snapshot};
 
@@ -10,7 +10,7 @@ use super::sorting::{Landing, Parked};
 use crate::error::Result;
 use crate::installs::edits_manifest;
 use crate::pieces::Piece;
-use crate::shares::{left_out, leftovers};
+use crate::shares::{left_out, leftovers, sharers};
 use crate::site::{diff_of, listed};
 use crate::worker::clipped;
 
@@ -45,7 +45,7 @@ impl Landing<'_, '_> {
         match evidence {
             Evidence::Nothing => land.diff = None,
             Evidence::Leftovers(_) | Evidence::Misplaced => land.left_out.clone_from(&land.records),
-            Evidence::Work => {}
+            Evidence::Work => land.sharers = self.unnamed_sharers(&piece, step)?,
         }
         (land.proof, land.reason) = if let Some(doubt) = self.doubt(&piece, &land, step, &evidence)? {
             (Proof::Doubtful, Some(doubt))
@@ -88,6 +88,22 @@ impl Landing<'_, '_> {
             None if self.is_misplaced(piece, step)? => Evidence::Misplaced,
             None => Evidence::Work,
         })
+    }
+
+    /// Returns the earlier tasks whose work is plainly in a claim's `step`, as after a tick that was early or forgotten.
+    fn unnamed_sharers(&self, piece: &Piece, step: &Change) -> Result<Vec<Record>> {
+        let submission = &self.submissions[piece.owner];
+        let has_change = |record: &Record| {
+            self.pieces.iter().any(|it| it.records.contains(record) && it.edits().is_some())
+        };
+        let earlier = submission.known.batch.iter().take_while(|it| !piece.records.contains(it));
+        let mut earlier = Vec::from_iter(earlier.filter(|it| !has_change(it)).cloned());
+        if !earlier.is_empty() {
+            let topics = submission.topics(self.trial.context);
+            let sharers = sharers(&self.site().repo, step, &topics)?;
+            earlier.retain(|it| sharers.contains(it));
+        }
+        Ok(earlier)
     }
 
     /// Says why a person must confirm the records of `land`, whatever a second conversation would say.

@@ -46,7 +46,8 @@ impl Verdicts<'_> {
         // Where some wait for another, only that one is known to have been tried.
         let first = unclaimed.iter().find(|it| needs.iter().all(|need| need.record != **it))?;
         let is_tried = needs.is_empty() || needs.iter().any(|need| need.needed == *first);
-        if !is_tried || known.advanced.contains(first) || !self.submission.is_fair() {
+        let has_share = self.sorted.landed.iter().any(|(_, land)| land.sharers.contains(first));
+        if !is_tried || has_share || known.advanced.contains(first) || !self.submission.is_fair() {
             return None;
         }
         let is_overtaken = known
