@@ -371,3 +371,23 @@ fn the_work_of_a_task_that_the_user_cancels_meanwhile_is_parked() {
     stage.assert_landed("r1");
     stage.assert_parked("good r2");
 }
+
+#[test]
+fn a_new_task_whose_id_another_job_has_taken_is_reported() {
+    let item = |id: &str, title: &str| format!(r#"{{"id": "{id}", "title": "{title}", "done": false}}"#);
+    let worker = format!(
+        r#"work $batch; await arguments2; edit "/\"$batch\"/s/false/true/" tasks.jsonl
+        has r3 || echo '{}' | sed "s/TITLE/After $batch/" >> tasks.jsonl"#,
+        item("r3", "TITLE")
+    );
+    let stage =
+        Stage::with_queue("tasks.jsonl", &format!("{}\n{}\n", item("r1", "a"), item("r2", "b")), &worker)
+            .in_git();
+
+    let night = stage.run("--jobs 2 --batch 1", 3);
+
+    let lost = night["vanished"][0].as_str().unwrap();
+    assert!(lost.starts_with("After r") && !stage.read("tasks.jsonl").contains(lost), "{night}");
+    assert!(stage.kept().contains(lost));
+    assert_eq!(stage.written(), "r1 r2 r3");
+}

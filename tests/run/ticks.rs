@@ -247,3 +247,24 @@ fn cut_words_come_back_though_the_worker_has_laid_the_queue_out_anew() {
     stage.run("", 0);
     assert_eq!(stage.read("tasks.yaml"), queue.replace("false", "true"));
 }
+
+#[test]
+fn a_box_that_a_worker_leaves_open_below_its_ticked_task_is_left_out() {
+    for flags in ["", "--worktree"] {
+        let stage = Stage::repository(1, "work r1; echo '  - [ ] Measure it' >> TODO.md; tick r1");
+        assert_eq!(stage.run(flags, 0)["leftOut"][0]["title"], "Measure it");
+        assert_eq!(stage.written(), "r1");
+    }
+}
+
+#[test]
+fn steps_that_a_worker_adds_and_ticks_do_not_finish_its_parked_task_in_the_next_run() {
+    for tick in ["tick r1", ":"] {
+        let stage = Stage::repository(
+            1,
+            &format!("botch r1; ! first try || echo '  - [x] Write it' >> TODO.md; {tick}"),
+        );
+        stage.run("--max-attempts 1", 5);
+        assert_eq!(stage.read("TODO.md").matches("[x]").count(), 0, "{tick}");
+    }
+}

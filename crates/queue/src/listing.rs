@@ -1,6 +1,7 @@
 //! What every kind of queue is read into: a tree of nodes, and the marks that tick them.
 
 use std::iter::successors;
+use std::num::NonZeroU32;
 use std::sync::OnceLock;
 
 use unstall_events::Record;
@@ -160,6 +161,8 @@ impl Excuse {
 pub struct Mark {
     pub span: Span,
     pub node: u32,
+    /// The step that it is written on, if a worker has put that below `node`. It then ticks nothing.
+    pub added_step: Option<NonZeroU32>,
     /// How it was when the listing was made. A reading keeps track from there.
     pub was_ticked: bool,
     /// It is the value of a status field, and so takes a word where a flag takes `true`.
@@ -240,7 +243,9 @@ impl Listing {
     pub fn ticks(&self) -> Vec<bool> {
         let mut ticks = vec![false; self.nodes.len()];
         for is_ticked in [true, false] {
-            for mark in self.marks.iter().filter(|mark| mark.was_ticked == is_ticked) {
+            for mark in
+                self.marks.iter().filter(|mark| mark.was_ticked == is_ticked && mark.added_step.is_none())
+            {
                 ticks[mark.node as Place] = is_ticked;
             }
         }
@@ -256,7 +261,10 @@ impl Listing {
             node.parent = wholes[node.parent as Place] as u32;
         }
         for mark in &mut self.marks {
-            mark.node = wholes[mark.node as Place] as u32;
+            let whole = wholes[mark.node as Place];
+            mark.added_step = NonZeroU32::new(mark.node)
+                .filter(|_| whole != mark.node as Place && self.nodes[whole].has_added_steps);
+            mark.node = whole as u32;
         }
         self.needs.retain(|&(from, to)| from == to || wholes[from] != wholes[to]);
         for (from, to) in &mut self.needs {

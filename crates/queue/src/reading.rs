@@ -214,8 +214,16 @@ impl Reading {
         let (text, nodes) = (self.source.text(), &self.listing.nodes);
         let name = |place: u32| cut(nodes[place as Place].name(text), MAX_QUALIFIER_BYTES);
         let excuse = |place: u32| nodes[place as Place].excuse.as_ref().map_or("", |excuse| &excuse.reason);
-        let tasks = self.listing.tasks().filter_map(|(place, node)| {
-            let Fate::LeftOut(cause, _) = self.fates[place] else { return None };
+        let tasks = self.listing.tasks().filter_map(|(place, node)| match self.fates[place] {
+            Fate::LeftOut(cause, _) => Some((place, node, cause)),
+            _ => None,
+        });
+        let added = self.listing.marks.iter().zip(&self.marked).filter_map(|(mark, is_marked)| {
+            let step =
+                mark.added_step.filter(|_| !is_marked && self.ticks[mark.node as Place])?.get() as Place;
+            Some((step, &nodes[step], Cause::TickedParent(mark.node)))
+        });
+        let tasks = tasks.chain(added).map(|(place, node, cause)| {
             let reason = match cause {
                 Cause::Excuse(owner) if owner as Place == place => format!("it {}", excuse(owner)),
                 Cause::Excuse(owner) => format!("it is part of `{}`, which {}", name(owner), excuse(owner)),
@@ -223,7 +231,7 @@ impl Reading {
                 Cause::Dependency(need) => format!("it depends on `{}`, which is left out", name(need)),
                 Cause::Children => "all that is open in it is left out".into(),
             };
-            Some(LeftOut { id: node.name(text).into(), title: node.title(text).into(), reason })
+            LeftOut { id: node.name(text).into(), title: node.title(text).into(), reason }
         });
         let strays = self.listing.strays.iter();
         let strays = strays.map(|(line, why)| LeftOut {
@@ -237,12 +245,13 @@ impl Reading {
     /// Brings all else up to date with the marks of the `changed` nodes, and says what that changed.
     pub fn follow_marks(&mut self, changed: &[Place]) -> Edits {
         for &place in changed {
-            self.ticks[place] = self.relations.marks.of(place).iter().all(|&mark| self.marked[mark as usize]);
+            let is_done = |mark: usize| self.marked[mark] || self.listing.marks[mark].added_step.is_some();
+            self.ticks[place] = self.relations.marks.of(place).iter().all(|&mark| is_done(mark as usize));
         }
         let fates = self.relations.graph.fates_after(&self.listing, &self.ticks, &self.fates, changed);
         let old = std::mem::replace(&mut self.fates, fates);
         let mut edits = Edits::default();
-        let mut is_rearranged = false;
+        let mut is_rearranged = changed.iter().any(|&place| self.listing.nodes[place].has_added_steps);
         for (place, (&was, &is)) in old.iter().zip(&self.fates).enumerate().filter(|(_, (was, is))| was != is)
         {
             is_rearranged |= matches!(was, Fate::LeftOut(..)) || matches!(is, Fate::LeftOut(..));

@@ -111,7 +111,8 @@ fn boxes_that_a_worker_puts_below_its_record_are_steps() {
     let mut fixture = Fixture::new("TODO.md", "- [ ] a\n- [ ] b\n");
     assert!(fixture.edit(Editor::Worker, "- [ ] a\n  - [x] plan\n  - [ ] do\n- [ ] b\n").is_empty());
     assert_eq!(fixture.edit(Editor::Worker, "- [x] a\n  - [x] plan\n  - [x] do\n- [ ] b\n").ticked, ["a"]);
-    assert!(!fixture.set("a", false).starts_with("- [x]"));
+    assert_eq!(fixture.set("a", false), "- [ ] a\n  - [ ] plan\n  - [ ] do\n- [ ] b\n");
+    assert_eq!(fixture.set("a", true), "- [x] a\n  - [ ] plan\n  - [ ] do\n- [ ] b\n");
 }
 
 #[test]
@@ -349,5 +350,21 @@ fn a_record_with_optional_children_is_ticked_and_put_back_like_any_other() {
         let mut fixture = Fixture::new("tasks.md", &text);
         assert_eq!(fixture.put_back("- [ ] 2. b\n"), records(&["1. a"]));
         assert_eq!(fixture.set("1. a", true), text.replacen("[ ]", "[x]", 1));
+    }
+}
+
+#[test]
+fn a_merge_that_mangles_a_task_gives_way_to_the_new_tasks_alone() {
+    let text = |more: &str| format!(r#"[{{"id": 1, "title": "a", "done": false}}{more}]"#);
+    let task = |id: u8, title: &str| format!(r#", {{"id": {id}, "title": "{title}", "done": false}}"#);
+    let before = Fixture::new("a.json", &text(""));
+    for (id, merged, titles) in [(3, String::from("["), "a c b"), (2, text(&task(2, "c")), "a b")] {
+        let mut ours = Fixture::new("a.json", &text(&task(2, "b")));
+        let theirs = Fixture::new("a.json", &text(&task(id, "c")));
+
+        assert!(!ours.queue.carry_over(&before.queue, &theirs.queue, merged.as_bytes()).unwrap());
+
+        let found = ours.queue.entries().iter().map(|entry| ours.queue.get(&entry.id).unwrap().title);
+        assert_eq!(Vec::from_iter(found).join(" "), titles);
     }
 }

@@ -194,22 +194,34 @@ impl<'a> QueueFile<'a> {
                 .filter(|entry| copy.get(&entry.id).is_some_and(|it| it.entry.ticked))
                 .map(|entry| (entry.id.clone(), false)),
         );
-        let mut backlog = self.context.backlog();
+        let (mut backlog, leaves_out_more) =
+            (self.context.backlog(), copy.left_out().len() > before.left_out().len());
         copy.set_ticks(&ticks).map_err(|cause| backlog.error(cause))?;
-        let has_additions = copy
-            .entries()
-            .iter()
-            .any(|entry| before.get(&entry.id).is_none_or(|it| it.entry.digest != entry.digest));
-        if !has_additions && copy.bytes() != given {
-            self.keep(copy.bytes())?;
+        let has_additions = leaves_out_more
+            || copy
+                .entries()
+                .iter()
+                .any(|entry| before.get(&entry.id).is_none_or(|it| it.entry.digest != entry.digest));
+        if !has_additions {
+            return if copy.bytes() == given { Ok(()) } else { self.keep(copy.bytes()) };
         }
-        if let Some(file) = backlog.file().filter(|_| has_additions) {
-            backlog.reread(&self.context.shell, self.context.observer);
-            let merged = site.repo.union(given, backlog.queue.bytes(), copy.bytes())?;
-            let good = backlog.queue.clone();
-            std::fs::write(&file, merged).map_err(RunError::writing(&file))?;
-            if backlog.queue.reread(Editor::Worker).is_err() {
-                write_file(&file, good.bytes())?;
+        backlog.reread(&self.context.shell, self.context.observer);
+        let merged = site.repo.union(given, backlog.queue.bytes(), copy.bytes())?;
+        if backlog.trouble.is_none()
+            && backlog.queue.carry_over(before, &copy, &merged).map_err(|cause| backlog.error(cause))?
+        {
+            return Ok(());
+        }
+        self.keep(copy.bytes())?;
+        self.context.note_once(
+            "some of a worker's edits to the queue do not fit in, and are under refs/unstall/queues/".into(),
+        );
+        for added in
+            copy.entries().iter().filter(|it| before.get(&it.id).is_none()).filter_map(|it| copy.get(&it.id))
+        {
+            // Two jobs may each give a new task the next free ID.
+            if backlog.queue.get(&added.entry.id).is_none_or(|it| it.title != added.title) {
+                backlog.vanished.push(Record::new(added.title).unwrap_or_else(|_| added.entry.id.clone()));
             }
         }
         Ok(())

@@ -29,7 +29,7 @@ pub fn of_field(
     if span.is_empty() {
         let colon = text[span.start()..].find(':').map_or(0, |at| at + 1);
         let (span, lead) = (Span::empty(span.start() + colon), Lead::Missing(" ".into()));
-        return Mark { span, node: node as u32, was_ticked, is_status, lead };
+        return Mark { added_step: None, span, node: node as u32, was_ticked, is_status, lead };
     }
     let ends = item.fields().iter().map(|other| other.value.span.end());
     let lead = ends.filter(|&end| end <= span.start()).max().map_or(Lead::Fixed, |previous| {
@@ -37,7 +37,7 @@ pub fn of_field(
         let newline = text[previous..span.start()].rfind('\n').filter(|_| !is_flow(text, item));
         Lead::Written((span.start() - previous - newline.unwrap_or(0)) as u32)
     });
-    Mark { span, node: node as u32, was_ticked, is_status, lead }
+    Mark { added_step: None, span, node: node as u32, was_ticked, is_status, lead }
 }
 
 fn is_flow(text: &str, item: &Value) -> bool {
@@ -72,6 +72,7 @@ pub fn missing(text: &str, item: &Value, key: &str, node: Place, is_status: bool
         (line_end(text, end), format!("\n{:column$}{key}: ", ""))
     };
     Some(Mark {
+        added_step: None,
         span: Span::empty(at),
         node: node as u32,
         was_ticked: false,

@@ -227,6 +227,7 @@ impl<'a> Outline<'a> {
         if checkbox.sign != Sign::Dash || self.is_kiro {
             let (span, was_ticked) = (Span::of(self.text, checkbox.mark), checkbox.sign == Sign::Ticked);
             self.listing.marks.push(Mark {
+                added_step: None,
                 span,
                 node: place as u32,
                 was_ticked,
