@@ -188,14 +188,6 @@ fn a_stuck_task_that_a_person_has_done_is_to_confirm() {
 }
 
 #[test]
-fn a_change_that_only_lacked_a_parked_one_needs_no_worker_after_a_restart_either() {
-    let stage = built_on_a_botch(1);
-    stage.run("--max-attempts 1", 5);
-    stage.run("", 0);
-    assert_eq!(stage.batches(), ["r1 r2 r3", "r1"]);
-}
-
-#[test]
 fn a_retry_is_told_that_its_task_was_not_ticked_whatever_the_agent_said() {
     let stage = claude(1, "work r1; first try || tick r1; say Done.");
     stage.run("", 0);

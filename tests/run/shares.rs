@@ -250,9 +250,19 @@ fn a_run_that_ends_before_it_can_confirm_a_shared_change_lists_its_tasks() {
 
 #[test]
 fn a_task_whose_tick_was_forgotten_has_a_share_only_in_a_change_that_shows_its_work() {
-    for (step, code) in [("work r1", 0), ("write lib 'the code of r1'", 0), ("write lib code", 3)] {
+    for (step, code) in
+        [("work r1", 0), ("write lib 'the code of r1'", 0), ("write lib '# r1 is to come'", 3)]
+    {
         let stage = Stage::repository(2, &format!("if first try; then {step}; finish r2; else tick r1; fi"));
         stage.run("", code);
         assert_eq!(stage.tries("r1"), 3, "{step}");
     }
+}
+
+#[test]
+fn tasks_that_were_all_left_unticked_have_a_share_in_the_change_that_lands_with_the_first() {
+    let stage =
+        Stage::repository(3, "if first try; then work $batch; else for r in $batch; do tick $r; done; fi");
+    stage.run("", 0);
+    stage.assert_landed("r1 r2 r3");
 }

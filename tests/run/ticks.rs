@@ -258,13 +258,34 @@ fn a_box_that_a_worker_leaves_open_below_its_ticked_task_is_left_out() {
 }
 
 #[test]
-fn steps_that_a_worker_adds_and_ticks_do_not_finish_its_parked_task_in_the_next_run() {
-    for tick in ["tick r1", ":"] {
-        let stage = Stage::repository(
-            1,
-            &format!("botch r1; ! first try || echo '  - [x] Write it' >> TODO.md; {tick}"),
+fn steps_that_a_worker_adds_and_ticks_do_not_finish_its_task_in_the_next_run() {
+    for (end, is_killed) in [("tick r1", false), (":", false), ("hang", true), ("tick r1; hang", true)] {
+        let script = format!("first try || {{ finish r1; exit; }}; echo '  - [x] Plan it' >> TODO.md; {end}");
+        let stage = Stage::repository(1, &script);
+        if is_killed {
+            stage.kill_when_hanging("");
+        } else {
+            stage.run("--max-attempts 1", 5);
+        }
+
+        stage.run("", 0);
+
+        assert_eq!(
+            (stage.written().as_str(), stage.read("TODO.md").matches("[x]").count()),
+            ("r1", 2),
+            "{end}"
         );
-        stage.run("--max-attempts 1", 5);
-        assert_eq!(stage.read("TODO.md").matches("[x]").count(), 0, "{tick}");
     }
+}
+
+#[test]
+fn the_steps_of_every_task_whose_work_is_parked_are_cleared() {
+    let plan = "## Task 1: a\n- [ ] Write\n- [ ] Commit\n## Task 2: b\n- [ ] Write\n- [ ] Commit\n";
+    let stage =
+        Stage::with_queue("TODO.md", plan, r"work a b; edit 's/\[ \] Write/[x] Write/' TODO.md").in_git();
+
+    let night = stage.run("--max-attempts 1", 5);
+
+    assert_eq!((stage.read("TODO.md").as_str(), stage.written().as_str()), (plan, ""));
+    assert_eq!(night.records("parked"), "Task 1: a");
 }

@@ -50,6 +50,8 @@ pub(crate) fn prefixes(script: &str) -> Vec<String> {
             words.iter().copied().skip_while(|word| is_keyword(word)).take_while(|word| is_literal(word));
         let mut prefix: Vec<&str> = literal.collect();
         while prefix.pop_if(|word| word.starts_with('-')).is_some() {}
+        // Each task adds other files.
+        prefix.truncate(if prefix.starts_with(&["git", "add"]) { 2 } else { prefix.len() });
         // A rule for an interpreter or a wrapper alone would allow anything.
         let runs_anything = |program: &str| {
             let name = program.rsplit('/').next().unwrap_or_default();

@@ -45,6 +45,7 @@ fn permissions_name_each_command_of_a_script() {
     );
     assert_eq!(rules(r#"python3 -m pytest -k "$UNSTALL_RECORD""#), "Bash(python3 -m pytest *)");
     assert_eq!(rules("if CI=1 ./check.sh a,b; then true; fi"), "Bash(CI=1 ./check.sh *)");
+    assert_eq!(rules("git add a.py b.py"), "Bash(git add *)");
     for too_wide in ["sh -c 'make'", r#"python3.12 "$f""#, r#"timeout 60 "$X""#, "$CHECK", ""] {
         assert_eq!(rules(too_wide), "", "{too_wide}");
     }

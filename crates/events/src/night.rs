@@ -128,6 +128,7 @@ pub struct Describe {
 
 /// What a queue says of one record.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Description {
     /// Its ID.
     pub record: Record,
@@ -136,6 +137,9 @@ pub struct Description {
     pub title: Option<String>,
     /// A digest of its text.
     pub digest: u32,
+    /// The items below it are a worker's, and so no records.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_added_steps: bool,
 }
 
 /// Two snapshots of a working tree, as git's IDs of trees.

@@ -45,6 +45,11 @@ impl Identity {
             has_added_steps: node.has_added_steps,
         })
     }
+
+    /// Returns that of a record whose children are steps that a worker has added.
+    pub fn with_added_steps(self) -> Self {
+        Self { has_added_steps: true, ..self }
+    }
 }
 
 fn keys(text: &str, listing: &Listing, place: Place) -> [u64; 3] {

@@ -97,8 +97,6 @@ pub fn splices(reading: &Reading, kind: &dyn Kind, old: &OldMarks, ticks: &[(Rec
             let mark = &listing.marks[number as usize];
             let new = || kind.write_mark(text, listing, mark, tick);
             if mark.added_step.is_some() {
-                // A later run would take a record for finished whose children all are.
-                splices.extend((!tick && reading.marked[number as usize]).then(|| (mark.span, new())));
                 continue;
             }
             splices.push(match (before.map(|before| &before[nth]), &mark.lead) {

@@ -111,8 +111,13 @@ fn boxes_that_a_worker_puts_below_its_record_are_steps() {
     let mut fixture = Fixture::new("TODO.md", "- [ ] a\n- [ ] b\n");
     assert!(fixture.edit(Editor::Worker, "- [ ] a\n  - [x] plan\n  - [ ] do\n- [ ] b\n").is_empty());
     assert_eq!(fixture.edit(Editor::Worker, "- [x] a\n  - [x] plan\n  - [x] do\n- [ ] b\n").ticked, ["a"]);
-    assert_eq!(fixture.set("a", false), "- [ ] a\n  - [ ] plan\n  - [ ] do\n- [ ] b\n");
-    assert_eq!(fixture.set("a", true), "- [x] a\n  - [ ] plan\n  - [ ] do\n- [ ] b\n");
+    assert_eq!(fixture.set("a", false), "- [ ] a\n  - [x] plan\n  - [x] do\n- [ ] b\n");
+
+    let mut later = Queue::read(&fixture.path).unwrap();
+    assert_eq!(Vec::from_iter(later.parents().cloned()), ["a"]);
+    later.keep_whole(&records(&["a"])).unwrap();
+    assert_eq!(Vec::from_iter(later.with_added_steps().cloned()), ["a"]);
+    assert!(!later.get("a").unwrap().entry.ticked);
 }
 
 #[test]

@@ -91,9 +91,8 @@ impl Chooser<'_> {
 
     /// Returns `task`'s parked change as the open claim of `records`, if this job can take that on.
     fn reopen(&self, task: &Task, records: Vec<Record>) -> Option<Change> {
-        // A person may have edited the tree since an earlier run, but what only waits for other work is still wanted.
-        let only_waits = task.tries.awaits_code || task.tries.may_follow && task.hints.is_empty();
-        let is_at_hand = task.tries.parked_by > self.team.night.started_by || only_waits;
+        // A person may have edited the tree since an earlier run, but a test is still wanted.
+        let is_at_hand = task.tries.parked_by > self.team.night.started_by || task.tries.awaits_code;
         let is_free = self.team.job().is_none_or(|job| job.open.is_empty());
         let Diff { before, after } = task.parked.clone().filter(|_| is_at_hand && is_free)?;
         Some(Change { records, before: Some(before), after: Some(after), ..Change::default() })

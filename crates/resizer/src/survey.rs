@@ -41,6 +41,8 @@ pub struct Survey<'q> {
     pub claimed: Vec<Record>,
     /// Those whose work has passed, and that another conversation has yet to confirm.
     pub unconfirmed: Vec<Record>,
+    /// Those whose last work did not land, and that get another try.
+    pub parked: Vec<Record>,
     /// Those that wait for an unfinished record.
     pub blocked: Vec<&'q QueueEntry>,
     /// Those of them whose worker has said so only once. It may be wrong, so they are tried when nothing else is left.
@@ -288,6 +290,7 @@ impl<'q> Survey<'q> {
             (Some(Hold::Other), ..) => self.held += 1,
             _ => {
                 self.unconfirmed.extend(tries.is_to_confirm().then(|| entry.id.clone()));
+                self.parked.extend(tries.verdict.map(|_| entry.id.clone()));
                 self.free.push(free);
             }
         }

@@ -3,6 +3,7 @@
 //! Workers and people rewrite it at any time. The last good reading stands until there is another.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,7 @@ use unstall_events::{
 use unstall_projector::{Projection, RecordState, Stale, Version};
 use unstall_queue::{Editor, Queue, QueueError};
 use unstall_resizer::{QueueEntry, Rules, Survey};
+use unstall_store::Store;
 
 use crate::error::{Result, RunError};
 use crate::news::{Observer, Update};
@@ -42,7 +44,7 @@ pub struct Backlog {
 
 impl Backlog {
     /// `home` is the folder of the project, so that the queue keeps its name when that moves.
-    pub fn open(source: QueueSource, shell: &Shell, home: &Path) -> Result<Self> {
+    pub fn open(store: &Store, source: QueueSource, shell: &Shell, home: &Path) -> Result<Self> {
         let (queue, name, tracker) = match source {
             QueueSource::Read(queue) => {
                 let path = queue.path().map(|path| path.canonicalize().unwrap_or_else(|_| path.into()));
@@ -58,12 +60,14 @@ impl Backlog {
                 (tracker.ask(shell)?, name, Some(tracker))
             }
         };
-        Ok(Self { tracker, ..Self::of(queue, name) })
+        Ok(Self { tracker, ..Self::of(store, queue, name)? })
     }
 
     /// Returns a queue that has been read, with no tracker behind it.
-    pub fn of(queue: Queue, name: String) -> Self {
-        Self {
+    pub fn of(store: &Store, mut queue: Queue, name: String) -> Result<Self> {
+        let wholes = store.inspect(|projection| stepped(projection, &queue, &name))?;
+        queue.keep_whole(&wholes).map_err(|cause| RunError::Queue { name: name.clone(), cause })?;
+        Ok(Self {
             queue,
             name,
             tracker: None,
@@ -71,7 +75,7 @@ impl Backlog {
             vanished: Vec::new(),
             moved_from: None,
             has_moved: false,
-        }
+        })
     }
 
     /// Says whether a worker claims a record by ticking it in a file.
@@ -107,11 +111,13 @@ impl Backlog {
 
     /// Returns what the queue says of `records`, for the log.
     pub fn describe<'a>(&self, records: impl IntoIterator<Item = &'a Record>, by_worker: bool) -> Describe {
+        let with_steps = HashSet::<_>::from_iter(self.queue.with_added_steps());
         let describe = |item: unstall_queue::Item<'_>| Description {
             record: item.entry.id.clone(),
             title: (item.entry.id != item.title)
                 .then(|| item.title[..item.title.floor_char_boundary(MAX_TITLE_BYTES)].into()),
             digest: item.entry.digest as u32,
+            has_added_steps: with_steps.contains(&item.entry.id),
         };
         let tasks = records.into_iter().filter_map(|record| self.queue.get(record)).map(describe).collect();
         Describe { queue: Some(self.name.clone()), tasks, by_worker }
@@ -239,15 +245,21 @@ impl Backlog {
     }
 
     /// Gives parked records back the marks that they had, while it is still known which steps the worker ticked.
-    pub fn clear_parked(&mut self, events: &[Event]) -> Result<()> {
+    ///
+    /// The work for the `unclaimed` records of their batches may be in the same change.
+    pub fn clear_parked(&mut self, events: &[Event], unclaimed: &[Record]) -> Result<()> {
         let mut ticks = Vec::new();
         for event in events.iter().filter(|_| self.has_boxes()) {
             if let Kind::Night(event) = &event.kind
                 && let NightEvent::Park(Park { records, diff: Some(_), .. }) = &**event
             {
-                ticks.extend(records.iter().map(|record| (record.clone(), false)));
+                ticks.extend(records.iter().chain(unclaimed).map(|record| (record.clone(), false)));
             }
         }
+        // A person may have ticked one meanwhile.
+        ticks.retain(|(record, _)| {
+            !unclaimed.contains(record) || self.queue.get(record).is_some_and(|it| !it.entry.ticked)
+        });
         if ticks.is_empty() || self.trouble.is_some() {
             return Ok(());
         }
@@ -283,4 +295,23 @@ impl Backlog {
         }
         Ok(shown)
     }
+}
+
+/// Returns the parents of `queue` whose children are a worker's steps. Their ticks must not finish it.
+fn stepped(projection: &Projection, queue: &Queue, name: &str) -> Result<Vec<Record>, Stale> {
+    let (mut wholes, ours) = (Vec::new(), Version::new(Some(name), 0));
+    for parent in queue.parents() {
+        let Some(state) = projection.record_named(parent)? else { continue };
+        let mut is_whole = state.task().has_added_steps;
+        // An attempt that is under way, or was killed, has not told of its steps yet.
+        for worker in projection.workers_around(Time::MIN) {
+            let worker = worker?;
+            let job = worker.job.as_ref().filter(|_| worker.open_attempt().is_some());
+            is_whole |= job.is_some_and(|job| job.assignment.records.contains(parent));
+        }
+        wholes.extend(
+            (is_whole && state.task().version.is_some_and(|it| it.matches(ours))).then(|| parent.clone()),
+        );
+    }
+    Ok(wholes)
 }

@@ -33,6 +33,8 @@ pub struct Claims<'a> {
     /// Ticks that count as no claim, such as those on records that are set aside.
     refused: Vec<Record>,
     reworded: Vec<Record>,
+    /// The records that had a worker's steps before the attempt.
+    stepped: Vec<Record>,
 }
 
 impl<'a> Claims<'a> {
@@ -44,7 +46,21 @@ impl<'a> Claims<'a> {
         claimed: Vec<Record>,
     ) -> Self {
         let (withdrawn, stashed, put_back, cleared, refused, reworded) = Default::default();
-        Self { context, link, batch, file, claimed, withdrawn, stashed, put_back, cleared, refused, reworded }
+        let stepped = context.backlog().queue.with_added_steps().cloned().collect();
+        Self {
+            context,
+            link,
+            batch,
+            file,
+            claimed,
+            withdrawn,
+            stashed,
+            put_back,
+            cleared,
+            refused,
+            reworded,
+            stepped,
+        }
     }
 
     /// Returns the file that the worker is to tick, as it should name it from `directory`.
@@ -165,10 +181,12 @@ impl<'a> Claims<'a> {
         file.close(ticks).map(|()| new)
     }
 
-    /// Returns the event that keeps a worker's rewording from being taken for a person's.
+    /// Returns the event that keeps a worker's rewording or steps from being taken for a person's.
     pub fn description(&self) -> Option<Event> {
         let outside = self.claimed.iter().filter(|record| !self.batch.contains(record));
-        let describe = self.context.backlog().describe(self.reworded.iter().chain(outside), true);
+        let backlog = self.context.backlog();
+        let stepped = backlog.queue.with_added_steps().filter(|it| !self.stepped.contains(it));
+        let describe = backlog.describe(self.reworded.iter().chain(outside).chain(stepped), true);
         (!describe.tasks.is_empty()).then(|| self.link.event(describe))
     }
 }

@@ -198,10 +198,10 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
                 let handed = attempted.and_then(|attempted| self.hand_to_lander(job, link, *attempted));
                 handed.inspect_err(|_| self.end.has_lost_attempt = true)
             }
-            Message::Answered(Answer { jobs, events, error }) => {
+            Message::Answered(Answer { jobs, events, unclaimed, error }) => {
                 jobs.into_iter().for_each(|job| self.jobs[job].1 = Activity::Idle);
                 self.symptoms.note(&events);
-                let cleared = self.context.backlog().clear_parked(&events);
+                let cleared = self.context.backlog().clear_parked(&events, &unclaimed);
                 self.outbox.extend(events);
                 cleared?;
                 self.context.backlog().tracker.iter_mut().for_each(|tracker| tracker.is_stale = true);

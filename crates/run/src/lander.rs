@@ -39,6 +39,8 @@ pub enum Tree {
 pub struct Answer {
     pub jobs: Vec<usize>,
     pub events: Vec<Event>,
+    /// The records that a worker in the checkout has not claimed, and logged no progress for.
+    pub unclaimed: Vec<Record>,
     pub error: Option<RunError>,
 }
 
@@ -63,7 +65,7 @@ pub fn serve(context: &Context<'_>, requests: &Receiver<Request>, answer: impl F
                         .check(job, &link, tree, &mut output)
                         .map_or_else(|error| (Vec::new(), Some(error)), |events| (events, None));
                     context.finish(output);
-                    answer(Answer { jobs: vec![job], events, error });
+                    answer(Answer { jobs: vec![job], events, unclaimed: Vec::new(), error });
                 }
             }
         }
@@ -126,8 +128,15 @@ impl<'a> Lander<'a> {
         if outputs.is_empty() {
             outputs.push(context.output(context.folder.output_file()));
         }
-        let mut answer =
-            Answer { jobs: submissions.iter().map(|it| it.job).collect(), events: Vec::new(), error: None };
+        let known = &submissions[0].known;
+        let is_open = |it: &&Record| !context.options.uses_worktrees() && !known.advanced.contains(it);
+        let unclaimed = known.unclaimed().filter(is_open).cloned().collect();
+        let mut answer = Answer {
+            jobs: submissions.iter().map(|it| it.job).collect(),
+            events: Vec::new(),
+            unclaimed,
+            error: None,
+        };
         match self.judge(&submissions, &mut outputs[0]) {
             Ok(events) => answer.events = events,
             Err(error) => {

@@ -40,6 +40,7 @@ mod preview;
 mod progress;
 mod prompt;
 mod protect;
+mod queue_copy;
 mod queue_file;
 mod recipe;
 mod recover;

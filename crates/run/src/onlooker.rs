@@ -76,7 +76,7 @@ impl LoggedRun {
     }
 
     /// Reads its queue as it is now. That of a tracker is the last list that the run had.
-    pub fn queue(&self, policy: Policy) -> Result<RunQueue> {
+    pub fn queue(&self, store: &Store, policy: Policy) -> Result<RunQueue> {
         let Start { queue: name, has_ticks, jobs, .. } = self.start.clone();
         let queue = queue_of(&self.start)
             .ok_or_else(|| RunError::refused("the last run kept no queue", "start a run"))?
@@ -85,7 +85,7 @@ impl LoggedRun {
         let jobs = job_names(&self.worker, jobs);
         let run = Some(RunRules { jobs, queue: name.clone(), has_ticks, ..RunRules::default() });
         let rules = Rules { worker: self.worker.clone(), policy, run, ..Rules::default() };
-        Ok(RunQueue { backlog: Backlog::of(queue, name), rules, has_boxes })
+        Ok(RunQueue { backlog: Backlog::of(store, queue, name)?, rules, has_boxes })
     }
 }
 
@@ -100,7 +100,7 @@ impl RunQueue {
     /// Reads the queue of a run that has not started.
     pub fn open(store: &Store, source: QueueSource, options: &Options) -> Result<Self> {
         let shell = shell(store, options, "queue".into(), Interrupt::never());
-        let backlog = Backlog::open(source, &shell, &home(store, options))?;
+        let backlog = Backlog::open(store, source, &shell, &home(store, options))?;
         let rules = options.rules(&backlog.name, backlog.has_ticks());
         Ok(Self { has_boxes: backlog.has_boxes(), backlog, rules })
     }

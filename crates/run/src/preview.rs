@@ -29,6 +29,7 @@ pub struct Preview {
 /// Returns the first batch and its prompt. It appends nothing, and runs nothing but a queue command.
 pub fn preview(store: &Store, source: QueueSource, options: &Options) -> Result<Preview> {
     let backlog = Backlog::open(
+        store,
         source,
         &shell(store, options, "preview".into(), Interrupt::never()),
         &home(store, options),

@@ -10,6 +10,7 @@ use unstall_tree::Mark;
 
 use crate::context::Context;
 use crate::error::{Result, RunError};
+use crate::queue_copy::carry_over;
 use crate::reverted;
 use crate::site::Site;
 use crate::sites::write_file;
@@ -167,9 +168,7 @@ impl<'a> QueueFile<'a> {
     }
 
     fn keep(&self, written: &[u8]) -> Result<()> {
-        self.site.map_or(Ok(()), |site| {
-            Ok(site.repo.keep_bytes("queues", written, "A queue as a worker left it")?)
-        })
+        self.site.map_or(Ok(()), |site| site.keep_queue(written))
     }
 
     /// Sets `ticks`, and takes back the worker's on tasks that were left out, which no check or reviewer has seen.
@@ -179,51 +178,9 @@ impl<'a> QueueFile<'a> {
             self.context.warn(format!("took back a worker's tick on {}", count(ticked, "left-out task")));
         }
         match self.copy.take().zip(self.site) {
-            Some((copy, site)) => self.carry_over(copy, site, ticks),
+            Some((copy, site)) => carry_over(self.context, site, &self.before, copy, ticks, &self.scratch),
             None if ticks.is_empty() => Ok(()),
             None => self.with_queue(|queue, _| queue.set_ticks(&ticks)).map_err(|cause| self.error(cause)),
         }
-    }
-
-    /// Merges into the user's file all that the worker did to its copy but ticking, which only a landing does.
-    fn carry_over(&self, mut copy: Queue, site: &Site, mut ticks: Vec<(Record, bool)>) -> Result<()> {
-        let (before, given) = (&self.before, self.before.bytes());
-        let pending = before.entries().iter().filter(|entry| !entry.ticked);
-        ticks.extend(
-            pending
-                .filter(|entry| copy.get(&entry.id).is_some_and(|it| it.entry.ticked))
-                .map(|entry| (entry.id.clone(), false)),
-        );
-        let (mut backlog, leaves_out_more) =
-            (self.context.backlog(), copy.left_out().len() > before.left_out().len());
-        copy.set_ticks(&ticks).map_err(|cause| backlog.error(cause))?;
-        let has_additions = leaves_out_more
-            || copy
-                .entries()
-                .iter()
-                .any(|entry| before.get(&entry.id).is_none_or(|it| it.entry.digest != entry.digest));
-        if !has_additions {
-            return if copy.bytes() == given { Ok(()) } else { self.keep(copy.bytes()) };
-        }
-        backlog.reread(&self.context.shell, self.context.observer);
-        let merged = site.repo.union(given, backlog.queue.bytes(), copy.bytes())?;
-        if backlog.trouble.is_none()
-            && backlog.queue.carry_over(before, &copy, &merged).map_err(|cause| backlog.error(cause))?
-        {
-            return Ok(());
-        }
-        self.keep(copy.bytes())?;
-        self.context.note_once(
-            "some of a worker's edits to the queue do not fit in, and are under refs/unstall/queues/".into(),
-        );
-        for added in
-            copy.entries().iter().filter(|it| before.get(&it.id).is_none()).filter_map(|it| copy.get(&it.id))
-        {
-            // Two jobs may each give a new task the next free ID.
-            if backlog.queue.get(&added.entry.id).is_none_or(|it| it.title != added.title) {
-                backlog.vanished.push(Record::new(added.title).unwrap_or_else(|_| added.entry.id.clone()));
-            }
-        }
-        Ok(())
     }
 }

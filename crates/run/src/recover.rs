@@ -182,6 +182,10 @@ fn close(
         };
         let gone: Vec<_> = state.assignment.records.iter().filter(is_gone).cloned().collect();
         backlog.vanished.extend(gone);
+        let stepped = backlog.queue.with_added_steps().filter(|it| state.assignment.records.contains(it));
+        let describe = backlog.describe(stepped, true);
+        // This goes first, since only the open attempt has shown whose steps those are.
+        events.splice(..0, (!describe.tasks.is_empty()).then(|| by_job(describe.into())));
     }
     if is_killed || start.is_none() && is_cut_off(job) {
         let trusted = lead.night.as_ref().and_then(|night| night.ticked_before.as_ref());

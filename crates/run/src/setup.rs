@@ -62,7 +62,7 @@ impl<'a> Context<'a> {
         let mut shell =
             shell(store, options, "queue".into(), Interrupt::install().map_err(RunError::Process)?);
         store.projector().give_up_when(shell.interrupt.flag());
-        let backlog = Backlog::open(source, &shell, &home(store, options))?;
+        let backlog = Backlog::open(store, source, &shell, &home(store, options))?;
         let has_ticks = backlog.has_ticks();
         options.validate(&backlog.queue, has_ticks)?;
         let runs = store.run_folder();

@@ -11,6 +11,7 @@ use crate::topics::Topics;
 
 /// Agents add to files of these names after any task, often after its tick.
 const NOTES: [&str; 3] = ["progress", "notes", "learnings"];
+const PROSE: [&str; 3] = [".md", ".rst", ".txt"];
 /// A run of the tests builds files with these endings, or with none.
 const BUILT: [&str; 10] = ["o", "a", "so", "dylib", "out", "class", "pyc", "gcda", "gcno", "test"];
 
@@ -23,12 +24,18 @@ pub fn with_new_file<'a>(repo: &Repo, change: &Change, topics: &'a Topics) -> Re
         .collect())
 }
 
-/// Returns those, and the tasks whose own words are all in the lines that `change` adds.
+/// Returns those, and the tasks whose own words are all in the code that `change` adds.
 pub fn sharers<'a>(repo: &Repo, change: &Change, topics: &'a Topics) -> Result<HashSet<&'a Record>> {
     let patch = repo.patch(change)?;
-    let added: String =
-        String::from_utf8_lossy(&patch).split_inclusive('\n').filter(|line| line.starts_with('+')).collect();
-    Ok(&with_new_file(repo, change, topics)? | &topics.spelled_out_in(&added))
+    let patch = String::from_utf8_lossy(&patch);
+    // A comment or a document may as well say that the work is still to do.
+    let is_document =
+        |file: &&str| file.lines().next().is_some_and(|paths| PROSE.iter().any(|it| paths.ends_with(it)));
+    let is_code =
+        |line: &&str| !line.trim_start().starts_with(['+', '#', '/', '*', '-']) && !line.contains("TODO");
+    let lines = patch.split("\ndiff --git ").filter(|file| !is_document(file)).flat_map(str::lines);
+    let code = Vec::from_iter(lines.filter_map(|line| line.strip_prefix('+')).filter(is_code)).join("\n");
+    Ok(&with_new_file(repo, change, topics)? | &topics.spelled_out_in(&code))
 }
 
 /// Returns the files of `change` if they may all be left over from other tasks: notes and built files that its `task`
@@ -45,6 +52,8 @@ pub fn leftovers(
         match name.rsplit_once('.') {
             _ if rewritten.contains(file) => true,
             Some((stem, "md" | "txt")) => NOTES.contains(&stem) && !task.contains(&name),
+            // A server that the worker has left running writes these.
+            Some((_, "log")) | Some(("nohup", "out")) => !task.contains(&name),
             // A compiler lists what an object depends on in such a file.
             Some((_, "d")) => files.iter().any(|(other, _)| *other == file.with_extension("o")),
             Some((_, ending)) => *is_binary && BUILT.contains(&ending) && !task.contains(&name),

@@ -139,6 +139,10 @@ impl Site {
         Ok(())
     }
 
+    pub fn keep_queue(&self, written: &[u8]) -> Result<()> {
+        Ok(self.repo.keep_bytes("queues", written, "A queue as a worker left it")?)
+    }
+
     /// Puts a snapshot under a ref, unless it was the last to go under one.
     pub fn keep_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
         let is_kept = self.lock().kept.as_ref() == Some(snapshot);

@@ -45,6 +45,8 @@ pub struct Summary {
     pub skipped: Vec<Unfinished>,
     /// Those that are claimed, and have yet to be checked or confirmed.
     pub claimed: Vec<Unfinished>,
+    /// Those whose last work did not land, and that get another try.
+    pub parked: Vec<Unfinished>,
     /// Those that wait for an unfinished one.
     pub blocked: Vec<Unfinished>,
     /// What the queue holds that is not to be worked on.
@@ -220,6 +222,9 @@ impl Summary {
             to_confirm: aside(AsideCause::ToConfirm)?,
             skipped: aside(AsideCause::Skipped)?,
             claimed: list(&mut survey.claimed.iter().chain(&survey.unconfirmed))?,
+            parked: list(
+                &mut survey.parked.iter().filter(|it| survey.blocked.iter().all(|entry| entry.id != **it)),
+            )?,
             blocked: survey.blocked.iter().map(blocked).collect::<Result<_, _>>()?,
             left_out: queue.left_out().into(),
             vanished: vanished.filter(|record| queue.get(record).is_none()).cloned().collect(),

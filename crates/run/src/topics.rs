@@ -79,10 +79,12 @@ impl Topics {
         })
     }
 
-    /// Returns those that have all the own words of their title in `text`.
+    /// Returns those that have all the own words of their title in `text`. Most code has "test" in it.
     pub fn spelled_out_in(&self, text: &str) -> HashSet<&Record> {
         let found = words_and_numbers(text);
-        self.those(|Topic { own: [_, title], .. }| !title.is_empty() && title.is_subset(&found))
+        self.those(|Topic { own: [_, title], .. }| {
+            title.iter().any(|it| !it.starts_with("test")) && title.is_subset(&found)
+        })
     }
 
     /// Returns the one that has every word of `name`, with an own one among them.

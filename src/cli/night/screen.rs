@@ -35,8 +35,9 @@ pub struct Screen<'a> {
 /// Prints the summary of a run that has just ended.
 pub fn print_ending(out: &mut Output, summary: &Summary, log: &Unstall, context: &Context) -> io::Result<()> {
     let run = LoggedRun::all(&log.store).into_iter().flatten().find(|run| run.worker == summary.worker);
-    let queue =
-        run.filter(|_| summary.finished < summary.total).and_then(|run| run.queue(*log.policy()).ok());
+    let queue = run
+        .filter(|_| summary.finished < summary.total)
+        .and_then(|run| run.queue(&log.store, *log.policy()).ok());
     print(out, &Screen::new(summary, queue.as_ref(), log, context).ended())
 }
 
@@ -196,6 +197,12 @@ impl<'a> Screen<'a> {
                 _ => "the agent says that it is done; the next run checks that first",
             };
             self.list((WARN, "Unchecked"), &summary.claimed, |_| Some(why.into()), |_| None);
+            let why = |it: &Unfinished| {
+                if it.error.is_some() { failure(it) } else { Some("its work waits for another try".into()) }
+            };
+            self.list((WARN, "To retry"), &summary.parked, why, |it| {
+                Some(if it.has_change { "diff" } else { "logs" })
+            });
             // One that has been tried waits on its worker's word.
             let after = |task: &Unfinished| {
                 let said = quoted(task).map(|words| format!(": {words}")).unwrap_or_default();

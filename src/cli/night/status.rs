@@ -42,7 +42,7 @@ impl View {
     fn of(log: &Unstall) -> Result<Option<Self>, RunError> {
         let (runs, folder) = (LoggedRun::all(&log.store)?, log.store.run_folder());
         let Some(run) = runs.first() else { return Ok(None) };
-        let queue = run.queue(*log.policy())?;
+        let queue = run.queue(&log.store, *log.policy())?;
         let (summary, activity) = log.inspect(|projection| {
             let mut activity = Activity::default();
             for run in runs.iter().filter(|run| run.is_alive) {
@@ -132,7 +132,7 @@ fn is_any_alive(log: &Unstall) -> anyhow::Result<bool> {
 /// Replaces each name that is a part of one title in the latest run's queue. Any other stands for itself.
 pub fn by_title(mut records: Vec<Record>, log: &Unstall) -> anyhow::Result<Vec<Record>> {
     let runs = LoggedRun::all(&log.store).map_err(explain)?;
-    if let Some(queue) = runs.first().and_then(|run| run.queue(*log.policy()).ok()) {
+    if let Some(queue) = runs.first().and_then(|run| run.queue(&log.store, *log.policy()).ok()) {
         let names = Names::of(queue.queue());
         for record in &mut records {
             if let [only] = &log.inspect(|projection| names.matches(projection, record, 2))?[..] {

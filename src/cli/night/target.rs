@@ -53,7 +53,7 @@ impl<'a> Queues<'a> {
         for place in 0..=self.runs.len() {
             if place == self.queues.len() {
                 let queue = match self.runs.get(place) {
-                    Some(run) => run.queue(*self.log.policy()).map(Some).map_err(explain),
+                    Some(run) => run.queue(&self.log.store, *self.log.policy()).map(Some).map_err(explain),
                     None => configured_queue(self.log, self.context),
                 };
                 self.queues.push(queue.map_err(|error| self.trouble.get_or_insert(error)).ok().flatten());

@@ -87,20 +87,19 @@ impl Queue {
     ///
     /// That is the `merged` text, unless it mangles a task. Then only the new tasks come, if their IDs are free.
     pub fn carry_over(&mut self, before: &Self, copy: &Self, merged: &[u8]) -> Result<bool, QueueError> {
-        let mut added =
-            Vec::from_iter(copy.entries().iter().filter(|entry| !before.reading.knows(&entry.id)));
-        let is_sound = |new: &Reading, added: &[&QueueEntry]| {
+        let tasks = copy.reading.listing.tasks().filter_map(|(_, node)| node.id.clone());
+        let mut added = Vec::from_iter(tasks.filter(|id| !before.reading.knows(id)));
+        let is_sound = |new: &Reading, added: &[Record]| {
             let keeps = |ours: &QueueEntry| {
-                let versions = before.reading.entry(&ours.id).zip(copy.reading.entry(&ours.id));
-                let is_edited = versions.is_some_and(|(was, is)| was.digest != is.digest);
-                new.entry(&ours.id)
-                    .is_some_and(|it| it.ticked == ours.ticked && (is_edited || it.digest == ours.digest))
+                let is_edited = text_of(&before.reading, &ours.id)
+                    .zip(text_of(&copy.reading, &ours.id))
+                    .is_some_and(|(was, is)| was != is);
+                new.entry(&ours.id).is_some_and(|it| it.ticked == ours.ticked)
+                    && (is_edited || text_of(new, &ours.id) == text_of(&self.reading, &ours.id))
             };
             self.entries().iter().all(keeps)
-                && self.left_out().iter().all(|it| !new.has(&it.id))
-                && added
-                    .iter()
-                    .all(|theirs| new.entry(&theirs.id).is_some_and(|it| it.digest == theirs.digest))
+                && new.entries().iter().all(|it| self.reading.has(&it.id) || added.contains(&it.id))
+                && added.iter().all(|id| text_of(new, id) == text_of(&copy.reading, id))
         };
         let read = |source: Result<Source, QueueError>| {
             Reading::new(source.ok()?, &*self.kind, self.tag(), self.reading.identities(), Editor::Worker)
@@ -109,9 +108,8 @@ impl Queue {
         let whole = read(Source::read(merged, merged.len() as u64)).filter(|new| is_sound(new, &added));
         let is_whole = whole.is_some();
         let new = whole.or_else(|| {
-            added.retain(|entry| !self.reading.knows(&entry.id));
-            let records = Vec::from_iter(added.iter().map(|entry| entry.id.clone()));
-            let splices = restore::splices(&self.reading, &copy.reading, &*self.kind, &records);
+            added.retain(|id| !self.reading.knows(id));
+            let splices = restore::splices(&self.reading, &copy.reading, &*self.kind, &added);
             read(self.reading.source.spliced(splices))
                 .filter(|new| !added.is_empty() && is_sound(new, &added))
         });
@@ -146,4 +144,9 @@ impl Queue {
         draft.set_ticks(&ticks)?;
         Ok(draft.reading)
     }
+}
+
+/// Returns the words that a task is written in, however they are laid out.
+fn text_of<'a>(reading: &'a Reading, id: &str) -> Option<Vec<&'a str>> {
+    Some(reading.text()[reading.listing.nodes[reading.find(id)?].text].split_whitespace().collect())
 }

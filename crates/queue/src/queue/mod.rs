@@ -14,6 +14,7 @@ use crate::edits::{Editor, Edits};
 use crate::error::QueueError;
 use crate::file::File;
 use crate::kind::Kind;
+use crate::names::Identity;
 use crate::new_marks::{self, NewMark};
 use crate::reading::{LeftOut, Reading};
 use crate::source::{Source, trim};
@@ -164,6 +165,40 @@ impl Queue {
     /// Returns the tasks that are not to be worked on, and whatever else looks like an open box.
     pub fn left_out(&self) -> &[LeftOut] {
         self.reading.left_out()
+    }
+
+    /// Returns the tasks that have children, and so are no records.
+    pub fn parents(&self) -> impl Iterator<Item = &Record> {
+        let tasks = self.reading.listing.tasks();
+        tasks
+            .filter(|(place, _)| self.reading.relations.graph.is_parent(*place))
+            .filter_map(|(_, node)| node.id.as_ref())
+    }
+
+    /// Returns the records below which a worker has put boxes.
+    pub fn with_added_steps(&self) -> impl Iterator<Item = &Record> {
+        self.reading
+            .listing
+            .tasks()
+            .filter(|(_, node)| node.has_added_steps)
+            .filter_map(|(_, node)| node.id.as_ref())
+    }
+
+    /// Makes records of these `parents` again, whose children a worker added before the queue was read.
+    pub fn keep_whole(&mut self, parents: &[Record]) -> Result<(), QueueError> {
+        let (reading, wholes) =
+            (&self.reading, Vec::from_iter(parents.iter().filter_map(|id| self.reading.find(id))));
+        let identity = |(place, _)| {
+            let own = Identity::of(reading.text(), &reading.listing, place, false)?;
+            let is_step = reading.listing.lineage(place).skip(1).any(|above| wholes.contains(&above));
+            (!is_step).then(|| if wholes.contains(&place) { own.with_added_steps() } else { own })
+        };
+        if !wholes.is_empty() {
+            let (source, known) =
+                (Source::clone(&reading.source), reading.listing.tasks().filter_map(identity).collect());
+            self.reading = Reading::new(source, &*self.kind, self.tag(), known, self.editor)?;
+        }
+        Ok(())
     }
 
     /// Returns these records whole, below their introduction, headings and parents, which are capped.

@@ -12,7 +12,11 @@ use crate::installs::edits_manifest;
 use crate::pieces::Piece;
 use crate::shares::{left_out, leftovers, sharers};
 use crate::site::{diff_of, listed};
+use crate::topics::Topics;
 use crate::worker::clipped;
+
+/// A batch seldom has more tasks.
+const MOST_SHARERS: usize = 12;
 
 /// What a claim's change has to show for it.
 enum Evidence {
@@ -90,20 +94,25 @@ impl Landing<'_, '_> {
         })
     }
 
-    /// Returns the earlier tasks whose work is plainly in a claim's `step`, as after a tick that was early or forgotten.
+    /// Returns the other tasks whose work is plainly in a claim's `step`, as after ticks that were early or forgotten.
     fn unnamed_sharers(&self, piece: &Piece, step: &Change) -> Result<Vec<Record>> {
-        let submission = &self.submissions[piece.owner];
-        let has_change = |record: &Record| {
-            self.pieces.iter().any(|it| it.records.contains(record) && it.edits().is_some())
-        };
-        let earlier = submission.known.batch.iter().take_while(|it| !piece.records.contains(it));
-        let mut earlier = Vec::from_iter(earlier.filter(|it| !has_change(it)).cloned());
-        if !earlier.is_empty() {
-            let topics = submission.topics(self.trial.context);
-            let sharers = sharers(&self.site().repo, step, &topics)?;
-            earlier.retain(|it| sharers.contains(it));
+        let (known, backlog) = (&self.submissions[piece.owner].known, self.trial.context.backlog());
+        let mut others = Vec::from_iter(known.batch.iter().take_while(|it| !piece.records.contains(it)));
+        // All that a worker left unclaimed was parked with the first of its tasks.
+        if self.tries(piece).any(|tries| matches!(tries.verdict, Some((ParkCause::Unclaimed, _)))) {
+            let later = backlog.queue.entries().iter().skip_while(|it| !piece.records.contains(&it.id));
+            others.extend(later.filter(|it| !it.ticked).take(MOST_SHARERS).map(|it| &it.id));
         }
-        Ok(earlier)
+        others.retain(|record| {
+            !self.pieces.iter().any(|it| it.records.contains(record) && it.edits().is_some())
+        });
+        if others.is_empty() {
+            return Ok(Vec::new());
+        }
+        let tasks = others.iter().copied().chain(&known.batch).chain(&piece.records);
+        let topics = Topics::of(tasks.map(|record| (record, backlog.title(record))));
+        let sharers = sharers(&self.site().repo, step, &topics)?;
+        Ok(others.into_iter().filter(|it| sharers.contains(it)).cloned().collect())
     }
 
     /// Says why a person must confirm the records of `land`, whatever a second conversation would say.

@@ -109,8 +109,11 @@ impl Kind for Markdown {
         if listing.tasks().any(|(_, node)| is_parallel(node)) {
             listing.nodes.iter_mut().for_each(|node| node.is_serial = !is_parallel(node));
         }
-        listing.how_to_tick =
-            Some(if document.is_plan { "tick the boxes of all its steps" } else { "tick its box" });
+        listing.how_to_tick = Some(if document.is_plan {
+            "tick the boxes of all its steps, also of one that only commits if you may not commit,"
+        } else {
+            "tick its box"
+        });
         Ok(listing)
     }
 
