@@ -270,11 +270,7 @@ fn steps_that_a_worker_adds_and_ticks_do_not_finish_its_task_in_the_next_run() {
 
         stage.run("", 0);
 
-        assert_eq!(
-            (stage.written().as_str(), stage.read("TODO.md").matches("[x]").count()),
-            ("r1", 2),
-            "{end}"
-        );
+        assert_eq!(stage.written(), "r1", "{end}");
     }
 }
 
@@ -288,4 +284,25 @@ fn the_steps_of_every_task_whose_work_is_parked_are_cleared() {
 
     assert_eq!((stage.read("TODO.md").as_str(), stage.written().as_str()), (plan, ""));
     assert_eq!(night.records("parked"), "Task 1: a");
+}
+
+#[test]
+fn a_person_may_reword_or_split_a_task_that_has_a_workers_steps() {
+    for (edit, batch) in [("s/r1/r1 again/", "Plan it"), ("s/Plan it/r2/", "r2")] {
+        let stage = Stage::repository(1, "! first try || echo '  - [x] Plan it' >> TODO.md");
+        stage.run("--max-attempts 1", 5);
+        stage.sh(&format!("sed '{edit}' TODO.md > ~/new; cat ~/new > TODO.md"));
+
+        stage.run("--max-attempts 1", 5);
+
+        assert_eq!(stage.batches()[1], batch);
+    }
+}
+
+#[test]
+fn a_persons_steps_stay_ticked_when_another_task_is_parked_after_an_interruption() {
+    let plan = "## Task 1: a\n- [ ] Write\n## Task 2: b\n- [x] Plan\n- [ ] Test\n";
+    let stage = Stage::with_queue("TODO.md", plan, "work a; ! first try || exit 75").in_git();
+    stage.run("--max-attempts 1 --backoff 10ms", 5);
+    assert_eq!(stage.read("TODO.md"), plan);
 }

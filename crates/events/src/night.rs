@@ -137,9 +137,9 @@ pub struct Description {
     pub title: Option<String>,
     /// A digest of its text.
     pub digest: u32,
-    /// The items below it are a worker's, and so no records.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub has_added_steps: bool,
+    /// A digest of its text with the items below it, if those are a worker's steps and so no records.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub with_steps: Option<u32>,
 }
 
 /// Two snapshots of a working tree, as git's IDs of trees.

@@ -11,8 +11,8 @@ pub struct Task {
     pub title: Option<String>,
     /// The queue and the text that the rest is about.
     pub version: Option<Version>,
-    /// The items below it in the queue are a worker's.
-    pub has_added_steps: bool,
+    /// The digest of its text with the steps that a worker has put below it.
+    pub with_steps: Option<u32>,
     /// Other versions that were finished.
     pub finished_versions: Vec<Version>,
     /// A person's words for its prompts.

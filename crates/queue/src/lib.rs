@@ -40,6 +40,6 @@ mod ticking;
 
 pub use edits::{Editor, Edits};
 pub use error::{Fault, MAX_DEPTH, MAX_QUEUE_BYTES, QueueError};
-pub use queue::{Item, Queue};
+pub use queue::{Item, Parent, Queue};
 pub use reading::LeftOut;
 pub use restore::Cut;

@@ -20,6 +20,8 @@ pub struct OldMarks {
     known: HashMap<Record, Vec<Written>>,
     /// Tasks whose steps a worker may have ticked before they were noted.
     pub doubted: HashSet<Record>,
+    /// Tasks whose marks a worker has changed.
+    pub worked_on: HashSet<Record>,
 }
 
 fn written(reading: &Reading, number: u32) -> Written {
@@ -59,6 +61,11 @@ impl OldMarks {
                     .or_insert_with(|| marks.iter().map(|&mark| written(old, mark)).collect());
             }
         }
+    }
+
+    /// Takes the tasks that have been noted for a worker's.
+    pub fn note_worked_on(&mut self) {
+        self.worked_on.extend(self.known.keys().cloned());
     }
 
     /// Takes the marks of open tasks as they stand now for the ones to go back to.

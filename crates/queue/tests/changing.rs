@@ -114,10 +114,13 @@ fn boxes_that_a_worker_puts_below_its_record_are_steps() {
     assert_eq!(fixture.set("a", false), "- [ ] a\n  - [x] plan\n  - [x] do\n- [ ] b\n");
 
     let mut later = Queue::read(&fixture.path).unwrap();
-    assert_eq!(Vec::from_iter(later.parents().cloned()), ["a"]);
+    assert_eq!(later.parents(), fixture.queue.with_added_steps());
     later.keep_whole(&records(&["a"])).unwrap();
-    assert_eq!(Vec::from_iter(later.with_added_steps().cloned()), ["a"]);
     assert!(!later.get("a").unwrap().entry.ticked);
+
+    later.clear_added_steps().unwrap();
+    assert_eq!(later.bytes(), b"- [ ] a\n  - [ ] plan\n  - [ ] do\n- [ ] b\n");
+    assert_eq!(later.with_added_steps()[0].digest, fixture.queue.with_added_steps()[0].digest);
 }
 
 #[test]

@@ -144,7 +144,7 @@ impl Asking<'_> {
         }
         for entries in survey.reworded.chunks(RECORDS_PER_EVENT) {
             let describe = |entry: &&QueueEntry| Description {
-                has_added_steps: false,
+                with_steps: None,
                 record: entry.id.clone(),
                 title: None,
                 digest: entry.digest as u32,

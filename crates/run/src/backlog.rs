@@ -3,7 +3,6 @@
 //! Workers and people rewrite it at any time. The last good reading stands until there is another.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -111,13 +110,13 @@ impl Backlog {
 
     /// Returns what the queue says of `records`, for the log.
     pub fn describe<'a>(&self, records: impl IntoIterator<Item = &'a Record>, by_worker: bool) -> Describe {
-        let with_steps = HashSet::<_>::from_iter(self.queue.with_added_steps());
+        let with_steps = self.queue.with_added_steps();
         let describe = |item: unstall_queue::Item<'_>| Description {
             record: item.entry.id.clone(),
             title: (item.entry.id != item.title)
                 .then(|| item.title[..item.title.floor_char_boundary(MAX_TITLE_BYTES)].into()),
             digest: item.entry.digest as u32,
-            has_added_steps: with_steps.contains(&item.entry.id),
+            with_steps: with_steps.iter().find(|it| it.id == item.entry.id).map(|it| it.digest),
         };
         let tasks = records.into_iter().filter_map(|record| self.queue.get(record)).map(describe).collect();
         Describe { queue: Some(self.name.clone()), tasks, by_worker }
@@ -256,9 +255,11 @@ impl Backlog {
                 ticks.extend(records.iter().chain(unclaimed).map(|record| (record.clone(), false)));
             }
         }
-        // A person may have ticked one meanwhile.
+        // The other steps are a person's, who may also have ticked a whole record meanwhile.
         ticks.retain(|(record, _)| {
-            !unclaimed.contains(record) || self.queue.get(record).is_some_and(|it| !it.entry.ticked)
+            !unclaimed.contains(record)
+                || self.queue.was_worked_on(record)
+                    && self.queue.get(record).is_some_and(|it| !it.entry.ticked)
         });
         if ticks.is_empty() || self.trouble.is_some() {
             return Ok(());
@@ -297,21 +298,21 @@ impl Backlog {
     }
 }
 
-/// Returns the parents of `queue` whose children are a worker's steps. Their ticks must not finish it.
+/// Returns the parents of `queue` whose children are a worker's steps, which no person has edited since.
 fn stepped(projection: &Projection, queue: &Queue, name: &str) -> Result<Vec<Record>, Stale> {
+    // An attempt that is under way, or was killed, has not told of its steps. Only a tick among them can do harm.
+    let mut in_hand = Vec::new();
+    for worker in projection.workers_around(Time::MIN) {
+        let worker = worker?;
+        let job = worker.job.iter().filter(|_| worker.open_attempt().is_some());
+        in_hand.extend(job.flat_map(|job| &job.assignment.records));
+    }
     let (mut wholes, ours) = (Vec::new(), Version::new(Some(name), 0));
     for parent in queue.parents() {
-        let Some(state) = projection.record_named(parent)? else { continue };
-        let mut is_whole = state.task().has_added_steps;
-        // An attempt that is under way, or was killed, has not told of its steps yet.
-        for worker in projection.workers_around(Time::MIN) {
-            let worker = worker?;
-            let job = worker.job.as_ref().filter(|_| worker.open_attempt().is_some());
-            is_whole |= job.is_some_and(|job| job.assignment.records.contains(parent));
-        }
-        wholes.extend(
-            (is_whole && state.task().version.is_some_and(|it| it.matches(ours))).then(|| parent.clone()),
-        );
+        let Some(task) = projection.record_named(&parent.id)?.map(RecordState::task) else { continue };
+        let is_whole =
+            task.with_steps == Some(parent.digest) || parent.has_tick && in_hand.contains(&&parent.id);
+        wholes.extend((is_whole && task.version.is_some_and(|it| it.matches(ours))).then_some(parent.id));
     }
     Ok(wholes)
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use unstall_agents::Statement;
 use unstall_events::{Event, Kind, Record, Time, distinct};
+use unstall_queue::Parent;
 use unstall_resizer::{Rules, held_by_others};
 
 use crate::context::Context;
@@ -34,7 +35,7 @@ pub struct Claims<'a> {
     refused: Vec<Record>,
     reworded: Vec<Record>,
     /// The records that had a worker's steps before the attempt.
-    stepped: Vec<Record>,
+    stepped: Vec<Parent>,
 }
 
 impl<'a> Claims<'a> {
@@ -46,7 +47,7 @@ impl<'a> Claims<'a> {
         claimed: Vec<Record>,
     ) -> Self {
         let (withdrawn, stashed, put_back, cleared, refused, reworded) = Default::default();
-        let stepped = context.backlog().queue.with_added_steps().cloned().collect();
+        let stepped = context.backlog().queue.with_added_steps();
         Self {
             context,
             link,
@@ -185,7 +186,8 @@ impl<'a> Claims<'a> {
     pub fn description(&self) -> Option<Event> {
         let outside = self.claimed.iter().filter(|record| !self.batch.contains(record));
         let backlog = self.context.backlog();
-        let stepped = backlog.queue.with_added_steps().filter(|it| !self.stepped.contains(it));
+        let stepped = backlog.queue.with_added_steps();
+        let stepped = stepped.iter().filter(|it| !self.stepped.contains(it)).map(|it| &it.id);
         let describe = backlog.describe(self.reworded.iter().chain(outside).chain(stepped), true);
         (!describe.tasks.is_empty()).then(|| self.link.event(describe))
     }

@@ -87,7 +87,11 @@ fn settle(context: &Context<'_>, outbox: &mut Outbox<'_>) -> Result<Summary> {
         outbox.tick(&mut backlog, ticks)?;
         let unjudged: Vec<_> =
             summary.claimed.iter().map(|claimed| (claimed.record.clone(), false)).collect();
-        backlog.queue.set_ticks(&unjudged).map_err(|cause| backlog.error(cause))?;
+        let queue = &mut backlog.queue;
+        queue
+            .set_ticks(&unjudged)
+            .and_then(|()| queue.clear_added_steps())
+            .map_err(|cause| backlog.error(cause))?;
         outbox.flush()?;
     }
     Ok(summary)

@@ -182,7 +182,8 @@ fn close(
         };
         let gone: Vec<_> = state.assignment.records.iter().filter(is_gone).cloned().collect();
         backlog.vanished.extend(gone);
-        let stepped = backlog.queue.with_added_steps().filter(|it| state.assignment.records.contains(it));
+        let stepped = backlog.queue.with_added_steps();
+        let stepped = stepped.iter().map(|it| &it.id).filter(|it| state.assignment.records.contains(it));
         let describe = backlog.describe(stepped, true);
         // This goes first, since only the open attempt has shown whose steps those are.
         events.splice(..0, (!describe.tasks.is_empty()).then(|| by_job(describe.into())));

@@ -141,7 +141,7 @@ impl<O: Observer> Folding<'_, O> {
                 record.task = Some(Task { finished_versions, ..Task::default() }.into());
             }
             let task = self.task(id)?;
-            (task.version, task.has_added_steps) = (Some(version), described.has_added_steps);
+            (task.version, task.with_steps) = (Some(version), described.with_steps);
             task.title = described.title.clone().or(task.title.take());
         }
         Ok(())

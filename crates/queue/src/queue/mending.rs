@@ -116,12 +116,6 @@ impl Queue {
         new.map_or(Ok(()), |new| self.write(Version::Whole(new.into()))).map(|()| is_whole)
     }
 
-    fn write(&mut self, version: Version) -> Result<(), QueueError> {
-        self.file.iter_mut().try_for_each(|file| file.write(version.bytes()))?;
-        self.take_ours(version);
-        Ok(())
-    }
-
     /// Returns a version that has both what this one has and the `lost` records of `before`.
     fn mend(&self, before: &Self, lost: &[Record]) -> Result<Reading, QueueError> {
         let (now, then) = (&self.reading, &before.reading);

@@ -1,6 +1,9 @@
 //! A queue as it changes: rereading it and ticking it.
 
 mod mending;
+mod steps;
+
+pub use steps::Parent;
 
 use std::io::{self, Read};
 use std::mem;
@@ -14,7 +17,6 @@ use crate::edits::{Editor, Edits};
 use crate::error::QueueError;
 use crate::file::File;
 use crate::kind::Kind;
-use crate::names::Identity;
 use crate::new_marks::{self, NewMark};
 use crate::reading::{LeftOut, Reading};
 use crate::source::{Source, trim};
@@ -167,40 +169,6 @@ impl Queue {
         self.reading.left_out()
     }
 
-    /// Returns the tasks that have children, and so are no records.
-    pub fn parents(&self) -> impl Iterator<Item = &Record> {
-        let tasks = self.reading.listing.tasks();
-        tasks
-            .filter(|(place, _)| self.reading.relations.graph.is_parent(*place))
-            .filter_map(|(_, node)| node.id.as_ref())
-    }
-
-    /// Returns the records below which a worker has put boxes.
-    pub fn with_added_steps(&self) -> impl Iterator<Item = &Record> {
-        self.reading
-            .listing
-            .tasks()
-            .filter(|(_, node)| node.has_added_steps)
-            .filter_map(|(_, node)| node.id.as_ref())
-    }
-
-    /// Makes records of these `parents` again, whose children a worker added before the queue was read.
-    pub fn keep_whole(&mut self, parents: &[Record]) -> Result<(), QueueError> {
-        let (reading, wholes) =
-            (&self.reading, Vec::from_iter(parents.iter().filter_map(|id| self.reading.find(id))));
-        let identity = |(place, _)| {
-            let own = Identity::of(reading.text(), &reading.listing, place, false)?;
-            let is_step = reading.listing.lineage(place).skip(1).any(|above| wholes.contains(&above));
-            (!is_step).then(|| if wholes.contains(&place) { own.with_added_steps() } else { own })
-        };
-        if !wholes.is_empty() {
-            let (source, known) =
-                (Source::clone(&reading.source), reading.listing.tasks().filter_map(identity).collect());
-            self.reading = Reading::new(source, &*self.kind, self.tag(), known, self.editor)?;
-        }
-        Ok(())
-    }
-
     /// Returns these records whole, below their introduction, headings and parents, which are capped.
     pub fn prompt_text(&self, records: &[Record]) -> String {
         prompt::text(&self.reading, &*self.kind, self.path(), records)
@@ -257,8 +225,9 @@ impl Queue {
     fn take_theirs(&mut self, version: Version) {
         let edits = self.take(version);
         self.unreported.extend(edits);
-        if self.editor == Editor::Person {
-            self.old_marks.forget_open(&self.reading);
+        match self.editor {
+            Editor::Person => self.old_marks.forget_open(&self.reading),
+            Editor::Worker => self.old_marks.note_worked_on(),
         }
     }
 
@@ -294,9 +263,10 @@ impl Queue {
         Err(QueueError::Unwritable(io::Error::other("another program keeps writing to it").into()))
     }
 
-    /// Makes clearing one of these records clear all its steps, since it is not known which a worker has ticked.
-    pub fn doubt_steps(&mut self, records: &[Record]) {
-        self.old_marks.doubted.extend(records.iter().cloned());
+    fn write(&mut self, version: Version) -> Result<(), QueueError> {
+        self.file.iter_mut().try_for_each(|file| file.write(version.bytes()))?;
+        self.take_ours(version);
+        Ok(())
     }
 
     /// Follows the queue to `path`, if the file there has its pending records. Says whether it does.

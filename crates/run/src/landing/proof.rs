@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use unstall_events::{Land, ParkCause, Proof, Record};
-use unstall_projector::Tries;
+use unstall_projector::{Projection, Tries};
 use unstall_tree::{Change, Snapshot};
 
 use super::sorting::{Landing, Parked};
@@ -101,7 +101,12 @@ impl Landing<'_, '_> {
         // All that a worker left unclaimed was parked with the first of its tasks.
         if self.tries(piece).any(|tries| matches!(tries.verdict, Some((ParkCause::Unclaimed, _)))) {
             let later = backlog.queue.entries().iter().skip_while(|it| !piece.records.contains(&it.id));
-            others.extend(later.filter(|it| !it.ticked).take(MOST_SHARERS).map(|it| &it.id));
+            for entry in later.filter(|it| !it.ticked).take(MOST_SHARERS) {
+                let is_handed = |it: &Projection| {
+                    Ok(it.record_named(&entry.id)?.is_some_and(|it| it.task().version.is_some()))
+                };
+                others.extend(self.trial.context.ask(is_handed)?.then_some(&entry.id));
+            }
         }
         others.retain(|record| {
             !self.pieces.iter().any(|it| it.records.contains(record) && it.edits().is_some())
