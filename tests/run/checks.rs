@@ -328,3 +328,22 @@ fn a_check_of_all_files_finds_no_json_of_the_runs_own() {
     stage.note("check", "find . -name .git -prune -o -name '*.json' -print | grep . && exit 1");
     stage.run("", 0);
 }
+
+#[test]
+fn a_waiting_change_that_is_left_without_the_one_that_it_follows_is_parked() {
+    let script = "echo 1 >> lib; echo '# more' >> check.sh; tick r1; echo 2 >> lib; tick r2";
+    let stage = Stage::repository(2, script);
+    stage.write("src/old", "BAD\n");
+
+    let night = stage.run("--max-attempts 1", 5);
+
+    assert_eq!((night.records("parked").as_str(), night.records("claimed").as_str()), ("r1 r2", ""));
+    assert!(stage.unstall("diff r2").ok().stdout.contains("+2"));
+}
+
+#[test]
+fn mending_an_old_failure_is_no_work_for_a_claim_that_had_none() {
+    let stage = Stage::repository(2, "if first try; then finish r1; else write old good; fi; tick r2");
+    stage.write("src/old", "BAD\n");
+    assert_eq!(stage.run("", 3).records("toConfirm"), "r2");
+}

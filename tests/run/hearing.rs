@@ -385,3 +385,25 @@ fn a_title_of_one_word_names_a_blocked_task_only_where_a_name_would_stand() {
         assert_eq!(stage.in_git().run("--max-attempts 1", 5).records("asks"), asked, "{words}");
     }
 }
+
+#[test]
+fn a_check_that_a_rejected_change_had_mended_is_not_given_up_on() {
+    let worker = "case $call in 3 | 6) write old good ;; 5) write old BAD ;; esac; finish $batch";
+    let reviewer = format!("first review && echo 'REJECT: r1 too long' || {{ {APPROVES}; }}");
+    let stage = with_reviewer(Stage::repository(1, worker), &reviewer);
+    stage.write("src/old", "BAD\n");
+    stage.run("", 0);
+}
+
+#[test]
+fn a_hint_for_a_task_that_is_under_way_says_that_it_comes_late() {
+    let stage = Stage::repository(2, "touch ~/begun; await go; finish $batch");
+    let run = stage.start("--batch 1");
+    stage.await_note("begun");
+
+    let replies = ["r1", "r2"].map(|task| stage.unstall(&format!("hint {task} 'Keep it short'")).ok().stdout);
+
+    assert_eq!(replies.map(|reply| reply.contains("without your hint")), [true, false]);
+    stage.note("go", "");
+    run.ends_with(0);
+}

@@ -1,5 +1,6 @@
 //! Tells a broken environment from bad records, without running any record out of its order.
 
+use serde::Deserialize;
 use unstall_events::{Ending, Halt, Json, Record};
 use unstall_projector::{Headline, Night, Projection, RecordId, Stale};
 
@@ -32,6 +33,15 @@ pub(crate) fn broken(what: &str, diagnosis: Option<&Json>) -> Halt {
     Halt { error: Some(error), output, ..Ending::BrokenEnvironment.into() }
 }
 
+fn first_failed_test(diagnosis: &Json) -> Option<String> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Failed {
+        failure_ids: Vec<String>,
+    }
+    diagnosis.parse::<Failed>().ok()?.failure_ids.into_iter().next()
+}
+
 pub(crate) fn judge(
     projection: &Projection,
     night: &Night,
@@ -42,8 +52,12 @@ pub(crate) fn judge(
     }
     let checks = &night.checks;
     if checks.failure.is_some() && (checks.same_failures >= SAME_FAILURES || checks.mending >= MOST_MENDING) {
-        let what = "the check fails whatever the worker does";
-        return Ok(Environment::Broken(broken(what, checks.failure.as_ref())));
+        let test = checks.failure.as_ref().and_then(first_failed_test);
+        let what = format!(
+            "the check fails whatever the worker does{}",
+            test.map(|it| format!(", in {it}")).unwrap_or_default()
+        );
+        return Ok(Environment::Broken(broken(&what, checks.failure.as_ref())));
     }
     let alone = projection.failures_of(night).map_or(&[][..], |failures| &failures.alone);
     let alike =

@@ -213,6 +213,10 @@ impl<'a> Lander<'a> {
                 Occasion::Start
             };
             events.insert(0, trial.verdict(occasion, Some(fault)));
+            if fault.is_some() && sorted.has_passed {
+                // The worker had mended it, with a change that was then rejected.
+                events.insert(0, trial.verdict(occasion, Some(None)));
+            }
         }
         trial.close()?;
         Ok(events)

@@ -43,7 +43,9 @@ pub struct Known {
     pub tries: HashMap<Record, Tries>,
     /// The checks were failing with no change to blame.
     pub was_red: bool,
-    /// Its attempt had no new task to mend them with, or an earlier one has left them as they were.
+    /// Its attempt had no new task to mend them with.
+    pub is_mend: bool,
+    /// That, or an earlier one has left them as they were.
     pub is_still_red: bool,
     /// The attempt before it had no new task either, so its claims have been searched for some that pass.
     pub was_searched: bool,
@@ -56,8 +58,8 @@ impl Known {
             Self { was_red: night.is_some_and(|night| night.checks.failure.is_some()), ..Self::default() };
         let Some(state) = projection.worker_named(worker)? else { return Ok(known) };
         let Some(job) = &state.job else { return Ok(known) };
-        known.is_still_red =
-            job.assignment.purpose == Purpose::Mend || night.is_some_and(|it| it.checks.same_failures > 1);
+        known.is_mend = job.assignment.purpose == Purpose::Mend;
+        known.is_still_red = known.is_mend || night.is_some_and(|it| it.checks.same_failures > 1);
         known.was_searched = night.is_some_and(|it| it.checks.mending > 1);
         let start = state.latest.as_ref().map_or(Time::MAX, |latest| latest.attempt.start);
         for record in job.open.claims() {
@@ -199,7 +201,9 @@ impl Submission {
         }
         if let Some(mut rest) = pieces.pop_if(|last| last.records.is_empty()) {
             rest.records.extend(self.known.in_progress.get(&changes[0].made_by).cloned());
-            match pieces.last_mut().filter(|_| rest.records.is_empty()) {
+            // What mends an old failure is no work for a claim that had none.
+            let may_take = |last: &&mut Piece| !self.known.is_mend || last.edits().is_some();
+            match pieces.last_mut().filter(|_| rest.records.is_empty()).filter(may_take) {
                 Some(last) => last.join(rest, repo)?,
                 None => rest.add_to(&mut pieces, repo)?,
             }

@@ -7,8 +7,6 @@ use std::path::{Path, PathBuf};
 use encoding_rs_io::DecodeReaderBytes;
 use serde_json::Value;
 
-/// What `npm init` writes, for a task to replace.
-const PLACEHOLDER: &str = "no test specified";
 /// How the names begin of prerequisites that are part of a check. How the others build is the work's business.
 const CHECKS: [&str; 7] = ["test", "check", "lint", "unit", "integration", "e2e", "typecheck"];
 const COMPILERS: [&str; 8] = ["cc", "gcc", "clang", "c++", "g++", "clang++", "$(CC)", "$(CXX)"];
@@ -71,7 +69,7 @@ impl Recipe {
         Some(match &self.part {
             Part::Script(name) => {
                 let package: Value = serde_json::from_str(&text).ok()?;
-                let script = package["scripts"][name].as_str().filter(|it| !it.contains(PLACEHOLDER));
+                let script = package["scripts"][name].as_str().filter(|it| !is_placeholder(it));
                 match script {
                     // With any of these, a step that is added could hide the failure of another.
                     Some(script) if script.contains(['|', ';', '#']) => vec![script.into()],
@@ -85,6 +83,13 @@ impl Recipe {
             }
         })
     }
+}
+
+/// Says whether a script tests nothing, as the one of `npm init` does. That is for a task to replace.
+fn is_placeholder(script: &str) -> bool {
+    script
+        .split(['&', '|', ';'])
+        .all(|step| matches!(step.split_whitespace().next(), None | Some("echo" | "exit" | "true")))
 }
 
 /// Returns the lines of a makefile's target, and of its prerequisites that are part of the check.
@@ -157,6 +162,15 @@ mod tests {
             ("exit 0 && jest", true),
         ] {
             assert_eq!(recipe.is_rewritten(&package("jest"), &package(script)), is_rewritten, "{script}");
+        }
+    }
+
+    #[test]
+    fn a_script_that_tests_nothing_may_be_replaced() {
+        let recipe = Recipe::find("npm", Some("test"), Path::new("/nowhere")).unwrap();
+        let package = |script| format!(r#"{{"scripts": {{"test": "{script}"}}}}"#).into_bytes();
+        for (script, is_rewritten) in [("echo none yet && exit 1", false), ("echo start && jest", true)] {
+            assert_eq!(recipe.is_rewritten(&package(script), &package("mocha")), is_rewritten, "{script}");
         }
     }
 

@@ -28,11 +28,13 @@ pub fn with_new_file<'a>(repo: &Repo, change: &Change, topics: &'a Topics) -> Re
 pub fn sharers<'a>(repo: &Repo, change: &Change, topics: &'a Topics) -> Result<HashSet<&'a Record>> {
     let patch = repo.patch(change)?;
     let patch = String::from_utf8_lossy(&patch);
-    // A comment or a document may as well say that the work is still to do.
+    // A comment or a document may as well say that the work is still to do, and an import names other code.
     let is_document =
         |file: &&str| file.lines().next().is_some_and(|paths| PROSE.iter().any(|it| paths.ends_with(it)));
-    let is_code =
-        |line: &&str| !line.trim_start().starts_with(['+', '#', '/', '*', '-']) && !line.contains("TODO");
+    let is_code = |line: &&str| {
+        !line.trim_start().starts_with(['+', '#', '/', '*', '-'])
+            && !["TODO", "import ", "require("].iter().any(|it| line.contains(it))
+    };
     let lines = patch.split("\ndiff --git ").filter(|file| !is_document(file)).flat_map(str::lines);
     let code = Vec::from_iter(lines.filter_map(|line| line.strip_prefix('+')).filter(is_code)).join("\n");
     Ok(&with_new_file(repo, change, topics)? | &topics.spelled_out_in(&code))

@@ -105,11 +105,23 @@ pub fn hint(args: HintArgs, log: &Unstall, context: &Context) -> anyhow::Result<
     let mut queues = Queues::new(log, context)?;
     let target = queues.find(&args.record)?;
     let hinted = give(log, &mut queues, &[&target], |records| Hint { records, text: text.clone() }.into())?;
+    let is_under_way = log.inspect(|projection| {
+        let mut jobs = Vec::new();
+        for run in queues.runs.iter().filter(|run| run.is_alive) {
+            jobs.extend(run.jobs(projection)?.into_iter().flatten().filter(|it| it.open_attempt().is_some()));
+        }
+        Ok(jobs
+            .iter()
+            .filter_map(|it| it.job.as_ref())
+            .any(|it| it.assignment.records.contains(&target.record)))
+    })?;
     output::print(context.json, &json!({"hinted": hinted}), |out, _| {
         writeln!(out, "Any attempt that starts from now on gets your hint: {}", target.title)?;
+        let retry = words::command("retry", &[&args.record], log, context);
         if target.is_finished {
-            let retry = words::command("retry", &[&args.record], log, context);
             writeln!(out, "That task is finished. To have it done again: {retry}")?;
+        } else if is_under_way {
+            writeln!(out, "A worker has that task now, without your hint. If it finishes so, type: {retry}")?;
         }
         Ok(())
     })

@@ -49,6 +49,7 @@ impl Landing<'_, '_> {
                 }
                 Found::Sorted { kept, out } => {
                     self.park_found(out, &left)?;
+                    self.sorted.has_passed |= !kept.is_empty();
                     kept
                 }
             };

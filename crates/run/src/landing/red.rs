@@ -70,13 +70,22 @@ impl Landing<'_, '_> {
         Ok(found)
     }
 
-    /// Leaves `places` in the tree, and returns those pieces with what the checks have done to their files.
+    /// Leaves `places` in the tree, and returns those pieces with what the checks have done to their files. One that
+    /// does not apply is parked.
     ///
     /// A formatter's edits would otherwise count as the user's, and no piece could be told from them.
     pub(super) fn leave_waiting(&mut self, places: &[usize]) -> Result<Vec<Piece>> {
-        let (site, mut whole) = (self.site(), self.stacked(places)?);
+        let (site, mut whole, mut pieces) = (self.site(), self.base(), Vec::new());
+        for &place in places {
+            match self.apply(place, &whole)? {
+                Some(tree) => {
+                    whole = tree;
+                    pieces.push(self.pieces[place].clone());
+                }
+                None => self.park_failed(place, None),
+            }
+        }
         self.trial.show(&whole)?;
-        let mut pieces = Vec::from_iter(places.iter().map(|place| self.pieces[*place].clone()));
         let now = if site.is_checkout { site.snapshot()? } else { whole.clone() };
         for made in pieces.iter_mut().rev().filter_map(|piece| piece.change.as_mut()) {
             if whole != now {

@@ -23,6 +23,8 @@ pub struct Sorted {
     /// Those of `landed` that have been logged already.
     pub logged: usize,
     pub parked: Vec<Parked>,
+    /// Some of the pieces have passed the checks, whatever became of them afterwards.
+    pub has_passed: bool,
     /// The checks fail in this way with no change to blame, and these pieces wait.
     pub red: Option<(Fault, Vec<Piece>)>,
 }
