@@ -1,5 +1,7 @@
 //! The queue file tells the truth.
 
+use rustix::process::Signal;
+
 use crate::stage::{DILIGENT, Stage, boxes};
 
 #[test]
@@ -304,5 +306,19 @@ fn a_persons_steps_stay_ticked_when_another_task_is_parked_after_an_interruption
     let plan = "## Task 1: a\n- [ ] Write\n## Task 2: b\n- [x] Plan\n- [ ] Test\n";
     let stage = Stage::with_queue("TODO.md", plan, "work a; ! first try || exit 75").in_git();
     stage.run("--max-attempts 1 --backoff 10ms", 5);
+    assert_eq!(stage.read("TODO.md"), plan);
+}
+
+#[test]
+fn the_steps_of_a_later_task_are_cleared_when_their_attempt_is_interrupted() {
+    let plan = "## Task 1: a\n- [ ] Plan\n## Task 2: b\n- [ ] Write\n- [ ] Test\n";
+    let stage =
+        Stage::with_queue("TODO.md", plan, r"work b; edit 's/\[ \] Write/[x] Write/' TODO.md; hang").in_git();
+    let run = stage.start("");
+    stage.await_note("hanging");
+
+    run.signal(Signal::INT);
+
+    run.ends_with(130);
     assert_eq!(stage.read("TODO.md"), plan);
 }

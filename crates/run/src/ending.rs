@@ -1,6 +1,7 @@
 //! Decides whether a run may end, and leaves the log and the queue true when it does.
 
-use unstall_events::{Ending, Halt, MAX_RECORDS};
+use unstall_events::{Ending, Halt, MAX_RECORDS, Record, Worker};
+use unstall_projector::{Projection, Stale};
 
 use crate::context::Context;
 use crate::error::{Result, RunError};
@@ -85,9 +86,17 @@ fn settle(context: &Context<'_>, outbox: &mut Outbox<'_>) -> Result<Summary> {
     if backlog.has_boxes() && backlog.trouble.is_none() {
         let ticks = context.ask(|projection| backlog.owed_ticks(projection, &context.rules))?;
         outbox.tick(&mut backlog, ticks)?;
-        let unjudged: Vec<_> =
+        let mut unjudged: Vec<_> =
             summary.claimed.iter().map(|claimed| (claimed.record.clone(), false)).collect();
         let queue = &mut backlog.queue;
+        let begun = context.ask(|projection| begun_later(projection, &context.options.worker))?;
+        let begun = Vec::from_iter(
+            begun
+                .into_iter()
+                .filter(|it| queue.was_worked_on(it) && queue.get(it).is_some_and(|it| !it.entry.ticked)),
+        );
+        queue.doubt_steps(&begun);
+        unjudged.extend(begun.into_iter().map(|record| (record, false)));
         queue
             .set_ticks(&unjudged)
             .and_then(|()| queue.clear_added_steps())
@@ -95,4 +104,12 @@ fn settle(context: &Context<'_>, outbox: &mut Outbox<'_>) -> Result<Summary> {
         outbox.flush()?;
     }
     Ok(summary)
+}
+
+/// Returns the records but the first of an attempt that was cut off. The next run may park their work, and would not
+/// know whose ticks their steps have.
+fn begun_later(projection: &Projection, worker: &Worker) -> Result<Vec<Record>, Stale> {
+    let job = projection.worker_named(worker)?.and_then(|it| it.job.as_ref());
+    let cut_off = job.filter(|job| !job.open.is_empty() && job.open.waiting_by.is_none());
+    Ok(cut_off.iter().flat_map(|job| job.assignment.records.iter().skip(1).cloned()).collect())
 }

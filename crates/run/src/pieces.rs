@@ -201,10 +201,13 @@ impl Submission {
         }
         if let Some(mut rest) = pieces.pop_if(|last| last.records.is_empty()) {
             rest.records.extend(self.known.in_progress.get(&changes[0].made_by).cloned());
-            // What mends an old failure is no work for a claim that had none.
-            let may_take = |last: &&mut Piece| !self.known.is_mend || last.edits().is_some();
-            match pieces.last_mut().filter(|_| rest.records.is_empty()).filter(may_take) {
-                Some(last) => last.join(rest, repo)?,
+            match pieces.last_mut().filter(|_| rest.records.is_empty()) {
+                Some(last) => {
+                    if self.known.is_mend && last.edits().is_none() && rest.edits().is_some() {
+                        last.doubt = Some("its only change is what was written to mend the check".into());
+                    }
+                    last.join(rest, repo)?
+                }
                 None => rest.add_to(&mut pieces, repo)?,
             }
         }

@@ -42,9 +42,6 @@ impl Landing<'_, '_> {
             let has_advanced = context.has_ticks
                 || piece.records.iter().all(|it| self.submissions[piece.owner].known.advanced.contains(it));
             land.records.retain(|_| has_advanced);
-            if piece.records.is_empty() && self.needs_change() {
-                land.sharers = self.unnamed_sharers(&piece, step)?;
-            }
             return Ok((Land { proof: Proof::Progress, ..land }, Vec::new()));
         }
         let failed = if context.has_ticks { Vec::new() } else { self.check_each(&piece, &mut land)? };
