@@ -347,3 +347,17 @@ fn mending_an_old_failure_is_no_work_for_a_claim_that_had_none() {
     stage.write("src/old", "BAD\n");
     assert_eq!(stage.run("", 3).records("toConfirm"), "r2");
 }
+
+#[test]
+fn a_mend_may_edit_a_line_that_a_person_has_written_over_while_the_claims_waited() {
+    let script =
+        "first try && { echo one > lib; finish r1 r2; exit; }; echo more >> lib; write old good; mark r1 r2";
+    let stage = Stage::repository(2, script);
+    stage.write("src/old", "BAD\n");
+    stage.run("--max-attempts 1", 5);
+    stage.write("lib", "mine\n");
+
+    stage.run("", 0);
+
+    assert_eq!((stage.read("lib").as_str(), stage.batches().len()), ("mine\nmore\n", 2));
+}

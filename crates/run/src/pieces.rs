@@ -291,14 +291,22 @@ impl Piece {
         self.doubt = later.doubt.or(self.doubt.take());
         self.undoes = later.undoes.or(self.undoes.take());
         self.change = match (self.change.take(), later.change, repo) {
-            (Some(first), Some(second), Some(repo)) => {
-                let after = repo
-                    .apply(&second, &first.after)?
-                    .map_or_else(|| repo.overlay(&second, &first.after), Ok)?;
-                Some(change(&first.before, &after))
-            }
+            (Some(first), Some(second), Some(repo)) => Some(joined(repo, &first, &second)?),
             (first, second, _) => first.or(second),
         };
         Ok(())
     }
+}
+
+/// Returns one change that does what both do.
+fn joined(repo: &Repo, first: &Change, second: &Change) -> Result<Change> {
+    if let Some(after) = repo.apply(second, &first.after)? {
+        return Ok(change(&first.before, &after));
+    }
+    // A person may have edited the tree between the two, and then only the second knows of that.
+    let has_first = repo.apply(first, &second.before)?.as_ref() == Some(&second.before);
+    Ok(match repo.apply(&change(&first.after, &first.before), &second.before)?.filter(|_| has_first) {
+        Some(before) => change(&before, &second.after),
+        None => change(&first.before, &repo.overlay(second, &first.after)?),
+    })
 }
