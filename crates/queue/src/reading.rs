@@ -50,6 +50,8 @@ pub struct Relations {
     pub graph: Graph,
     /// The numbers of each node's marks.
     pub marks: Lists,
+    /// The records below which a worker has put steps.
+    pub stepped: Vec<Place>,
     index: Index,
     /// Tasks that a worker took out, which get their IDs back if they return.
     gone: Vec<Identity>,
@@ -94,13 +96,15 @@ impl Reading {
         let owners = listing.marks.iter().map(|mark| mark.node as Place);
         let (marks, ticks) = (Lists::new(listing.nodes.len(), owners.zip(0..)), listing.ticks());
         let gone = if editor == Editor::Worker { gone } else { Vec::new() };
+        let stepped =
+            listing.tasks().filter(|(_, node)| node.has_added_steps).map(|(place, _)| place).collect();
         let mut reading = Self {
             marked: listing.marks.iter().map(|mark| mark.was_ticked).collect(),
             fates: graph.fates(&listing, &ticks),
             ticks,
             source: source.into(),
             listing: listing.into(),
-            relations: Relations { graph, marks, index, gone }.into(),
+            relations: Relations { graph, marks, stepped, index, gone }.into(),
             records: Arc::default(),
             entries: Entries::default(),
         };

@@ -1,5 +1,6 @@
 //! The steps that a worker ticks, and those that it adds below its record, which a later reading takes for children.
 
+use hashbrown::HashSet;
 use unstall_events::Record;
 
 use super::Queue;
@@ -30,12 +31,8 @@ impl Queue {
 
     /// Returns the records below which a worker has put steps.
     pub fn with_added_steps(&self) -> Vec<Parent> {
-        self.reading
-            .listing
-            .tasks()
-            .filter(|(_, node)| node.has_added_steps)
-            .filter_map(|(_, node)| self.parent(node))
-            .collect()
+        let nodes = self.reading.relations.stepped.iter().map(|place| &self.reading.listing.nodes[*place]);
+        nodes.filter_map(|node| self.parent(node)).collect()
     }
 
     fn parent(&self, node: &Node) -> Option<Parent> {
@@ -59,7 +56,7 @@ impl Queue {
     /// Makes records of these `parents` again, whose children a worker added before the queue was read.
     pub fn keep_whole(&mut self, parents: &[Record]) -> Result<(), QueueError> {
         let (reading, wholes) =
-            (&self.reading, Vec::from_iter(parents.iter().filter_map(|id| self.reading.find(id))));
+            (&self.reading, HashSet::<_>::from_iter(parents.iter().filter_map(|id| self.reading.find(id))));
         let identity = |(place, _)| {
             let own = Identity::of(reading.text(), &reading.listing, place, false)?;
             let is_step = reading.listing.lineage(place).skip(1).any(|above| wholes.contains(&above));
