@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
-use unstall_events::{Json, Time, Worker};
+use unstall_events::{Json, Record, Time, Worker};
 
 use crate::attempt::DOWNTIME;
 use crate::set::SetId;
@@ -95,6 +95,11 @@ impl WorkerState {
     /// Returns the worker's attempt, if it has not ended.
     pub fn open_attempt(&self) -> Option<&Attempt> {
         self.latest.as_ref().map(|latest| &latest.attempt).filter(|attempt| attempt.is_open())
+    }
+
+    /// Returns the records that a run has handed to its open attempt.
+    pub fn in_hand(&self) -> &[Record] {
+        self.job.as_ref().filter(|_| self.open_attempt().is_some()).map_or(&[], |job| &job.assignment.records)
     }
 
     /// Returns the worker's last plan, if it still holds that plan's selected records at `at`.

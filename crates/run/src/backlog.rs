@@ -256,11 +256,7 @@ impl Backlog {
             }
         }
         // The other steps are a person's, who may also have ticked a whole record meanwhile.
-        ticks.retain(|(record, _)| {
-            !unclaimed.contains(record)
-                || self.queue.was_worked_on(record)
-                    && self.queue.get(record).is_some_and(|it| !it.entry.ticked)
-        });
+        ticks.retain(|(record, _)| !unclaimed.contains(record) || self.queue.is_begun(record));
         if ticks.is_empty() || self.trouble.is_some() {
             return Ok(());
         }
@@ -303,9 +299,7 @@ fn stepped(projection: &Projection, queue: &Queue, name: &str) -> Result<Vec<Rec
     // An attempt that is under way, or was killed, has not told of its steps. Only a tick among them can do harm.
     let mut in_hand = Vec::new();
     for worker in projection.workers_around(Time::MIN) {
-        let worker = worker?;
-        let job = worker.job.iter().filter(|_| worker.open_attempt().is_some());
-        in_hand.extend(job.flat_map(|job| &job.assignment.records));
+        in_hand.extend(worker?.in_hand());
     }
     let (mut wholes, ours) = (Vec::new(), Version::new(Some(name), 0));
     for parent in queue.parents() {

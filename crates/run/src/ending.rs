@@ -89,12 +89,8 @@ fn settle(context: &Context<'_>, outbox: &mut Outbox<'_>) -> Result<Summary> {
         let mut unjudged: Vec<_> =
             summary.claimed.iter().map(|claimed| (claimed.record.clone(), false)).collect();
         let queue = &mut backlog.queue;
-        let begun = context.ask(|projection| begun_later(projection, &context.options.worker))?;
-        let begun = Vec::from_iter(
-            begun
-                .into_iter()
-                .filter(|it| queue.was_worked_on(it) && queue.get(it).is_some_and(|it| !it.entry.ticked)),
-        );
+        let mut begun = context.ask(|projection| begun_later(projection, &context.options.worker))?;
+        begun.retain(|record| queue.is_begun(record));
         queue.doubt_steps(&begun);
         unjudged.extend(begun.into_iter().map(|record| (record, false)));
         queue

@@ -126,8 +126,7 @@ impl RunQueue {
         let mut in_hand = Vec::new();
         for name in self.rules.run.iter().flat_map(|run| &run.jobs) {
             let Some(worker) = projection.worker_named(name)? else { continue };
-            let assigned = worker.job.iter().filter(|_| worker.open_attempt().is_some());
-            in_hand.extend(assigned.flat_map(|job| &job.assignment.records));
+            in_hand.extend(worker.in_hand());
         }
         let records = records.iter().filter(|record| !in_hand.contains(record));
         Ok(Event::now(self.backlog.describe(records, false).into()))

@@ -69,7 +69,8 @@ impl Tracker {
 
     /// Lets a record start afresh that asks for something else `now`, so that it is not closed on its old text.
     ///
-    /// Words that are only added may be a worker's note. Once is enough, since a worker that rewrites its own issue could do so all night.
+    /// Words that are only added may be a worker's note. Once is enough, since a worker that rewrites its own issue
+    /// could do so all night.
     pub fn note_rewrites(&mut self, before: &Queue, now: &Queue) {
         self.handed_over.retain(|record, _| {
             let requests = before.get(record).map(request).zip(now.get(record).map(request));

@@ -108,12 +108,9 @@ pub fn hint(args: HintArgs, log: &Unstall, context: &Context) -> anyhow::Result<
     let is_under_way = log.inspect(|projection| {
         let mut jobs = Vec::new();
         for run in queues.runs.iter().filter(|run| run.is_alive) {
-            jobs.extend(run.jobs(projection)?.into_iter().flatten().filter(|it| it.open_attempt().is_some()));
+            jobs.extend(run.jobs(projection)?.into_iter().flatten());
         }
-        Ok(jobs
-            .iter()
-            .filter_map(|it| it.job.as_ref())
-            .any(|it| it.assignment.records.contains(&target.record)))
+        Ok(jobs.iter().any(|job| job.in_hand().contains(&target.record)))
     })?;
     output::print(context.json, &json!({"hinted": hinted}), |out, _| {
         writeln!(out, "Any attempt that starts from now on gets your hint: {}", target.title)?;

@@ -180,9 +180,8 @@ impl<'a> Screen<'a> {
     fn tasks(mut self, has_ended: bool) -> Vec<String> {
         let (summary, before) = (self.summary, self.lines.len());
         let quoted = |task: &Unfinished| task.error.as_ref().map(|words| format!("\"{}\"", paragraph(words)));
-        self.list((BAD, "Stuck"), &summary.stuck, failure, |it| {
-            Some(if it.has_change { "diff" } else { "logs" })
-        });
+        let look = |task: &Unfinished| Some(if task.has_change { "diff" } else { "logs" });
+        self.list((BAD, "Stuck"), &summary.stuck, failure, look);
         self.list((WARN, "Asks you"), &summary.asks, quoted, |_| Some("hint"));
         self.list(
             (WARN, "To confirm"),
@@ -200,9 +199,7 @@ impl<'a> Screen<'a> {
             let why = |it: &Unfinished| {
                 if it.error.is_some() { failure(it) } else { Some("its work waits for another try".into()) }
             };
-            self.list((WARN, "To retry"), &summary.parked, why, |it| {
-                Some(if it.has_change { "diff" } else { "logs" })
-            });
+            self.list((WARN, "To retry"), &summary.parked, why, look);
             // One that has been tried waits on its worker's word.
             let after = |task: &Unfinished| {
                 let said = quoted(task).map(|words| format!(": {words}")).unwrap_or_default();

@@ -85,9 +85,9 @@ impl Queue {
         self.write(self.check(self.reading.source.spliced(splices)?)?)
     }
 
-    /// Says whether a worker has changed a mark of `record`, since this queue was first read.
-    pub fn was_worked_on(&self, record: &Record) -> bool {
-        self.old_marks.worked_on.contains(record)
+    /// Says whether `record` is still open, and a worker has changed a mark of it since this queue was first read.
+    pub fn is_begun(&self, record: &Record) -> bool {
+        self.old_marks.worked_on.contains(record) && self.reading.entry(record).is_some_and(|it| !it.ticked)
     }
 
     /// Makes clearing one of these records clear all its steps, since it is not known which a worker has ticked.
