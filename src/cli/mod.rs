@@ -11,7 +11,6 @@ mod help;
 mod import;
 mod limits;
 mod names;
-#[cfg(unix)]
 mod night;
 mod output;
 mod plan;
@@ -54,12 +53,10 @@ struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
-    #[cfg(unix)]
     Init(night::init::Args),
     Tasks(tasks::Args),
     Run(Box<run::Args>),
     Status(status::Args),
-    #[cfg(unix)]
     #[command(flatten)]
     Night(night::Command),
     Retry(retry::Args),
@@ -114,9 +111,7 @@ fn run(args: &[OsString]) -> anyhow::Result<u8> {
     }
     match command {
         Command::Run(args) => run::run(*args, matches.subcommand().expect("there is a command").1, &context),
-        #[cfg(unix)]
         Command::Init(args) => night::init::run(args, &context),
-        #[cfg(unix)]
         Command::Night(command) => command.run(&context),
         Command::Diagnose(args) => diagnose::run(args, &context),
         Command::Report(args) => report::run(args, &context),

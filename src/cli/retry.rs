@@ -5,7 +5,6 @@ use std::io::Write;
 use serde::Serialize;
 use unstall_events::count;
 
-#[cfg(unix)]
 use super::night::orders::retry;
 use super::{Context, output, show};
 use crate::Record;
@@ -37,17 +36,4 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
         0 => writeln!(out, "No task is stuck."),
         number => writeln!(out, "Started {} afresh: {}", count(number, "task"), show::titles(&titles)),
     })
-}
-
-/// With no runs, a record has no name but its ID.
-#[cfg(not(unix))]
-fn retry(records: &[Record], log: &crate::Unstall, _: &Context) -> anyhow::Result<Vec<Record>> {
-    for record in records {
-        if log.inspect(|projection| projection.find(record))?.is_none() {
-            let known = log.inspect(super::names::latest_in_log)?;
-            return Err(super::names::unknown(record, known.iter().map(|(_, title)| &**title)));
-        }
-    }
-    let records = unstall_events::distinct(records).into_owned();
-    Ok(log.retry(&records).map(|()| records)?)
 }

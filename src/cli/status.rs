@@ -33,12 +33,9 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
     let log = context.open()?;
     if !args.records.is_empty() {
-        let records = args.records;
-        #[cfg(unix)]
-        let records = super::night::status::by_title(records, &log)?;
+        let records = super::night::status::by_title(args.records, &log)?;
         return output::print(context.json, &log.explain(&records)?, explanation);
     }
-    #[cfg(unix)]
     if args.watch {
         return super::night::status::watch(&log, context);
     } else if !args.scheduler && super::night::status::print(&log, context)? {

@@ -1,7 +1,5 @@
 //! `unstall run`, end to end, with shell scripts for workers.
 
-#![cfg(unix)]
-
 mod agents;
 mod caps;
 mod checks;

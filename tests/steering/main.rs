@@ -1,7 +1,5 @@
 //! Starting, watching and steering a run, with a script that stands in for the agent.
 
-#![cfg(unix)]
-
 #[path = "../common/mod.rs"]
 mod common;
 mod night;

@@ -3,7 +3,6 @@
 //! Every call blocks, and any number of threads may call at once. Children that the program starts with
 //! [`std::process`] are never reaped or ended here.
 
-#![cfg(unix)]
 #![warn(missing_docs)]
 
 mod awake;

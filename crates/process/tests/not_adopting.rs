@@ -1,7 +1,5 @@
 //! The process adopts no orphans: the path that macOS takes, and Linux with a child from the start.
 
-#![cfg(unix)]
-
 mod common;
 
 use std::process::Command;

@@ -4,7 +4,6 @@
 //! one more, the lander, judges what they made. They report over one channel. A run takes over its process's
 //! signals, so it belongs in a process of its own.
 
-#![cfg(unix)]
 #![warn(missing_docs)]
 
 mod attempt;

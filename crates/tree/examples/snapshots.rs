@@ -1,9 +1,8 @@
 //! Takes a snapshot of the current checkout for each line of input, and prints it. The benchmark times it.
 
-#[cfg(unix)]
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    use unstall_tree::{Repo, Tree};
+use unstall_tree::{Repo, Tree};
 
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let repo = Repo::find(&std::env::current_dir()?)?.ok_or("this folder is not in a git repository")?;
     let mut tree = Tree::open(&repo, "example")?;
     for line in std::io::stdin().lines() {
@@ -12,6 +11,3 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
     Ok(())
 }
-
-#[cfg(not(unix))]
-fn main() {}

@@ -6,7 +6,6 @@
 //! The files of a submodule or a nested repository are ordinary files of a snapshot, so they are
 //! merged, switched and kept like any others. A submodule that is not checked out stays a link.
 
-#![cfg(unix)]
 #![warn(missing_docs)]
 
 mod branch;

@@ -1,17 +1,13 @@
 //! `unstall run`.
 
-#[cfg(unix)]
 mod display;
-#[cfg(unix)]
 mod preview;
 mod settings;
-#[cfg(unix)]
 mod start;
 
 use super::context::BatchArgs;
 use crate::Worker;
 use settings::RunSettings;
-#[cfg(unix)]
 pub use start::{configured_queue, run};
 
 /// Work through a task list with an agent or any other command, unattended
@@ -37,9 +33,4 @@ pub struct Args {
     batch: BatchArgs,
     #[command(flatten)]
     settings: RunSettings,
-}
-
-#[cfg(not(unix))]
-pub fn run(_: Args, _: &clap::ArgMatches, _: &super::Context) -> anyhow::Result<u8> {
-    Err(super::failure::refuse("`run` needs Linux or macOS", "on Windows, run it under WSL"))
 }

@@ -1,7 +1,5 @@
 //! Tests on real repositories, with the `git` on PATH.
 
-#![cfg(unix)]
-
 mod commits;
 mod fixture;
 mod marks;
