@@ -78,6 +78,11 @@ impl OpenWork {
         self.changes.is_empty() && self.checkout.is_none()
     }
 
+    /// Says whether there is something to judge that has not been left waiting for the check.
+    pub fn is_unjudged(&self) -> bool {
+        !self.is_empty() && self.waiting_by.is_none()
+    }
+
     /// Returns the records that are claimed.
     pub fn claims(&self) -> impl Iterator<Item = &Record> {
         self.changes.iter().flat_map(|change| &change.records)

@@ -8,7 +8,9 @@ use crate::filing::Nodes;
 use crate::history::Chunks;
 use crate::set::{RecordSet, SetId};
 use crate::table::{DigestSet, Id, Interner, Table};
-use crate::{Failures, LastPlan, LatestAttempt, Night, RecordId, RecordState, Stale, WorkerId, WorkerState};
+use crate::{
+    Failures, Job, LastPlan, LatestAttempt, Night, RecordId, RecordState, Stale, WorkerId, WorkerState,
+};
 
 /// All that decisions need to know of a log. It holds no settings, so any settings can be asked of it.
 ///
@@ -147,6 +149,16 @@ impl Projection {
     /// Returns a worker's state, if it has logged any event.
     pub fn worker_named(&self, worker: &Worker) -> Result<Option<&WorkerState>, Stale> {
         self.workers.find(worker.as_bytes())?.map(|id| self.worker(id)).transpose()
+    }
+
+    /// Returns what the runs under this name have done and been told.
+    pub fn night_of(&self, run: &Worker) -> Result<Option<&Night>, Stale> {
+        Ok(self.worker_named(run)?.and_then(|lead| lead.night.as_deref()))
+    }
+
+    /// Returns what this worker of a run has in hand.
+    pub fn job_of(&self, worker: &Worker) -> Result<Option<&Job>, Stale> {
+        Ok(self.worker_named(worker)?.and_then(|worker| worker.job.as_deref()))
     }
 
     /// Returns every worker that may be alive at `at`, and perhaps others. [`Time::MIN`] gives them all.

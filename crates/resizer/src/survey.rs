@@ -110,7 +110,7 @@ fn holds(projection: &Projection, rules: &Rules, now: Time) -> Result<HashMap<Re
         }
     }
     for name in jobs {
-        let Some(job) = projection.worker_named(name)?.and_then(|worker| worker.job.as_ref()) else {
+        let Some(job) = projection.job_of(name)? else {
             continue;
         };
         if job.open.is_paused && !job.open.is_empty() && *name != rules.worker {
@@ -169,15 +169,14 @@ impl<'q> Survey<'q> {
         let run = rules.run.as_ref();
         let (has_ticks, any_version) =
             (run.is_some_and(|run| run.has_ticks), Version::new(run.map(|run| run.queue.as_str()), 0));
-        let lead =
-            run.and_then(|run| run.jobs.first()).map(|lead| projection.worker_named(lead)).transpose()?;
-        let begun_by = lead.flatten().and_then(|lead| lead.night.as_ref()).map_or(u64::MAX, |it| it.begun_by);
+        let lead = run.and_then(|run| run.jobs.first());
+        let night = lead.map_or(Ok(None), |lead| projection.night_of(lead))?;
+        let begun_by = night.map_or(u64::MAX, |it| it.begun_by);
         let has_dependencies = queue.iter().any(|entry| !entry.depends_on.is_empty());
 
         let mut is_seen = vec![false; projection.record_count()];
         let (mut previous, mut is_met) = (None, HashMap::new());
-        let is_red =
-            lead.flatten().and_then(|lead| lead.night.as_ref()).is_some_and(|it| it.checks.failure.is_some());
+        let is_red = night.is_some_and(|it| it.checks.failure.is_some());
         let mut survey = Self { is_red, free: Vec::with_capacity(queue.len()), ..Self::default() };
         let ungrouped = projection.ungrouped_trials()?;
         for entry in queue {

@@ -13,6 +13,7 @@ use crate::claims::Claims;
 use crate::context::Context;
 use crate::error::Result;
 use crate::failure::Command;
+use crate::folder::batch_file;
 use crate::link::Link;
 use crate::output::Output;
 use crate::prompt::{Briefing, batch_json};
@@ -184,9 +185,4 @@ fn cut(
         return Ok(());
     };
     snapshots.cut(change, is_last)
-}
-
-/// Returns the name of the file that `UNSTALL_BATCH` names for `job`.
-pub fn batch_file(job: usize) -> String {
-    if job == 0 { "batch.json".into() } else { format!("batch-{}.json", job + 1) }
 }

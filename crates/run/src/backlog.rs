@@ -101,7 +101,7 @@ impl Backlog {
     }
 
     pub fn title<'a>(&'a self, record: &'a Record) -> &'a str {
-        self.queue.get(record).map_or(record, |item| item.title)
+        self.queue.title(record)
     }
 
     pub fn error(&self, cause: QueueError) -> RunError {
@@ -167,7 +167,7 @@ impl Backlog {
     /// Says whether all that the last run left has since been finished, skipped or removed, or else waited for a
     /// person who has given it more to do.
     pub fn is_new_night(&self, projection: &Projection, rules: &Rules) -> Result<bool, Stale> {
-        let halt = projection.worker_named(&rules.worker)?.and_then(|it| it.night.as_ref()?.halt.as_ref());
+        let halt = projection.night_of(&rules.worker)?.and_then(|night| night.halt.as_ref());
         let left = halt.map_or(&[][..], |halt| &halt.left);
         if halt.is_some_and(|it| it.ending == Ending::NeedsPerson)
             && Survey::of(projection, &self.entries(), rules, Time::now())?.has_free()

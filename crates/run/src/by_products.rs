@@ -9,11 +9,8 @@ use unstall_events::Record;
 use unstall_tree::{ChangeKind, modified};
 
 use crate::error::Result;
-use crate::site::{change, listed};
+use crate::site::{CACHE_TAG, change, listed};
 use crate::trial::{Trees, Trial};
-
-/// Cargo, pytest and others mark the folders of their caches with a file of this name.
-pub const CACHE_TAG: &str = "CACHEDIR.TAG";
 
 impl Trial<'_> {
     /// Leaves out the untracked caches, and the untracked files that the checks write each time they run. A tracked
@@ -38,7 +35,7 @@ impl Trial<'_> {
             let added: Vec<_> = added.map(|it| (time(&it.path), it.path)).collect();
             self.run_all(record)?;
             let rewritten = added.into_iter().filter(|(first, file)| time(file) != *first);
-            let changed = site.repo.paths(&change(&first, &site.snapshot()?))?.into_iter().map(|it| it.path);
+            let changed = site.repo.files(&change(&first, &site.snapshot()?))?;
             let again: HashSet<_> = rewritten.map(|(_, file)| file).chain(changed).collect();
             written.retain(|file| again.contains(file));
             self.checks.rewritten.clone_from(&written);

@@ -306,8 +306,8 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
         self.context.ask(|projection| {
             let mut is_open = false;
             for (name, _) in &self.jobs[1..] {
-                let job = projection.worker_named(name)?.and_then(|worker| worker.job.as_ref());
-                is_open |= job.is_some_and(|job| !job.open.is_empty() && job.open.waiting_by.is_none());
+                let job = projection.job_of(name)?;
+                is_open |= job.is_some_and(|job| job.open.is_unjudged());
             }
             Ok(is_open)
         })

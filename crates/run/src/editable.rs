@@ -2,10 +2,10 @@
 //!
 //! A check in a worktree would otherwise test the checkout, and pass whatever the worker had done.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use unstall_tree::listed_paths;
 
 /// Prints those under the folder that it is given. Setuptools may map packages instead of adding to the path.
 const LIST_FOLDERS: &str = r#"
@@ -26,8 +26,8 @@ pub fn imported_folders(root: &Path, directory: &Path) -> Vec<PathBuf> {
     for python in environments.map(|it| it.join("bin/python")).chain(["python3".into()]) {
         let asked = Command::new(python).args(["-c", LIST_FOLDERS]).arg(root).current_dir(directory).output();
         let listed = asked.map(|output| output.stdout).unwrap_or_default();
-        for folder in listed.split(|byte| *byte == 0).filter(|it| !it.is_empty()).map(OsStr::from_bytes) {
-            folders.extend((!folders.contains(&PathBuf::from(folder))).then(|| folder.into()));
+        for folder in listed_paths(&listed) {
+            folders.extend((!folders.contains(&folder)).then_some(folder));
         }
     }
     folders

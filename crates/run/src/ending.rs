@@ -105,7 +105,7 @@ fn settle(context: &Context<'_>, outbox: &mut Outbox<'_>) -> Result<Summary> {
 /// Returns the records but the first of an attempt that was cut off. The next run may park their work, and would not
 /// know whose ticks their steps have.
 fn begun_later(projection: &Projection, worker: &Worker) -> Result<Vec<Record>, Stale> {
-    let job = projection.worker_named(worker)?.and_then(|it| it.job.as_ref());
-    let cut_off = job.filter(|job| !job.open.is_empty() && job.open.waiting_by.is_none());
+    let job = projection.job_of(worker)?;
+    let cut_off = job.filter(|job| job.open.is_unjudged());
     Ok(cut_off.iter().flat_map(|job| job.assignment.records.iter().skip(1).cloned()).collect())
 }

@@ -109,6 +109,11 @@ impl Folder {
     }
 }
 
+/// Returns the name of the file that `UNSTALL_BATCH` names for `job`.
+pub fn batch_file(job: usize) -> String {
+    if job == 0 { "batch.json".into() } else { format!("batch-{}.json", job + 1) }
+}
+
 /// Makes a folder, and those above it, for its owner alone.
 pub fn create_private(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)

@@ -53,13 +53,13 @@ pub fn hand_off(
         ticked_before: ticked_before.filter(|digests| digests.len() <= MAX_TICKS_LISTED),
         usage: Usage { agent, resumed: work.resume.is_some(), ..Usage::default() },
     };
-    let night = projection.worker_named(&context.options.worker)?.and_then(|lead| lead.night.as_deref());
+    let night = projection.night_of(&context.options.worker)?;
     // A parked change can undo what landed beside it, though that was before a restart.
     let is_at_risk = |landing: &Landing| work.restore.is_some() && Time::now().since(landing.at) < KEPT_FOR;
     let tonight = night.iter().flat_map(|night| {
         night.landings.iter().filter(|it| it.landed_by > night.started_by || is_at_risk(it))
     });
-    let job_state = projection.worker_named(&link.worker)?.and_then(|it| it.job.as_ref());
+    let job_state = projection.job_of(&link.worker)?;
     let open = job_state.map(|it| it.open.clone()).unwrap_or_default();
     let attempt = Attempt {
         job,

@@ -41,7 +41,7 @@ impl Installer<'_> {
         let locked = lock_edits(site, &change(tree, &site.snapshot()?))?;
         if !locked.is_empty() {
             site.keep("snapshots", &locked, "The lock files before a setup")?;
-            site.merge(&change(&locked.after, &locked.before))?;
+            site.merge(&locked.reversed())?;
         }
         output.heading(Command::Setup.name());
         let trouble = self.shell.trouble_with(Call {
@@ -55,7 +55,8 @@ impl Installer<'_> {
         })?;
         site.lock().set_up_for = Some(tree.clone());
         if !site.is_checkout {
-            fs::write(note(site), tree.to_string()).map_err(RunError::writing(&note(site)))?;
+            fs::write(installed_file(site), tree.to_string())
+                .map_err(RunError::writing(&installed_file(site)))?;
         }
         Ok(trouble)
     }
@@ -75,10 +76,11 @@ impl Installer<'_> {
 
 /// Returns the tree for which an earlier run set up `worktree`, unless that has been pruned.
 pub fn last_set_up_for(worktree: &Site) -> Option<Snapshot> {
-    fs::read_to_string(note(worktree)).ok()?.parse().ok().filter(|it| worktree.repo.has(&change(it, it)))
+    let (repo, tree) = (&worktree.repo, fs::read_to_string(installed_file(worktree)).ok()?.parse().ok()?);
+    repo.has(&change(&repo.empty(), &tree)).then_some(tree)
 }
 
-fn note(worktree: &Site) -> PathBuf {
+fn installed_file(worktree: &Site) -> PathBuf {
     worktree.root.with_extension("installed")
 }
 
@@ -94,11 +96,11 @@ pub fn edits_manifest(site: &Site, change: &Change) -> Result<bool> {
         file.ends_with("package.json")
             && libraries(&change.before, file).is_some_and(|old| Some(old) == libraries(&change.after, file))
     };
-    Ok(site.repo.paths(change)?.iter().any(|it| is_manifest(&it.path) && !is_harmless(&it.path)))
+    Ok(site.repo.files(change)?.iter().any(|it| is_manifest(it) && !is_harmless(it)))
 }
 
 /// Returns what `change` does to lock files. The user may be editing the others.
 pub fn lock_edits(site: &Site, change: &Change) -> Result<Change> {
-    let others = site.repo.paths(change)?.into_iter().map(|it| it.path).filter(|it| !is_lock(it));
+    let others = site.repo.files(change)?.into_iter().filter(|it| !is_lock(it));
     Ok(site.repo.without(change, &others.collect())?)
 }

@@ -87,7 +87,7 @@ impl<'a> Intent<'a> {
             }
         };
         let mut doubted: Vec<_> = match words.has_verb() && !has_stashed && !has_switched {
-            true => repo.paths(&new)?.into_iter().map(|it| it.path).collect(),
+            true => repo.files(&new)?,
             // A new file may have gone with a narrow `git clean`, so its task gets a second conversation first.
             false => {
                 by_hand(self.landed)?.into_iter().filter(|it| repo.file(moment.real, it).is_some()).collect()
@@ -137,7 +137,7 @@ impl<'a> Intent<'a> {
                 .ask(|it| Ok(it.record_named(record)?.and_then(|it| it.task().landed.clone())))?;
             if let Some(landed) = landed.and_then(|it| change_of(&it).ok()).filter(|it| repo.has(it)) {
                 let untouched = repo.split(&landed, &change(&landed.after, before), false)?;
-                own.extend(repo.paths(&untouched)?.into_iter().map(|it| it.path));
+                own.extend(repo.files(&untouched)?);
             }
         }
         Ok(own)

@@ -40,6 +40,11 @@ impl Link {
         }
     }
 
+    /// Notes what belongs to an attempt, if one is open.
+    pub fn note_in_attempt(&self, events: impl IntoIterator<Item = Event>) {
+        self.note(events.into_iter().filter(|_| self.is_in_attempt));
+    }
+
     /// Returns once `events` and all before them are durable.
     pub fn commit(&self, events: Vec<Event>) -> Result<()> {
         let (durable, answer) = mpsc::channel();
@@ -48,7 +53,7 @@ impl Link {
     }
 
     pub fn enter_phase(&self, at: Time, name: &str) {
-        self.note(self.is_in_attempt.then(|| Event::at(at, Kind::Phase { name: name.into() })));
+        self.note_in_attempt([Event::at(at, Kind::Phase { name: name.into() })]);
     }
 
     /// Returns the time awake since `clock`'s last step, and logs any sleep so that it is not taken for work.
@@ -68,6 +73,6 @@ impl Link {
         let kind =
             Kind::ProviderWait { wait: Wait::For(length.min(LONGEST_WAIT)), reason: reason.map(Into::into) };
         let asleep = Details::Wait(WaitDetails { cause: WaitCause::Asleep });
-        self.note(self.is_in_attempt.then(|| Event::at(Time::now() - length, kind).with(asleep)));
+        self.note_in_attempt([Event::at(Time::now() - length, kind).with(asleep)]);
     }
 }

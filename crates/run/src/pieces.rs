@@ -53,7 +53,7 @@ pub struct Known {
 
 impl Known {
     pub fn of(projection: &Projection, run: &Worker, worker: &Worker) -> Result<Self, Stale> {
-        let night = projection.worker_named(run)?.and_then(|lead| lead.night.as_ref());
+        let night = projection.night_of(run)?;
         let mut known =
             Self { was_red: night.is_some_and(|night| night.checks.failure.is_some()), ..Self::default() };
         let Some(state) = projection.worker_named(worker)? else { return Ok(known) };
@@ -305,7 +305,7 @@ fn joined(repo: &Repo, first: &Change, second: &Change) -> Result<Change> {
     }
     // A person may have edited the tree between the two, and then only the second knows of that.
     let has_first = repo.apply(first, &second.before)?.as_ref() == Some(&second.before);
-    Ok(match repo.apply(&change(&first.after, &first.before), &second.before)?.filter(|_| has_first) {
+    Ok(match repo.apply(&first.reversed(), &second.before)?.filter(|_| has_first) {
         Some(before) => change(&before, &second.after),
         None => change(&first.before, &repo.overlay(second, &first.after)?),
     })

@@ -52,7 +52,7 @@ pub fn preview(store: &Store, source: QueueSource, options: &Options) -> Result<
             let (projection, mut command, mut prompt) =
                 (draft.projection(), options.workers[0].line(None, None), None);
             if let Step::Verify(_) = turn.step {
-                let job = projection.worker_named(&options.worker)?.and_then(|worker| worker.job.as_ref());
+                let job = projection.job_of(&options.worker)?;
                 let records: Vec<_> = job.iter().flat_map(|job| job.open.claims().cloned()).collect();
                 claims.extend(records.iter().cloned());
                 draft.push(by_run(Land { records, ..Land::default() }.into()))?;

@@ -80,7 +80,7 @@ impl Briefing {
         if !is_judged {
             briefing.failures.extend(work.decision.last_failure.clone());
         }
-        if let Some(night) = projection.worker_named(&options.worker)?.and_then(|lead| lead.night.as_ref()) {
+        if let Some(night) = projection.night_of(&options.worker)? {
             briefing.check_failure.clone_from(&night.checks.failure);
             briefing.notes = night.notes.iter().cloned().collect();
             let latest = night.landings.iter().rev().flat_map(|landing| &landing.records);

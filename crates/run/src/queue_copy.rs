@@ -1,23 +1,19 @@
 //! Brings what a worker has written into its worktree's copy of the queue to the user's file.
 
-use std::path::Path;
-
 use unstall_events::Record;
 use unstall_queue::{Queue, QueueError};
 
 use crate::context::Context;
 use crate::error::Result;
 use crate::site::Site;
-use crate::sites::write_file;
 
-/// Merges all that the worker did to its `copy` but ticking, which only a landing does. `scratch` is a folder.
+/// Merges all that the worker did to its `copy` but ticking, which only a landing does.
 pub fn carry_over(
     context: &Context<'_>,
     site: &Site,
     before: &Queue,
     mut copy: Queue,
     mut ticks: Vec<(Record, bool)>,
-    scratch: &Path,
 ) -> Result<()> {
     let pending = before.entries().iter().filter(|entry| !entry.ticked);
     let claimed = pending.filter(|entry| copy.get(&entry.id).is_some_and(|it| it.entry.ticked));
@@ -31,10 +27,7 @@ pub fn carry_over(
         return if copy.bytes() == before.bytes() { Ok(()) } else { site.keep_queue(copy.bytes()) };
     }
     backlog.reread(&context.shell, context.observer);
-    let scratch = scratch.join(copy.path().and_then(Path::file_name).unwrap_or_default());
-    write_file(&scratch, b"")?;
-    let base =
-        align_ticks(&backlog.queue, before, &mut copy, &scratch).map_err(|cause| backlog.error(cause))?;
+    let base = align_ticks(&backlog.queue, before, &mut copy).map_err(|cause| backlog.error(cause))?;
     let merged = site.repo.union(base.bytes(), backlog.queue.bytes(), copy.bytes())?;
     if backlog.trouble.is_none()
         && backlog.queue.carry_over(&base, &copy, &merged).map_err(|cause| backlog.error(cause))?
@@ -55,13 +48,12 @@ pub fn carry_over(
     Ok(())
 }
 
-/// Gives `copy` the ticks that have landed in the `users` queue, and returns `before` with them, in the file `scratch`.
+/// Gives `copy` the ticks that have landed in the `users` queue, and returns `before` with them.
 ///
 /// Each would conflict with a new line beside it.
-fn align_ticks(users: &Queue, before: &Queue, copy: &mut Queue, scratch: &Path) -> Result<Queue, QueueError> {
+fn align_ticks(users: &Queue, before: &Queue, copy: &mut Queue) -> Result<Queue, QueueError> {
     let landed =
         Vec::from_iter(users.entries().iter().filter(|it| it.ticked).map(|it| (it.id.clone(), true)));
-    let mut base = before.copy_to(scratch)?;
-    base.set_ticks(&landed)?;
-    copy.set_ticks(&landed).map(|()| base)
+    copy.set_ticks(&landed)?;
+    before.with_ticks(landed)
 }

@@ -28,8 +28,6 @@ pub struct QueueFile<'a> {
     copy: Option<Queue>,
     /// A second of the epoch that no file system or commit would date the attempt's work before.
     began: i64,
-    /// A folder for drafts.
-    scratch: PathBuf,
 }
 
 impl<'a> QueueFile<'a> {
@@ -56,14 +54,7 @@ impl<'a> QueueFile<'a> {
             queue.set_ticks(&ticks).map_err(|cause| backlog.error(cause))?;
         }
         let began = (Time::now() - Duration::from_secs(2)).as_micros() / 1_000_000;
-        Ok(Some(Self {
-            context,
-            site,
-            before: backlog.queue.clone(),
-            copy,
-            began,
-            scratch: folder.join("scratch"),
-        }))
+        Ok(Some(Self { context, site, before: backlog.queue.clone(), copy, began }))
     }
 
     /// Returns the file that the worker is to tick, as it should name it from `directory`.
@@ -127,16 +118,15 @@ impl<'a> QueueFile<'a> {
 
     /// Puts back the user's uncommitted edits, if the worker has gone back to what was committed at `mark`.
     pub fn put_back_edits(&mut self, mark: Option<&Mark>) -> Result<()> {
-        let (Some((site, mark)), scratch) = (self.site.zip(mark), self.scratch.clone()) else {
-            return Ok(());
-        };
-        self.with_queue(|queue, before| reverted::put_back(site, mark, before, queue, &scratch))
+        let Some((site, mark)) = self.site.zip(mark) else { return Ok(()) };
+        self.with_queue(|queue, before| reverted::put_back(site, mark, before, queue))
     }
 
     /// Puts back the pending tasks that the worker has removed. Those whose tick it has `cleared` count as pending.
     pub fn put_back_tasks(&mut self, cleared: &[Record]) -> Result<Vec<Record>> {
-        let before =
-            reverted::unticked(&self.before, cleared, &self.scratch).unwrap_or_else(|| self.before.clone());
+        let unticked = cleared.iter().map(|record| (record.clone(), false));
+        let before = (!cleared.is_empty()).then(|| self.before.with_ticks(unticked).ok()).flatten();
+        let before = before.unwrap_or_else(|| self.before.clone());
         if self.with_queue(|queue, _| queue.has_all_of(&before)) {
             return Ok(Vec::new());
         }
@@ -178,7 +168,7 @@ impl<'a> QueueFile<'a> {
             self.context.warn(format!("took back a worker's tick on {}", count(ticked, "left-out task")));
         }
         match self.copy.take().zip(self.site) {
-            Some((copy, site)) => carry_over(self.context, site, &self.before, copy, ticks, &self.scratch),
+            Some((copy, site)) => carry_over(self.context, site, &self.before, copy, ticks),
             None if ticks.is_empty() => Ok(()),
             None => self.with_queue(|queue, _| queue.set_ticks(&ticks)).map_err(|cause| self.error(cause)),
         }

@@ -247,11 +247,11 @@ fn unseen_work(
     let (base, before) = if context.options.commit && (is_first || logged.from == logged.to) {
         // `--commit` starts on a clean tree, so all that was written before the run ended is this attempt's.
         let since = change(&last, now);
-        let files = checkout.repo.paths(&since)?.into_iter().map(|it| it.path);
+        let files = checkout.repo.files(&since)?;
         // Only its folder shows when a file was deleted.
         let is_earlier =
             |file: &PathBuf| checkout.root.join(file).ancestors().find_map(touched) <= Some(left_by);
-        let (earlier, later): (HashSet<_>, HashSet<_>) = files.partition(is_earlier);
+        let (earlier, later): (HashSet<_>, HashSet<_>) = files.into_iter().partition(is_earlier);
         refuse_uncommitted_among(checkout, &later)?;
         let users = checkout.repo.without(&since, &earlier)?;
         let Some(base) = checkout.repo.apply(&users, &base)? else { return Ok(None) };

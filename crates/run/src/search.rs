@@ -27,8 +27,8 @@ pub enum Found<T, F> {
     /// The base fails too, so nothing can be told. With all the changes, it fails in this way.
     Red(F),
     Sorted {
-        /// The changes that pass together, in order, each with the tree that has it and those before it.
-        kept: Vec<(usize, T)>,
+        /// The changes that pass together.
+        kept: Stack<T>,
         /// The others, each with its fault. One that does not apply has none.
         out: Vec<(usize, Option<F>)>,
     },
@@ -37,7 +37,7 @@ pub enum Found<T, F> {
 struct Search<'a, C: Trials> {
     trials: &'a mut C,
     base: C::Tree,
-    kept: Vec<(usize, C::Tree)>,
+    kept: Stack<C::Tree>,
     out: Vec<(usize, Option<C::Fault>)>,
     /// Some tree has passed since the search began, so the failures are not the environment's.
     has_passed: bool,
@@ -85,20 +85,29 @@ pub fn search<C: Trials>(
     Ok(Found::Sorted { kept: search.kept, out: search.out })
 }
 
+/// Changes in order, each with the tree that has it and those before it.
 type Stack<T> = Vec<(usize, T)>;
 
-impl<C: Trials> Search<'_, C> {
-    /// Puts `changes` onto those that are kept. Returns the trees, and the changes that do not apply.
-    fn stack(&mut self, changes: &[usize]) -> Result<(Stack<C::Tree>, Vec<usize>)> {
-        let (mut stack, mut inapplicable) = (Stack::new(), Vec::new());
-        for change in changes {
-            let onto = stack.last().or(self.kept.last()).map_or(&self.base, |(_, tree)| tree);
-            match self.trials.apply(*change, onto)? {
-                Some(tree) => stack.push((*change, tree)),
-                None => inapplicable.push(*change),
-            }
+/// Puts `changes` onto `base`. Also returns those that do not apply.
+pub fn stack<C: Trials>(
+    trials: &mut C,
+    base: &C::Tree,
+    changes: &[usize],
+) -> Result<(Stack<C::Tree>, Vec<usize>)> {
+    let (mut stack, mut inapplicable) = (Stack::new(), Vec::new());
+    for change in changes {
+        match trials.apply(*change, stack.last().map_or(base, |(_, tree)| tree))? {
+            Some(tree) => stack.push((*change, tree)),
+            None => inapplicable.push(*change),
         }
-        Ok((stack, inapplicable))
+    }
+    Ok((stack, inapplicable))
+}
+
+impl<C: Trials> Search<'_, C> {
+    /// Puts `changes` onto those that are kept.
+    fn stack(&mut self, changes: &[usize]) -> Result<(Stack<C::Tree>, Vec<usize>)> {
+        stack(self.trials, self.kept.last().map_or(&self.base, |(_, tree)| tree), changes)
     }
 
     fn fault(&mut self, stack: &[(usize, C::Tree)], again: bool) -> Result<Option<C::Fault>> {

@@ -155,7 +155,7 @@ impl<'a> Context<'a> {
         if let Some(sites) = &self.sites {
             let is_old =
                 |(_, time): &(String, std::time::SystemTime)| time.elapsed().is_ok_and(|age| age > KEPT_FOR);
-            old.extend(sites.checkout.repo.kept("")?.into_iter().filter(is_old).map(|(name, _)| name));
+            old.extend(sites.checkout.repo.kept()?.into_iter().filter(is_old).map(|(name, _)| name));
         }
         if old.is_empty() && self.folder.old_output().is_empty() {
             return Ok(());

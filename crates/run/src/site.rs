@@ -17,6 +17,8 @@ use crate::link::Link;
 const SWITCH_TRIES: usize = 20;
 /// Python writes one of these beside any module that it imports, so no first check can show them all.
 pub const BYTECODE: &str = "__pycache__/";
+/// Cargo, pytest and others mark the folders of their caches with a file of this name.
+pub const CACHE_TAG: &str = "CACHEDIR.TAG";
 
 /// No prompt holds more of one patch.
 const MAX_PATCH_BYTES: usize = 100 << 10;
@@ -171,10 +173,10 @@ impl Site {
             return Ok((base, HashSet::new()));
         }
         // What a person has taken back would return with the work.
-        let (again, _) = self.repo.apply_partly(&change(&removal.after, &removal.before), &base)?;
+        let (again, _) = self.repo.apply_partly(&removal.reversed(), &base)?;
         let mut theirs = HashSet::new();
         for edits in conflicts.into_iter().chain([change(&onto, &again)]) {
-            theirs.extend(self.repo.paths(&edits)?.into_iter().map(|it| it.path));
+            theirs.extend(self.repo.files(&edits)?);
         }
         Ok((self.repo.without(&change(&onto, &base), &theirs)?.after, theirs))
     }
@@ -214,7 +216,7 @@ impl Site {
     /// Says whether every file that `change` touches has uncommitted edits.
     pub fn is_uncommitted(&self, change: &Change) -> Result<bool> {
         let uncommitted: HashSet<_> = self.lock().tree.uncommitted()?.into_iter().collect();
-        Ok(self.repo.paths(change)?.iter().all(|touched| uncommitted.contains(&touched.path)))
+        Ok(self.repo.files(change)?.iter().all(|file| uncommitted.contains(file)))
     }
 
     /// Commits what `change` does to files that are committed as it found them. A refusal leaves them as they are.

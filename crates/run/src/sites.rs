@@ -1,12 +1,10 @@
 //! The checkout and the jobs' worktrees: opening, setting up and removing them.
 
-use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use unstall_tree::{Change, Repo, Tree};
+use unstall_tree::{Change, Repo, Tree, listed_paths, path_list};
 
 use crate::error::{Result, RunError};
 use crate::folder::{Folder, create_private};
@@ -16,7 +14,7 @@ use crate::options::Options;
 use crate::output::Output;
 use crate::shell::Shell;
 use crate::site::{Site, change};
-use crate::strays::{receipt, strays};
+use crate::strays::{setup_file, strays};
 
 /// The working trees of a run in a git repository.
 pub struct Sites {
@@ -50,7 +48,7 @@ impl Sites {
             }
             return Ok(None);
         };
-        let tree = Tree::open(&repo, &folder.host)?;
+        let tree = Tree::open(&repo)?;
         if let Some(operation) = tree.unfinished_operation() {
             return Err(RunError::refused(
                 format!("git is in the middle of {operation}"),
@@ -63,7 +61,7 @@ impl Sites {
         checkout.leave_out_busy_files()?;
         let by_products = folder.path.join("by-products");
         let still_untracked = checkout.lock().tree.untracked(read_list(&by_products).unwrap_or_default())?;
-        write_list(&by_products, &still_untracked)?;
+        write_file(&by_products, &path_list(&still_untracked))?;
         checkout.leave_out(still_untracked)?;
         let worktrees =
             (0..options.jobs).filter(|_| options.uses_worktrees()).map(|_| OnceLock::new()).collect();
@@ -94,21 +92,21 @@ impl Sites {
         let site = Site::new(repo, tree, false, Vec::new(), &options.keep)?;
         site.leave_out(self.queue_file.as_ref().and_then(|file| site.counterpart(&self.checkout, file)))?;
         site.leave_out(read_list(&self.by_products).unwrap_or_default())?;
-        let receipt = receipt(&path);
-        let added = match read_list(&receipt).filter(|_| !is_new) {
+        let setup_file = setup_file(&path);
+        let added = match read_list(&setup_file).filter(|_| !is_new) {
             Some(added) => {
                 site.lock().set_up_for = last_set_up_for(&site);
                 added
             }
             None => {
-                let _ = fs::remove_file(&receipt);
+                let _ = fs::remove_file(&setup_file);
                 let added = self.set_up(
                     &site,
                     &Installer { options, shell, checkout: &self.checkout, link },
                     output,
                 )?;
                 if options.setup.is_some() {
-                    write_list(&receipt, &added)?;
+                    write_file(&setup_file, &path_list(&added))?;
                 }
                 added
             }
@@ -125,7 +123,10 @@ impl Sites {
     /// Makes these files, from the root, no part of any change, in any tree and in later runs.
     pub fn add_by_products(&self, files: Vec<PathBuf>) -> Result<()> {
         self.worktrees().chain([&self.checkout]).try_for_each(|site| site.leave_out(&files))?;
-        write_list(&self.by_products, &[read_list(&self.by_products).unwrap_or_default(), files].concat())
+        write_file(
+            &self.by_products,
+            &path_list([read_list(&self.by_products).unwrap_or_default(), files].concat()),
+        )
     }
 
     /// Runs `--setup`, and returns the files that it added and git does not ignore, such as a link to a cache.
@@ -160,20 +161,14 @@ impl Sites {
             }
             site.into_tree().remove()?;
         }
-        // Only receipts are left.
+        // Only the notes of their setups are left.
         let _ = fs::remove_dir_all(&self.folder);
         Ok(saved)
     }
 }
 
 fn read_list(file: &Path) -> Option<Vec<PathBuf>> {
-    let bytes = fs::read(file).ok()?;
-    let paths = bytes.split(|byte| *byte == 0).filter(|path| !path.is_empty());
-    Some(paths.map(|path| OsStr::from_bytes(path).into()).collect())
-}
-
-fn write_list(file: &Path, paths: &[PathBuf]) -> Result<()> {
-    write_file(file, &Vec::from_iter(paths.iter().map(|path| path.as_os_str().as_bytes())).join(&0))
+    Some(listed_paths(&fs::read(file).ok()?))
 }
 
 /// Writes a file, and the folders above it.

@@ -93,7 +93,7 @@ impl<'a> Snapshots<'a> {
         }
         let kept_files = KeptFiles::of(&sites.checkout, context.options)?;
         if !site.is_checkout {
-            site.lock().tree.follow(repo)?;
+            site.lock().tree.follow()?;
             kept_files.copy_to(site)?;
         }
         let (mark, last) = (site.lock().tree.mark()?, before.clone());
@@ -133,7 +133,7 @@ impl<'a> Snapshots<'a> {
     pub fn checked_out(&self) -> Result<Vec<PathBuf>> {
         let mut touches = HashMap::<PathBuf, usize>::new();
         for made in self.made.iter().filter(|_| self.made.len() > 1) {
-            self.site.repo.paths(made)?.into_iter().for_each(|it| *touches.entry(it.path).or_default() += 1);
+            self.site.repo.files(made)?.into_iter().for_each(|it| *touches.entry(it).or_default() += 1);
         }
         let mut files = Vec::new();
         for (file, _) in touches.into_iter().filter(|(_, count)| *count > 1) {
@@ -254,7 +254,7 @@ impl<'a> Snapshots<'a> {
         let (context, site, checkout) = (self.context, self.site, &self.sites.checkout);
         if let Some(unmended) = &self.unmended {
             let mending = change(unmended, &self.last);
-            let files = listed(&Vec::from_iter(site.repo.paths(&mending)?.into_iter().map(|it| it.path)));
+            let files = listed(&site.repo.files(&mending)?);
             context.warn(format!(
                 "the worker undid work that was not its own, and that has been put back: {files}"
             ));

@@ -7,16 +7,15 @@ use std::time::SystemTime;
 
 use unstall_tree::modified;
 
-use crate::by_products::CACHE_TAG;
 use crate::error::Result;
-use crate::site::{BYTECODE, Site};
+use crate::site::{BYTECODE, CACHE_TAG, Site};
 
 /// An ignored folder with more entries than this is a build or a library's install.
 const MOST_ENTRIES: usize = 200;
 
 /// Returns the ignored files of `worktree` that `checkout` lacks, from the root, but for those of its `--setup`.
 pub fn strays(worktree: &Site, checkout: &Site) -> Result<Vec<PathBuf>> {
-    let set_up_at = modified(&receipt(&worktree.root)).unwrap_or(SystemTime::UNIX_EPOCH);
+    let set_up_at = modified(&setup_file(&worktree.root)).unwrap_or(SystemTime::UNIX_EPOCH);
     let (ignored, mut strays) = (worktree.lock().tree.ignored()?, Vec::new());
     for entry in ignored {
         let mut walk = ignore::WalkBuilder::new(worktree.root.join(entry));
@@ -38,6 +37,6 @@ pub fn strays(worktree: &Site, checkout: &Site) -> Result<Vec<PathBuf>> {
 }
 
 /// Returns the file which says that the setup of the worktree at `root` has passed, and lists what it added.
-pub fn receipt(root: &Path) -> PathBuf {
+pub fn setup_file(root: &Path) -> PathBuf {
     root.with_extension("setup")
 }

@@ -5,7 +5,6 @@ use unstall_events::Switch;
 use crate::error::Result;
 use crate::pieces::{Piece, Submission};
 use crate::recover::refuse_uncommitted_among;
-use crate::site::change;
 use crate::trial::{Trees, Trial, no_task};
 
 /// Makes `pieces` agree with what a person has done. Work that is left with no task stays if the checks pass with it.
@@ -67,8 +66,7 @@ fn is_taken_over(trial: &mut Trial<'_>, logged: Option<&Switch>, rest: &Piece) -
         return Ok(true);
     }
     let is_edited = logged.from == logged.to && logged.to != whole.to_string();
-    let without =
-        is_edited.then(|| site.repo.apply(&change(&made.after, &made.before), &whole)).transpose()?;
+    let without = is_edited.then(|| site.repo.apply(&made.reversed(), &whole)).transpose()?;
     let Some(without) = without.flatten() else { return Ok(false) };
     let scope = trial.checks.scope;
     if trial.probe(None, &no_task())?.is_some() {

@@ -11,6 +11,7 @@ use unstall_resizer::QueueEntry;
 
 use crate::error::{Result, RunError};
 use crate::news::{Observer, Update};
+use crate::protect::RECORD_VARIABLE;
 use crate::shell::{Call, Shell};
 
 const TIMEOUT: Duration = Duration::from_mins(2);
@@ -81,7 +82,8 @@ impl Tracker {
 
     /// Returns what this run has ticked, and then the others that are `listed`.
     pub fn entries(&self, listed: &Queue) -> Vec<QueueEntry> {
-        let is_open = |entry: &&QueueEntry| self.ticked.iter().all(|ticked| ticked.id != entry.id);
+        let ticked = HashSet::<_>::from_iter(self.ticked.iter().map(|entry| &entry.id));
+        let is_open = |entry: &&QueueEntry| !ticked.contains(&entry.id);
         self.ticked.iter().chain(listed.entries().iter().filter(is_open)).cloned().collect()
     }
 
@@ -100,7 +102,7 @@ impl Tracker {
         if entry.ticked {
             // With no way to tick, the log alone remembers that it is finished.
             let Some(script) = on_finish else { return Ok(false) };
-            let variables = &[("UNSTALL_RECORD", OsStr::new(&**record))];
+            let variables = &[(RECORD_VARIABLE, OsStr::new(&**record))];
             if let Some(trouble) =
                 shell.trouble_with(Call { script, variables, time_limit: TIMEOUT, ..Call::default() })?
             {

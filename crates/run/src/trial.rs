@@ -3,11 +3,11 @@
 use unstall_events::Record;
 use unstall_tree::{Change, Snapshot};
 
-use crate::attempt::batch_file;
 use crate::checks::{Checks, Place, Scope};
 use crate::context::Context;
 use crate::error::Result;
 use crate::failure::{Command, Fault};
+use crate::folder::batch_file;
 use crate::installs::{Installer, edits_manifest};
 use crate::link::Link;
 use crate::output::Output;

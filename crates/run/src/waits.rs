@@ -16,9 +16,7 @@ impl Context<'_> {
     pub fn wait_for_provider(&self, link: &Link, wait: Duration, all: Duration) -> Result<()> {
         self.may_wait(all)?;
         let (until, reason) = (Time::now() + wait, Some("the reviewer's provider failed".into()));
-        link.note(
-            link.is_in_attempt.then(|| link.event(Kind::ProviderWait { wait: Wait::For(wait), reason })),
-        );
+        link.note_in_attempt([link.event(Kind::ProviderWait { wait: Wait::For(wait), reason })]);
         while Time::now() < until {
             thread::sleep(POLL);
             self.may_wait(all)?;

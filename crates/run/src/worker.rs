@@ -155,8 +155,7 @@ impl WorkerWatch<'_> {
     /// Passes on what an agent's stream has shown.
     fn relay(&mut self) {
         let Some((stream, _)) = &mut self.agent else { return };
-        let events = stream.take_events();
-        self.link.note(events.into_iter().filter(|_| self.link.is_in_attempt));
+        self.link.note_in_attempt(stream.take_events());
         if let Some(billing) = stream.billing().filter(|_| !self.has_told_billing) {
             self.has_told_billing = true;
             self.context.note_once(format!("the agent is paid for by {billing}"));
@@ -164,12 +163,10 @@ impl WorkerWatch<'_> {
         let is_due = |cost: &f64| {
             self.logged_cost.is_none_or(|(last, at)| *cost > last && at.elapsed() >= COST_PERIOD)
         };
-        if let Some(cost) =
-            stream.cost_usd().filter(is_due).filter(|_| self.link.is_in_attempt && !stream.has_result())
-        {
+        if let Some(cost) = stream.cost_usd().filter(is_due).filter(|_| !stream.has_result()) {
             self.logged_cost = Some((cost, Instant::now()));
             let details = Details::Heartbeat(HeartbeatDetails { pid: None, cost_usd: Some(cost) });
-            self.link.note([Event::now(Kind::Heartbeat).with(details)]);
+            self.link.note_in_attempt([Event::now(Kind::Heartbeat).with(details)]);
         }
         for activity in stream.take_activity() {
             let line = match activity {
@@ -205,7 +202,7 @@ impl WorkerWatch<'_> {
             self.context.finish(kept);
             let is_unanswered = !stream.model_answered();
             let finish = stream.finish(Time::now(), exit);
-            self.link.note(finish.events.into_iter().filter(|_| self.link.is_in_attempt));
+            self.link.note_in_attempt(finish.events);
             // The next attempt starts a new conversation, at no charge.
             report.lost_conversation = is_unanswered
                 && finish.usage.resumed
@@ -249,7 +246,7 @@ impl Watch for WorkerWatch<'_> {
 
     fn started(&mut self, pid: u32) {
         let details = Details::Heartbeat(HeartbeatDetails { pid: Some(pid), cost_usd: None });
-        self.link.note(self.link.is_in_attempt.then(|| Event::now(Kind::Heartbeat).with(details)));
+        self.link.note_in_attempt([Event::now(Kind::Heartbeat).with(details)]);
     }
 
     fn output(&mut self, pipe: Pipe, bytes: &[u8]) {

@@ -4,7 +4,7 @@ use unstall_tree::{Repo, Tree};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let repo = Repo::find(&std::env::current_dir()?)?.ok_or("this folder is not in a git repository")?;
-    let mut tree = Tree::open(&repo, "example")?;
+    let mut tree = Tree::open(&repo)?;
     for line in std::io::stdin().lines() {
         line?;
         println!("{}", tree.snapshot()?);

@@ -38,7 +38,7 @@ impl Tree {
             others.extend(self.layer(&change.before, &change.after)?.into_iter().map(|delta| delta.path));
         }
         let mut by_hand = Vec::new();
-        for Delta { path, .. } in self.repo.diff(&mending.before, &mending.after)? {
+        for Delta { path, .. } in self.repo.deltas(mending)? {
             if !others.contains(&path) && self.nested_root(&path).is_none() && !self.git_wrote(mark, &path)? {
                 by_hand.push(path);
             }

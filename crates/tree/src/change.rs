@@ -60,6 +60,11 @@ impl Change {
     pub fn is_empty(&self) -> bool {
         self.before == self.after
     }
+
+    /// Returns the change that undoes this one.
+    pub fn reversed(&self) -> Self {
+        Self { before: self.after.clone(), after: self.before.clone() }
+    }
 }
 
 /// One path of a change.
@@ -81,10 +86,7 @@ pub enum ChangeKind {
     /// It is gone.
     Deleted,
     /// It has all or most of the content of a file that is gone.
-    Renamed {
-        /// That file.
-        from: PathBuf,
-    },
+    Renamed,
 }
 
 /// One version of a file.
@@ -136,7 +138,7 @@ impl Delta {
 impl From<Delta> for PathChange {
     fn from(delta: Delta) -> Self {
         let kind = match (delta.from, delta.old, delta.new) {
-            (Some(from), ..) => ChangeKind::Renamed { from },
+            (Some(_), ..) => ChangeKind::Renamed,
             (_, None, _) => ChangeKind::Added,
             (_, _, None) => ChangeKind::Deleted,
             _ => ChangeKind::Modified,

@@ -77,7 +77,7 @@ impl Tree {
     /// What the change does in a submodule is committed there first.
     pub fn commit(&mut self, change: &Change, also: &[PathBuf], message: &str) -> Result<Result<(), String>> {
         let head = self.place.committed()?;
-        let deltas = self.repo.diff(&change.before, &change.after)?;
+        let deltas = self.repo.deltas(change)?;
         let also = self.committable(also)?;
         let submodules = self.submodules(deltas.iter().map(|it| &it.path).chain(&also))?;
         let mut nested: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();

@@ -1,5 +1,6 @@
 //! Tells what a later edit has left of an earlier one to the same file.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -25,14 +26,31 @@ pub enum Fate {
 /// A file before and after the earlier edit, and before and after the later one.
 type Contents<'a> = [&'a [u8]; 4];
 
+/// A later edit to many files.
+#[derive(Default)]
+pub(crate) struct Edits {
+    /// What it does to each, by the file's earlier name.
+    pub by_path: HashMap<PathBuf, Delta>,
+    /// Finding these reads every file, so it is done once and only if some line is lost.
+    gains: OnceCell<Gains>,
+}
+
+/// What is new in any file.
+#[derive(Default)]
+struct Gains {
+    lines: HashSet<Vec<u8>>,
+    words: HashSet<Vec<u8>>,
+}
+
 impl Repo {
     /// Returns the files in which `later` has taken something from what `earlier` did.
     pub fn losses(&self, earlier: &Change, later: &Change) -> Result<Vec<(PathBuf, Fate)>> {
-        let edits = self.diff_with_renames(&later.before, &later.after)?;
-        let by_path: HashMap<_, _> =
-            edits.iter().map(|it| (it.from.as_ref().unwrap_or(&it.path), it)).collect();
-        let written = self.diff(&earlier.before, &earlier.after)?;
-        let pairs = Vec::from_iter(written.iter().filter_map(|it| Some([it, *by_path.get(&it.path)?])));
+        let mut edits = Edits::default();
+        for delta in self.diff_with_renames(&later.before, &later.after)? {
+            edits.by_path.insert(delta.from.clone().unwrap_or_else(|| delta.path.clone()), delta);
+        }
+        let written = self.deltas(earlier)?;
+        let pairs = Vec::from_iter(written.iter().filter_map(|it| Some([it, edits.by_path.get(&it.path)?])));
         let mut losses = Vec::new();
         for (pair, fate) in pairs.iter().zip(self.fates(&pairs)?) {
             let [first, second] = pair;
@@ -45,16 +63,12 @@ impl Repo {
     }
 
     /// Returns the files in which the second edit of a pair, one of `edits`, was made without regard to the first.
-    pub(crate) fn wiped<'a>(
-        &self,
-        pairs: &[[&Delta; 2]],
-        edits: impl Iterator<Item = &'a Delta> + Clone,
-    ) -> Result<Vec<PathBuf>> {
+    pub(crate) fn wiped(&self, pairs: &[[&Delta; 2]], edits: &Edits) -> Result<Vec<PathBuf>> {
         // A file that is made and then filled, as a stub is, has no version to go back to.
         let pairs = pairs.iter().filter(|[first, second]| first.old.is_some() && second.new.is_some());
         let (blobs, mut files) = (self.blobs(pairs.clone().flatten().copied().flat_map(ids))?, Vec::new());
         for pair in pairs {
-            if is_wiped(versions(*pair).map(|it| blobs.of(it))) && !self.has_moved(*pair, edits.clone())? {
+            if is_wiped(versions(*pair).map(|it| blobs.of(it))) && !self.has_moved(*pair, edits)? {
                 files.push(pair[0].path.clone());
             }
         }
@@ -74,25 +88,31 @@ impl Repo {
         Ok(pairs.iter().map(|pair| plain(pair).unwrap_or_else(|| by_lines(pair))).collect())
     }
 
-    /// Says whether the other files of `edits` have gained half the lines that an edit has lost, and all its words.
-    pub(crate) fn has_moved<'a>(
-        &self,
-        pair: [&Delta; 2],
-        edits: impl IntoIterator<Item = &'a Delta>,
-    ) -> Result<bool> {
-        let others =
-            Vec::from_iter(edits.into_iter().filter(|it| it.path != pair[1].path && it.new.is_some()));
-        let blobs = self.blobs(others.iter().copied().chain(pair).flat_map(ids))?;
-        let mut gained = HashSet::new();
-        for delta in others {
-            let old = HashSet::<_>::from_iter(lines(blobs.of(delta.old.as_ref())));
-            gained.extend(lines(blobs.of(delta.new.as_ref())).filter(|line| !old.contains(line)));
-        }
+    /// Says whether other files of `edits` have gained half the lines that an edit has lost, and all its words.
+    pub(crate) fn has_moved(&self, pair: [&Delta; 2], edits: &Edits) -> Result<bool> {
+        let gains = match edits.gains.get() {
+            Some(gains) => gains,
+            None => self.gains(edits).map(|gains| edits.gains.get_or_init(|| gains))?,
+        };
+        let blobs = self.blobs(pair.into_iter().flat_map(ids))?;
         let contents = versions(pair).map(|it| blobs.of(it));
         let lost_lines = lost(contents, lines);
-        let arrived = lost_lines.iter().filter(|line| gained.contains(*line)).count();
-        let gained_words = HashSet::<_>::from_iter(gained.into_iter().flat_map(words));
-        Ok(arrived > 0 && 2 * arrived >= lost_lines.len() && lost(contents, words).is_subset(&gained_words))
+        let arrived = lost_lines.iter().filter(|line| gains.lines.contains(**line)).count();
+        let has_words = lost(contents, words).iter().all(|word| gains.words.contains(*word));
+        Ok(arrived > 0 && 2 * arrived >= lost_lines.len() && has_words)
+    }
+
+    fn gains(&self, edits: &Edits) -> Result<Gains> {
+        let written = edits.by_path.values().filter(|it| it.new.is_some());
+        let (blobs, mut gains) = (self.blobs(written.clone().flat_map(ids))?, Gains::default());
+        for delta in written {
+            let old = HashSet::<_>::from_iter(lines(blobs.of(delta.old.as_ref())));
+            for line in lines(blobs.of(delta.new.as_ref())).filter(|line| !old.contains(line)) {
+                gains.lines.insert(line.into());
+                gains.words.extend(words(line).map(Into::into));
+            }
+        }
+        Ok(gains)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Starts git, and reads and writes its lists.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
@@ -148,7 +148,7 @@ impl Git {
 
     /// Returns the paths that a command with `-z` lists.
     pub fn listed(self) -> Result<Vec<PathBuf>> {
-        Ok(fields(&self.bytes()?).map(path).collect())
+        Ok(listed_paths(&self.bytes()?))
     }
 
     /// Runs a command that says "no" by exit code 1.
@@ -199,7 +199,18 @@ pub(crate) fn path(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
 }
 
-pub(crate) fn path_list(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<u8> {
+/// Returns git's name for what a tree or a commit has at `path`.
+pub(crate) fn object(tree: impl AsRef<OsStr>, path: &Path) -> OsString {
+    [tree.as_ref(), path.as_os_str()].join(OsStr::new(":"))
+}
+
+/// Reads paths that each end in a zero byte.
+pub fn listed_paths(list: &[u8]) -> Vec<PathBuf> {
+    fields(list).map(path).collect()
+}
+
+/// Writes such a list.
+pub fn path_list(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<u8> {
     let mut list = Vec::new();
     for path in paths {
         list.extend(path.as_ref().as_os_str().as_bytes());

@@ -43,6 +43,7 @@ pub use change::{Change, ChangeKind, PathChange, Snapshot};
 pub use error::{Result, TreeError};
 pub use fate::Fate;
 pub use files::{modified, touched};
+pub use git::{listed_paths, path_list};
 pub use mark::Mark;
 pub use patches::Patches;
 pub use put_back::PutBack;

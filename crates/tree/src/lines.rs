@@ -27,7 +27,7 @@ impl Repo {
         let (tree, rest) = self.apply_partly(change, onto)?;
         let Some(rest) = rest else { return Ok(Some(tree)) };
         let mut merged = Vec::new();
-        for delta in self.diff(&rest.before, &rest.after)? {
+        for delta in self.deltas(&rest)? {
             let [Some(ours), Some(base), Some(theirs)] =
                 [&tree, &rest.before, &rest.after].map(|tree| self.file(tree, &delta.path))
             else {

@@ -10,7 +10,7 @@ use std::slice;
 
 use crate::change::{Change, Delta, Snapshot, Version};
 use crate::error::Result;
-use crate::fate::{Fate, is_placeholder};
+use crate::fate::{Edits, Fate, is_placeholder};
 use crate::files;
 use crate::git::Git;
 use crate::mark::Mark;
@@ -37,7 +37,7 @@ pub enum PutBack {
 
 /// What the worker did since the attempt began.
 struct Work {
-    deltas: HashMap<PathBuf, Delta>,
+    edits: Edits,
     renamed: HashSet<PathBuf>,
 }
 
@@ -128,7 +128,7 @@ impl Tree {
         users: &Change,
     ) -> Result<()> {
         let mut all = self.layer(head, mending.start)?;
-        if !all.iter().any(|delta| mending.work.deltas.contains_key(&delta.path)) {
+        if !all.iter().any(|delta| mending.work.edits.by_path.contains_key(&delta.path)) {
             return Ok(());
         }
         // Parking a change whose commit had to stay leaves its reverse uncommitted, which is nobody's work.
@@ -144,7 +144,7 @@ impl Tree {
             all.into_iter().partition(|delta| delta.old.is_some() || staged.contains_key(&delta.path));
         // `git checkout FILE` goes back only as far as the index.
         let unstaged = staged.values().filter_map(|staged| {
-            let start = &mending.work.deltas.get(&staged.path)?.old;
+            let start = &mending.work.edits.by_path.get(&staged.path)?.old;
             (*start != staged.new).then(|| Delta {
                 old: staged.new.clone(),
                 new: start.clone(),
@@ -153,9 +153,9 @@ impl Tree {
         });
         let edited = tracked
             .iter()
-            .filter(|delta| delta.old.is_some() && mending.work.deltas.contains_key(&delta.path));
+            .filter(|delta| delta.old.is_some() && mending.work.edits.by_path.contains_key(&delta.path));
         let is_deleted =
-            |it: &&Delta| mending.work.deltas.get(&it.path).is_some_and(|done| done.new.is_none());
+            |it: &&Delta| mending.work.edits.by_path.get(&it.path).is_some_and(|done| done.new.is_none());
         let made =
             tracked.iter().chain(&untracked).filter(|it| it.old.is_none() && by_user.contains(&it.path));
         let single: Vec<_> = edited
@@ -183,8 +183,8 @@ impl Tree {
         let fates = self.fates(&single, mending)?;
         // `git add` leaves no trace of a checkout before it, and a worker may write a file from memory.
         let users = single.iter().filter(|it| by_user.contains(&it.path));
-        let pairs = Vec::from_iter(users.map(|it| [it, &mending.work.deltas[&it.path]]));
-        let wiped = self.repo.wiped(&pairs, mending.work.deltas.values())?;
+        let pairs = Vec::from_iter(users.map(|it| [it, &mending.work.edits.by_path[&it.path]]));
+        let wiped = self.repo.wiped(&pairs, &mending.work.edits)?;
         for (delta, fate) in single.into_iter().zip(fates) {
             let is_undone = match fate {
                 _ if wiped.contains(&delta.path) => true,
@@ -221,7 +221,8 @@ impl Tree {
     fn mend_submodules(&self, mending: &mut Mending, head: &Snapshot, users: &Snapshot) -> Result<()> {
         let roots: HashSet<_> = mending
             .work
-            .deltas
+            .edits
+            .by_path
             .keys()
             .filter_map(|path| self.nested_root(path))
             .map(Path::to_owned)
@@ -241,7 +242,8 @@ impl Tree {
             for file in Delta::parse(&list.arg(&link.id).accepting(|_| true)?.stdout)? {
                 let path = root.join(file.path);
                 let was_edited = by_user.get(&path).is_none_or(|delta| delta.new != file.new);
-                let done = mending.work.deltas.get(&path).filter(|done| was_edited && done.new == file.new);
+                let done =
+                    mending.work.edits.by_path.get(&path).filter(|done| was_edited && done.new == file.new);
                 undone.extend(done.map(Delta::reversed));
             }
         }
@@ -256,7 +258,7 @@ impl Tree {
     }
 
     fn work(&self, mark: &Mark, start: &Snapshot, now: &Snapshot) -> Result<Work> {
-        let mut work = Work { deltas: HashMap::new(), renamed: HashSet::new() };
+        let mut work = Work { edits: Edits::default(), renamed: HashSet::new() };
         for mut delta in self.repo.diff_with_renames(start, now)? {
             if let Some(from) = delta.from.take() {
                 let file = self.root().join(&delta.path);
@@ -264,10 +266,11 @@ impl Tree {
                 if is_telling || files::born_by(&file, mark.taken_at) {
                     work.renamed.insert(from.clone());
                 }
-                work.deltas
+                work.edits
+                    .by_path
                     .insert(from.clone(), Delta { path: from, old: delta.old.take(), new: None, from: None });
             }
-            work.deltas.insert(delta.path.clone(), delta);
+            work.edits.by_path.insert(delta.path.clone(), delta);
         }
         Ok(work)
     }
@@ -284,7 +287,7 @@ impl Tree {
 
     /// Returns the place of the first of `layers` that is undone.
     fn first_undone(&self, layers: &[Vec<Delta>], mending: &Mending) -> Result<Option<usize>> {
-        let is_touched = |delta: &Delta| mending.work.deltas.contains_key(&delta.path);
+        let is_touched = |delta: &Delta| mending.work.edits.by_path.contains_key(&delta.path);
         let touched = layers.iter().enumerate().filter(|(_, it)| !it.is_empty() && it.iter().all(is_touched));
         let deltas: Vec<_> = touched.clone().flat_map(|(_, layer)| layer).cloned().collect();
         let mut all = self.fates(&deltas, mending)?.into_iter();
@@ -318,12 +321,12 @@ impl Tree {
     }
 
     fn fates(&self, layer: &[Delta], Mending { mark, work, .. }: &Mending) -> Result<Vec<Fate>> {
-        let pairs = Vec::from_iter(layer.iter().map(|delta| [delta, &work.deltas[&delta.path]]));
+        let pairs = Vec::from_iter(layer.iter().map(|delta| [delta, &work.edits.by_path[&delta.path]]));
         let mut fates = self.repo.fates(&pairs)?;
         for (&[delta, done], fate) in pairs.iter().zip(&mut fates) {
             let has_moved = || -> Result<bool> {
                 Ok(done.new.is_some()
-                    && self.repo.has_moved([delta, done], work.deltas.values())?
+                    && self.repo.has_moved([delta, done], &work.edits)?
                     && !self.git_wrote(mark, &delta.path)?)
             };
             if work.renamed.contains(&delta.path) || *fate > Fate::Thinned && has_moved()? {

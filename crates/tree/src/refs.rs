@@ -1,12 +1,14 @@
 //! Keeps work under `refs/unstall/`, out of reach of garbage collection.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::PoisonError;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::change::{Change, Delta};
 use crate::error::Result;
 use crate::files;
+use crate::git;
 use crate::mark::Mark;
 use crate::repo::Repo;
 
@@ -29,21 +31,19 @@ impl Repo {
     }
 
     /// Returns the content of `file`, from the root, in the commit that HEAD was at `mark`.
-    pub fn committed(&self, mark: &Mark, file: &std::path::Path) -> Option<Vec<u8>> {
-        let mut name = std::ffi::OsString::from(format!("{}:", mark.head.commit.as_ref()?));
-        name.push(file);
-        self.git().words("cat-file --filters").arg(name).bytes().ok()
+    pub fn committed(&self, mark: &Mark, file: &Path) -> Option<Vec<u8>> {
+        self.git().words("cat-file --filters").arg(git::object(mark.head.commit.as_ref()?, file)).bytes().ok()
     }
 
-    /// Lists the names that start with `prefix`, as [`Repo::keep`] takes them, with their commits' times.
-    pub fn kept(&self, prefix: &str) -> Result<Vec<(String, SystemTime)>> {
+    /// Lists the names, as [`Repo::keep`] takes them, with their commits' times.
+    pub fn kept(&self) -> Result<Vec<(String, SystemTime)>> {
         let list =
             self.git().words("for-each-ref --format=%(refname):%(creatordate:unix)").arg(REFS).text()?;
         let read = |line: &str| {
             let (name, seconds) = line.strip_prefix(REFS)?.split_once(':')?;
             Some((name.to_owned(), UNIX_EPOCH + Duration::from_secs(seconds.parse().ok()?)))
         };
-        Ok(list.lines().filter_map(read).filter(|(name, _)| name.starts_with(prefix)).collect())
+        Ok(list.lines().filter_map(read).collect())
     }
 
     /// Returns what the changes that are kept in `folder` do to their files.

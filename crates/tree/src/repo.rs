@@ -1,7 +1,6 @@
 //! Finds a repository, and compares and merges its trees without touching a file.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -112,7 +111,7 @@ impl Repo {
     pub fn apply_partly(&self, change: &Change, onto: &Snapshot) -> Result<(Snapshot, Option<Change>)> {
         let conflicts = match self.merge(change, onto)? {
             Ok(tree) => return Ok((tree, None)),
-            Err(paths) => paths,
+            Err(paths) => HashSet::<_>::from_iter(paths),
         };
         let rest = self.part(change, |delta| !conflicts.contains(&delta.path))?;
         Ok(match self.apply(&rest, onto)? {
@@ -128,15 +127,14 @@ impl Repo {
 
     /// Returns what `change` does to the files that are `wanted`.
     pub(crate) fn part(&self, change: &Change, wanted: impl Fn(&Delta) -> bool) -> Result<Change> {
-        let mut deltas = self.diff(&change.before, &change.after)?;
+        let mut deltas = self.deltas(change)?;
         deltas.retain(wanted);
         Ok(Change { before: change.before.clone(), after: self.edit(&change.before, &deltas)? })
     }
 
     /// Returns what `change` does to the files that `other` touches, if they are `wanted`, or else to the rest.
     pub fn split(&self, change: &Change, other: &Change, wanted: bool) -> Result<Change> {
-        let files: HashSet<_> =
-            self.diff(&other.before, &other.after)?.into_iter().map(|it| it.path).collect();
+        let files: HashSet<_> = self.deltas(other)?.into_iter().map(|it| it.path).collect();
         self.part(change, |delta| files.contains(&delta.path) == wanted)
     }
 
@@ -160,12 +158,17 @@ impl Repo {
         if *onto == change.before {
             return Ok(change.after.clone());
         }
-        self.edit(onto, &self.diff(&change.before, &change.after)?)
+        self.edit(onto, &self.deltas(change)?)
     }
 
     /// Lists what `change` does to each path.
     pub fn paths(&self, change: &Change) -> Result<Vec<PathChange>> {
         Ok(self.diff_with_renames(&change.before, &change.after)?.into_iter().map(Into::into).collect())
+    }
+
+    /// Lists the files that `change` touches. One that it renames has its new name.
+    pub fn files(&self, change: &Change) -> Result<Vec<PathBuf>> {
+        Ok(self.paths(change)?.into_iter().map(|it| it.path).collect())
     }
 
     /// Lists the files that `change` adds, but for those that it has only renamed.
@@ -195,15 +198,13 @@ impl Repo {
         if selection.is_empty() {
             return Ok(Vec::new());
         }
-        let paths = self.diff(&change.before, &change.after)?.into_iter().map(|delta| delta.path);
+        let paths = self.deltas(change)?.into_iter().map(|delta| delta.path);
         Ok(paths.filter(|path| selection.has(path)).collect())
     }
 
     /// Returns the content of the file at `path` in `tree`, if there is one.
     pub fn file(&self, tree: &Snapshot, path: &Path) -> Option<Vec<u8>> {
-        let mut name = OsString::from(format!("{tree}:"));
-        name.push(path);
-        self.git().words("cat-file blob").arg(name).bytes().ok()
+        self.git().words("cat-file blob").arg(git::object(tree, path)).bytes().ok()
     }
 
     pub(crate) fn git(&self) -> Git {
@@ -244,6 +245,10 @@ impl Repo {
         let commit =
             format!("tree {tree}\n{parent}author {who}\ncommitter {who}\n\n{}\n", message.trim_end());
         self.git().words("hash-object -t commit -w --stdin").input(commit).text()
+    }
+
+    pub(crate) fn deltas(&self, change: &Change) -> Result<Vec<Delta>> {
+        self.diff(&change.before, &change.after)
     }
 
     /// Compares two trees, or the trees of commits.

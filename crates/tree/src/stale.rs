@@ -1,5 +1,6 @@
 //! Makes an incremental build notice that a file is gone.
 
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -17,7 +18,7 @@ impl Tree {
     /// present time, so that `make` links again.
     pub fn outdate_builds(&self, change: &Change, added: &[PathBuf]) -> Result<()> {
         let modified = |path: &Path| files::modified(&self.root().join(path));
-        let mut deleted = self.repo.diff(&change.before, &change.after)?;
+        let mut deleted = self.repo.deltas(change)?;
         deleted.retain(|delta| delta.new.is_none());
         if deleted.is_empty() {
             return Ok(());
@@ -25,21 +26,21 @@ impl Tree {
         let list =
             |words| self.place.git().words("ls-files -z --exclude-standard --others").words(words).listed();
         let (ignored, sources) = (list("--ignored")?, list("--cached")?);
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for made in ignored.iter().chain(added).filter(|it| !self.left_out.has(it)) {
+            by_name.entry(made.file_prefix()).or_default().push(made);
+        }
         for gone in deleted.iter().map(|delta| &delta.path) {
             // A Python file's time may have been put ahead.
             let Some(written) = modified(gone).min(files::touched(&self.root().join(gone))) else { continue };
-            for made in ignored.iter().chain(added).filter(|it| it.file_prefix() == gone.file_prefix()) {
-                if !self.left_out.has(made) && modified(made).is_some_and(|made| made >= written) {
+            for made in by_name.get(&gone.file_prefix()).into_iter().flatten() {
+                if modified(made).is_some_and(|made| made >= written) {
                     fs::remove_file(self.root().join(made)).at(made)?;
                 }
             }
         }
-        let is_beside = |path: &&PathBuf| {
-            deleted
-                .iter()
-                .any(|it| it.path.parent() == path.parent() && it.path.extension() == path.extension())
-        };
-        for source in sources.iter().filter(is_beside) {
+        let kinds = HashSet::<_>::from_iter(deleted.iter().map(|it| (it.path.parent(), it.path.extension())));
+        for source in sources.iter().filter(|it| kinds.contains(&(it.parent(), it.extension()))) {
             // One that a sparse checkout lacks is in no build.
             let _ =
                 fs::File::open(self.root().join(source)).and_then(|it| it.set_modified(SystemTime::now()));

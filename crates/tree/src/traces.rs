@@ -1,10 +1,10 @@
 //! Tells from the traces that git leaves which commands a worker has run.
 
-use std::ffi::OsString;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use crate::error::Result;
+use crate::git;
 use crate::mark::Mark;
 use crate::tree::Tree;
 
@@ -21,8 +21,7 @@ impl Tree {
 
     /// Says whether such a stash has taken the untracked file at `path`.
     pub(crate) fn is_stashed(&self, mark: &Mark, path: &Path) -> Result<bool> {
-        let mut name = OsString::from("refs/stash^3:");
-        name.push(path);
+        let name = git::object("refs/stash^3", path);
         Ok(self.has_stashed(mark)? && self.place.git().words("cat-file -e").arg(name).run().is_ok())
     }
 

@@ -7,6 +7,7 @@ use std::process;
 use std::time::SystemTime;
 
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 use crate::change::Snapshot;
 use crate::error::{At, Result};
@@ -52,12 +53,12 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// Opens the checkout. `name` goes into the name of our index's folder.
-    pub fn open(repo: &Repo, name: &str) -> Result<Self> {
-        Self::at(repo, Place::clone(&repo.checkout), name, false)
+    /// Opens the checkout.
+    pub fn open(repo: &Repo) -> Result<Self> {
+        Self::at(repo, Place::clone(&repo.checkout), false)
     }
 
-    pub(crate) fn at(repo: &Repo, place: Place, name: &str, is_worktree: bool) -> Result<Self> {
+    pub(crate) fn at(repo: &Repo, place: Place, is_worktree: bool) -> Result<Self> {
         let home = place.git_dir.join("unstall");
         let _opening = files::lock(&home.join("open.lock"))?;
         let all = home.join("open");
@@ -65,8 +66,7 @@ impl Tree {
         for folder in folders(&all)?.into_iter().filter(|folder| !is_open(folder)) {
             let _ = fs::remove_dir_all(folder);
         }
-        let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(40).collect();
-        let own = TempDir::with_prefix_in(format!("{}-{name}-", process::id()), &all).at(&all)?;
+        let own = TempDir::with_prefix_in(format!("{}-", process::id()), &all).at(&all)?;
         let once_ignored = fs::read(home.join("once-ignored")).unwrap_or_default();
         Ok(Self {
             repo: repo.clone(),
@@ -163,15 +163,9 @@ impl Tree {
 
     /// Lists all that is at or under `path`, but for folders.
     pub(crate) fn files_under(&self, path: &Path) -> Vec<PathBuf> {
-        let full = self.root().join(path);
-        match full.symlink_metadata() {
-            Ok(found) if found.is_dir() => {
-                let entries = fs::read_dir(full).into_iter().flatten().flatten();
-                entries.flat_map(|entry| self.files_under(&path.join(entry.file_name()))).collect()
-            }
-            Ok(_) => vec![path.to_owned()],
-            Err(_) => Vec::new(),
-        }
+        let found = WalkDir::new(self.root().join(path)).follow_root_links(false).into_iter().flatten();
+        let files = found.filter(|entry| !entry.file_type().is_dir());
+        files.filter_map(|entry| Some(entry.path().strip_prefix(self.root()).ok()?.into())).collect()
     }
 
     /// Returns the outermost submodule or nested repository that holds `path`.

@@ -166,7 +166,7 @@ impl Repo {
     /// Says whether every file of `change` is a test, or lies in a folder of tests.
     pub fn has_only_tests(&self, change: &Change) -> Result<bool> {
         let is_among_tests = |path: &Path| path.iter().any(|part| TEST_FOLDERS.iter().any(|it| part == *it));
-        let deltas = self.diff(&change.before, &change.after)?;
+        let deltas = self.deltas(change)?;
         Ok(deltas.iter().all(|it| is_test_file(&it.path) || is_among_tests(&it.path)))
     }
 

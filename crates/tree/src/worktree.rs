@@ -6,7 +6,6 @@ use std::path::Path;
 use crate::error::{At, Result, TreeError};
 use crate::files;
 use crate::repo::{Place, Repo};
-
 use crate::tree::Tree;
 
 impl Tree {
@@ -25,7 +24,7 @@ impl Tree {
             files::if_present(fs::remove_file(place.git_dir.join("index.lock"))).at(&place.git_dir)?;
             place.git().words(if is_new { "reset -q --hard" } else { "reset -q" }).run()?;
         }
-        let tree = Self::at(repo, place, "worktree", true)?;
+        let tree = Self::at(repo, place, true)?;
         if !is_whole {
             tree.take_time_of_reset()?;
         }
@@ -36,8 +35,8 @@ impl Tree {
     /// Detaches a worktree's HEAD at the checkout's, and resets its real index. It touches no file.
     ///
     /// Commits that are left behind go under `refs/unstall/dropped/`.
-    pub fn follow(&mut self, repo: &Repo) -> Result<()> {
-        let target = self.let_go(repo)?;
+    pub fn follow(&mut self) -> Result<()> {
+        let target = self.let_go()?;
         let head = self.place.head()?;
         if head.branch.is_some() || head.commit.as_ref() != Some(&target) {
             self.place.git().words("update-ref --no-deref HEAD").arg(&target).run()?;
@@ -49,7 +48,7 @@ impl Tree {
 
     /// Deletes a worktree with all of its files, so keep any work in them first. Its commits stay under a ref.
     pub fn remove(self) -> Result<()> {
-        self.let_go(&self.repo)?;
+        self.let_go()?;
         let (repo, root) = (self.repo.clone(), self.root().to_owned());
         drop(self);
         let _alone = lock(&repo)?;
@@ -57,14 +56,14 @@ impl Tree {
     }
 
     /// Puts under refs what only this worktree holds on to. Returns the checkout's commit.
-    fn let_go(&self, repo: &Repo) -> Result<String> {
+    fn let_go(&self) -> Result<String> {
         if !self.is_worktree {
             return Err(TreeError::invalid(self.root().display(), "a worktree of ours"));
         }
         self.place.quit_operations()?;
-        let target = start_commit(repo)?;
+        let target = start_commit(&self.repo)?;
         if let Some(commit) = self.place.head()?.commit.filter(|commit| *commit != target) {
-            let refs = repo.git().words("for-each-ref --count=1 --contains").arg(&commit).text()?;
+            let refs = self.repo.git().words("for-each-ref --count=1 --contains").arg(&commit).text()?;
             if refs.is_empty() {
                 self.keep_unless_reached(&commit, Some(&target))?;
             }

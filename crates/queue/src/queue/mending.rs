@@ -2,6 +2,7 @@
 
 use std::mem;
 
+use hashbrown::HashSet;
 use unstall_events::Record;
 use unstall_resizer::QueueEntry;
 
@@ -90,6 +91,7 @@ impl Queue {
         let tasks = copy.reading.listing.tasks().filter_map(|(_, node)| node.id.clone());
         let mut added = Vec::from_iter(tasks.filter(|id| !before.reading.knows(id)));
         let is_sound = |new: &Reading, added: &[Record]| {
+            let added = HashSet::<_>::from_iter(added);
             let keeps = |ours: &QueueEntry| {
                 let is_edited = text_of(&before.reading, &ours.id)
                     .zip(text_of(&copy.reading, &ours.id))

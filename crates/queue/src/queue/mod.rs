@@ -164,6 +164,11 @@ impl Queue {
         })
     }
 
+    /// Returns the title of a record, or its ID if the queue does not have it.
+    pub fn title<'a>(&'a self, id: &'a str) -> &'a str {
+        self.get(id).map_or(id, |item| item.title)
+    }
+
     /// Returns the tasks that are not to be worked on, and whatever else looks like an open box.
     pub fn left_out(&self) -> &[LeftOut] {
         self.reading.left_out()
@@ -296,7 +301,22 @@ impl Queue {
     pub fn copy_to(&self, path: &Path) -> Result<Self, QueueError> {
         let mut file = self.file.as_ref().map_or_else(|| File::new(path), |file| file.like(path));
         file.write(self.bytes())?;
+        Ok(Self { file: Some(file), ..self.draft() })
+    }
+
+    /// Returns a copy with these ticks, and with no file.
+    pub fn with_ticks(&self, ticks: impl IntoIterator<Item = (Record, bool)>) -> Result<Self, QueueError> {
+        let mut draft = self.draft();
+        draft.set_ticks(&Vec::from_iter(ticks)).map(|()| draft)
+    }
+
+    /// Reads another version of the file, in the same format and with the same tag.
+    pub fn with_bytes(&self, bytes: &[u8]) -> Result<Self, QueueError> {
+        Self::new(Source::read(bytes, bytes.len() as u64)?, self.kind.clone(), self.tag(), self.is_tracker)
+    }
+
+    fn draft(&self) -> Self {
         let (unreported, old_marks) = <_>::default();
-        Ok(Self { file: Some(file), refusal: None, unreported, old_marks, ..self.clone() })
+        Self { file: None, refusal: None, unreported, old_marks, ..self.clone() }
     }
 }

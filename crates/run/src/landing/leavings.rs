@@ -6,7 +6,6 @@ use unstall_tree::Change;
 
 use super::sorting::Landing;
 use crate::error::Result;
-use crate::site::change;
 use crate::trial::no_task;
 
 impl Landing<'_, '_> {
@@ -59,6 +58,6 @@ impl Landing<'_, '_> {
 
     fn take_out(&self, edits: &Change) -> Result<()> {
         self.site().keep("snapshots", edits, "What was written while the checks ran")?;
-        self.site().merge(&change(&edits.after, &edits.before)).map(drop)
+        self.site().merge(&edits.reversed()).map(drop)
     }
 }

@@ -44,8 +44,7 @@ impl Landing<'_, '_> {
             let committed = site.repo.split(made, &tree.since_head(made.after.clone())?, false)?;
             let is_committed = site.repo.paths(&committed)?.iter().any(|it| it.kind != ChangeKind::Deleted);
             if (has_commits || is_committed)
-                && let Err(words) =
-                    tree.commit(&change(&made.after, &made.before), &[], "Take out a change that was parked")?
+                && let Err(words) = tree.commit(&made.reversed(), &[], "Take out a change that was parked")?
             {
                 self.trial.context.warn(format!("cannot commit the removal of a parked change: {words}"));
             }
@@ -85,7 +84,7 @@ impl Landing<'_, '_> {
                 {
                     self.park(place, ParkCause::Rejected, Some(Fault::of_text(Command::Commit, &words)));
                     if !site.is_checkout {
-                        checkout.merge(&change(&step.after, &step.before))?;
+                        checkout.merge(&step.reversed())?;
                         self.rebase(checkout)?;
                     }
                     return Ok(places(done + 1));
@@ -130,9 +129,8 @@ impl Landing<'_, '_> {
         let last = first.known.open.changes.last().and_then(|it| change_of(it.diff.as_ref()?).ok());
         let later = later.iter().map(|(_, later)| later.clone()).chain(last.map(|it| it.after));
         for later in later.filter(|_| !conflicts.is_empty()) {
-            let open = site.repo.paths(&tree.since_head(later)?)?;
-            committed
-                .extend(conflicts.iter().filter(|file| open.iter().all(|it| it.path != **file)).cloned());
+            let open = HashSet::<_>::from_iter(site.repo.files(&tree.since_head(later)?)?);
+            committed.extend(conflicts.iter().filter(|file| !open.contains(*file)).cloned());
         }
         Ok(site.repo.without(step, &committed)?)
     }
@@ -203,8 +201,7 @@ impl Landing<'_, '_> {
         }
         let Err(refusal) = committed else { return Ok(Ok(())) };
         // A hook that formats files refuses the commit, and takes the next.
-        let own: Vec<_> =
-            checkout.repo.paths(step)?.into_iter().map(|it| checkout.root.join(it.path)).collect();
+        let own: Vec<_> = checkout.repo.files(step)?.iter().map(|it| checkout.root.join(it)).collect();
         let fixed = checkout.repo.touched(&by_hooks, &[], &own)?;
         if fixed.is_empty() {
             return Ok(Err(refusal));

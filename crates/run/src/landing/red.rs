@@ -10,7 +10,7 @@ use crate::checks::Scope;
 use crate::error::Result;
 use crate::failure::Fault;
 use crate::pieces::{Piece, Submission};
-use crate::search::{Found, Trials, search};
+use crate::search::{Found, Trials, search, stack};
 use crate::site::change;
 use crate::trial::no_task;
 
@@ -56,14 +56,8 @@ impl Landing<'_, '_> {
                 && self.fault(&tree, start, false)?.is_none()
                 && let Found::Sorted { kept, out } = search(self, tree, rest, false)?
             {
-                let mut trees = Vec::new();
-                for place in start {
-                    let onto =
-                        trees.last().map_or_else(|| self.base(), |(_, tree): &(_, Snapshot)| tree.clone());
-                    trees.extend(self.apply(*place, &onto)?.map(|tree| (*place, tree)));
-                }
-                let inapplicable = start.iter().filter(|place| trees.iter().all(|(kept, _)| kept != *place));
-                let out = inapplicable.map(|place| (*place, None)).chain(out).collect();
+                let (trees, inapplicable) = stack(self, &self.base(), start)?;
+                let out = inapplicable.into_iter().map(|place| (place, None)).chain(out).collect();
                 return Ok(Found::Sorted { kept: [trees, kept].concat(), out });
             }
         }
@@ -75,16 +69,11 @@ impl Landing<'_, '_> {
     ///
     /// A formatter's edits would otherwise count as the user's, and no piece could be told from them.
     pub(super) fn leave_waiting(&mut self, places: &[usize]) -> Result<Vec<Piece>> {
-        let (site, mut whole, mut pieces) = (self.site(), self.base(), Vec::new());
-        for &place in places {
-            match self.apply(place, &whole)? {
-                Some(tree) => {
-                    whole = tree;
-                    pieces.push(self.pieces[place].clone());
-                }
-                None => self.park_failed(place, None),
-            }
-        }
+        let (site, base) = (self.site(), self.base());
+        let (trees, inapplicable) = stack(self, &base, places)?;
+        inapplicable.into_iter().for_each(|place| self.park_failed(place, None));
+        let mut pieces = Vec::from_iter(trees.iter().map(|(place, _)| self.pieces[*place].clone()));
+        let mut whole = trees.last().map_or(base, |(_, tree)| tree.clone());
         self.trial.show(&whole)?;
         let now = if site.is_checkout { site.snapshot()? } else { whole.clone() };
         for made in pieces.iter_mut().rev().filter_map(|piece| piece.change.as_mut()) {

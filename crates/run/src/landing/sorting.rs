@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::failure::{Command, Fault};
 use crate::pieces::{Piece, Submission};
 use crate::review::{Reviews, review};
-use crate::search::Trials;
+use crate::search::{Trials, stack};
 use crate::site::{Site, change, listed};
 use crate::trial::Trial;
 
@@ -68,7 +68,9 @@ impl Trials for Landing<'_, '_> {
         let tries = records.first().and_then(|record| self.submissions[*owner].known.tries.get(record));
         if tree.is_none() && tries.is_some_and(|tries| tries.may_follow) {
             tree = repo.apply_additions(made, onto)?;
-            tree.iter().for_each(|tree| *made = change(onto, tree));
+            if let Some(tree) = &tree {
+                *made = change(onto, tree);
+            }
         }
         Ok(tree)
     }
@@ -153,48 +155,45 @@ impl<'b> Landing<'_, 'b> {
         place: usize,
         was_red: bool,
     ) -> Result<Option<(ParkCause, Option<Fault>)>> {
-        let (piece, repo) = (&self.pieces[place], &self.site().repo);
-        let edited = piece
-            .change
-            .as_ref()
-            .map(|change| self.trial.context.protected.edited_by(repo, change))
-            .transpose()?
-            .flatten();
-        let unclaimed = piece.edits().filter(|_| !piece.is_claimed);
+        let piece = &self.pieces[place];
+        let known = &self.submissions[piece.owner].known;
+        let forbid = |error| Some((ParkCause::Forbidden, Some(Fault::stated(Command::Worker, error, None))));
+        if let Some(error) = self.breach(piece)? {
+            return Ok(forbid(error));
+        }
+        if piece.is_claimed || piece.records.first().is_some_and(|it| known.accepted.contains(it)) {
+            return Ok(None);
+        }
+        let has_advanced = piece.records.iter().all(|it| known.advanced.contains(it));
+        if !has_advanced && !was_red && self.trial.context.has_ticks {
+            return Ok(Some((ParkCause::Unclaimed, None)));
+        }
+        // With no claim, there would be no task to confirm.
+        let weakening = piece.edits().map(|change| self.site().repo.weakened_tests(change)).transpose()?;
+        Ok(weakening.flatten().and_then(|it| forbid(format!("the change {it}, and claims no task"))))
+    }
+
+    /// Says which rule of the run, or which wish of the user, a piece goes against.
+    fn breach(&self, piece: &Piece) -> Result<Option<String>> {
+        if let Some(files) = &piece.undoes {
+            return Ok(Some(format!("the change undoes earlier work in {files}")));
+        }
+        if let Some(change) = &piece.change
+            && let Some(file) = self.trial.context.protected.edited_by(&self.site().repo, change)?
+        {
+            let why = "which is protected because it says what counts as done";
+            return Ok(Some(format!("the change edits {file}, {why}")));
+        }
+        if piece.is_claimed && piece.records.iter().all(|record| self.is_called_off(piece, record)) {
+            return Ok(Some("its task has been skipped or left out of the queue meanwhile".into()));
+        }
         let Submission { attempt, known, .. } = &self.submissions[piece.owner];
         let has_gaps = attempt.as_ref().is_some_and(|it| it.has_left_gaps)
-            && piece.records.first() == known.batch.first();
-        let error = match (&piece.undoes, edited) {
-            (Some(files), _) => format!("the change undoes earlier work in {files}"),
-            (_, Some(file)) => {
-                format!("the change edits {file}, which is protected because it says what counts as done")
-            }
-            _ if piece.is_claimed && piece.records.iter().all(|record| self.is_called_off(piece, record)) => {
-                "its task has been skipped or left out of the queue meanwhile".into()
-            }
-            _ if let Some(clash) = self.clash_with_user(piece)? => clash,
-            _ if has_gaps && piece.is_claimed && piece.edits().is_some() => {
-                "the change lacks the edits that no longer applied".into()
-            }
-            _ if piece.records.first().is_some_and(|it| !piece.is_claimed && known.accepted.contains(it)) => {
-                return Ok(None);
-            }
-            _ => {
-                let has_advanced = piece.records.iter().all(|it| known.advanced.contains(it));
-                let may_stay = piece.is_claimed || has_advanced || was_red || !self.trial.context.has_ticks;
-                // With no claim, there would be no task to confirm.
-                match unclaimed
-                    .filter(|_| may_stay)
-                    .map(|change| repo.weakened_tests(change))
-                    .transpose()?
-                    .flatten()
-                {
-                    Some(weakening) => format!("the change {weakening}, and claims no task"),
-                    None => return Ok((!may_stay).then_some((ParkCause::Unclaimed, None))),
-                }
-            }
-        };
-        Ok(Some((ParkCause::Forbidden, Some(Fault::stated(Command::Worker, error, None)))))
+            && piece.records.first() == known.batch.first()
+            && piece.is_claimed
+            && piece.edits().is_some();
+        let gaps = has_gaps.then(|| "the change lacks the edits that no longer applied".into());
+        Ok(self.clash_with_user(piece)?.or(gaps))
     }
 
     fn is_called_off(&self, piece: &Piece, record: &Record) -> bool {
@@ -223,7 +222,8 @@ impl<'b> Landing<'_, 'b> {
 
     /// Returns the base with all of `pieces` that apply.
     pub(super) fn stacked(&mut self, pieces: &[usize]) -> Result<Snapshot> {
-        pieces.iter().try_fold(self.base(), |tree, place| Ok(self.apply(*place, &tree)?.unwrap_or(tree)))
+        let base = self.base();
+        Ok(stack(self, &base, pieces)?.0.pop().map_or(base, |(_, tree)| tree))
     }
 
     /// Has the claims among `pieces` reviewed, once. Says whether it took any out.

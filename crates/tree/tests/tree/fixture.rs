@@ -35,7 +35,7 @@ impl Fixture {
         let home = TempDir::new().unwrap();
         sh(home.path(), &format!("init repo; cd repo; {setup}"));
         let repo = Repo::find(&home.path().join("repo").join(folder)).unwrap().unwrap();
-        let tree = Tree::open(&repo, "test").unwrap();
+        let tree = Tree::open(&repo).unwrap();
         Self { root: tree.root().to_owned(), tree, repo, _home: home }
     }
 
@@ -56,6 +56,12 @@ impl Fixture {
 
     pub fn park(&mut self, change: &Change) {
         self.tree.switch(&change.after, &change.before).unwrap();
+    }
+
+    /// Lists the names under `refs/unstall/` that start with `prefix`.
+    pub fn kept(&self, prefix: &str) -> Vec<String> {
+        let names = self.repo.kept().unwrap().into_iter().map(|(name, _)| name);
+        names.filter(|name| name.starts_with(prefix)).collect()
     }
 
     /// Lists the paths of a new snapshot.

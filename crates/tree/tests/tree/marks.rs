@@ -14,7 +14,7 @@ fn go_back(it: &mut Fixture, work: &str, keep_commits: bool) -> String {
     let (state, mark) = (it.git_state(), it.tree.mark().unwrap());
     it.sh(work);
     let files = it.files();
-    it.tree = Tree::open(&it.repo, "after-a-restart").unwrap();
+    it.tree = Tree::open(&it.repo).unwrap();
     it.tree.go_back(&mark, keep_commits).unwrap();
     let once = it.git_state();
     it.tree.go_back(&mark, keep_commits).unwrap();
@@ -92,7 +92,7 @@ fn a_reset_to_behind_the_mark_is_undone_even_if_commits_are_kept() {
     let mut it = Fixture::new(BUSY_USER);
     let state = go_back(&mut it, "git reset -q --hard HEAD~; save astray", true);
     assert_eq!(it.git_state(), state);
-    assert_eq!(it.repo.kept("dropped/").unwrap().len(), 1);
+    assert_eq!(it.kept("dropped/").len(), 1);
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn paths_are_named_with_what_happened_to_them() {
     let expected = [
         ("edited", ChangeKind::Modified),
         ("gone", ChangeKind::Deleted),
-        ("moved", ChangeKind::Renamed { from: "old".into() }),
+        ("moved", ChangeKind::Renamed),
         ("new", ChangeKind::Added),
     ];
     assert_eq!(paths, expected.map(|(path, kind)| (PathBuf::from(path), kind)));
@@ -99,10 +99,9 @@ fn a_kept_change_outlasts_garbage_collection_and_needs_no_identity_key_or_hook()
     it.park(&change);
     it.sh("git -c core.hooksPath=none gc -q --prune=now; git fsck --strict");
     assert_eq!(it.sh("git show --format=%s --name-only refs/unstall/parked/one"), "The task\n\na");
-    let names = |prefix| it.repo.kept(prefix).unwrap().into_iter().map(|(name, _)| name).collect::<Vec<_>>();
-    assert_eq!(names("park"), ["parked/one"]);
+    assert_eq!(it.kept("park"), ["parked/one"]);
     it.repo.forget(&["parked/one".into(), "never".into()]).unwrap();
-    assert_eq!(names(""), ["other"]);
+    assert_eq!(it.kept(""), ["other"]);
 }
 
 #[test]

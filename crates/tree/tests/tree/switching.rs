@@ -186,7 +186,7 @@ fn a_file_that_a_change_stops_ignoring_is_neither_recorded_nor_deleted() {
             "printf '.env\\nbuild/\\n' > .gitignore; save; mkdir build; echo 1 | tee .env build/x",
         );
         let mut it = round_trip(it, work);
-        it.tree = Tree::open(&it.repo, "after-a-restart").unwrap();
+        it.tree = Tree::open(&it.repo).unwrap();
         assert!(!it.listing().contains(".env") && !it.listing().contains("build"));
         it.sh("git add .env");
         assert!(it.listing().contains(".env"));
@@ -218,7 +218,7 @@ fn an_ignored_file_in_the_way_is_kept() {
         it.sh(&format!("echo x > .git/info/exclude; mkdir -p $(dirname {users}); echo mine > {users}"));
         it.tree.switch(&change.before, &change.after).unwrap();
         assert_eq!(it.files(), after);
-        let (name, _) = &it.repo.kept("overwritten/").unwrap()[0];
+        let name = &it.kept("overwritten/")[0];
         assert_eq!(it.sh(&format!("git show refs/unstall/{name}:{users}")), "mine");
     }
 }
@@ -247,7 +247,7 @@ fn a_touch_or_an_edit_elsewhere_does_not_stop_it() {
     it.sh("touch -t 200101010000 a; echo user > b");
     it.park(&change);
     assert_eq!(it.sh("cat a b"), "a\nuser");
-    it.tree = Tree::open(&it.repo, "after-a-restart").unwrap();
+    it.tree = Tree::open(&it.repo).unwrap();
     it.tree.switch(&change.before, &change.after).unwrap();
     assert_eq!(it.sh("cat a b"), "worker\nuser");
 }
@@ -395,7 +395,7 @@ fn the_variables_of_a_hook_are_not_followed() {
 #[test]
 fn a_checkout_is_shared_while_another_process_has_it_open() {
     if let Some(root) = std::env::var_os("UNSTALL_TEST_SHARED") {
-        let tree = Tree::open(&Repo::find(root.as_ref()).unwrap().unwrap(), "second").unwrap();
+        let tree = Tree::open(&Repo::find(root.as_ref()).unwrap().unwrap()).unwrap();
         assert!(tree.is_shared().unwrap());
         // As after `kill -9`, its folder stays behind.
         return std::mem::forget(tree);

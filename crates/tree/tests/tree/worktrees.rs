@@ -7,7 +7,7 @@ use crate::fixture::{Fixture, WITH_SUBMODULE, files, sh};
 /// Opens the worktree `name`, and brings it to the state of the checkout.
 fn job(it: &mut Fixture, name: &str) -> (Tree, bool) {
     let (mut tree, is_new) = Tree::worktree(&it.repo, &it.root.join("../jobs").join(name)).unwrap();
-    tree.follow(&it.repo).unwrap();
+    tree.follow().unwrap();
     let from = tree.snapshot().unwrap();
     tree.switch(&from, &it.snapshot()).unwrap();
     assert_eq!(files(tree.root()), it.files());
@@ -36,7 +36,7 @@ fn work_starts_from_the_checkouts_files_and_is_carried_back() {
         assert_eq!(it.files(), files(tree.root()));
         tree.remove().unwrap();
         assert_eq!(it.sh("ls ../jobs; git worktree list | wc -l | xargs"), "1");
-        assert_eq!(it.repo.kept("dropped/").unwrap().len(), 1);
+        assert_eq!(it.kept("dropped/").len(), 1);
         assert_eq!(it.git_state(), state);
     }
 }
@@ -81,7 +81,7 @@ fn the_checkout_or_another_repository_is_never_taken_for_a_worktree() {
     for path in [".", "../other", "../its"] {
         assert!(Tree::worktree(&it.repo, &it.root.join(path)).is_err(), "{path}");
     }
-    assert!(it.tree.follow(&it.repo).is_err());
+    assert!(it.tree.follow().is_err());
     assert!(it.tree.remove().is_err());
 }
 
@@ -110,9 +110,9 @@ fn following_moves_head_and_takes_only_the_workers_stash() {
     );
     it.sh("echo new >> a; git stash push -qm new; touch b; save");
     let before = files(tree.root());
-    tree.follow(&it.repo).unwrap();
+    tree.follow().unwrap();
     assert_eq!(files(tree.root()), before);
     assert_eq!(sh(tree.root(), "git rev-parse HEAD; git diff --cached"), it.sh("git rev-parse HEAD"));
     assert_eq!(it.sh("git stash list --format=%gs"), "On main: new\nOn main: old");
-    assert_eq!(it.repo.kept("").unwrap().len(), 2);
+    assert_eq!(it.kept("").len(), 2);
 }
