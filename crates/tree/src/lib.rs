@@ -15,6 +15,7 @@ mod commit;
 mod error;
 mod fate;
 mod files;
+mod filters;
 mod folders;
 mod git;
 mod go_back;

@@ -147,12 +147,17 @@ impl Originals {
         Ok(())
     }
 
+    /// Says whether `path` has the bytes of a copy.
+    pub fn is_copy(&self, path: &Path) -> bool {
+        matches!(self.present.get(path), Some(Original::Copy(_)))
+    }
+
     fn copy(&self, hash: u64) -> PathBuf {
         self.copies.join(format!("original-{hash:x}"))
     }
 
     /// Returns those of `paths` that pass through a filter. LFS loses nothing, so it does not count.
-    fn filtered(&mut self, paths: &[PathBuf]) -> Result<HashSet<PathBuf>> {
+    pub fn filtered(&mut self, paths: &[PathBuf]) -> Result<HashSet<PathBuf>> {
         if self.has_filters.is_none() {
             let settings =
                 Git::new(&self.root).words(r"config --name-only --get-regexp ^filter\.").answer()?;

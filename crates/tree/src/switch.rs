@@ -30,6 +30,7 @@ impl Tree {
         self.note_python_times(&deltas);
         self.note_empty_folders(&deltas)?;
         self.originals.note_modes(&deltas);
+        let hidden = self.keep_hidden(from, &deltas)?;
 
         let is_plain = deltas.len() == all
             && self.held.as_ref() == Some(from)
@@ -41,6 +42,9 @@ impl Tree {
         }
 
         self.originals.restore(&deltas)?;
+        for file in hidden.iter().filter(|file| !self.originals.is_copy(&file.path)) {
+            self.restore_hidden(file)?;
+        }
         self.renew_python_times(&deltas)?;
         moves.iter().try_for_each(|paths| self.moves.make(paths))?;
         self.restore_empty_folders(&deltas);

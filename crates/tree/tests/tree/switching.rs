@@ -145,6 +145,20 @@ fn what_a_filter_strips_comes_back() {
 }
 
 #[test]
+fn what_a_filter_strips_stays_in_a_version_that_was_made_elsewhere() {
+    let mut it = Fixture::new(
+        r"git config filter.strip.clean 'sed /output/d'; echo '*.nb filter=strip' > .gitattributes
+        printf 'new\nb\n' > a.nb; save; printf 'a\nb\noutput\n' > a.nb; save",
+    );
+    let (from, to) = (it.snapshot(), it.sh("git rev-parse HEAD~^{tree}").parse().unwrap());
+
+    it.tree.switch(&from, &to).unwrap();
+
+    assert_eq!((it.sh("xargs < a.nb"), it.snapshot()), ("new b output".into(), to));
+    assert_eq!(it.sh(&format!("git show refs/unstall/{}:kept | xargs", it.kept("")[0])), "a b output");
+}
+
+#[test]
 fn a_filter_is_applied_both_ways() {
     let setup = "for way in clean smudge; do git config filter.rot.$way 'tr a-z n-za-m'; done
         echo 'a filter=rot' > .gitattributes; echo a > a; echo b > b; save";
