@@ -193,3 +193,40 @@ fn a_retry_is_told_that_its_task_was_not_ticked_whatever_the_agent_said() {
     stage.run("", 0);
     stage.assert_told(2, "not marked as done");
 }
+
+#[test]
+fn a_task_that_is_put_above_a_hinted_one_goes_first() {
+    let stage = Stage::repository(
+        1,
+        "for r in $batch; do case $r in r1) write r1 'NEEDS r2' ;; *) work $r ;; esac; tick $r; done",
+    );
+    stage.run("", 3);
+    let earlier = stage.batches().len();
+    stage.write("TODO.md", "- [ ] r2\n- [ ] r1\n- [ ] r3\n");
+    stage.unstall("hint r1 'Use r2.'");
+
+    stage.run("", 0);
+
+    assert_eq!(stage.batches()[earlier..], ["r2", "r1", "r3"]);
+}
+
+fn stories(stories: [(&str, &str); 2]) -> String {
+    let story = |(number, (title, details))| serde_json::json!({"id": format!("r{}", number + 1), "title": title, "description": details, "passes": false});
+    serde_json::Value::from_iter(stories.into_iter().enumerate().map(story)).to_string()
+}
+
+#[test]
+fn a_hint_outlasts_new_details_but_not_a_new_task_with_the_same_id() {
+    let stage = Stage::with_queue("prd.json", &stories([("Lex", "Words"), ("Sort", "Lines")]), ":").in_git();
+    stage.run("", 3);
+    let earlier = stage.batches().len();
+    stage.unstall("hint Lex 'Mind tabs.'");
+    stage.unstall("hint Sort 'Mind case.'");
+    stage.write("prd.json", stories([("Lex", "Words and numbers"), ("Print", "Pages")]));
+
+    stage.run("--max-attempts 1", 5);
+
+    let prompt = stage.prompt(earlier + 1);
+    assert_eq!(stage.batches()[earlier], "r1 r2");
+    assert!(prompt.contains("Mind tabs.") && !prompt.contains("Mind case."), "{prompt}");
+}

@@ -172,10 +172,11 @@ impl Projection {
         Ok(&self.sets.get(latest.batch)?.members)
     }
 
-    /// Says whether a reset of any of a plan's records was logged after the plan.
+    /// Says whether a reset or a retry of any of a plan's records was logged after the plan.
     pub fn was_reset_since(&self, plan: &LastPlan) -> Result<bool, Stale> {
         for id in &plan.candidate {
-            if self.record(*id)?.reset_by > plan.planned_by {
+            let record = self.record(*id)?;
+            if record.reset_by.max(record.retried_by) > plan.planned_by {
                 return Ok(true);
             }
         }

@@ -49,6 +49,14 @@ impl Chooser<'_> {
                     afresh.push(free)
                 }
                 Some(tries) if goes_alone(tries) && self.is_for_other_job(tries)? => {}
+                // Between two runs, a person may have put what it lacks above it.
+                Some(tries)
+                    if goes_alone(tries)
+                        && tries.parked_by < self.team.night.started_by
+                        && !survey.free.is_empty() =>
+                {
+                    break;
+                }
                 Some(tries) if goes_alone(tries) => {
                     awaits_clean_start |= retries.is_empty() && is_work_out && may_lack_earlier(tries);
                     retries.push(free)

@@ -134,14 +134,24 @@ impl<O: Observer> Folding<'_, O> {
             let record = self.state.records.get_mut(id)?;
             let earlier = record.task().version.filter(|old| !describe.by_worker && !old.matches(version));
             if let Some(earlier) = earlier {
-                let Task { mut finished_versions, .. } = *record.task.take().unwrap_or_default();
+                let Task { mut finished_versions, mut hints, mut title, .. } =
+                    *record.task.take().unwrap_or_default();
                 finished_versions.extend(record.is_finished.then_some(earlier));
+                // A hint outlasts a change to its task's details, as it does a retry.
+                hints.retain(|_| !record.is_finished && earlier.with_text(0).matches(version));
+                title.take_if(|_| hints.is_empty());
                 record.retry(self.number);
                 record.doubts_tick = false;
-                record.task = Some(Task { finished_versions, ..Task::default() }.into());
+                record.task = Some(Task { finished_versions, hints, title, ..Task::default() }.into());
             }
             let task = self.task(id)?;
             (task.version, task.with_steps) = (Some(version), described.with_steps);
+            // Another task has taken its ID.
+            if !describe.by_worker
+                && task.title.as_ref().zip(described.title.as_ref()).is_some_and(|(old, new)| old != new)
+            {
+                task.hints.clear();
+            }
             task.title = described.title.clone().or(task.title.take());
         }
         Ok(())
