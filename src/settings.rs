@@ -78,8 +78,11 @@ fn max_batch<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<NonZer
 impl Settings {
     /// Reads the nearest `unstall.toml` at or above `folder`. With none, nothing is set.
     pub fn nearest(folder: &Path) -> Result<Self, Error> {
-        let found = folder.ancestors().map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file());
-        found.map_or_else(|| Ok(Self::default()), Self::read)
+        Self::file_for(folder).map_or_else(|| Ok(Self::default()), Self::read)
+    }
+
+    pub(crate) fn file_for(folder: &Path) -> Option<PathBuf> {
+        folder.ancestors().map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file())
     }
 
     fn read(path: PathBuf) -> Result<Self, Error> {

@@ -271,3 +271,16 @@ fn what_a_worker_committed_before_a_provider_error_is_not_committed_again() {
     stage.assert_landed("r1 r2 r3");
     assert_eq!((stage.batches().len(), stage.sh("git status --short")), (2, String::new()));
 }
+
+#[test]
+fn files_that_the_first_check_writes_once_and_the_settings_are_in_no_commit() {
+    let stage = committing(2, "echo more >> built.lock; finish $batch");
+    stage.note("check", "test -e built.lock || echo built > built.lock");
+    stage.configure("fresh = true");
+
+    stage.run("--commit --max-attempts 1 --batch 1", 5);
+    stage.run("--commit", 0);
+
+    assert_eq!(stage.subjects(), ["Start", "r1", "r2"]);
+    assert_eq!(stage.sh("git status --short | xargs"), "M unstall.toml ?? built.lock");
+}

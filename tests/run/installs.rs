@@ -141,3 +141,19 @@ fn an_upgrade_that_is_tried_and_taken_back_costs_only_its_task() {
         assert_eq!(stage.read("installed.env"), "v1\n", "{flags} {tried}");
     }
 }
+
+#[test]
+fn a_worktree_is_set_up_again_if_its_last_tree_has_been_pruned() {
+    let (stage, flags) = (project(2, "finish $batch"), format!("--worktree --batch 1 --setup {SETUP}"));
+    stage.write("draft", "never committed");
+    stage.run(&format!("{flags} --max-attempts 1"), 5);
+    stage.sh("git for-each-ref --format='delete %(refname)' refs/unstall | git update-ref --stdin; git gc -q --prune=now");
+    stage.run(&flags, 0);
+}
+
+#[test]
+fn a_program_that_only_the_checkout_has_calls_for_a_setup() {
+    let stage = project(1, "finish r1").checked_by(Some("./python.env"));
+    stage.sh("ln -s /bin/true python.env");
+    stage.run("--worktree", 4).says("`--setup` can bring them");
+}

@@ -39,6 +39,7 @@ fn init_finds_the_check_of_each_kind_of_project() {
         (&[("manage.py", ""), ("shop/tests.py", "")], json!("python3 manage.py test")),
         (&[("pyproject.toml", ""), ("latest.py", "")], json!(null)),
         (&[("Makefile", "all:\ntest: all\n")], json!("make test")),
+        (&[script, ("test_it.py", ""), ("Makefile", "test:\n")], json!("npm test && python3 -m unittest")),
     ] {
         let night = project(&[files, &[("TODO.md", "- [ ] Lex\n")]].concat());
         assert_eq!(night.sh("unstall init --json").json()["check"], check, "{files:?}");
@@ -119,6 +120,26 @@ fn flags_lie_over_the_file_and_leave_the_rest_of_it() {
     night.write("unstall.toml", "batch = 1\n[run]\nqueue = 'TODO.md'\ntrust-exit = true\nmax-attempts = 1\ncommand = ['sh', '-c', ':']");
     assert!(night.out("unstall run lines.txt --fresh", 5).starts_with("1 of 2"));
     assert!(night.out("unstall run --queue lines.txt --max-attempts 2", 0).starts_with("2 of 2"));
+}
+
+#[test]
+fn an_agents_options_add_to_the_files_unless_they_repeat_one_or_set_permissions() {
+    let night = project(&[("TODO.md", "- [ ] Lex\n")]);
+    night.write(
+        "unstall.toml",
+        "[run]\nqueue = 'TODO.md'\nagent = 'codex'\ncommand = ['--sandbox', 'mine', '--color=never']",
+    );
+    for (options, is_kept) in [("--model big", true), ("-s read-only", false), ("--color always", false)] {
+        let shown = night.out(&format!("unstall run --dry-run -- {options}"), 0);
+        assert!(shown.contains(options) && shown.contains("--sandbox mine") == is_kept, "{shown}");
+    }
+}
+
+#[test]
+fn a_run_from_a_subfolder_is_sent_to_its_queue() {
+    let night = project(&[("TODO.md", "- [ ] Lex\n"), ("src/lexer", "")]);
+    let said = night.sh("unstall init; cd src; unstall run").stderr;
+    assert!(said.contains("go to the project's first: cd"), "{said}");
 }
 
 #[test]

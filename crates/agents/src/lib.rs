@@ -32,6 +32,7 @@ pub use detail::Denial;
 pub use import::{DamagedLines, Import};
 pub use jiff::tz::TimeZone;
 pub use phase::Phase;
+pub use preset::sets_permissions;
 pub use source::{Format, Source, SourceError, sources};
 pub use stream::{Exit, Finish, Stream};
 pub use turn::Waiting;

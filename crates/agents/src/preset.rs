@@ -7,6 +7,11 @@ use std::borrow::Cow;
 
 use crate::{Agent, command};
 
+/// Each agent's options for its permissions have one of these, or are one of the short ones.
+const PERMISSION_WORDS: [&str; 8] =
+    ["permission", "allow", "tools", "sandbox", "approv", "auto", "yolo", "policy"];
+const PERMISSION_LETTERS: [&str; 3] = ["-a", "-s", "-y"];
+
 impl Agent {
     /// Returns its program and arguments, to go on with the conversation `resume` if one is given.
     ///
@@ -71,6 +76,12 @@ impl Agent {
         prefixes.dedup();
         (self.definition().permissions)(&prefixes)
     }
+}
+
+/// Says whether `options` say what an agent may do.
+pub fn sets_permissions(options: &[String]) -> bool {
+    let is_long = |word: &str| PERMISSION_WORDS.iter().any(|it| word.contains(it));
+    options.iter().any(|word| is_long(word) || PERMISSION_LETTERS.contains(&word.as_str()))
 }
 
 /// Says whether `command` names a program and already asks it for its stream.

@@ -37,8 +37,9 @@ impl Trial<'_> {
             let rewritten = added.into_iter().filter(|(first, file)| time(file) != *first);
             let changed = site.repo.files(&change(&first, &site.snapshot()?))?;
             let again: HashSet<_> = rewritten.map(|(_, file)| file).chain(changed).collect();
-            written.retain(|file| again.contains(file));
-            self.checks.rewritten.clone_from(&written);
+            self.checks.rewritten = written.iter().filter(|file| again.contains(*file)).cloned().collect();
+            // No commit could hold a change to a file that was never committed, and the check can write it anew.
+            written.retain(|file| again.contains(file) || context.options.commit);
             written = sites.checkout.lock().tree.untracked(written)?;
         }
         written.extend(caches);

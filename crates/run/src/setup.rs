@@ -130,7 +130,10 @@ impl<'a> Context<'a> {
         let tree = &mut sites.checkout.lock().tree;
         if self.options.commit {
             if !has_open_work {
-                refuse_uncommitted(&tree.uncommitted()?)?;
+                let mut files = tree.uncommitted()?;
+                // `init` has just written it, and no change may edit it.
+                files.retain(|file| Some(tree.root().join(file)) != self.options.settings_file);
+                refuse_uncommitted(&files)?;
             }
             if let Some(cause) = tree.would_wait_to_commit()? {
                 return Err(RunError::refused(

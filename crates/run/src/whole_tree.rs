@@ -46,7 +46,11 @@ impl Trial<'_> {
         if options.check.is_none() || options.skip_passing {
             return Ok(vec![self.verdict(Occasion::Start, None)]);
         }
-        let mut fault = self.probe(None, &batch[0])?;
+        let first = self.probe(None, &batch[0]);
+        if let Err(RunError::Broken { error, .. }) = &first {
+            self.blame_worktree(&batch[0], error)?;
+        }
+        let mut fault = first?;
         // One flake here would keep every bad change in the tree. So would libraries from before a `git pull`.
         if fault.is_some() && self.checks.scope == Scope::Unknown {
             self.doubt_libraries();
@@ -66,20 +70,28 @@ impl Trial<'_> {
             }
             return Ok(vec![self.verdict(Occasion::Start, None)]);
         }
-        if let Some(fault) = fault.as_ref().filter(|_| options.uses_worktrees()) {
-            let worktree = self.trees.take();
-            let is_fine_at_home = self.probe(None, &batch[0])?.is_none();
-            self.trees = worktree;
-            if is_fine_at_home {
-                let error = format!(
-                    "the check passes in the checkout and fails in a worktree, which has no ignored files; \
-                     `--setup` can bring them: {}",
-                    fault.error()
-                );
-                return Err(RunError::Broken { error, output: Some(self.output.path().into()) });
-            }
+        if let Some(fault) = &fault {
+            self.blame_worktree(&batch[0], fault.error())?;
         }
         Ok(vec![self.verdict(Occasion::Start, Some(fault.as_ref()))])
+    }
+
+    /// Ends the run if a check that has failed with `error` in a worktree passes in the checkout.
+    fn blame_worktree(&mut self, record: &Record, error: &str) -> Result<()> {
+        if !self.context.options.uses_worktrees() {
+            return Ok(());
+        }
+        let worktree = self.trees.take();
+        let at_home = self.probe(None, record);
+        self.trees = worktree;
+        if at_home?.is_some() {
+            return Ok(());
+        }
+        let error = format!(
+            "the check passes in the checkout and fails in a worktree, which has no ignored files; \
+             `--setup` can bring them: {error}"
+        );
+        Err(RunError::Broken { error, output: Some(self.output.path().into()) })
     }
 
     pub fn skip_passing(&mut self, records: Vec<Record>) -> Result<Vec<Event>> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, FromArgMatches};
 use serde::Deserialize;
-use unstall_agents::Agent;
+use unstall_agents::{Agent, sets_permissions};
 
 use crate::cli::context::file_settings;
 use crate::cli::failure::refuse;
@@ -148,7 +148,7 @@ impl RunSettings {
         if self.agent.is_some_and(|agent| Some(agent) != settings.agent) {
             settings.command.clear();
         } else if self.command.first().is_some_and(|word| !word.starts_with('-')) {
-            settings.agent = None;
+            (settings.agent, settings.command) = (None, Vec::new());
         }
         if self.file.is_some() || self.queue.is_some() || self.queue_command.is_some() {
             (settings.queue, settings.queue_command) = (None, None);
@@ -156,6 +156,15 @@ impl RunSettings {
         }
         let protect = [self.protect, settings.protect.clone()].concat();
         let keep = [self.keep, settings.keep.clone()].concat();
+        // Choosing a model must not take away the permissions that the file gives.
+        let is_repeated = |word: &String| {
+            settings.command.iter().any(|it| option(it).is_some_and(|it| Some(it) == option(word)))
+        };
+        let adds = self.command.is_empty()
+            || settings.agent.is_some()
+                && !sets_permissions(&self.command)
+                && !self.command.iter().any(is_repeated);
+        let command = if adds { [settings.command.clone(), self.command].concat() } else { self.command };
         let mut given = flags.clone();
         for unset in
             flags.ids().filter(|id| flags.value_source(id.as_str()) == Some(ValueSource::DefaultValue))
@@ -163,6 +172,11 @@ impl RunSettings {
             given.try_clear_id(unset.as_str())?;
         }
         settings.update_from_arg_matches_mut(&mut given)?;
-        Ok(Self { queue: self.file.or(settings.queue), protect, keep, ..settings })
+        Ok(Self { queue: self.file.or(settings.queue), protect, keep, command, ..settings })
     }
+}
+
+/// Returns the name of the option that `word` gives, if it gives one.
+fn option(word: &str) -> Option<&str> {
+    word.split('=').next().filter(|name| name.starts_with('-'))
 }

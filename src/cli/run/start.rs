@@ -10,17 +10,18 @@ use clap::ArgMatches;
 use encoding_rs_io::DecodeReaderBytes;
 use unstall_mask::Secrets;
 use unstall_postgres::Target;
+use unstall_queue::Queue;
 use unstall_run::{Options, QueueSource, RunQueue, Summary, Timeouts, WorkerCommand};
 
 use super::settings::{OtherWorker, Review, RunSettings};
 use super::{Args, display, preview};
-use crate::cli::Context;
 use crate::cli::failure::{refuse, warn};
 use crate::cli::night::{explain, screen};
 use crate::cli::output::{self, Output};
 use crate::cli::plan::read_queue;
 use crate::cli::values::Span;
-use crate::{Batch, Unstall, Worker};
+use crate::cli::{Context, show};
+use crate::{Batch, Settings, Unstall, Worker};
 
 /// Common agent loops have their agent add to this file after each task, which would make every change need the last.
 const NOTES: &str = "progress.txt";
@@ -64,8 +65,10 @@ fn prepare(
     log: &Unstall,
     context: &Context,
 ) -> anyhow::Result<(QueueSource, Options)> {
+    let directory = env::current_dir()?.canonicalize()?;
+    let settings_file = Settings::file_for(&directory);
     let source = match (&settings.queue, settings.queue_command) {
-        (Some(path), None) => QueueSource::Read(read_queue(path)?.into()),
+        (Some(path), None) => QueueSource::Read(read_from(path, settings_file.as_deref())?.into()),
         (None, Some(command)) => QueueSource::Command(command.0),
         _ => {
             return Err(refuse(
@@ -77,7 +80,6 @@ fn prepare(
     if settings.on_finish.is_some() && settings.queue.is_some() {
         return Err(refuse("`--on-finish` ticks a tracker's records", "give it with `--queue-command`"));
     }
-    let directory = env::current_dir()?.canonicalize()?;
     let or = |span: Option<Span>, minutes| span.map_or(Duration::from_mins(minutes), |span| span.0);
     let worker = WorkerCommand { agent: settings.agent, command: settings.command };
     let other = |OtherWorker { agent, command }| WorkerCommand { agent, command };
@@ -115,10 +117,7 @@ fn prepare(
         jobs: settings.jobs.map_or(1, |jobs| jobs.get().into()),
         worktree: settings.worktree,
         protect: settings.protect,
-        settings_file: directory
-            .ancestors()
-            .map(|folder| folder.join("unstall.toml"))
-            .find(|file| file.is_file()),
+        settings_file,
         keep,
         max_output_bytes: usize::from(settings.max_output.map_or(DEFAULT_OUTPUT_MIB, Into::into)) << 20,
         directory,
@@ -127,6 +126,22 @@ fn prepare(
         secrets: Secrets::of_environment(env::vars_os()),
     };
     Ok((source, options))
+}
+
+/// Reads the queue at `path`, or else says if that leads to one from the folder of the settings.
+fn read_from(path: &Path, settings_file: Option<&Path>) -> anyhow::Result<Queue> {
+    read_queue(path).map_err(|error| {
+        match settings_file.and_then(Path::parent).filter(|it| !path.exists() && it.join(path).exists()) {
+            Some(project) => refuse(
+                format_args!("{} is not in this folder", path.display()),
+                format_args!(
+                    "go to the project's first: {}",
+                    show::command(["cd", &project.to_string_lossy()])
+                ),
+            ),
+            None => error,
+        }
+    })
 }
 
 fn read_template(path: &Path) -> anyhow::Result<String> {

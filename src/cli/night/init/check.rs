@@ -5,9 +5,12 @@ use std::path::PathBuf;
 use super::project::{self, has, text};
 use super::python;
 
-/// Returns the test command of each kind of project that the working directory holds.
+/// Returns the test commands of the working directory, best first.
+///
+/// That is one for all its languages, since a suite that is left out would pass broken work.
 pub fn find() -> Vec<String> {
-    [rust, go, node, python::check, make].into_iter().filter_map(|find| find()).collect()
+    let suites = Vec::from_iter([rust, go, node, python::check].into_iter().filter_map(|find| find()));
+    Some(suites.join(" && ")).filter(|all| !all.is_empty()).into_iter().chain(make()).collect()
 }
 
 fn rust() -> Option<String> {
@@ -43,8 +46,13 @@ fn node() -> Option<String> {
 ///
 /// It may update the lock file, since an agent that is allowed only the check adds a library by hand.
 pub fn setup(check: &str) -> Option<String> {
-    let of_node = package_manager().filter(|(runner, _)| check.starts_with(runner));
-    of_node.map(|(_, install)| install.into()).or_else(|| python::setup(check))
+    let install = |suite: &str| {
+        let of_node = package_manager().filter(|(runner, _)| suite.starts_with(runner));
+        of_node.map(|(_, install)| install.into()).or_else(|| python::setup(suite))
+    };
+    let mut installs = Vec::from_iter(check.split(" && ").filter_map(install));
+    installs.dedup();
+    Some(installs.join(" && ")).filter(|all| !all.is_empty())
 }
 
 /// Returns the commands that run a script and that install.
