@@ -192,8 +192,9 @@ impl Simulation {
 
     fn harm_cache(&mut self) {
         let path = self.project.cache_path();
+        // The cache's bytes differ from run to run, and must not decide the later steps.
+        let rng = &mut self.chaos.rng.fork();
         let Ok(mut bytes) = fs::read(&path) else { return };
-        let rng = &mut self.chaos.rng;
         match rng.u8(..4) {
             0 => return fs::remove_file(path).unwrap(),
             1 => bytes.truncate(rng.usize(..=bytes.len())),

@@ -216,6 +216,20 @@ fn stories(stories: [(&str, &str); 2]) -> String {
 }
 
 #[test]
+fn a_new_task_with_a_stuck_ones_id_keeps_its_place() {
+    let stage = Stage::with_queue("prd.json", &stories([("Lex", ""), ("Sort", "")]), ":").in_git();
+    stage.run("--max-attempts 1", 5);
+    stage.unstall("skip Lex");
+    stage.run("", 3);
+    let earlier = stage.batches();
+    stage.write("prd.json", stories([("Scan", ""), ("Print", "")]));
+
+    stage.run("--max-attempts 1", 5);
+
+    assert_eq!([earlier.last().unwrap(), &stage.batches()[earlier.len()]], ["r2", "r1 r2"]);
+}
+
+#[test]
 fn a_hint_outlasts_new_details_but_not_a_new_task_with_the_same_id() {
     let stage = Stage::with_queue("prd.json", &stories([("Lex", "Words"), ("Sort", "Lines")]), ":").in_git();
     stage.run("", 3);
@@ -229,4 +243,73 @@ fn a_hint_outlasts_new_details_but_not_a_new_task_with_the_same_id() {
     let prompt = stage.prompt(earlier + 1);
     assert_eq!(stage.batches()[earlier], "r1 r2");
     assert!(prompt.contains("Mind tabs.") && !prompt.contains("Mind case."), "{prompt}");
+}
+
+#[test]
+fn a_skip_and_a_hint_follow_their_tasks_to_new_numbers_and_details() {
+    let plan = |tasks: &[&str]| {
+        String::from_iter(tasks.iter().zip(1..).map(|(it, at)| format!("- [ ] T00{at} {it}\n")))
+    };
+    let stage = Stage::with_queue("TODO.md", &plan(&["Drop the table", "Export"]), ":").in_git();
+    stage.configure("queue = 'TODO.md'\ncommand = ['false']");
+    stage.unstall("skip Drop");
+    stage.unstall("hint Export 'As CSV.'");
+    for details in ["", "\n  Wait for the backup."] {
+        stage.write("TODO.md", plan(&[&format!("Export{details}"), &format!("Drop the table{details}")]));
+        let call = stage.batches().len() + 1;
+
+        let night = stage.run("", 3);
+
+        assert_eq!(night.records("skipped"), "T002 Drop the table");
+        stage.assert_told(call, "\"T001 Export\" adds: As CSV.");
+    }
+}
+
+#[test]
+fn a_hint_is_for_no_later_night_once_its_task_is_finished() {
+    let stage = Stage::repository(1, "echo more >> file; tick r1");
+    stage.run("", 0);
+    stage.unstall("hint r1 'As 1.2.'");
+    for (call, is_told) in [(2, true), (3, false)] {
+        stage.write("TODO.md", "- [ ] r1\n");
+        stage.run("", 0);
+        assert_eq!(stage.prompt(call).contains("As 1.2."), is_told);
+    }
+}
+
+#[test]
+fn a_task_that_asked_while_the_check_was_red_is_tried_again_in_the_next_run() {
+    let stage = Stage::repository(1, "test -e ~/up && finish r1 || echo 'BLOCKED: r1 needs the database'");
+    stage.note("check", "test -e ~/up || { echo 'error: connection refused'; exit 1; }");
+    stage.run("", 3);
+    stage.note("up", "");
+    stage.run("", 0);
+}
+
+/// `r1` is to confirm, since its first change deletes a test. Later ones do `again`.
+fn with_a_deleted_test(again: &str) -> Stage {
+    let stage = Stage::repository(1, &format!("if first r1; then rm test_a.py; else {again}; fi; finish r1"));
+    stage.write("test_a.py", "def test_a(): pass\n");
+    stage.commit();
+    assert_eq!(stage.run("", 3).records("toConfirm"), "r1");
+    stage
+}
+
+#[test]
+fn a_task_to_confirm_is_done_again_once_a_person_has_taken_its_change_out() {
+    let stage = with_a_deleted_test(":");
+    stage.run("", 3);
+    stage.sh("git checkout test_a.py; rm src/r1");
+    stage.run("", 0);
+    assert_eq!(stage.tries("r1"), 2);
+}
+
+#[test]
+fn a_hint_finishes_a_task_that_deleted_a_test_only_if_that_is_back() {
+    for (again, code) in [("echo more > other", 3), ("git checkout test_a.py; echo more > other", 0)] {
+        let stage = with_a_deleted_test(again);
+        stage.unstall("hint r1 'Keep the test.'");
+        stage.run("", code);
+        stage.assert_told(2, "for this reason: its change deletes test_a.py");
+    }
 }

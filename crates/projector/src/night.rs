@@ -64,6 +64,8 @@ pub struct Night {
     pub failures: Failures,
     /// What is known of the checks.
     pub checks: Checks,
+    /// The records that have asked for help since the checks began to fail.
+    pub(crate) asked_while_red: Vec<RecordId>,
     /// Rises with each conflict between jobs, and falls with each landing.
     pub contention: u8,
     /// The latest notes for later conversations.

@@ -1,5 +1,7 @@
 //! The state that events fold into, and its plain lookups.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use unstall_events::{Json, Record, Time, Worker};
 
@@ -38,6 +40,8 @@ pub struct Projection {
     /// For each page of workers, a time after which none of them is alive.
     pub(crate) workers_alive_until: Vec<Time>,
     pub(crate) experience: Experience,
+    /// The records that have had a hint or a skip, but for those that an earlier night has finished since.
+    pub(crate) ordered: BTreeSet<RecordId>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -151,6 +155,11 @@ impl Projection {
         self.workers.find(worker.as_bytes())?.map(|id| self.worker(id)).transpose()
     }
 
+    /// Returns the records for which a hint or a skip may stand.
+    pub fn ordered(&self) -> impl Iterator<Item = Result<&RecordState, Stale>> {
+        self.ordered.iter().map(|id| self.record(*id))
+    }
+
     /// Returns what the runs under this name have done and been told.
     pub fn night_of(&self, run: &Worker) -> Result<Option<&Night>, Stale> {
         Ok(self.worker_named(run)?.and_then(|lead| lead.night.as_deref()))
@@ -172,11 +181,10 @@ impl Projection {
         Ok(&self.sets.get(latest.batch)?.members)
     }
 
-    /// Says whether a reset or a retry of any of a plan's records was logged after the plan.
+    /// Says whether a reset or a new text of any of a plan's records was logged after the plan.
     pub fn was_reset_since(&self, plan: &LastPlan) -> Result<bool, Stale> {
         for id in &plan.candidate {
-            let record = self.record(*id)?;
-            if record.reset_by.max(record.retried_by) > plan.planned_by {
+            if self.record(*id)?.reset_by > plan.planned_by {
                 return Ok(true);
             }
         }
@@ -211,8 +219,10 @@ impl Projection {
             workers,
             workers_alive_until,
             experience,
+            ordered,
         } = self;
         Ok(*counts == other.counts
+            && *ordered == other.ordered
             && *workers_alive_until == other.workers_alive_until
             && event_ids.same_as(&other.event_ids)?
             && evidence.same_as(&other.evidence)?

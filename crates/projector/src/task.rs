@@ -17,6 +17,8 @@ pub struct Task {
     pub finished_versions: Vec<Version>,
     /// A person's words for its prompts.
     pub hints: Vec<String>,
+    /// The number of the event with the last of them, or 0.
+    pub(crate) hinted_by: u64,
     /// The files with the output of its latest attempts, oldest first.
     pub outputs: Vec<String>,
     /// Its latest change that landed.
@@ -66,6 +68,10 @@ impl Version {
 pub struct Tries {
     /// Why it waits for a person, with the worker's words.
     pub aside: Option<(AsideCause, Option<String>)>,
+    /// Those words, once a hint has answered them.
+    pub answered: Option<String>,
+    /// Its change that has landed, and is yet to be confirmed.
+    pub landed: Option<Diff>,
     /// Its changes are judged one by one, so `charges` alone says whether it is stuck.
     pub is_judged: bool,
     /// It has only been in batches whose worker did not get as far.

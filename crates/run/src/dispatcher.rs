@@ -33,6 +33,7 @@ use crate::site::listed;
 use crate::summary::Summary;
 use crate::symptoms::Symptoms;
 use crate::verdicts::stop;
+use crate::{orders, taken_back};
 
 /// How often an idle job asks again, when nothing has happened here.
 const POLL: Duration = Duration::from_millis(250);
@@ -145,6 +146,9 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
         context.introduce(context.ask(has_work_in_checkout)?)?;
         self.outbox.extend(recovery);
         self.outbox.push(context.start()?);
+        if let Some(retry) = taken_back::retry(context)? {
+            self.outbox.push(retry);
+        }
 
         let (mut asked, mut beaten) = (None::<Instant>, Instant::now());
         loop {
@@ -335,6 +339,8 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
                 self.outbox.push(start);
             }
         }
+        self.outbox.extend(context.ask(|projection| orders::renewed(projection, &backlog))?);
+        self.outbox.flush()?;
         let entries = backlog.entries();
         let (mut turn, attempt) = context.with_store(|store| {
             store.next(&entries, &rules, |draft, mut turn| {

@@ -29,15 +29,7 @@ pub fn hand_off(
     work: &Work,
     logged: &mut Vec<Event>,
 ) -> Result<Attempt, ProjectorError> {
-    let batch = &work.decision.selected;
-    let mut push = |draft: &mut Draft<'_>, mut event: Event| {
-        event.mask(&context.options.secrets);
-        logged.push(event.clone());
-        draft.push(event)
-    };
-    // This goes first, so that the prompt has no hint for an earlier task with the same ID.
-    push(draft, link.event(backlog.describe(batch, false)))?;
-    let projection = draft.projection();
+    let (projection, batch) = (draft.projection(), &work.decision.selected);
     let (link, output) = (Link { is_in_attempt: true, ..link }, context.folder.output_file());
     let mut ticked_before = (is_first && backlog.has_boxes()).then(Vec::new);
     if let Some(digests) = &mut ticked_before {
@@ -79,6 +71,11 @@ pub fn hand_off(
         output,
         link,
     };
-    push(draft, attempt.link.event(Kind::handoff(batch.clone())).with(Details::Handoff(details)))?;
+    let handoff = attempt.link.event(Kind::handoff(batch.clone())).with(Details::Handoff(details));
+    for mut event in [attempt.link.event(backlog.describe(batch, false)), handoff] {
+        event.mask(&context.options.secrets);
+        logged.push(event.clone());
+        draft.push(event)?;
+    }
     Ok(attempt)
 }

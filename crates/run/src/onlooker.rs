@@ -14,6 +14,7 @@ use crate::backlog::Backlog;
 use crate::error::{Result, RunError};
 use crate::folder::{Folder, is_running};
 use crate::options::{Options, QueueSource};
+use crate::orders::renewed;
 use crate::setup::{home, shell};
 use crate::summary::{Summary, queue_of};
 
@@ -120,8 +121,8 @@ impl RunQueue {
         Ok(Survey::of(projection, std::slice::from_ref(entry), &self.rules, Time::now())?.finished > 0)
     }
 
-    /// Returns the event that ties an order to the text that `records` have in this queue.
-    pub fn describe(&self, projection: &Projection, records: &[Record]) -> Result<Event, Stale> {
+    /// Returns the events that tie an order to the text that `records` have in this queue, and keep the earlier ones.
+    pub fn describe(&self, projection: &Projection, records: &[Record]) -> Result<Vec<Event>, Stale> {
         // What a worker does to its own task's text is no rewording.
         let mut in_hand = Vec::new();
         for name in self.rules.run.iter().flat_map(|run| &run.jobs) {
@@ -129,7 +130,8 @@ impl RunQueue {
             in_hand.extend(worker.in_hand());
         }
         let records = records.iter().filter(|record| !in_hand.contains(record));
-        Ok(Event::now(self.backlog.describe(records, false).into()))
+        let describe = Event::now(self.backlog.describe(records, false).into());
+        Ok([renewed(projection, &self.backlog)?, vec![describe]].concat())
     }
 
     /// Makes the file show the ticks that the log has for `records`.

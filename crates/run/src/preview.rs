@@ -9,6 +9,7 @@ use unstall_store::Store;
 use crate::backlog::Backlog;
 use crate::error::Result;
 use crate::options::{Options, QueueSource};
+use crate::orders::renewed;
 use crate::prompt::{Briefing, Restored};
 use crate::protect::Protected;
 use crate::setup::{home, shell};
@@ -45,6 +46,9 @@ pub fn preview(store: &Store, source: QueueSource, options: &Options) -> Result<
             Start { queue: backlog.name.clone(), jobs: options.jobs, is_new_night, ..Start::default() }
                 .into(),
         ))?;
+        for event in renewed(draft.projection(), &backlog)? {
+            draft.push(event)?;
+        }
         let mut claims = Vec::new();
         loop {
             let turn =

@@ -50,6 +50,8 @@ pub struct Briefing {
     /// The tests that were written first, and are in the tree for this batch's sake.
     tests: Vec<Record>,
     hints: Vec<(Record, String)>,
+    /// Why the records that have a hint had waited for it.
+    answered: Vec<(Record, String)>,
     notes: Vec<String>,
     landed: Vec<Record>,
 }
@@ -70,6 +72,7 @@ impl Briefing {
         for record in &work.decision.selected {
             let Some(task) = projection.record_named(record)?.map(|state| state.task()) else { continue };
             briefing.hints.extend(task.hints.iter().map(|hint| (record.clone(), hint.clone())));
+            briefing.answered.extend(task.tries.answered.clone().map(|words| (record.clone(), words)));
             is_judged |= task.tries.is_judged;
             if let Some(failure) = task.tries.failure.as_ref().filter(|_| task.tries.is_judged) {
                 briefing.was_parked |= task.parked.is_some();
@@ -83,10 +86,16 @@ impl Briefing {
         if let Some(night) = projection.night_of(&options.worker)? {
             briefing.check_failure.clone_from(&night.checks.failure);
             briefing.notes = night.notes.iter().cloned().collect();
-            let latest = night.landings.iter().rev().flat_map(|landing| &landing.records);
-            let landed = latest.filter(|record| !work.decision.selected.contains(record));
-            briefing.landed = landed.take(LANDINGS_NAMED).cloned().collect();
-            briefing.landed.reverse();
+            for record in night.landings.iter().flat_map(|landing| &landing.records) {
+                // A person may have thrown that work away.
+                let stands = projection
+                    .record_named(record)?
+                    .is_some_and(|it| it.is_finished || it.task().tries.landed.is_some());
+                briefing
+                    .landed
+                    .extend((stands && !work.decision.selected.contains(record)).then(|| record.clone()));
+            }
+            briefing.landed.drain(..briefing.landed.len().saturating_sub(LANDINGS_NAMED));
         }
         Ok(briefing)
     }
@@ -105,7 +114,11 @@ impl Briefing {
         let mask =
             |script: &Option<String>| script.as_ref().map(|script| options.secrets.mask(script).into_owned());
         let failures = self.failures.iter().map(|stored| failure_text(stored, records));
-        let hints = self.hints.iter().map(|(record, text)| context! { title => backlog.title(record), text });
+        let titled = |texts: &[(Record, String)]| {
+            Vec::from_iter(
+                texts.iter().map(|(record, text)| context! { title => backlog.title(record), text }),
+            )
+        };
         // A plain command over a plain list may take any record that its prompt names for its own.
         let reads_prose = options.workers[usize::from(work.fallback)].agent.is_some() || backlog.has_ticks();
         let landed = self.landed.iter().filter(|_| reads_prose);
@@ -127,7 +140,8 @@ impl Briefing {
             was_unclaimed => self.was_unclaimed,
             is_about_tests => matches!(&records[..], [record] if writes_tests(backlog.title(record))),
             tests => self.tests.iter().map(|record| backlog.title(record).to_owned()).collect::<Vec<_>>(),
-            hints => hints.collect::<Vec<_>>(),
+            answered => titled(&self.answered),
+            hints => titled(&self.hints),
             notes => self.notes.clone(),
             landed => landed.map(|record| backlog.title(record).to_owned()).collect::<Vec<_>>(),
         };

@@ -12,6 +12,10 @@ impl Tree {
     /// Notes which of the folders that `deltas` may empty were there, with no file of a snapshot, from the start.
     pub(crate) fn note_empty_folders(&mut self, deltas: &[Delta]) -> Result<()> {
         let Some((first, began)) = self.first.clone() else { return Ok(()) };
+        // A folder that has been renamed is as old as one that was empty.
+        if deltas.iter().filter_map(|delta| delta.path.parent()).any(|it| !self.root().join(it).exists()) {
+            return Ok(());
+        }
         let deleted = deltas.iter().filter(|delta| delta.new.is_none());
         for folder in BTreeSet::from_iter(deleted.flat_map(|delta| files::parents(&delta.path))) {
             if !self.was_empty.contains_key(folder) && files::born_by(&self.root().join(folder), began) {

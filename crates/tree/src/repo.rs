@@ -120,6 +120,11 @@ impl Repo {
         })
     }
 
+    /// Says whether `tree` has nothing of `change`.
+    pub fn lacks(&self, tree: &Snapshot, change: &Change) -> Result<bool> {
+        Ok(self.apply(&change.reversed(), tree)?.as_ref() == Some(tree))
+    }
+
     /// Says whether the trees of `change` are there. A person may have pruned them.
     pub fn has(&self, change: &Change) -> bool {
         self.compare("--no-renames", &change.before, &change.after).is_ok()

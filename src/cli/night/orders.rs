@@ -75,8 +75,10 @@ fn give(
         .filter_map(|(at, it)| Some((it.as_mut()?, held_by(at))))
         .collect();
     open.retain(|(_, records)| !records.is_empty());
-    let mut events: Vec<Event> =
-        log.inspect(|it| open.iter().map(|(queue, records)| queue.describe(it, records)).collect())?;
+    let mut events = Vec::new();
+    for (queue, records) in &open {
+        events.extend(log.inspect(|projection| queue.describe(projection, records))?);
+    }
     events.extend(records.chunks(MAX_RECORDS).map(|part| Event::now(order(part.into()))));
     let secrets = Secrets::of_environment(std::env::vars_os());
     events.iter_mut().for_each(|event| event.mask(&secrets));

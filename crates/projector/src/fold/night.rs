@@ -3,13 +3,14 @@
 use std::mem;
 
 use unstall_events::{
-    Change, Check, Describe, Diff, Ending, Halt, NightEvent, Occasion, Record, Start, Worker,
+    AsideCause, Change, Check, Describe, Diff, Ending, Halt, Hint, NightEvent, Occasion, Record, SetAside,
+    Start, Worker,
 };
 
 use super::Folding;
 use crate::night::keep_latest;
 use crate::{
-    Checks, Failures, Headline, Observer, OpenChange, OpenWork, RecordId, Spent, Stale, Task, Version,
+    Checks, Failures, Headline, Night, Observer, OpenChange, OpenWork, RecordId, Spent, Stale, Task, Version,
 };
 
 const NOTES_KEPT: usize = 20;
@@ -44,20 +45,13 @@ impl<O: Observer> Folding<'_, O> {
                     record.task.iter_mut().for_each(|task| task.owes_tick &= !tick.ticked);
                 }
             }
-            NightEvent::SetAside(aside) => {
-                self.each_task(&aside.records, |task| {
-                    task.tries.aside = Some((aside.cause, aside.reason.clone()))
-                })?;
-            }
+            NightEvent::SetAside(aside) => self.set_aside(aside)?,
             NightEvent::Note(note) => {
                 let notes = &mut self.night()?.notes;
                 notes.retain(|earlier| *earlier != note.text);
                 keep_latest(notes, note.text.clone(), NOTES_KEPT);
             }
-            NightEvent::Hint(hint) => {
-                self.each_task(&hint.records, |task| task.hints.push(hint.text.clone()))?;
-                self.ids(&hint.records)?.into_iter().try_for_each(|id| self.reopen(id))?;
-            }
+            NightEvent::Hint(hint) => self.hint(hint)?,
             NightEvent::Accept(accept) => {
                 let number = self.number;
                 self.each_task(&accept.records, |task| task.accepted_by = number)?;
@@ -100,6 +94,52 @@ impl<O: Observer> Folding<'_, O> {
         night.providers.iter_mut().for_each(|provider| provider.is_broken = false);
         (night.ran_out_after, night.late_ticks) = (None, 0);
         night.conversations.iter_mut().for_each(|conversation| conversation.room = 0);
+        // What they asked for may be what the checks lacked, which a person has had time to mend.
+        for id in mem::take(&mut night.asked_while_red) {
+            if matches!(self.task(id)?.tries.aside, Some((AsideCause::Asks, _))) {
+                self.reopen(id)?;
+            }
+        }
+        if is_new { self.forget_orders() } else { Ok(()) }
+    }
+
+    /// Drops the hints of finished records, since next week's list may have a task in the same words.
+    fn forget_orders(&mut self) -> Result<(), Stale> {
+        for id in self.state.ordered.clone() {
+            let task = self.task(id)?;
+            if task.finished_by.max(task.accepted_by) > task.hinted_by
+                && self.state.records.get(id)?.is_finished
+            {
+                self.task(id)?.hints.clear();
+                self.state.ordered.remove(&id);
+            }
+        }
+        Ok(())
+    }
+
+    fn set_aside(&mut self, aside: &SetAside) -> Result<(), Stale> {
+        self.each_task(&aside.records, |task| task.tries.aside = Some((aside.cause, aside.reason.clone())))?;
+        let ids = self.ids(&aside.records)?;
+        match aside.cause {
+            AsideCause::Skipped => self.state.ordered.extend(ids),
+            AsideCause::Asks if self.night()?.checks.failure.is_some() => {
+                self.night()?.asked_while_red.extend(ids)
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn hint(&mut self, hint: &Hint) -> Result<(), Stale> {
+        for id in self.ids(&hint.records)? {
+            let (number, task) = (self.number, self.task(id)?);
+            let tries = &mut task.tries;
+            tries.answered = tries.aside.take().and_then(|(_, words)| words).or(tries.answered.take());
+            task.hints.push(hint.text.clone());
+            task.hinted_by = number;
+            self.state.ordered.insert(id);
+            self.reopen(id)?;
+        }
         Ok(())
     }
 
@@ -134,24 +174,14 @@ impl<O: Observer> Folding<'_, O> {
             let record = self.state.records.get_mut(id)?;
             let earlier = record.task().version.filter(|old| !describe.by_worker && !old.matches(version));
             if let Some(earlier) = earlier {
-                let Task { mut finished_versions, mut hints, mut title, .. } =
-                    *record.task.take().unwrap_or_default();
+                let Task { mut finished_versions, .. } = *record.task.take().unwrap_or_default();
                 finished_versions.extend(record.is_finished.then_some(earlier));
-                // A hint outlasts a change to its task's details, as it does a retry.
-                hints.retain(|_| !record.is_finished && earlier.with_text(0).matches(version));
-                title.take_if(|_| hints.is_empty());
                 record.retry(self.number);
-                record.doubts_tick = false;
-                record.task = Some(Task { finished_versions, hints, title, ..Task::default() }.into());
+                (record.doubts_tick, record.reset_by) = (false, self.number);
+                record.task = Some(Task { finished_versions, ..Task::default() }.into());
             }
             let task = self.task(id)?;
             (task.version, task.with_steps) = (Some(version), described.with_steps);
-            // Another task has taken its ID.
-            if !describe.by_worker
-                && task.title.as_ref().zip(described.title.as_ref()).is_some_and(|(old, new)| old != new)
-            {
-                task.hints.clear();
-            }
             task.title = described.title.clone().or(task.title.take());
         }
         Ok(())
@@ -189,7 +219,7 @@ impl<O: Observer> Folding<'_, O> {
     }
 
     fn check(&mut self, check: &Check) -> Result<(), Stale> {
-        let (number, checks) = (self.number, &mut self.night()?.checks);
+        let (number, Night { checks, asked_while_red, .. }) = (self.number, self.night()?);
         let fingerprint = |diagnosis| Headline::of(diagnosis).fingerprint();
         let failure = check.diagnosis.as_ref().filter(|_| check.ok == Some(false));
         let is_same =
@@ -198,6 +228,7 @@ impl<O: Observer> Folding<'_, O> {
         checks.same_failures = if is_same { checks.same_failures + added } else { 0 };
         if checks.failure.is_some() && failure.is_none() {
             checks.mended_by = number;
+            asked_while_red.clear();
         }
         if check.occasion == Occasion::End {
             checks.ended_by = number;

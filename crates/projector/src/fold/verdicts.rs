@@ -58,6 +58,9 @@ impl<O: Observer> Folding<'_, O> {
             }
             let tries = &mut task.tries;
             (tries.verdict, tries.shared) = (None, None);
+            if matches!(land.proof, Proof::Doubtful | Proof::Unconfirmed) {
+                tries.landed = tries.landed.take().or(diff.clone());
+            }
             (tries.owns_parked, tries.awaits_code, tries.may_follow) = (false, false, false);
             match land.proof {
                 Proof::Done => {}

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::installs::edits_manifest;
 use crate::pieces::Piece;
 use crate::shares::{left_out, leftovers, sharers};
-use crate::site::{diff_of, listed};
+use crate::site::{change, change_of, diff_of, listed};
 use crate::topics::Topics;
 use crate::worker::clipped;
 
@@ -51,7 +51,7 @@ impl Landing<'_, '_> {
             Evidence::Leftovers(_) | Evidence::Misplaced => land.left_out.clone_from(&land.records),
             Evidence::Work => land.sharers = self.unnamed_sharers(&piece, step)?,
         }
-        (land.proof, land.reason) = if let Some(doubt) = self.doubt(&piece, &land, step, &evidence)? {
+        (land.proof, land.reason) = if let Some(doubt) = self.doubt(&piece, &land, step, green, &evidence)? {
             (Proof::Doubtful, Some(doubt))
         } else if let Some(suspicion) = self.suspicion(&piece, green)? {
             match self.tries(&piece).next().is_some_and(|tries| tries.is_unconfirmed) {
@@ -126,12 +126,15 @@ impl Landing<'_, '_> {
         piece: &Piece,
         land: &Land,
         step: &Change,
+        green: &Snapshot,
         evidence: &Evidence,
     ) -> Result<Option<String>> {
         let has_work = matches!(evidence, Evidence::Work | Evidence::Misplaced);
         let is_reviewed = |record| self.reviews.as_ref().is_none_or(|reviews| reviews.contains_key(record));
         Ok(if has_work && let Some(weakening) = self.site().repo.weakened_tests(step)? {
             Some(format!("its change {weakening}"))
+        } else if let Some(weakening) = self.lasting_weakening(piece, green)? {
+            Some(format!("its earlier change {weakening}"))
         } else if piece.doubt.is_some() {
             piece.doubt.clone()
         } else if let Some(error) = &self.trial.checks.setup_error
@@ -141,6 +144,17 @@ impl Landing<'_, '_> {
         } else {
             (!land.records.iter().all(is_reviewed)).then(|| self.trial.checks.no_verdict())
         })
+    }
+
+    /// Says how a change that landed before a person's hint has weakened the tests, unless `green` has them back.
+    fn lasting_weakening(&self, piece: &Piece, green: &Snapshot) -> Result<Option<String>> {
+        let repo = &self.site().repo;
+        for landed in self.tries(piece).filter_map(|tries| change_of(&tries.landed?).ok()) {
+            if repo.has(&landed) && repo.weakened_tests(&landed)?.is_some() {
+                return Ok(repo.weakened_tests(&change(&landed.before, green))?);
+            }
+        }
+        Ok(None)
     }
 
     /// Judges a claim that changed nothing but these files.

@@ -23,7 +23,7 @@ impl Landing<'_, '_> {
     /// Says whether later changes have taken all of a piece's `step` out of the `green` tree, with no task to call for it.
     pub(super) fn is_undone(&self, piece: &Piece, step: &Change, green: &Snapshot) -> Result<bool> {
         let repo = &self.site().repo;
-        if step.after == *green || repo.apply(&step.reversed(), green)?.as_ref() != Some(green) {
+        if step.after == *green || !repo.lacks(green, step)? {
             return Ok(false);
         }
         let mut lost = repo.losses(step, &change(&step.after, green))?;
