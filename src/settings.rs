@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use encoding_rs_io::DecodeReaderBytes;
 use serde::{Deserialize, Deserializer, de};
-use unstall_events::MAX_RECORDS;
+use unstall_events::{MAX_RECORDS, curly_quotes};
 use unstall_resizer::{Batch, Policy, PolicyError};
 
 use crate::Error;
@@ -96,9 +96,13 @@ impl Settings {
             if text.len() as u64 > MAX_FILE_BYTES {
                 return Err(format!("the file is over {} MiB", MAX_FILE_BYTES >> 20));
             }
+            // A script of several lines would otherwise have a `\r` in each command's last word.
+            let text = text.replace("\r\n", "\n");
             let settings: Self = toml::from_str(&text).map_err(|error| {
                 let before = error.span().map_or("", |span| &text[..span.start]);
-                format!("line {}: {}", before.matches('\n').count() + 1, error.message())
+                let above = before.matches('\n').count();
+                let quotes = curly_quotes(text.lines().nth(above).unwrap_or_default());
+                format!("line {}: {}{quotes}", above + 1, error.message())
             })?;
             settings.policy().map_err(|error| error.to_string())?;
             Ok(settings)

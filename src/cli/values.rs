@@ -29,7 +29,13 @@ macro_rules! setting {
             type Error = String;
 
             fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
-                value.as_str().map_or_else(|| value.to_string().parse(), str::parse)
+                match value {
+                    toml::Value::String(text) => text.parse(),
+                    toml::Value::Array(_) | toml::Value::Table(_) => {
+                        Err("write one value, not a list; `&&` joins commands".into())
+                    }
+                    other => other.to_string().parse(),
+                }
             }
         }
     };

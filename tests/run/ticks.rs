@@ -196,6 +196,15 @@ fn a_workers_tick_on_a_task_that_is_left_out_is_taken_back() {
 }
 
 #[test]
+fn a_task_that_a_worker_strikes_through_is_finished_only_if_it_passes() {
+    for (work, code, mark) in [("work", 0, "x"), ("botch", 3, " ")] {
+        let stage = Stage::repository(1, &format!(r"{work} r1; edit 's/.*/- [x] ~~r1~~/' TODO.md"));
+        stage.run("", code);
+        assert_eq!(stage.read("TODO.md"), format!("- [{mark}] r1\n"));
+    }
+}
+
+#[test]
 fn a_step_that_a_worker_cuts_is_put_back_and_its_task_is_not_finished() {
     let queue = "## Task 1: Parser\n\n- [ ] lex\n- [ ] recover\n";
     for cut in ["/recover/d", "'s/recover/~~&~~ (skipped)/'"] {

@@ -17,7 +17,7 @@ fn orders_work_before_any_run() {
 }
 
 #[test]
-fn an_order_is_tied_to_its_queue_and_its_text() {
+fn an_order_is_tied_to_its_queue_and_its_title() {
     let night = Night::of(&["Deploy it"]);
     night.write("other.md", "- [ ] Deploy it\n");
     night.out("unstall skip deploy", 0);
@@ -25,7 +25,9 @@ fn an_order_is_tied_to_its_queue_and_its_text() {
         |queue| night.sh(&format!("unstall run {queue} --dry-run --json")).json()["plan"]["selected"].take();
     assert_eq!((first("TODO.md"), first("other.md")), (json!([]), json!(["Deploy it"])));
     night.write("TODO.md", "- [ ] Deploy it\n  To staging only.\n");
-    assert_eq!(first("TODO.md"), json!(["Deploy it"]));
+    assert_eq!(first("TODO.md"), json!([]));
+    night.write("TODO.md", "- [ ] Deploy it to staging\n");
+    assert_eq!(first("TODO.md"), json!(["Deploy it to staging"]));
 }
 
 #[test]

@@ -143,6 +143,27 @@ fn a_run_from_a_subfolder_is_sent_to_its_queue() {
 }
 
 #[test]
+fn settings_as_people_type_them_work_or_are_refused_by_their_cause() {
+    let night = project(&[("TODO.md", "- [ ] Lex\n")]);
+    for (check, said) in
+        [("['a', 'b']", "not a list"), ("“true”", "curly quotes"), ("\"\"\"\r\ntrue\r\n\"\"\"", "`true\n`")]
+    {
+        night.write("unstall.toml", format!("[run]\r\nagent = 'claude'\r\ncheck = {check}\r\n"));
+        let ran = night.sh("unstall run TODO.md --dry-run");
+        assert!((ran.stdout + &ran.stderr).contains(said), "{check}");
+    }
+}
+
+#[test]
+fn the_notifier_hears_of_a_queue_that_cannot_be_read() {
+    for queue in ["prd.json", "--queue-command false"] {
+        let night = project(&[("prd.json", "{")]);
+        night.out(&format!("unstall run {queue} --agent claude --notify 'cat > news'"), 2);
+        assert!(night.read("news").starts_with(r#"{"event":"halted""#), "{queue}");
+    }
+}
+
+#[test]
 fn a_cap_on_time_needs_its_unit_where_seconds_are_unlikely() {
     let night = Night::of(&["Lex"]);
     for flags in

@@ -43,7 +43,7 @@ pub use night::{
     Land, NightEvent, Note, Occasion, Park, ParkCause, Proof, Review, SetAside, Start, StopRun, Switch, Tick,
 };
 pub use pipeline::in_order;
-pub use text::{count, printable};
+pub use text::{count, curly_quotes, printable};
 pub use time::{Time, seconds, serialize_seconds};
 pub use usage::{HiddenWaits, Price, Tokens, Totals, Usage};
 pub use uuid::Uuid;

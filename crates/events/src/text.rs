@@ -23,3 +23,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 pub fn count(number: usize, noun: &str) -> impl fmt::Display {
     fmt::from_fn(move |f| write!(f, "{number} {noun}{}", if number == 1 { "" } else { "s" }))
 }
+
+/// Returns the remark for a syntax error in `line`, if an editor may have caused that by curling its quotes.
+pub fn curly_quotes(line: &str) -> &'static str {
+    if line.contains(['“', '”', '‘']) { "; the line has curly quotes" } else { "" }
+}

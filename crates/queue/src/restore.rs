@@ -73,9 +73,11 @@ pub fn cut_splices(into: &Reading, from: &Reading, id: &str, is_strict: bool) ->
     let (before, now) = (&from.listing.nodes[place], &into.listing.nodes[twin]);
     let (old, new) = (&from.text()[before.block], &into.text()[now.block]);
     let has_fewer = into.relations.marks.of(twin).len() < from.relations.marks.of(place).len();
+    // A task that is struck through as it is ticked would be left out if its claim failed.
+    let is_excused = now.excuse.is_some() && before.excuse.is_none();
     let cut = if has_fewer || waivers(new) > waivers(old) {
         Cut::Step
-    } else if now.digest() != before.digest() && is_cut(old, new, is_strict) {
+    } else if is_excused || now.digest() != before.digest() && is_cut(old, new, is_strict) {
         Cut::Words
     } else {
         return None;

@@ -19,10 +19,10 @@ pub fn plain(word: &str) -> CompactString {
 impl Status {
     pub fn of(word: &str) -> Option<Self> {
         Some(match plain(word).as_str() {
-            "open" | "pending" | "todo" | "new" | "ready" | "notstarted" | "unstarted" | "planned"
-            | "backlog" | "queued" | "inprogress" | "started" | "doing" | "active" | "wip" | "running"
-            | "available" | "claimed" | "hooked" | "reopened" | "incomplete" | "notdone" | "partial"
-            | "failing" | "failed" | "fail" => Self::Open,
+            "open" | "opened" | "pending" | "todo" | "new" | "ready" | "notstarted" | "unstarted"
+            | "planned" | "backlog" | "queued" | "inprogress" | "started" | "doing" | "active" | "wip"
+            | "running" | "available" | "claimed" | "hooked" | "reopened" | "incomplete" | "notdone"
+            | "partial" | "failing" | "failed" | "fail" => Self::Open,
             "done" | "closed" | "completed" | "complete" | "finished" | "passed" | "passing" | "pass"
             | "resolved" | "fixed" | "merged" | "implemented" | "verified" | "shipped" => Self::Ticked,
             "cancelled" | "canceled" | "deleted" | "tombstone" | "removed" | "dropped" | "abandoned"

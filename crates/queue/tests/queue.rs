@@ -42,6 +42,30 @@ fn lines_that_open_with_a_bracket_are_still_plain() {
 }
 
 #[test]
+fn what_is_struck_blocked_or_has_a_false_box_is_listed_as_left_out() {
+    let queue = parse(
+        "# Plan\n- [ ] ~~a~~\n- [ ] ~~b~~ (moved)\n- [ ] ~~c~~ d\n- [WIP] e\n- [New](link)\n# Blocked (by law)\n- [ ] f",
+    );
+    let left_out = Vec::from_iter(queue.left_out().iter().map(|it| &*it.title));
+    assert_eq!((ids(&queue), left_out), (vec!["~~c~~ d"], vec!["a", "~~b~~ (moved)", "f", "- [WIP] e"]));
+}
+
+#[test]
+fn a_status_may_be_an_object_with_a_name() {
+    let queue = parse(
+        r#"[{"id": "a", "state": {"name": "Todo"}}, {"id": "b", "state": {"name": "Done"}},
+            {"id": "c", "fields": {"status": {"name": "Blocked"}}}]"#,
+    );
+    assert_eq!((ids(&queue), queue.left_out().len()), (vec!["a"], 2));
+}
+
+#[test]
+fn a_notice_above_a_trackers_json_and_curly_quotes_are_refused() {
+    assert!(Queue::from_tracker(b"Warning: old\n[{\"id\": 1}]").is_err());
+    assert!(refusal("[{\"id\": “a”}]").contains("curly quotes"));
+}
+
+#[test]
 fn json_items_keep_their_own_fields() {
     let second = r#"{"id": "b", "group": 3, "dependsOn": [7], "passes": 2}"#;
     for text in [format!("{{\"id\": 7}}\n\n{second}"), format!("[7,\n {second}]")] {

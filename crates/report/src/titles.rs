@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use unstall_events::{Describe, Record};
+use unstall_mask::mask_credentials;
 use unstall_projector::Version;
 
 /// One task that an ID has stood for.
@@ -22,12 +23,14 @@ impl TitleHistory {
         for task in &describe.tasks {
             let version = Version::new(describe.queue.as_deref(), task.digest);
             let versions = self.0.entry(task.record.clone()).or_default();
+            // The log has no ID masked, and a title is often its own.
+            let masked =
+                Some(mask_credentials(&task.record)).filter(|masked| *masked != task.record.as_str());
+            let title = task.title.clone().or(masked.map(Into::into));
             let since = if versions.is_empty() { 0 } else { number };
             match versions.last_mut().filter(|last| describe.by_worker || last.version.matches(version)) {
-                Some(last) => {
-                    (last.version, last.title) = (version, task.title.clone().or(last.title.take()))
-                }
-                None => versions.push(TitledVersion { since, version, title: task.title.clone() }),
+                Some(last) => (last.version, last.title) = (version, title.or(last.title.take())),
+                None => versions.push(TitledVersion { since, version, title }),
             }
         }
     }

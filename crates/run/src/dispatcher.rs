@@ -23,7 +23,7 @@ use crate::handoff::hand_off;
 use crate::lander::{self, Answer, Request, Tree};
 use crate::link::{Entries, Link};
 use crate::news::Observer;
-use crate::notify::News;
+use crate::notify::{News, notify_refusal};
 use crate::options::{Options, QueueSource};
 use crate::outbox::{Outbox, SEND_DELAY};
 use crate::pieces::{Known, Submission};
@@ -45,7 +45,8 @@ pub fn run(
     options: &Options,
     observer: &dyn Observer,
 ) -> Result<Summary> {
-    let mut context = Context::open(store, source, options, observer)?;
+    let mut context = Context::open(store, source, options, observer)
+        .inspect_err(|error| notify_refusal(store, options, error))?;
     let _awake = StayAwake::begin();
     let result = thread::scope(|scope| Dispatcher::start(scope, &context).dispatch());
     let result = result.and_then(|summary| {

@@ -72,6 +72,7 @@ mod worker;
 pub use dispatcher::run;
 pub use error::RunError;
 pub use news::{Observer, Update, spoken};
+pub use notify::notify_refusal;
 pub use onlooker::{LoggedRun, RunQueue};
 pub use options::{Options, QueueSource, Timeouts, WorkerCommand};
 pub use preview::{Preview, preview};

@@ -10,14 +10,18 @@ use crate::tree::Tree;
 
 impl Tree {
     /// Notes which of the folders that `deltas` may empty were there, with no file of a snapshot, from the start.
-    pub(crate) fn note_empty_folders(&mut self, deltas: &[Delta]) -> Result<()> {
+    pub(crate) fn note_empty_folders<'a>(&mut self, deltas: &'a [Delta]) -> Result<()> {
         let Some((first, began)) = self.first.clone() else { return Ok(()) };
-        // A folder that has been renamed is as old as one that was empty.
-        if deltas.iter().filter_map(|delta| delta.path.parent()).any(|it| !self.root().join(it).exists()) {
-            return Ok(());
-        }
-        let deleted = deltas.iter().filter(|delta| delta.new.is_none());
-        for folder in BTreeSet::from_iter(deleted.flat_map(|delta| files::parents(&delta.path))) {
+        // A folder that has been renamed is as old as one that was empty, but its files go back to one that is gone.
+        let is_homeless =
+            |it: &&Delta| it.path.parent().is_some_and(|folder| !self.root().join(folder).exists());
+        let returning = BTreeSet::from_iter(deltas.iter().filter(is_homeless).map(|it| it.path.file_name()));
+        let (moved, deleted): (Vec<_>, Vec<_>) = (deltas.iter().filter(|delta| delta.new.is_none()))
+            .partition(|delta| returning.contains(&delta.path.file_name()));
+        let parents = |deltas: Vec<&'a Delta>| {
+            BTreeSet::from_iter(deltas.into_iter().flat_map(|it| files::parents(&it.path)))
+        };
+        for folder in &parents(deleted) - &parents(moved) {
             if !self.was_empty.contains_key(folder) && files::born_by(&self.root().join(folder), began) {
                 let listed =
                     self.place.git().words("ls-tree -d").arg(&first).arg("--").arg(folder).bytes()?;

@@ -122,7 +122,9 @@ impl Repo {
 
     /// Says whether `tree` has nothing of `change`.
     pub fn lacks(&self, tree: &Snapshot, change: &Change) -> Result<bool> {
-        Ok(self.apply(&change.reversed(), tree)?.as_ref() == Some(tree))
+        let undoing = change.reversed();
+        // A merge may take another new file for one of these, renamed.
+        Ok(self.overlay(&undoing, tree)? == *tree || self.apply(&undoing, tree)?.as_ref() == Some(tree))
     }
 
     /// Says whether the trees of `change` are there. A person may have pruned them.

@@ -136,7 +136,7 @@ impl RunSettings {
             let cause = error.to_string().trim().replace('\n', " ");
             refuse(
                 format_args!("`[run]` in unstall.toml: {cause}"),
-                "its keys are the options of `unstall run`",
+                "its keys are the options of `unstall run`, but those for batches and stalls go above `[run]`",
             )
         })
     }

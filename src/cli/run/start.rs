@@ -33,10 +33,11 @@ pub fn run(args: Args, flags: &ArgMatches, context: &Context) -> anyhow::Result<
     let (source, options) = prepare(settings, args.worker, args.batch.batch()?, &log, context)?;
     if args.dry_run {
         return preview::print(
-            &unstall_run::preview(&log.store, source, &options).map_err(explain)?,
+            &unstall_run::preview(&log.store, source?, &options).map_err(explain)?,
             context.json,
         );
     }
+    let source = source.inspect_err(|error| unstall_run::notify_refusal(&log.store, &options, error))?;
     let summary =
         display::show(&log, &options, |display| unstall_run::run(&log.store, source, &options, display));
     let summary = summary.map_err(explain)?;
@@ -55,21 +56,24 @@ pub fn configured_queue(log: &Unstall, context: &Context) -> anyhow::Result<Opti
         return Ok(None);
     }
     let (source, options) = prepare(settings, Worker::default(), Batch::default(), log, context)?;
-    RunQueue::open(&log.store, source, &options).map(Some).map_err(explain)
+    RunQueue::open(&log.store, source?, &options).map(Some).map_err(explain)
 }
 
+/// Returns the options even if the queue cannot be read, so that the notifier can be told of that.
 fn prepare(
     settings: RunSettings,
     name: Worker,
     batch: Batch,
     log: &Unstall,
     context: &Context,
-) -> anyhow::Result<(QueueSource, Options)> {
+) -> anyhow::Result<(anyhow::Result<QueueSource>, Options)> {
     let directory = env::current_dir()?.canonicalize()?;
     let settings_file = Settings::file_for(&directory);
     let source = match (&settings.queue, settings.queue_command) {
-        (Some(path), None) => QueueSource::Read(read_from(path, settings_file.as_deref())?.into()),
-        (None, Some(command)) => QueueSource::Command(command.0),
+        (Some(path), None) => {
+            read_from(path, settings_file.as_deref()).map(|it| QueueSource::Read(it.into()))
+        }
+        (None, Some(command)) => Ok(QueueSource::Command(command.0)),
         _ => {
             return Err(refuse(
                 "a run needs one queue",

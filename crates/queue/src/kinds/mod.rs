@@ -34,8 +34,10 @@ pub fn of_file(path: Option<&Path>, text: &str) -> Arc<dyn Kind> {
 }
 
 pub fn of_tracker(text: &str) -> Arc<dyn Kind> {
-    // Output that was cut short must be refused, and `null` is no task.
-    if data::looks_like_json(text) || matches!(text.trim(), "[" | "{" | "{}" | "null") {
+    // Output that was cut short must be refused, and neither `null` nor a notice above the JSON is a task.
+    let has_json =
+        data::looks_like_json(text) || text.lines().any(|line| line == "[" || line.starts_with("[{"));
+    if has_json || matches!(text.trim(), "[" | "{" | "{}" | "null") {
         Arc::new(Data { syntax: Syntax::Json, is_tracker: true })
     } else {
         Arc::new(Lines)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use unstall_events::{AsideCause, Record, printable};
-use unstall_mask::Secrets;
+use unstall_mask::{Secrets, mask_credentials};
 use unstall_projector::{Projection, RecordId, RecordState, Stale};
 use unstall_resizer::{Standing, standing};
 
@@ -179,7 +179,10 @@ impl RowWriter<'_> {
         let worker = attempts.last.map(|(_, last)| last.last_part.attempt.worker);
         let night = worker.map(|worker| night_of(self.projection, worker)).transpose()?.flatten();
         let mut row = TaskRow {
-            title: printable(record.task().title.as_deref().unwrap_or(record.name.as_str())).into(),
+            title: printable(&mask_credentials(
+                record.task().title.as_deref().unwrap_or(record.name.as_str()),
+            ))
+            .into(),
             cost: attempts.cost.map(|cost| dollars(cost.amount, cost.is_estimate)),
             attempts: (attempts.count > 0).then(|| counted(attempts.count, "attempt")),
             last_attempt: attempts.last.map(|(place, _)| place),
@@ -246,6 +249,6 @@ impl RowWriter<'_> {
 /// Returns a command on `record` that is safe to paste into a shell, if there is one.
 fn command(name: &str, record: &Record, rest: &str) -> Option<String> {
     let id = record.as_str();
-    let word = shlex::try_quote(id).ok().filter(|_| printable(id) == id)?;
+    let word = shlex::try_quote(id).ok().filter(|_| printable(&mask_credentials(id)) == id)?;
     Some(format!("unstall {name} {}{word}{rest}", if id.starts_with('-') { "-- " } else { "" }))
 }

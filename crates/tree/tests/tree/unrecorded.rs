@@ -20,6 +20,14 @@ fn a_folder_that_was_empty_stays_and_one_that_the_work_made_or_emptied_goes() {
 }
 
 #[test]
+fn a_folder_that_was_renamed_leaves_no_empty_one_behind() {
+    let mut it = Fixture::new("mkdir -p crates/a; echo a > crates/a/a; save");
+    let change = it.change("mv crates/a crates/b");
+    it.park(&change);
+    assert_eq!(it.sh("ls crates"), "a");
+}
+
+#[test]
 fn ignored_files_that_were_moved_with_others_go_back_and_forth_with_them() {
     let setup = "printf '%s\\n' modules '/web/*.db' > .gitignore; mkdir -p web/src web/modules/pad
         echo a > web/a; echo b > web/src/b; echo pad > web/modules/pad/index; echo mine > web/dev.db; save";

@@ -204,7 +204,7 @@ impl<'a> Reader<'a> {
                 .map(|group| Title::Decoded(group.into())),
             block: self.block(item),
             hashes: (hash(0, title), value::digest_of(asked)),
-            excuse: excuse(fields),
+            excuse: excuse(fields).or_else(|| named_status(item)),
             stage: Some(self.stage.unwrap_or(0.0)),
             priority: fields.scalar(Meaning::Priority).and_then(fields::rank),
             ..Node::task(holder, item.span)
@@ -317,4 +317,16 @@ fn excuse(fields: &Fields) -> Option<Box<Excuse>> {
     }
     let kind = fields.scalar(Meaning::Type).filter(|kind| matches!(*kind, "message" | "gate" | "event"))?;
     Some(Excuse::boxed(format!("has the type `{kind}`"), Outlook::SetAside))
+}
+
+/// Reads a status that is an object with a name, as Linear and Jira write it. No tick could change it.
+fn named_status(item: &Value) -> Option<Box<Excuse>> {
+    let holder = item.get("fields").unwrap_or(item);
+    let name = holder.get("status").or(holder.get("state"))?.get("name")?.scalar()?;
+    let outlook = match Status::of(name)? {
+        Status::Open => return None,
+        Status::Ticked => Outlook::Dropped,
+        Status::LeftOut(outlook) => outlook,
+    };
+    Some(Excuse::boxed(format!("has the status `{name}`"), outlook))
 }

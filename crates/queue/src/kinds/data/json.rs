@@ -8,6 +8,8 @@ use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::value::{Field, Origin, Shape, Value};
+use unstall_events::curly_quotes;
+
 use crate::error::{Fault, MAX_DEPTH, QueueError, line_at};
 use crate::source::Span;
 
@@ -84,5 +86,6 @@ fn bad_json(text: &str, value: &str, error: &serde_json::Error) -> QueueError {
     let line = line_at(text, Span::of(text, value).start()) + error.line().saturating_sub(1);
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-    QueueError::At { line, fault: Fault::BadSyntax(format!("not valid JSON: {cause}")) }
+    let quotes = curly_quotes(text.lines().nth(line - 1).unwrap_or_default());
+    QueueError::At { line, fault: Fault::BadSyntax(format!("not valid JSON: {cause}{quotes}")) }
 }

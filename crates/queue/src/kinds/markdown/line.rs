@@ -4,6 +4,7 @@
 //! People write all of them, and a task passed over is work lost, so boxes are found here and not by the parser.
 
 use crate::source::trim;
+use crate::status::Status;
 
 #[derive(Clone, Copy)]
 pub struct Line<'a> {
@@ -57,6 +58,16 @@ impl<'a> Line<'a> {
         let checkbox = Checkbox::starting(rest)
             .filter(|_| !bullet.is_empty() || !rest.starts_with("[]") || rest.starts_with("[] "));
         Self { whole, content, indent, bullet, checkbox }
+    }
+
+    /// Says whether it is an item that opens with what only looks like an open box, as `[WIP]` does.
+    pub fn has_false_box(&self) -> bool {
+        let item = self.content.strip_prefix(self.bullet).filter(|_| !self.bullet.is_empty());
+        let mark = item.and_then(|item| item.trim_start().strip_prefix(['[', '［'])?.split_once([']', '］']));
+        mark.is_some_and(|(mark, rest)| {
+            !rest.starts_with('(')
+                && (matches!(mark.trim(), "" | "o") || Status::of(mark) == Some(Status::Open))
+        })
     }
 }
 

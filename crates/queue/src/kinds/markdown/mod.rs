@@ -64,6 +64,7 @@ fn stray_box<'a>(text: &str, document: &Document<'a>) -> Option<&'a str> {
     let is_sibling = |at: usize| {
         let (line, block) = &lines[at];
         matches!(block, Block::Text)
+            && !line.has_false_box()
             && line.indent == lines[only].0.indent
             && (is_bare || !line.bullet.is_empty())
     };

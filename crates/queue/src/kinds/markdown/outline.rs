@@ -157,6 +157,9 @@ impl<'a> Outline<'a> {
         }
         let place =
             self.open_task(line, Shape::Item { indent: line.indent, label }, name, rest, Some(checkbox));
+        if title::is_struck(rest) {
+            self.listing.nodes[place].excuse = Some(Excuse::boxed("is struck through", Outlook::Dropped));
+        }
         if self.is_plan {
             let excuse = || Excuse::boxed("is outside every task's heading", Outlook::SetAside);
             self.listing.nodes[place].excuse.get_or_insert_with(excuse);
@@ -192,6 +195,8 @@ impl<'a> Outline<'a> {
         }
         if shows_open_box(line.content) {
             self.stray(line.content, "its box does not start a list item");
+        } else if self.owner().is_none() && line.has_false_box() {
+            self.stray(line.content, "it has no box such as `[ ]`");
         }
         // A title on the line below its box has been read already.
         let is_title = |owner: &Place| self.listing.nodes[*owner].text == Span::of(self.text, line.content);

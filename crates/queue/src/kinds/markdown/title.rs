@@ -18,6 +18,12 @@ pub fn without_strike(title: &str) -> &str {
     inner.filter(|inner| !inner.is_empty()).unwrap_or(title)
 }
 
+/// Says whether all of a title is struck through, but for a remark. Words after the strike correct it instead.
+pub fn is_struck(title: &str) -> bool {
+    let after = title.strip_prefix("~~").and_then(|rest| rest.split_once("~~"));
+    after.is_some_and(|(_, after)| after.is_empty() || after.trim_start().starts_with(['(', '-', '–', '—']))
+}
+
 /// Splits off the first word, without the emphasis or punctuation around it.
 fn first_word(title: &str) -> (&str, &str) {
     let start = title.trim_start_matches(|c: char| !c.is_alphanumeric());
@@ -78,8 +84,10 @@ pub fn excuse(title: &str) -> Option<Box<Excuse>> {
     })
 }
 
-/// Reads a heading that is a status and nothing else, as `Blocked` and `Won't do` are.
+/// Reads a heading that is a status and at most a remark, as `Won't do` and `Blocked (by legal)` are.
 pub fn section_excuse(heading: &str) -> Option<Box<Excuse>> {
+    let heading =
+        heading.split_once(" (").filter(|_| heading.ends_with(')')).map_or(heading, |(status, _)| status);
     let Status::LeftOut(outlook) = Status::of(heading)? else { return None };
     let is_topic = is_among(heading, &KINDS_OF_WORK) || is_among(heading, &PARTS_OF_PROJECTS);
     (!is_topic).then(|| Excuse::boxed("is left out by its name", outlook))
