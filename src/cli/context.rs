@@ -55,6 +55,11 @@ impl Context {
         self.open_at(&self.location()?)
     }
 
+    /// Opens the log that a command names, if it names one.
+    pub fn open_or(&self, named: Option<&OsStr>) -> Result<Unstall, Error> {
+        named.map_or_else(|| self.open(), |location| self.open_at(location))
+    }
+
     /// Does the same for another log.
     pub fn open_at(&self, location: &OsStr) -> Result<Unstall, Error> {
         let policy = self.flags().or(&file_settings()?).policy()?;

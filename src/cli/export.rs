@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
-    let log = args.log.map_or_else(|| context.open(), |location| context.open_at(&location))?;
+    let log = context.open_or(args.log.as_deref())?;
     let mut out = Output::new();
     log.read(|block| {
         for entry in &block.entries {

@@ -6,6 +6,8 @@ use std::io::{self, Write};
 use unstall_events::printable;
 
 use super::output::{BAD, BOLD, WARN};
+use unstall_run::RunError;
+
 use crate::Error;
 
 /// Bad usage or input: exit 2, with a hint.
@@ -58,4 +60,14 @@ pub fn report(error: &anyhow::Error) -> u8 {
         let _ = writeln!(stderr, "{BOLD}hint:{BOLD:#} {}", printable(hint));
     }
     if refusal.is_some() || library.is_some_and(Error::is_bad_input) { 2 } else { 1 }
+}
+
+/// Gives a run's error its hint and its exit code.
+pub fn explain(error: RunError) -> anyhow::Error {
+    match error {
+        RunError::Refused { message, hint } => refuse(message, hint),
+        RunError::Queue { ref cause, .. } => refuse(&error, cause.hint()),
+        RunError::Log(error) => error.into(),
+        error => error.into(),
+    }
 }

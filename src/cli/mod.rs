@@ -19,6 +19,8 @@ mod replay;
 mod report;
 mod retry;
 mod run;
+mod run_options;
+mod run_settings;
 mod show;
 mod status;
 mod tasks;

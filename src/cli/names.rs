@@ -39,7 +39,7 @@ impl<'a> Names<'a> {
     }
 
     pub fn title(&self, record: &'a Record) -> &'a str {
-        self.queue.get(record).map_or(record, |item| item.title)
+        self.queue.title(record)
     }
 
     fn titles(&self) -> &[(&'a Record, String)] {

@@ -88,7 +88,7 @@ struct Replay {
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
-    let log = args.log.as_ref().map_or_else(|| context.open(), |location| context.open_at(location))?;
+    let log = context.open_or(args.log.as_deref())?;
     let usual = file_settings()?.policy().map_err(Error::from)?;
     let mut replay = Replay { given: *log.policy(), usual, totals: Totals::default() };
     let mut out = Output::new();

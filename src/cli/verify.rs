@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<u8> {
-    let log = args.log.as_ref().map_or_else(|| context.open(), |location| context.open_at(location))?;
+    let log = context.open_or(args.log.as_deref())?;
     // Damaged lines are listed below, so they need no warning too.
     let verification = log.watched_by(super::watcher::TerminalWatcher::without_warnings()).verify()?;
     output::print(context.json, &verification, for_people)?;

@@ -175,3 +175,23 @@ fn a_change_that_git_cannot_give_is_only_named() {
     let page = page_of_change(&[("a.py", b"print(1)\n")], None);
     assert!(page.contains("<code>unstall diff a</code>") && !page.contains("print(1)"));
 }
+
+#[test]
+fn a_token_in_a_title_is_masked() {
+    let (project, title) = (Project::new(), format!("Upload with ghp_{}", "a1B2".repeat(9)));
+    let history = History::default()
+        .after(0, start("/p"))
+        .after(0, json!({"type": "describe", "tasks": [{"record": title, "digest": 1}]}))
+        .after(0, json!({"type": "handoff", "records": [title]}))
+        .after(9, json!({"type": "setAside", "records": [title], "cause": "asks"}))
+        .after(0, json!({"type": "stop", "outcome": "failed"}));
+    project.write("night.jsonl", &history.lines);
+
+    let shown = project
+        .finish(&mut project.command(&["report", "night.jsonl", "--html", "page.html", "--markdown"]), b"")
+        .ok()
+        .stdout;
+
+    let page = fs::read_to_string(project.path("page.html")).unwrap();
+    assert!(page.contains("Upload with [masked]") && !(page + &shown).contains("a1B2"));
+}

@@ -114,7 +114,10 @@ fn boxes_that_a_worker_puts_below_its_record_are_steps() {
     assert_eq!(fixture.set("a", false), "- [ ] a\n  - [x] plan\n  - [x] do\n- [ ] b\n");
 
     let mut later = Queue::read(&fixture.path).unwrap();
-    assert_eq!(later.parents(), fixture.queue.with_added_steps());
+    assert_eq!(
+        Vec::from_iter(later.parents().filter_map(|id| later.whole(id))),
+        fixture.queue.with_added_steps()
+    );
     later.keep_whole(&records(&["a"])).unwrap();
     assert!(!later.get("a").unwrap().entry.ticked);
 

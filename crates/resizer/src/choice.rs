@@ -4,7 +4,7 @@ use unstall_events::{Purpose, Record};
 use unstall_projector::Stale;
 
 use crate::chooser::{Choice, Chooser, alone, choice};
-use crate::environment::{Environment, is_test};
+use crate::environment::{Environment, would_settle_doubt};
 use crate::retries::{Due, batch_size};
 use crate::situation::Situation;
 use crate::survey::Survey;
@@ -35,7 +35,7 @@ impl Chooser<'_> {
         let holds_up_others = survey.free.iter().any(|free| !batch.contains(&free.entry.id));
         let errors = if holds_up_others { ERRORS_BEFORE_ALONE } else { ERRORS_BEFORE_LAST_BATCH_IS_CUT };
         let providers = &self.team.night.providers;
-        let workers = self.rules.run.as_ref().map_or(1, |run| run.resumable.len());
+        let workers = self.rules.workers();
         providers.len() >= workers && providers.iter().all(|it| it.errors >= errors && it.resets_at.is_none())
     }
 
@@ -48,7 +48,7 @@ impl Chooser<'_> {
     ) -> Result<Option<Choice>, Stale> {
         if let Environment::InDoubt(failed) = environment {
             for free in &survey.free {
-                if is_test(self.projection, self.team.night, failed, free.id)? {
+                if would_settle_doubt(self.projection, self.team.night, failed, free.id)? {
                     return Ok(Some(alone(free, "since others have failed alike")));
                 }
             }

@@ -1,5 +1,6 @@
 //! Tells a broken environment from bad records, without running any record out of its order.
 
+use hashbrown::HashSet;
 use serde::Deserialize;
 use unstall_events::{Ending, Halt, Json, Record};
 use unstall_projector::{Headline, Night, Projection, RecordId, Stale};
@@ -72,7 +73,7 @@ pub(crate) fn judge(
     let failed: Vec<_> = alone.iter().map(|it| it.0).collect();
     let mut can_test = survey.held > 0;
     for free in &survey.free {
-        can_test |= is_test(projection, night, &failed, free.id)?;
+        can_test |= would_settle_doubt(projection, night, &failed, free.id)?;
     }
     if can_test && tested.len() < SUSPICIOUS_RECORDS {
         return Ok(Environment::InDoubt(failed));
@@ -93,7 +94,7 @@ pub(crate) fn judge(
 }
 
 /// Says whether a record's failure would be news about the environment.
-pub(crate) fn is_test(
+pub(crate) fn would_settle_doubt(
     projection: &Projection,
     night: &Night,
     failed: &[RecordId],
@@ -111,10 +112,11 @@ pub(crate) fn charged(
     night: &Night,
     survey: &Survey<'_>,
 ) -> Result<Vec<Record>, Stale> {
-    let mut charged = Vec::new();
+    let free = survey.free.iter().map(|free| &free.entry.id);
+    let (open, mut charged) = (HashSet::<_>::from_iter(free.chain(&survey.stuck)), Vec::new());
     for (id, _) in projection.failures_of(night).map_or(&[][..], |failures| &failures.tried) {
         let record = projection.record(*id)?;
-        if survey.stuck.contains(&record.name) || survey.free.iter().any(|free| free.id == Some(*id)) {
+        if open.contains(&record.name) {
             charged.push(record.name.clone());
         }
     }

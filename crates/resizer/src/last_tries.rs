@@ -43,7 +43,7 @@ impl Chooser<'_> {
 
     /// Chooses the stuck records that are due. Only another worker's try comes before the run `is_at_end`.
     pub fn last_try(&self, survey: &Survey<'_>, is_at_end: bool, now: Time) -> Result<Option<Choice>, Stale> {
-        let workers = self.rules.run.as_ref().map_or(1, |run| run.resumable.len());
+        let workers = self.rules.workers();
         // Other work waits for no worker that is held up, and the night's end only for the first or for a moment.
         let is_at_hand = |worker: &u8| match self.team.service(Some(*worker), now) {
             Service::Now(_) => true,

@@ -128,6 +128,13 @@ pub struct RunRules {
     pub resumable: Vec<Option<String>>,
 }
 
+impl Rules {
+    /// Returns how many workers there are: the first, and each fallback.
+    pub(crate) fn workers(&self) -> usize {
+        self.run.as_ref().map_or(1, |run| run.resumable.len())
+    }
+}
+
 impl RunRules {
     /// Says whether its first worker is an agent that can resume a conversation.
     pub(crate) fn can_resume(&self) -> bool {

@@ -98,7 +98,7 @@ impl<'a> Team<'a> {
         if announced > now {
             return Service::Later { until: announced, provider: provider(only.unwrap_or(0)) };
         }
-        let workers = self.rules.run.as_ref().map_or(1, |run| run.resumable.len() as u8);
+        let workers = self.rules.workers() as u8;
         let mut soonest = Service::Later { until: Time::MAX, provider: Provider::default() };
         for place in
             only.map_or(0..workers, |only| only..only + 1).filter(|place| !provider(*place).is_broken)

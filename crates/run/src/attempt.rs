@@ -1,13 +1,12 @@
 //! One attempt's task: runs the worker, and follows its claims.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
 use unstall_agents::Statement;
 use unstall_events::{self as events, Commits, Note, Outcome, Price, Purpose, Record};
 use unstall_projector::OpenWork;
 use unstall_resizer::Work;
-use unstall_tree::{Change, Mark};
+use unstall_tree::Change;
 
 use crate::claims::Claims;
 use crate::context::Context;
@@ -18,7 +17,7 @@ use crate::link::Link;
 use crate::output::Output;
 use crate::prompt::{Briefing, batch_json};
 use crate::queue_file::QueueFile;
-use crate::snapshots::{Snapshots, TOGETHER};
+use crate::snapshots::{Snapshots, TOGETHER, Traces};
 use crate::worker::{Conversation, WorkerReport, clipped};
 
 /// All that an attempt is given.
@@ -41,14 +40,8 @@ pub struct Attempted {
     pub report: WorkerReport,
     /// The lander takes this, to add the output of the checks.
     pub output: Option<Output>,
-    /// The branch, index and stash before it.
-    pub mark: Option<Mark>,
-    /// The files of earlier claims that it took back with git.
-    pub checked_out: Vec<PathBuf>,
-    /// The claims that may need what has been put back to go, with the reason.
-    pub overruled: HashMap<Record, String>,
-    /// The worker edited a file. Outside git that is unknown.
-    pub has_edited: Option<bool>,
+    /// There are none outside git.
+    pub traces: Option<Traces>,
     /// It was given back only a part of its parked change, and added nothing to that.
     pub has_left_gaps: bool,
     pub has_claimed: bool,
@@ -56,6 +49,13 @@ pub struct Attempted {
     pub put_back: Vec<Record>,
     /// It went on with the work of an attempt that was not judged.
     pub goes_on: bool,
+}
+
+impl Attempted {
+    /// Says whether the worker edited a file. Outside git that is unknown.
+    pub fn has_edited(&self) -> Option<bool> {
+        self.traces.as_ref().map(|traces| traces.has_edits)
+    }
 }
 
 impl Attempt {
@@ -101,7 +101,9 @@ impl Attempt {
         let mut report = conversation.hold(context, link, &mut output, &mut |stated| {
             let followed = claims.poll(stated, snapshots.as_ref()).and_then(|new| {
                 if new.is_empty() {
-                    snapshots.iter_mut().for_each(|snapshots| snapshots.log_latest(TOGETHER));
+                    if let Some(snapshots) = &mut snapshots {
+                        snapshots.log_latest(TOGETHER);
+                    }
                     return Ok(false);
                 }
                 cut(link, snapshots.as_mut(), &mut claims, new, false).map(|()| true)
@@ -119,24 +121,19 @@ impl Attempt {
         });
         link.note(claims.description().into_iter().chain(notes));
         let (has_claimed, put_back) = (claims.claimed.len() > open_claims, claims.put_back);
-        let has_edited = snapshots.as_ref().map(Snapshots::has_edits);
-        let checked_out = snapshots.as_ref().map(Snapshots::checked_out).transpose()?.unwrap_or_default();
-        let overruled = snapshots.as_ref().map(|it| it.intent.overruled.clone()).unwrap_or_default();
-        let mark = snapshots.map(Snapshots::finish).transpose()?;
-        if let Some((site, mark)) = site.filter(|site| site.is_checkout).zip(mark.as_ref()) {
-            let commits = site.lock().tree.commits_since(mark)?;
+        let traces = snapshots.map(Snapshots::finish).transpose()?;
+        if let Some((site, traces)) = site.filter(|site| site.is_checkout).zip(traces.as_ref()) {
+            let commits = site.lock().tree.commits_since(&traces.mark)?;
             report.commits = commits.map(|(before, after)| Commits { before, after });
         }
+        let is_idle = traces.as_ref().is_some_and(|it| !it.has_edits);
         let goes_on = !is_rework && !self.open.changes.is_empty();
         Ok(Attempted {
             work: self.work,
             report,
             output: Some(output),
-            mark,
-            checked_out,
-            overruled,
-            has_edited,
-            has_left_gaps: restored.is_in_tree && restored.conflicts.is_some() && has_edited == Some(false),
+            traces,
+            has_left_gaps: restored.is_in_tree && restored.conflicts.is_some() && is_idle,
             has_claimed,
             put_back,
             goes_on,

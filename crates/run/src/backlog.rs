@@ -302,8 +302,9 @@ fn stepped(projection: &Projection, queue: &Queue, name: &str) -> Result<Vec<Rec
         in_hand.extend(worker?.in_hand());
     }
     let (mut wholes, ours) = (Vec::new(), Version::new(Some(name), 0));
-    for parent in queue.parents() {
-        let Some(task) = projection.record_named(&parent.id)?.map(RecordState::task) else { continue };
+    for id in queue.parents() {
+        let Some(task) = projection.record_named(id)?.map(RecordState::task) else { continue };
+        let Some(parent) = queue.whole(id) else { continue };
         let is_whole =
             task.with_steps == Some(parent.digest) || parent.has_tick && in_hand.contains(&&parent.id);
         wholes.extend((is_whole && task.version.is_some_and(|it| it.matches(ours))).then_some(parent.id));

@@ -20,7 +20,7 @@ use crate::context::Context;
 use crate::ending::End;
 use crate::error::{Result, RunError};
 use crate::handoff::hand_off;
-use crate::lander::{self, Answer, Request, Tree};
+use crate::lander::{self, Answer, Request, TreeCheck};
 use crate::link::{Entries, Link};
 use crate::news::Observer;
 use crate::notify::{News, notify_refusal};
@@ -194,7 +194,9 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
                 if durable.is_some() || self.outbox.is_due() {
                     self.outbox.flush()?;
                 }
-                durable.into_iter().for_each(|durable| _ = durable.send(()));
+                if let Some(durable) = durable {
+                    _ = durable.send(());
+                }
                 Ok(())
             }
             Message::Attempted(job, attempted) => {
@@ -209,7 +211,9 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
                 let cleared = self.context.backlog().clear_parked(&events, &unclaimed);
                 self.outbox.extend(events);
                 cleared?;
-                self.context.backlog().tracker.iter_mut().for_each(|tracker| tracker.is_stale = true);
+                if let Some(tracker) = &mut self.context.backlog().tracker {
+                    tracker.is_stale = true;
+                }
                 error.map_or(Ok(()), Err)
             }
         }
@@ -225,7 +229,7 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
         }
         self.outbox.flush()?;
         if !outcome.is_fair() {
-            attempted.output.into_iter().for_each(|output| context.finish(output));
+            context.finish(attempted.output.expect("the lander has not had it"));
             return Ok(());
         }
         self.submit(job, link, Some(attempted))
@@ -265,7 +269,7 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
                         self.begin(attempt);
                         continue;
                     }
-                    None => Tree::Untried(
+                    None => TreeCheck::Untried(
                         work.decision
                             .selected
                             .iter()
@@ -278,16 +282,20 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
                     self.submit(job, link, None)?;
                     continue;
                 }
-                Step::Verify(Verify::Start(batch)) => Tree::Start(batch.clone(), self.progress.is_none()),
-                Step::Verify(Verify::End(records)) if is_last => Tree::End(context.ask(|projection| {
-                    let landed = |record: &Record| {
-                        Ok((
-                            record.clone(),
-                            projection.record_named(record)?.and_then(|it| it.task().landed.clone()),
-                        ))
-                    };
-                    records.iter().map(landed).collect()
-                })?),
+                Step::Verify(Verify::Start(batch)) => {
+                    TreeCheck::Start(batch.clone(), self.progress.has_finished_nothing())
+                }
+                Step::Verify(Verify::End(records)) if is_last => {
+                    TreeCheck::End(context.ask(|projection| {
+                        let landed = |record: &Record| {
+                            Ok((
+                                record.clone(),
+                                projection.record_named(record)?.and_then(|it| it.task().landed.clone()),
+                            ))
+                        };
+                        records.iter().map(landed).collect()
+                    })?)
+                }
                 Step::Wait { until: None, .. } if is_last => {
                     self.outbox.extend(relieve(context, false)?);
                     continue;
@@ -361,7 +369,9 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
             })
         })?;
         drop(entries);
-        attempt.iter().for_each(|attempt| backlog.note_handoff(&attempt.work.decision.selected));
+        if let Some(attempt) = &attempt {
+            backlog.note_handoff(&attempt.work.decision.selected);
+        }
         tracing::debug!(job, step = ?turn.step, "asked");
         self.outbox.tick(&mut backlog, mem::take(&mut turn.ticks))?;
         self.progress.tell(context, &backlog, &turn)?;

@@ -22,11 +22,11 @@ pub enum Request {
     /// To judge a job's work.
     Land(Box<Submission>),
     /// To check the tree as it is, for a job that is in no attempt.
-    Check { job: usize, link: Link, tree: Tree },
+    Check { job: usize, link: Link, tree: TreeCheck },
 }
 
 /// Which tree is checked, with the records that it is checked for.
-pub enum Tree {
+pub enum TreeCheck {
     /// The first. None of the queue is finished, if the flag is set.
     Start(Vec<Record>, bool),
     /// One before any work on these records.
@@ -222,19 +222,19 @@ impl<'a> Lander<'a> {
         Ok(events)
     }
 
-    fn check(&mut self, job: usize, link: &Link, tree: Tree, output: &mut Output) -> Result<Vec<Event>> {
+    fn check(&mut self, job: usize, link: &Link, tree: TreeCheck, output: &mut Output) -> Result<Vec<Event>> {
         let mut trial = self.trial(job, link, output, None)?;
         if let Some(base) = trial.trees.as_ref().map(|trees| trees.base.clone()) {
             trial.show(&base)?;
         }
         let events = match tree {
-            Tree::Start(batch, is_untouched) => {
+            TreeCheck::Start(batch, is_untouched) => {
                 let events = trial.before_work(&batch, is_untouched)?;
                 trial.leave_out_by_products(&batch[0])?;
                 events
             }
-            Tree::Untried(records) => trial.skip_passing(records)?,
-            Tree::End(landed) => trial.at_end(&landed)?,
+            TreeCheck::Untried(records) => trial.skip_passing(records)?,
+            TreeCheck::End(landed) => trial.at_end(&landed)?,
         };
         trial.close()?;
         Ok(events)

@@ -227,7 +227,7 @@ impl Submission {
 
     /// Tells of the landed work that was taken out by hand for `piece`, and has been put back.
     pub fn overruling(&self, piece: &Piece) -> Option<&String> {
-        let overruled = &self.attempt.as_ref()?.overruled;
+        let overruled = &self.attempt.as_ref()?.traces.as_ref()?.overruled;
         piece.records.iter().find_map(|record| overruled.get(record))
     }
 

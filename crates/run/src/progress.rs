@@ -20,7 +20,7 @@ pub struct Progress {
 
 impl Progress {
     /// Says whether the last step found no record finished.
-    pub fn is_none(&self) -> bool {
+    pub fn has_finished_nothing(&self) -> bool {
         self.count.as_ref().is_some_and(|count| count.finished == 0)
     }
 

@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use unstall_events::{
-    Adopt, Change, Details, Diff, Event, Judged, Kind, Outcome, Record, StopDetails, Switch, Time, Usage,
-    Worker, count,
+    Adopt, Change, Describe, Details, Diff, Event, Judged, Kind, Outcome, Record, StopDetails, Switch, Time,
+    Usage, Worker, count,
 };
 use unstall_process::end_leftovers;
-use unstall_projector::{OpenWork, Projection, Stale, WorkerState};
+use unstall_projector::{Job, OpenWork, Projection, Stale, WorkerState};
 use unstall_tree::{Snapshot, touched};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::backlog::Backlog;
 use crate::context::Context;
 use crate::error::{Result, RunError};
 use crate::folder::Folder;
@@ -176,43 +177,17 @@ fn close(
     }
     let is_killed = job.open_attempt().is_some();
     if is_killed && backlog.has_boxes() {
-        // The run had no time to put back what its worker took out of the queue, so it must not end as finished.
-        let is_gone = |record: &&Record| {
-            backlog.queue.get(record).is_none() && state.open.claims().all(|it| it != *record)
-        };
-        let gone: Vec<_> = state.assignment.records.iter().filter(is_gone).cloned().collect();
-        backlog.vanished.extend(gone);
-        let stepped = backlog.queue.with_added_steps();
-        let stepped = stepped.iter().map(|it| &it.id).filter(|it| state.assignment.records.contains(it));
-        let describe = backlog.describe(stepped, true);
+        let describe = note_queue_edits(&mut backlog, state);
         // This goes first, since only the open attempt has shown whose steps those are.
         events.splice(..0, (!describe.tasks.is_empty()).then(|| by_job(describe.into())));
     }
     if is_killed || start.is_none() && is_cut_off(job) {
-        let trusted = lead.night.as_ref().and_then(|night| night.ticked_before.as_ref());
-        let trusted: Option<HashSet<u32>> = trusted.map(|digests| digests.iter().copied().collect());
-        let (batch, has_boxes) = (&state.assignment.records, backlog.has_boxes());
-        let is_new = |record: &Record| {
-            batch.contains(record) || trusted.as_ref().is_some_and(|it| !it.contains(&digest(record)))
-        };
-        let may_be_done = |entry: &&unstall_resizer::QueueEntry| match has_boxes {
-            true => entry.ticked && is_new(&entry.id),
-            false => !context.has_ticks && context.options.check.is_some() && batch.contains(&entry.id),
-        };
-        let mut records = context.ask(|projection| {
-            let mut records = Vec::new();
-            for entry in backlog.queue.entries().iter().filter(may_be_done) {
-                let is_settled = projection.record_named(&entry.id)?.is_some_and(|it| {
-                    it.is_finished || has_boxes && it.doubts_tick && !batch.contains(&entry.id)
-                });
-                records.extend((!is_settled).then(|| entry.id.clone()));
-            }
-            Ok(records)
-        })?;
-        records.retain(|record| state.open.claims().all(|claimed| claimed != record));
+        let records = unlogged_claims(context, &backlog, lead, state)?;
         // A worker that outlived the run was still at work when it made its last tick.
-        let ticked_at =
-            backlog.file().filter(|_| has_boxes && !records.is_empty()).and_then(|file| touched(&file));
+        let ticked_at = backlog
+            .file()
+            .filter(|_| backlog.has_boxes() && !records.is_empty())
+            .and_then(|file| touched(&file));
         let mut change = Change { records, ..Change::default() };
         let unseen = unseen_work(context, &state.open, left_by.max(ticked_at.unwrap_or(left_by)))?;
         if let Some((Diff { before, after }, _)) = unseen.clone() {
@@ -227,6 +202,49 @@ fn close(
         events.push(Event::now(Adopt { from: job.name.clone() }.into()).by(own.clone()));
     }
     Ok(events)
+}
+
+/// Notes the records that a killed worker took out of the queue, and describes those to which it added steps.
+///
+/// The run had no time to put those back, so it must not end as finished.
+fn note_queue_edits(backlog: &mut Backlog, state: &Job) -> Describe {
+    let batch = &state.assignment.records;
+    let is_gone =
+        |record: &&Record| backlog.queue.get(record).is_none() && state.open.claims().all(|it| it != *record);
+    backlog.vanished.extend(Vec::from_iter(batch.iter().filter(is_gone).cloned()));
+    let stepped = backlog.queue.with_added_steps();
+    backlog.describe(stepped.iter().map(|it| &it.id).filter(|it| batch.contains(it)), true)
+}
+
+/// Returns the records that a worker may have claimed after its run's last event.
+fn unlogged_claims(
+    context: &Context<'_>,
+    backlog: &Backlog,
+    lead: &WorkerState,
+    state: &Job,
+) -> Result<Vec<Record>> {
+    let trusted = lead.night.as_ref().and_then(|night| night.ticked_before.as_ref());
+    let trusted: Option<HashSet<u32>> = trusted.map(|digests| digests.iter().copied().collect());
+    let (batch, has_boxes) = (&state.assignment.records, backlog.has_boxes());
+    let is_new = |record: &Record| {
+        batch.contains(record) || trusted.as_ref().is_some_and(|it| !it.contains(&digest(record)))
+    };
+    let may_be_done = |entry: &&unstall_resizer::QueueEntry| match has_boxes {
+        true => entry.ticked && is_new(&entry.id),
+        false => !context.has_ticks && context.options.check.is_some() && batch.contains(&entry.id),
+    };
+    let mut records = context.ask(|projection| {
+        let mut records = Vec::new();
+        for entry in backlog.queue.entries().iter().filter(may_be_done) {
+            let is_settled = projection.record_named(&entry.id)?.is_some_and(|it| {
+                it.is_finished || has_boxes && it.doubts_tick && !batch.contains(&entry.id)
+            });
+            records.extend((!is_settled).then(|| entry.id.clone()));
+        }
+        Ok(records)
+    })?;
+    records.retain(|record| state.open.claims().all(|claimed| claimed != record));
+    Ok(records)
 }
 
 /// Returns what a killed worker did to the checkout after its last snapshot, where that can be told from the user's

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use unstall_events::{self as events, Diff};
+use unstall_events::{self as events, Diff, Record};
 use unstall_projector::OpenWork;
 use unstall_resizer::Work;
 use unstall_tree::{Change, Mark, PutBack, Snapshot};
@@ -50,10 +50,21 @@ pub struct Snapshots<'a> {
     unmended: Option<Snapshot>,
     /// The files in which undone work could not be put back, as of the last change.
     tangled: Vec<PathBuf>,
-    pub intent: Intent<'a>,
+    intent: Intent<'a>,
     /// The last change, while further ticks may still join it.
     latest: Option<(events::Change, Instant)>,
     kept_files: KeptFiles,
+}
+
+/// What the snapshots of an attempt show of its worker, beside its changes.
+pub struct Traces {
+    /// The branch, index and stash before it.
+    pub mark: Mark,
+    pub has_edits: bool,
+    /// The files of earlier claims that it took back with git.
+    pub checked_out: Vec<PathBuf>,
+    /// The claims that may need what has been put back to go, with the reason.
+    pub overruled: HashMap<Record, String>,
 }
 
 impl<'a> Snapshots<'a> {
@@ -125,12 +136,8 @@ impl<'a> Snapshots<'a> {
         Restored { is_in_tree, conflicts: self.conflicts.clone() }
     }
 
-    pub fn has_edits(&self) -> bool {
-        self.last != self.found
-    }
-
     /// Returns the files that several changes touch, and that git has taken back at some time.
-    pub fn checked_out(&self) -> Result<Vec<PathBuf>> {
+    fn checked_out(&self) -> Result<Vec<PathBuf>> {
         let mut touches = HashMap::<PathBuf, usize>::new();
         for made in self.made.iter().filter(|_| self.made.len() > 1) {
             self.site.repo.files(made)?.into_iter().for_each(|it| *touches.entry(it).or_default() += 1);
@@ -250,7 +257,8 @@ impl<'a> Snapshots<'a> {
     }
 
     /// Puts back what the worker undid, and takes its `--keep` files to the checkout.
-    pub fn finish(self) -> Result<Mark> {
+    pub fn finish(self) -> Result<Traces> {
+        let (has_edits, checked_out) = (self.last != self.found, self.checked_out()?);
         let (context, site, checkout) = (self.context, self.site, &self.sites.checkout);
         if let Some(unmended) = &self.unmended {
             let mending = change(unmended, &self.last);
@@ -271,7 +279,7 @@ impl<'a> Snapshots<'a> {
             true => self.kept_files.put_back(context, site, &self.mark)?,
             false => self.kept_files.carry_over(context, site, checkout)?,
         }
-        Ok(self.mark)
+        Ok(Traces { mark: self.mark, has_edits, checked_out, overruled: self.intent.overruled })
     }
 
     /// Lets the checkout stay on a branch that the worker has gone to, if the prompt or the queue names that.

@@ -129,7 +129,7 @@ pub fn exit_code(ending: Ending) -> u8 {
 impl Unfinished {
     /// Returns what the log and `queue` say of `record`.
     pub fn of(projection: &Projection, queue: &Queue, record: &Record) -> Result<Self, Stale> {
-        let title = queue.get(record).map_or(record.as_str(), |item| item.title).into();
+        let title = queue.title(record).into();
         let mut unfinished = Self {
             record: record.clone(),
             title,
@@ -208,6 +208,7 @@ impl Summary {
         let open = lead.and_then(|lead| Some(&lead.job.as_ref()?.open));
         let has_open_work = open.is_some_and(|open| open.checkout.is_some() && !open.changes.is_empty());
         let vanished = halt.iter().flat_map(|halt| &halt.vanished);
+        let waiting = HashSet::<_>::from_iter(survey.blocked.iter().map(|entry| &entry.id));
         Ok(Self {
             ending: halt.map(|halt| halt.ending),
             cap: halt.and_then(|halt| halt.cap),
@@ -222,9 +223,7 @@ impl Summary {
             to_confirm: aside(AsideCause::ToConfirm)?,
             skipped: aside(AsideCause::Skipped)?,
             claimed: list(&mut survey.claimed.iter().chain(&survey.unconfirmed))?,
-            parked: list(
-                &mut survey.parked.iter().filter(|it| survey.blocked.iter().all(|entry| entry.id != **it)),
-            )?,
+            parked: list(&mut survey.parked.iter().filter(|record| !waiting.contains(record)))?,
             blocked: survey.blocked.iter().map(blocked).collect::<Result<_, _>>()?,
             left_out: queue.left_out().into(),
             vanished: vanished.filter(|record| queue.get(record).is_none()).cloned().collect(),

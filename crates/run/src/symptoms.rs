@@ -39,7 +39,8 @@ impl Symptoms {
 
     /// Puts an attempt's failure down to the environment where it belongs there, and returns the outcome.
     pub fn diagnose(&mut self, options: &Options, attempted: &mut Attempted) -> Outcome {
-        let Attempted { work, report, has_claimed, has_edited, .. } = attempted;
+        let has_edited = attempted.has_edited();
+        let Attempted { work, report, has_claimed, .. } = attempted;
         let worker = &options.workers[usize::from(work.fallback)];
         // A shell exits with 126 or 127 for a program that it cannot run, which may be a record's own.
         let programs = work.decision.selected.iter().filter_map(|record| record.split_whitespace().next());
@@ -52,7 +53,7 @@ impl Symptoms {
         }
 
         let has_worked = *has_claimed
-            && (*has_edited != Some(false) || report.denial.as_ref().is_none_or(|it| !it.is_editing));
+            && (has_edited != Some(false) || report.denial.as_ref().is_none_or(|it| !it.is_editing));
         // An agent may refuse to start without a permission, and then names only that one.
         let has_refused = report.outcome == Outcome::EnvironmentError && report.usage.conversation.is_none();
         let denial =
@@ -61,7 +62,7 @@ impl Symptoms {
         if let Some((denial, agent)) = denial.zip(worker.agent) {
             let commands: Vec<_> = options.build.iter().chain(&options.check).map(String::as_str).collect();
             let error = advice(&denial, agent, &worker.command, &commands);
-            let is_helpless = denial.is_editing && *has_edited != Some(true);
+            let is_helpless = denial.is_editing && has_edited != Some(true);
             if is_helpless && (was_denied || !self.has_landed || work.fallback > 0)
                 || was_denied && !self.has_landed
             {

@@ -14,7 +14,8 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::activity::output_file;
 use super::target::{Queues, Target};
-use super::{explain, words};
+use super::words;
+use crate::cli::failure::explain;
 use crate::cli::output::{BOLD, Output};
 use crate::cli::{Context, show};
 use crate::{Projection, Record, Stale, Time, Unstall};

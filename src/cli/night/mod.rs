@@ -11,10 +11,7 @@ pub mod status;
 mod target;
 pub mod words;
 
-use unstall_run::RunError;
-
 use super::Context;
-use super::failure::refuse;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -38,15 +35,5 @@ impl Command {
             Self::Accept(args) => orders::accept(args, log, context),
             Self::Stop(args) => orders::stop(args, log, context),
         }
-    }
-}
-
-/// Gives a run's error its hint and its exit code.
-pub fn explain(error: RunError) -> anyhow::Error {
-    match error {
-        RunError::Refused { message, hint } => refuse(message, hint),
-        RunError::Queue { ref cause, .. } => refuse(&error, cause.hint()),
-        RunError::Log(error) => error.into(),
-        error => error.into(),
     }
 }

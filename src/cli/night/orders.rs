@@ -10,8 +10,8 @@ use unstall_projector::RecordState;
 use unstall_run::LoggedRun;
 
 use super::target::{Queues, Target};
-use super::{explain, words};
-use crate::cli::failure::{refuse, warn};
+use super::words;
+use crate::cli::failure::{explain, refuse, warn};
 use crate::cli::{Context, output};
 use crate::{Event, Kind, Record, Unstall, Worker};
 

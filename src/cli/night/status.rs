@@ -9,11 +9,10 @@ use serde::Serialize;
 use unstall_run::{LoggedRun, RunError, RunQueue, Summary};
 
 use super::activity::Activity;
-use super::explain;
 use super::live::{self, Area, REFRESH};
 use super::screen::{self, Screen};
 use crate::cli::Context;
-use crate::cli::failure::warn;
+use crate::cli::failure::{explain, warn};
 use crate::cli::names::Names;
 use crate::cli::output::{DIM, Output};
 use crate::{Record, Status, Unstall};

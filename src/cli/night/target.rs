@@ -3,11 +3,10 @@
 use unstall_events::{Record, distinct};
 use unstall_run::{LoggedRun, RunQueue};
 
-use super::explain;
 use crate::cli::Context;
-use crate::cli::failure::refuse;
+use crate::cli::failure::{explain, refuse};
 use crate::cli::names::{self, Names};
-use crate::cli::run::configured_queue;
+use crate::cli::run_options::configured_queue;
 use crate::cli::show::{self, brief};
 use crate::{Projection, Unstall};
 

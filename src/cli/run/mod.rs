@@ -2,13 +2,18 @@
 
 mod display;
 mod preview;
-mod settings;
-mod start;
 
+use clap::ArgMatches;
+use unstall_run::Summary;
+
+use super::Context;
 use super::context::BatchArgs;
+use super::failure::{explain, warn};
+use super::night::screen;
+use super::output::{self, Output};
+use super::run_options::prepare;
+use super::run_settings::RunSettings;
 use crate::Worker;
-use settings::RunSettings;
-pub use start::{configured_queue, run};
 
 /// Work through a task list with an agent or any other command, unattended
 ///
@@ -33,4 +38,25 @@ pub struct Args {
     batch: BatchArgs,
     #[command(flatten)]
     settings: RunSettings,
+}
+
+pub fn run(args: Args, flags: &ArgMatches, context: &Context) -> anyhow::Result<u8> {
+    let (settings, log) = (args.settings.over_file(flags)?, context.open()?);
+    let (source, options) = prepare(settings, args.worker, args.batch.batch()?, &log, context)?;
+    if args.dry_run {
+        return preview::print(
+            &unstall_run::preview(&log.store, source?, &options).map_err(explain)?,
+            context.json,
+        );
+    }
+    let source = source.inspect_err(|error| unstall_run::notify_refusal(&log.store, &options, error))?;
+    let summary =
+        display::show(&log, &options, |display| unstall_run::run(&log.store, source, &options, display));
+    let summary = summary.map_err(explain)?;
+    // A closed stdout must not turn the exit code into success.
+    let print = |out: &mut Output, summary: &Summary| screen::print_ending(out, summary, &log, context);
+    if let Err(error) = output::print(context.json, &summary, print) {
+        warn(format_args!("cannot print the summary: {error}"));
+    }
+    Ok(summary.exit_code.unwrap_or(1))
 }

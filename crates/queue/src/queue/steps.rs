@@ -22,11 +22,17 @@ pub struct Parent {
 }
 
 impl Queue {
-    /// Returns the tasks that have children, and so are no records.
-    pub fn parents(&self) -> Vec<Parent> {
-        let tasks =
-            self.reading.listing.tasks().filter(|(place, _)| self.reading.relations.graph.is_parent(*place));
-        tasks.filter_map(|(_, node)| self.parent(node)).collect()
+    /// Returns the IDs of the tasks that have children, and so are no records.
+    pub fn parents(&self) -> impl Iterator<Item = &Record> {
+        let tasks = self.reading.listing.tasks();
+        tasks
+            .filter(|(place, _)| self.reading.relations.graph.is_parent(*place))
+            .filter_map(|(_, node)| node.id.as_ref())
+    }
+
+    /// Returns the task with this ID, with all that is below it.
+    pub fn whole(&self, id: &str) -> Option<Parent> {
+        self.parent(&self.reading.listing.nodes[self.reading.find(id)?])
     }
 
     /// Returns the records below which a worker has put steps.

@@ -6,7 +6,7 @@
 use unstall_projector::GroupKey;
 
 use super::lessons::{History, Lesson};
-use super::limits::Time;
+use super::limits::LogNormal;
 
 /// The overhead and 16 groups. Further groups share the last term.
 const TERMS: usize = 17;
@@ -72,9 +72,9 @@ impl Costs {
     }
 
     /// Returns how long an attempt will take. It fears only half of the doubt, since trying also teaches.
-    pub fn time(&self, sum: &Sum) -> Time {
+    pub fn time(&self, sum: &Sum) -> LogNormal {
         let (mean, doubt, noise) = self.moments(sum);
-        Time::new(mean, doubt / 2.0 + noise)
+        LogNormal::new(mean, doubt / 2.0 + noise)
     }
 
     /// Returns the likely cost of the records of a batch that ran out, as a multiple of their groups' costs.
@@ -112,7 +112,7 @@ impl Costs {
         }
         let (mean, doubt, noise) = self.moments(&sum);
         let total = doubt + noise;
-        let (likelihood, seen, spread) = Time::new(mean, total).given(lesson.work, is_bound);
+        let (likelihood, seen, spread) = LogNormal::new(mean, total).given(lesson.work, is_bound);
         let gains = self.covariance.map(|row| self.dot(&sum, |column| row[column]) / total);
         for (row, gain) in gains.iter().enumerate().take(self.means.len()) {
             self.means[row] = (self.means[row] + gain * (seen - mean)).max(self.means[row] / 10.0).max(1e-9);

@@ -4,13 +4,13 @@ use super::lessons::Lesson;
 
 /// A log-normal distribution of seconds.
 #[derive(Clone, Copy)]
-pub(super) struct Time {
+pub(super) struct LogNormal {
     mean: f64,
     /// The standard deviation of its logarithm.
     spread: f64,
 }
 
-impl Time {
+impl LogNormal {
     pub fn new(mean: f64, variance: f64) -> Self {
         Self { mean, spread: (variance / (mean * mean)).ln_1p().sqrt().max(1e-3) }
     }

@@ -15,7 +15,7 @@ const MAX_SUBJECT_BYTES: usize = 200;
 impl Landing<'_, '_> {
     /// Returns where the attempt began in the checkout, for as long as all commits since are the worker's.
     fn mark(&self) -> Option<&Mark> {
-        let mark = self.submissions[0].attempt.as_ref()?.mark.as_ref();
+        let mark = self.submissions[0].attempt.as_ref()?.traces.as_ref().map(|it| &it.mark);
         mark.filter(|_| self.site().is_checkout && self.sorted.logged == 0)
     }
 

@@ -37,7 +37,7 @@ impl Landing<'_, '_> {
         let Found::Red(fault) = &found else { return Ok(found) };
         let is_as_before = |it: &Submission| {
             it.known.was_searched
-                && it.attempt.as_ref().is_some_and(|attempt| attempt.has_edited == Some(false))
+                && it.attempt.as_ref().is_some_and(|attempt| attempt.has_edited() == Some(false))
         };
         let is_due = self.submissions.iter().any(|it| it.known.is_still_red && !is_as_before(it))
             || was_red && self.is_in_new_file(fault, pieces)?;

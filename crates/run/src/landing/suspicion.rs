@@ -84,7 +84,8 @@ impl Landing<'_, '_> {
         // A worker may go over its last task again after the tick.
         let is_revised = piece.change.as_ref().is_some_and(|it| it.after != made.after);
         let is_erased = |(file, fate): &(PathBuf, Fate)| {
-            let is_checked_out = submission.attempt.as_ref().is_some_and(|it| it.checked_out.contains(file));
+            let traces = submission.attempt.as_ref().and_then(|it| it.traces.as_ref());
+            let is_checked_out = traces.is_some_and(|it| it.checked_out.contains(file));
             match fate {
                 Fate::Gone => is_checked_out || !may_remove,
                 Fate::Replaced => !is_revised && (is_checked_out || !may_remove),

@@ -19,7 +19,7 @@ impl Verdicts<'_> {
         let mut said: Vec<_> = attempt.report.asks().collect();
         let has_landed =
             self.sorted.landed.iter().any(|(owner, land)| *owner == self.owner && !land.records.is_empty());
-        if said.is_empty() && !has_landed && attempt.has_edited != Some(true) {
+        if said.is_empty() && !has_landed && attempt.has_edited() != Some(true) {
             said.extend(attempt.report.message.as_deref().and_then(question));
         }
         let (backlog, mut asks) = (self.context.backlog(), Vec::<SetAside>::new());

@@ -1,4 +1,4 @@
-//! Turns the command line into a run.
+//! Turns a run's settings into its queue and its options.
 
 use std::env;
 use std::fs::File;
@@ -6,48 +6,23 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
 
-use clap::ArgMatches;
 use encoding_rs_io::DecodeReaderBytes;
 use unstall_mask::Secrets;
 use unstall_postgres::Target;
 use unstall_queue::Queue;
-use unstall_run::{Options, QueueSource, RunQueue, Summary, Timeouts, WorkerCommand};
+use unstall_run::{Options, QueueSource, RunQueue, Timeouts, WorkerCommand};
 
-use super::settings::{OtherWorker, Review, RunSettings};
-use super::{Args, display, preview};
-use crate::cli::failure::{refuse, warn};
-use crate::cli::night::{explain, screen};
-use crate::cli::output::{self, Output};
-use crate::cli::plan::read_queue;
-use crate::cli::values::Span;
-use crate::cli::{Context, show};
+use super::failure::{explain, refuse};
+use super::plan::read_queue;
+use super::run_settings::{OtherWorker, Review, RunSettings};
+use super::values::Span;
+use super::{Context, show};
 use crate::{Batch, Settings, Unstall, Worker};
 
 /// Common agent loops have their agent add to this file after each task, which would make every change need the last.
 const NOTES: &str = "progress.txt";
 const DEFAULT_OUTPUT_MIB: u8 = 16;
 const MAX_TEMPLATE_BYTES: usize = 64 << 20;
-
-pub fn run(args: Args, flags: &ArgMatches, context: &Context) -> anyhow::Result<u8> {
-    let (settings, log) = (args.settings.over_file(flags)?, context.open()?);
-    let (source, options) = prepare(settings, args.worker, args.batch.batch()?, &log, context)?;
-    if args.dry_run {
-        return preview::print(
-            &unstall_run::preview(&log.store, source?, &options).map_err(explain)?,
-            context.json,
-        );
-    }
-    let source = source.inspect_err(|error| unstall_run::notify_refusal(&log.store, &options, error))?;
-    let summary =
-        display::show(&log, &options, |display| unstall_run::run(&log.store, source, &options, display));
-    let summary = summary.map_err(explain)?;
-    // A closed stdout must not turn the exit code into success.
-    let print = |out: &mut Output, summary: &Summary| screen::print_ending(out, summary, &log, context);
-    if let Err(error) = output::print(context.json, &summary, print) {
-        warn(format_args!("cannot print the summary: {error}"));
-    }
-    Ok(summary.exit_code.unwrap_or(1))
-}
 
 /// Reads the queue that a bare `unstall run` would take, if `unstall.toml` names one.
 pub fn configured_queue(log: &Unstall, context: &Context) -> anyhow::Result<Option<RunQueue>> {
@@ -60,7 +35,7 @@ pub fn configured_queue(log: &Unstall, context: &Context) -> anyhow::Result<Opti
 }
 
 /// Returns the options even if the queue cannot be read, so that the notifier can be told of that.
-fn prepare(
+pub fn prepare(
     settings: RunSettings,
     name: Worker,
     batch: Batch,
