@@ -3,8 +3,14 @@
 use super::REPORT_LINES;
 use crate::Location;
 use crate::formats::is_python_frame;
+use crate::formats::place::at_position;
 use crate::line::{Line, Role};
 use crate::text::outline;
+
+/// How many lines from its error a parser names the file and the position.
+const SPREAD: usize = 6;
+/// The endings of the files that a program parses as data.
+const PARSED: [&str; 6] = ["toml", "json", "yaml", "yml", "xml", "ini"];
 
 /// Returns where, in the user's own code, the error on line `index` arose.
 pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
@@ -77,6 +83,20 @@ pub fn location(lines: &[Line], index: usize) -> Option<&Location> {
         report.filter(|line| line.role() != Role::Warning).find_map(Line::own_location)
     };
     line.own_location().or_else(from_below).or_else(from_test).or_else(from_above)
+}
+
+/// Returns the place of a parser's error whose report has the position on one line, and the file on an earlier one.
+pub fn spread_location(lines: &[Line], index: usize) -> Option<Location> {
+    let report = &lines[index.saturating_sub(SPREAD)..lines.len().min(index + SPREAD)];
+    let (at, position) = report.iter().enumerate().find_map(|(at, line)| {
+        let (before, column) = line.text.split_once(" column ")?;
+        let row = before.rsplit_once("line ")?.1.trim_end_matches(',');
+        Some((at, format!("{row}:{column}")))
+    })?;
+    let words = report[..at].iter().rev().flat_map(|line| line.text.rsplit(' '));
+    let mut names = words.map(|word| word.trim_matches(['`', '"', '\'', ':', ',', '(', ')']));
+    let file = names.find(|name| name.rsplit_once('.').is_some_and(|(_, it)| PARSED.contains(&it)))?;
+    at_position(file, &position)
 }
 
 /// Returns the last of the user's places in the Python trace that `lines` start with.

@@ -11,7 +11,7 @@ mod weights;
 mod wording;
 
 pub use clues::Clues;
-pub use location::location;
+pub use location::{location, spread_location};
 pub use message::message;
 pub use weights::WEIGHTS;
 
@@ -140,7 +140,7 @@ fn explain_by(streams: &[Stream], (stream, picked): Position) -> Explanation {
         error: Some(error),
         role: lines[picked].role(),
         causes: chain[1..].iter().map(|&index| message(lines, index)).collect(),
-        location: location.cloned(),
+        location: location.cloned().or_else(|| spread_location(lines, picked)),
         sources: chain.into_iter().map(|index| (stream, index)).collect(),
         ..Explanation::default()
     }

@@ -45,7 +45,11 @@ pub fn read(line: &str) -> Option<(Role, Captures<'_>)> {
     let labelled = cells.get(at + 1).filter(|next| next.has_colon && is_label_name(next.text));
     let named = before.or(labelled).or(after).filter(|_| !is_count)?;
     let id = name::of(named.text);
-    if cells.iter().filter(|cell| is_title(cell.text) && !cell.has_colon).count() > 1 {
+    // Beside a column of outcomes, `error` heads that of the reasons.
+    let heads_outcomes = |cell: &Cell| TITLES[..4].contains(&cell.text) && !cell.has_colon;
+    if cells.iter().filter(|cell| is_title(cell.text) && !cell.has_colon).count() > 1
+        || outcome == Outcome::Erred && cells.iter().any(heads_outcomes)
+    {
         return Some((Role::Plain, Captures::default()));
     }
     let is_title = id.rsplit("] ").next().is_some_and(|id| is_title(id.trim_matches(['[', ']'])));
