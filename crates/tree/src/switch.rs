@@ -42,9 +42,7 @@ impl Tree {
         }
 
         self.originals.restore(&deltas)?;
-        for file in hidden.iter().filter(|file| !self.originals.is_copy(&file.path)) {
-            self.restore_hidden(file)?;
-        }
+        hidden.iter().try_for_each(|file| self.restore_hidden(file))?;
         self.renew_python_times(&deltas)?;
         moves.iter().try_for_each(|paths| self.moves.make(paths))?;
         self.restore_empty_folders(&deltas);

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use unstall_tree::{Change, Repo, Tree, TreeError};
+use unstall_tree::{Change, Repo, Snapshot, Tree, TreeError};
 
 use crate::fixture::{Fixture, WITH_SUBMODULE, rerun, round_trip, sh};
 
@@ -150,12 +150,16 @@ fn what_a_filter_strips_stays_in_a_version_that_was_made_elsewhere() {
         r"git config filter.strip.clean 'sed /output/d'; echo '*.nb filter=strip' > .gitattributes
         printf 'new\nb\n' > a.nb; save; printf 'a\nb\noutput\n' > a.nb; save",
     );
-    let (from, to) = (it.snapshot(), it.sh("git rev-parse HEAD~^{tree}").parse().unwrap());
+    let (from, to): (_, Snapshot) = (it.snapshot(), it.sh("git rev-parse HEAD~^{tree}").parse().unwrap());
 
     it.tree.switch(&from, &to).unwrap();
 
-    assert_eq!((it.sh("xargs < a.nb"), it.snapshot()), ("new b output".into(), to));
-    assert_eq!(it.sh(&format!("git show refs/unstall/{}:kept | xargs", it.kept("")[0])), "a b output");
+    assert_eq!((it.sh("xargs < a.nb"), it.snapshot()), ("new b output".into(), to.clone()));
+    assert_eq!(it.sh("ls .git/unstall/filtered"), "");
+
+    it.tree.switch(&to, &it.repo.empty()).unwrap();
+
+    assert_eq!(it.sh("cat .git/unstall/filtered/*-a.nb | xargs"), "new b output");
 }
 
 #[test]
