@@ -178,5 +178,8 @@ impl RunSettings {
 
 /// Returns the name of the option that `word` gives, if it gives one.
 fn option(word: &str) -> Option<&str> {
-    word.split('=').next().filter(|name| name.starts_with('-'))
+    word.split('=')
+        .next()
+        .filter(|name| name.starts_with('-'))
+        .map(|it| if it == "-m" { "--model" } else { it })
 }

@@ -263,6 +263,9 @@ fn a_skip_and_a_hint_follow_their_tasks_to_new_numbers_and_details() {
         assert_eq!(night.records("skipped"), "T002 Drop the table");
         stage.assert_told(call, "\"T001 Export\" adds: As CSV.");
     }
+    stage.unstall("retry Drop");
+    stage.write("TODO.md", plan(&["Drop the table\n  Now."]).replace("T001", "T002"));
+    assert_eq!(stage.run("", 3).records("skipped"), "");
 }
 
 #[test]

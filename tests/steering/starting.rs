@@ -39,6 +39,7 @@ fn init_finds_the_check_of_each_kind_of_project() {
         (&[("manage.py", ""), ("shop/tests.py", "")], json!("python3 manage.py test")),
         (&[("pyproject.toml", ""), ("latest.py", "")], json!(null)),
         (&[("Makefile", "all:\ntest: all\n")], json!("make test")),
+        (&[script, ("pyproject.toml", "[tool.pytest]")], json!("npm test")),
         (&[script, ("test_it.py", ""), ("Makefile", "test:\n")], json!("npm test && python3 -m unittest")),
     ] {
         let night = project(&[files, &[("TODO.md", "- [ ] Lex\n")]].concat());

@@ -44,10 +44,10 @@ fn lines_that_open_with_a_bracket_are_still_plain() {
 #[test]
 fn what_is_struck_blocked_or_has_a_false_box_is_listed_as_left_out() {
     let queue = parse(
-        "# Plan\n- [ ] ~~a~~\n- [ ] ~~b~~ (moved)\n- [ ] ~~c~~ d\n- [WIP] e\n- [New](link)\n# Blocked (by law)\n- [ ] f",
+        "# Plan\n- [ ] ~~a~~\n- [ ] ~~b~~ (moved)\n- [ ] ~~c~~ -> d\n- [WIP] e\n- [New](link)\n# Blocked (by law)\n- [ ] f",
     );
     let left_out = Vec::from_iter(queue.left_out().iter().map(|it| &*it.title));
-    assert_eq!((ids(&queue), left_out), (vec!["~~c~~ d"], vec!["a", "~~b~~ (moved)", "f", "- [WIP] e"]));
+    assert_eq!((ids(&queue), left_out), (vec!["~~c~~ -> d"], vec!["a", "~~b~~ (moved)", "f", "- [WIP] e"]));
 }
 
 #[test]

@@ -9,6 +9,7 @@ use unstall_events::Record;
 use unstall_tree::{ChangeKind, modified};
 
 use crate::error::Result;
+use crate::libraries::is_lock;
 use crate::site::{CACHE_TAG, change, listed};
 use crate::trial::{Trees, Trial};
 
@@ -23,7 +24,8 @@ impl Trial<'_> {
             return Ok(());
         };
         let (site, first) = (*site, site.snapshot()?);
-        let touched = site.repo.paths(&change(shown, &first))?;
+        let by_checks = change(shown, &first);
+        let touched = site.repo.paths(&by_checks)?;
         let mut written = Vec::from_iter(touched.iter().map(|it| it.path.clone()));
         let tags = site.lock().tree.untracked_named(CACHE_TAG)?;
         let caches: Vec<PathBuf> = tags.iter().filter_map(|tag| tag.parent()).map(Into::into).collect();
@@ -36,10 +38,15 @@ impl Trial<'_> {
             self.run_all(record)?;
             let rewritten = added.into_iter().filter(|(first, file)| time(file) != *first);
             let changed = site.repo.files(&change(&first, &site.snapshot()?))?;
-            let again: HashSet<_> = rewritten.map(|(_, file)| file).chain(changed).collect();
+            let mut again: HashSet<_> = rewritten.map(|(_, file)| file).chain(changed).collect();
             self.checks.rewritten = written.iter().filter(|file| again.contains(*file)).cloned().collect();
-            // No commit could hold a change to a file that was never committed, and the check can write it anew.
-            written.retain(|file| again.contains(file) || context.options.commit);
+            // No commit could hold a change to a file that was never committed, and the check keeps these up to date.
+            let files =
+                if context.options.commit { site.repo.binary_or_text(&by_checks)? } else { Vec::new() };
+            again.extend(
+                files.into_iter().filter(|(file, is_binary)| *is_binary || is_lock(file)).map(|it| it.0),
+            );
+            written.retain(|file| again.contains(file));
             written = sites.checkout.lock().tree.untracked(written)?;
         }
         written.extend(caches);

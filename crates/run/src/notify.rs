@@ -9,6 +9,7 @@ use unstall_process::Interrupt;
 use unstall_store::Store;
 
 use crate::context::Context;
+use crate::folder::is_running;
 use crate::options::Options;
 use crate::setup::shell;
 use crate::shell::{Call, Shell};
@@ -51,6 +52,10 @@ impl Context<'_> {
 
 /// Tells the notifier that a run could not start, since nobody may see what a timer's run prints.
 pub fn notify_refusal(store: &Store, options: &Options, error: &dyn Display) {
+    // The run that is going under this name has not halted.
+    if is_running(&store.run_folder(), &options.worker) {
+        return;
+    }
     let news = News::Failed { worker: &options.worker, error: error.to_string() };
     tell(&shell(store, options, "notify".into(), Interrupt::never()), options, &news);
 }

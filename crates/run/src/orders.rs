@@ -5,7 +5,7 @@
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
-use unstall_events::{AsideCause, Event, Hint, Kind, Record, SetAside, Time};
+use unstall_events::{AsideCause, Describe, Description, Event, Hint, Kind, Record, SetAside, Time};
 use unstall_projector::{Projection, Stale, Version};
 
 use crate::backlog::Backlog;
@@ -36,12 +36,13 @@ pub fn renewed(projection: &Projection, backlog: &Backlog) -> Result<Vec<Event>,
         }
         let heir: &Record = match by_name.get(name(task.title.as_ref().map_or(&state.name, |it| it))) {
             Some(alike) if alike.contains(&&state.name) => &state.name,
-            Some(alike) if alike.len() == 1 => alike[0],
+            Some(alike) if alike.len() == 1 && may_be_renumbered(backlog, &state.name) => alike[0],
             _ => continue,
         };
         let is_new = projection.record_named(heir)?.is_none() || backlog.is_reworded(projection, heir)?;
         if is_new && settled.insert(heir) {
             let records = || vec![heir.clone()];
+            described.extend(queue.get(&state.name).is_none().then(|| retired(&state.name).into()));
             described.push(backlog.describe([heir], false).into());
             orders
                 .extend(task.hints.iter().map(|text| Hint { records: records(), text: text.clone() }.into()));
@@ -53,10 +54,24 @@ pub fn renewed(projection: &Projection, backlog: &Backlog) -> Result<Vec<Event>,
     Ok(described.into_iter().chain(orders).map(Event::now).collect())
 }
 
-/// Returns a title without a label such as `T012` or `Task 3:`.
+/// A tracker gives no item another ID, and one that is left out still has its own.
+fn may_be_renumbered(backlog: &Backlog, record: &Record) -> bool {
+    backlog.tracker.is_none() && backlog.queue.left_out().iter().all(|it| it.id != record.as_str())
+}
+
+/// Returns the event that puts `record` in no queue, so that its orders are passed on only once.
+fn retired(record: &Record) -> Describe {
+    let task = Description { record: record.clone(), title: None, digest: 0, with_steps: None };
+    Describe { queue: Some(String::new()), tasks: vec![task], by_worker: false }
+}
+
+/// Returns a title without a label such as `T012`, `2.1`, `US-3` or `Task 3:`.
 fn name(title: &str) -> &str {
-    let is_label =
-        |word: &&str| word.contains(|c: char| c.is_ascii_digit()) || word.trim_matches(['*', ' ']) == "Task";
-    let label: usize = title.split_inclusive(' ').take_while(is_label).map(str::len).sum();
-    Some(&title[label..]).filter(|name| !name.is_empty()).unwrap_or(title)
+    let rest = title.trim_start_matches('*');
+    let Some((label, name)) = rest.strip_prefix("Task ").unwrap_or(rest).split_once(' ') else {
+        return title;
+    };
+    let number = label.rsplit_once('-').map_or(label.trim_start_matches('T'), |(_, number)| number);
+    let is_number = number.starts_with(|c: char| c.is_ascii_digit()) && !number.contains(char::is_alphabetic);
+    if is_number { name } else { title }
 }

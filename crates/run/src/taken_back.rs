@@ -18,14 +18,20 @@ pub fn retry(context: &Context<'_>) -> Result<Option<Kind>> {
         let to_confirm = aside.into_iter().filter(|(_, cause)| *cause == AsideCause::ToConfirm);
         let mut landed = Vec::new();
         for record in to_confirm.map(|(record, _)| record).chain(unconfirmed) {
-            let diff = projection.record_named(&record)?.and_then(|it| it.task().tries.landed.as_ref());
-            landed.extend(diff.and_then(|diff| change_of(diff).ok()).map(|change| (record, change)));
+            let Some(task) = projection.record_named(&record)?.map(|it| it.task()) else { continue };
+            // Its worker may have taken back the first change with the latest.
+            let changes = task.tries.landed.iter().flat_map(|first| [first].into_iter().chain(&task.landed));
+            landed.push((record, Vec::from_iter(changes.filter_map(|diff| change_of(diff).ok()))));
         }
         Ok(landed)
     })?;
     let (repo, now, mut records) = (&sites.checkout.repo, &sites.users.after, Vec::new());
-    for (record, change) in landed {
-        records.extend((repo.has(&change) && repo.lacks(now, &change)?).then_some(record));
+    for (record, changes) in landed {
+        let mut is_gone = !changes.is_empty();
+        for change in &changes {
+            is_gone = is_gone && repo.has(change) && repo.lacks(now, change)?;
+        }
+        records.extend(is_gone.then_some(record));
     }
     Ok((!records.is_empty()).then_some(Kind::Retry { records }))
 }

@@ -151,7 +151,11 @@ impl Landing<'_, '_> {
         let repo = &self.site().repo;
         for landed in self.tries(piece).filter_map(|tries| change_of(&tries.landed?).ok()) {
             if repo.has(&landed) && repo.weakened_tests(&landed)?.is_some() {
-                return Ok(repo.weakened_tests(&change(&landed.before, green))?);
+                return Ok(repo.weakened_tests(&repo.split(
+                    &change(&landed.before, green),
+                    &landed,
+                    true,
+                )?)?);
             }
         }
         Ok(None)

@@ -198,8 +198,10 @@ impl<'b> Landing<'_, 'b> {
 
     fn is_called_off(&self, piece: &Piece, record: &Record) -> bool {
         let tries = self.submissions[piece.owner].known.tries.get(record);
+        let backlog = self.trial.context.users_backlog();
+        // In a tracker, the worker itself may have moved its issue on to a review.
         tries.is_some_and(|tries| matches!(tries.aside, Some((AsideCause::Skipped, _))))
-            || self.trial.context.users_backlog().queue.left_out().iter().any(|it| it.id == record.as_str())
+            || backlog.tracker.is_none() && backlog.queue.left_out().iter().any(|it| it.id == record.as_str())
     }
 
     /// Says how a piece from a worktree goes against what the user has in the checkout, if it does.

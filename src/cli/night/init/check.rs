@@ -9,7 +9,8 @@ use super::python;
 ///
 /// That is one for all its languages, since a suite that is left out would pass broken work.
 pub fn find() -> Vec<String> {
-    let suites = Vec::from_iter([rust, go, node, python::check].into_iter().filter_map(|find| find()));
+    let mut suites = Vec::from_iter([rust, go, node].into_iter().filter_map(|find| find()));
+    suites.extend(python::check(suites.is_empty()));
     Some(suites.join(" && ")).filter(|all| !all.is_empty()).into_iter().chain(make()).collect()
 }
 

@@ -12,13 +12,15 @@ use crate::cli::show;
 const SETTINGS: [&str; 6] =
     ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "requirements-dev.txt"];
 
-pub fn check() -> Option<String> {
+/// Beside another language's suite, only settings are no sign of one in Python.
+pub fn check(is_alone: bool) -> Option<String> {
     let tests: Vec<_> = project::files().filter(|path| is_test(path)).collect();
     let settings: Vec<_> = SETTINGS.into_iter().filter_map(text).collect();
     // A project in another language may have a script or two deep inside it.
     let is_near =
         |test: &PathBuf| test.iter().count() == 1 || test.starts_with("tests") || test.starts_with("test");
-    if settings.is_empty() && !has("manage.py") && !tests.iter().any(is_near) {
+    if settings.is_empty() && !has("manage.py") && !tests.iter().any(is_near) || tests.is_empty() && !is_alone
+    {
         return None;
     }
     let own_python = [("uv.lock", "uv run python"), ("poetry.lock", "poetry run python")]

@@ -21,7 +21,9 @@ pub fn without_strike(title: &str) -> &str {
 /// Says whether all of a title is struck through, but for a remark. Words after the strike correct it instead.
 pub fn is_struck(title: &str) -> bool {
     let after = title.strip_prefix("~~").and_then(|rest| rest.split_once("~~"));
-    after.is_some_and(|(_, after)| after.is_empty() || after.trim_start().starts_with(['(', '-', '–', '—']))
+    after.is_some_and(|(_, after)| {
+        after.is_empty() || [" (", " - ", " – ", " — "].iter().any(|it| after.starts_with(it))
+    })
 }
 
 /// Splits off the first word, without the emphasis or punctuation around it.
