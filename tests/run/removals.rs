@@ -214,6 +214,14 @@ fn work_that_is_checked_out_is_missed_even_if_the_next_shares_its_lines() {
 }
 
 #[test]
+fn a_commit_does_not_hide_the_checkout_before_it() {
+    let step = "sleep 0.1; git restore lib; sleep 2; edit 's/^age/years/' lib; git commit -qam years";
+    let stage = after_fix("echo slug >> lib", step, "");
+    stage.run("--batch 1", 0);
+    assert_eq!(stage.read("lib"), "years > 18\nprint password\nslug\n");
+}
+
+#[test]
 fn a_later_removal_does_not_excuse_a_checkout() {
     let fix = "grep -q slug lib || echo slug >> lib";
     let stage = after_fix(fix, "git checkout -q lib", "- [ ] Rename a variable\n");

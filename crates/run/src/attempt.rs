@@ -17,7 +17,7 @@ use crate::link::Link;
 use crate::output::Output;
 use crate::prompt::{Briefing, batch_json};
 use crate::queue_file::QueueFile;
-use crate::snapshots::{Snapshots, TOGETHER, Traces};
+use crate::snapshots::{Snapshots, Traces};
 use crate::worker::{Conversation, WorkerReport, clipped};
 
 /// All that an attempt is given.
@@ -101,9 +101,7 @@ impl Attempt {
         let mut report = conversation.hold(context, link, &mut output, &mut |stated| {
             let followed = claims.poll(stated, snapshots.as_ref()).and_then(|new| {
                 if new.is_empty() {
-                    if let Some(snapshots) = &mut snapshots {
-                        snapshots.log_latest(TOGETHER);
-                    }
+                    snapshots.iter_mut().for_each(Snapshots::watch);
                     return Ok(false);
                 }
                 cut(link, snapshots.as_mut(), &mut claims, new, false).map(|()| true)

@@ -19,7 +19,7 @@ use crate::site::{Site, change, change_of, listed, switch_of};
 use crate::sites::Sites;
 
 /// Ticks that follow each other within this, with no edit between, have appeared together.
-pub const TOGETHER: Duration = Duration::from_millis(80);
+const TOGETHER: Duration = Duration::from_millis(80);
 /// Git writes back the files of a stash within this.
 const SETTLING: Duration = Duration::from_millis(100);
 
@@ -166,8 +166,15 @@ impl<'a> Snapshots<'a> {
         Ok(with_work == now && (conflicts.is_none() || !is_stashed()?))
     }
 
+    /// Keeps up with a worker between its claims.
+    pub fn watch(&mut self) {
+        self.log_latest(TOGETHER);
+        // The worker may have the repository in any state for a moment. The next snapshot finds a fault that lasts.
+        let _ = self.site.lock().tree.watch_index(&self.mark);
+    }
+
     /// Logs the latest change, if it has waited this long.
-    pub fn log_latest(&mut self, waited: Duration) {
+    fn log_latest(&mut self, waited: Duration) {
         let due = self.latest.take_if(|(_, at)| at.elapsed() >= waited);
         self.link.note(due.map(|(change, _)| self.link.event(change)));
     }

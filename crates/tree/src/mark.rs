@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{At, Result};
-use crate::files::Dated;
+use crate::files::{self, Dated};
 use crate::head::Head;
 use crate::tree::Tree;
 
@@ -36,6 +36,8 @@ impl Tree {
     /// Notes the branch, HEAD, index and stash list.
     pub fn mark(&mut self) -> Result<Mark> {
         let now = SystemTime::now();
+        self.watched_index = files::stamp(&self.place.real_index());
+        self.checked_out.clear();
         let stashes = Some(self.stash_list()?).filter(|list| !list.is_empty());
         Ok(Mark {
             head: self.place.head()?,

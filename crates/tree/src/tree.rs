@@ -44,6 +44,9 @@ pub struct Tree {
     pub(crate) was_empty: HashMap<PathBuf, bool>,
     /// The real index, when we last looked in it for new files.
     pub(crate) real_index_seen: Stamp,
+    /// The real index, when we last looked in it for files that were checked out, and all those since the last mark.
+    pub(crate) watched_index: Stamp,
+    pub(crate) checked_out: HashSet<PathBuf>,
     /// The recent seconds that each Python file has had as its modification time.
     pub(crate) python_seconds: HashMap<PathBuf, HashSet<i64>>,
     /// Where HEAD was when nothing of a person's last stood in the way.
@@ -87,6 +90,8 @@ impl Tree {
             first: None,
             was_empty: HashMap::new(),
             real_index_seen: None,
+            watched_index: None,
+            checked_out: HashSet::new(),
             python_seconds: HashMap::new(),
         })
     }

@@ -156,3 +156,23 @@ fn a_later_change_leaves_an_edit_one_of_five_fates() {
         assert_eq!(it.repo.losses(&earlier, &change).unwrap().pop().map(|it| it.1), fate, "{later}");
     }
 }
+
+#[test]
+fn a_checkout_that_was_seen_counts_after_a_commit_but_a_stash_that_was_popped_does_not() {
+    for (seen, later, is_back) in [
+        ("git restore .", "top a; git commit -qam work", true),
+        ("git stash -q", "git stash pop -q; seq 20 > a; top a", false),
+    ] {
+        let mut it = with(":");
+        let now = it.snapshot();
+        let (users, landed) = (it.tree.since_head(now).unwrap(), [it.change("echo landed >> a")]);
+        let (start, mark) = (&landed[0].after, it.tree.mark().unwrap());
+        it.sh(&format!("sleep 0.05; {seen}"));
+        it.tree.watch_index(&mark).unwrap();
+        let now = it.change(&format!("{EDIT_TOP}; {later}")).after;
+
+        let found = it.tree.put_back(&mark, [start; 2], &users, &landed, &now, &[]).unwrap();
+
+        assert_eq!(matches!(found, PutBack::Mended(_)), is_back, "{seen}");
+    }
+}
