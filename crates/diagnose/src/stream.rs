@@ -35,8 +35,8 @@ impl Stream {
         };
         let plain = read(false);
         // Beside a crash or a failed test, a table or a list of objects is most likely data that was printed.
-        let points_at_code =
-            || plain.iter().flat_map(|(stream, _)| &stream.lines).any(|line| line.meaning.place.is_some());
+        let is_about_code = |line: &Line| line.meaning.place.is_some() && line.role() != Role::Verdict;
+        let points_at_code = || plain.iter().flat_map(|(stream, _)| &stream.lines).any(is_about_code);
         let is_report = plain.iter().any(|(_, has_records)| *has_records) && !points_at_code();
         if is_report { read(true) } else { plain }.map(|(stream, _)| stream)
     }

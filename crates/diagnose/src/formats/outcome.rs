@@ -127,9 +127,8 @@ fn outcome(cell: &str) -> Option<Outcome> {
     let lower = lower.get_mut(..word.len())?;
     lower.iter_mut().zip(word.bytes()).for_each(|(lower, byte)| *lower = byte.to_ascii_lowercase());
     match &*lower {
-        b"ok" | b"pass" | b"passed" | b"success" | b"succeeded" | b"skip" | b"skipped" => {
-            Some(Outcome::Passed)
-        }
+        b"ok" | b"pass" | b"passed" | b"success" | b"succeeded" | b"skip" | b"skipped" | b"ready"
+        | b"healthy" => Some(Outcome::Passed),
         b"fail" | b"failed" | b"failure" | b"errored" | b"crashed" | b"rejected" | b"refused"
         | b"blocked" | b"declined" | b"unhealthy" | b"ko" => Some(Outcome::Failed),
         b"error" => Some(Outcome::Erred),

@@ -138,6 +138,10 @@ impl Word<'_> {
     fn is_part_of_name(&self) -> bool {
         let joined_before = match self.before {
             [.., b'/' | b'\\' | b'_' | b'$' | b'@'] | [.., b':', b':'] => !self.after.starts_with(b"::"),
+            // Monolog puts its channel before a level.
+            [.., b'.'] if self.after.starts_with(b": ") && self.text.iter().all(u8::is_ascii_uppercase) => {
+                false
+            }
             [.., other, b'-' | b'.' | b'|'] => other.is_ascii_alphanumeric() || self.before.ends_with(b"--"),
             _ => false,
         };

@@ -124,7 +124,8 @@ pub fn words(line: &Line) -> Vec<Word<'_>> {
 fn is_mark(word: &str) -> bool {
     let letters = word.chars().filter(|c| c.is_alphabetic()).count();
     letters == 0
-        || letters < 3 && word.starts_with(|c: char| c.is_ascii_digit())
+        || (letters < 3 || word.ends_with("/s") || word.ends_with("s/it"))
+            && word.starts_with(|c: char| c.is_ascii_digit())
         || outcome::is_pass(word)
         || outcome::is_failure(word)
         || word.eq_ignore_ascii_case("done")
