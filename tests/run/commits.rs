@@ -120,6 +120,41 @@ fn a_hook_that_fixes_a_file_gets_it_again() {
 }
 
 #[test]
+fn a_hook_that_formats_one_tasks_lines_is_not_in_the_way_of_the_next() {
+    for (flags, refuses, code, lib) in
+        [("", "none", 0, "R1 R2 R3"), ("--worktree", "none", 0, "R1 R2 R3"), ("", "R2", 3, "R1 R3")]
+    {
+        let stage = committing(
+            3,
+            "for task in $batch; do grep -qi $task lib || echo $task >> lib; finish $task; done",
+        );
+        stage.sh("mkdir -p .git/hooks; ln -s ~/bin/hook .git/hooks/pre-commit");
+        stage.install(
+            "hook",
+            &format!("tr r R < lib > ~/tidy; cat ~/tidy > lib; git add lib; ! grep -q {refuses} lib"),
+        );
+
+        stage.run(&format!("--batch 3 --commit {flags}"), code);
+
+        assert_eq!(stage.sh("git status --short; git show HEAD:lib | xargs"), lib);
+    }
+}
+
+#[test]
+fn changes_that_a_hook_takes_only_together_are_one_commit() {
+    for flags in ["", "--worktree"] {
+        let stage = committing(3, DILIGENT);
+        stage.sh("mkdir -p .git/hooks; ln -s ~/bin/hook .git/hooks/pre-commit");
+        stage.install("hook", "test -e src/r2");
+
+        stage.run(&format!("--batch 3 --commit {flags}"), 0);
+
+        assert_eq!(stage.subjects(), ["Start", "r1, and 1 more task", "r3"]);
+        assert_eq!(stage.sh("git status --short; git show HEAD~:TODO.md"), "- [x] r1\n- [x] r2\n- [ ] r3");
+    }
+}
+
+#[test]
 fn what_a_formatter_does_in_the_checkout_is_committed_after_a_night_in_a_worktree() {
     let stage = committing(1, r#"write r1 "good   r1"; tick r1"#);
     stage

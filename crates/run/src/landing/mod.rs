@@ -1,6 +1,7 @@
 //! One landing: sorts the pieces of some jobs into those that stay in the checkout and those that do not.
 
 mod blame;
+mod commits;
 mod leavings;
 mod proof;
 mod publish;

@@ -100,6 +100,10 @@ impl<'b> Landing<'_, 'b> {
         self.trial.trees.as_ref().expect("only a landing with snapshots comes here").site
     }
 
+    pub(super) fn checkout(&self) -> &'b Site {
+        &self.trial.context.sites.as_ref().expect("only a landing with snapshots comes here").checkout
+    }
+
     pub(super) fn base(&self) -> Snapshot {
         self.trial.trees.as_ref().expect("only a landing with snapshots comes here").base.clone()
     }
