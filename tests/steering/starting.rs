@@ -39,6 +39,12 @@ fn init_finds_the_check_of_each_kind_of_project() {
         (&[("manage.py", ""), ("shop/tests.py", "")], json!("python3 manage.py test")),
         (&[("pyproject.toml", ""), ("latest.py", "")], json!(null)),
         (&[("Makefile", "all:\ntest: all\n")], json!("make test")),
+        (&[("pom.xml", "")], json!("mvn test")),
+        (&[("build.gradle.kts", ""), ("gradlew", "")], json!("./gradlew test")),
+        (
+            &[("CMakeLists.txt", "include(CTest)")],
+            json!("cmake -B build && cmake --build build && ctest --test-dir build --output-on-failure"),
+        ),
         (&[script, ("pyproject.toml", "[tool.pytest]")], json!("npm test")),
         (&[script, ("test_it.py", ""), ("Makefile", "test:\n")], json!("npm test && python3 -m unittest")),
     ] {

@@ -9,9 +9,9 @@ use super::python;
 ///
 /// That is one for all its languages, since a suite that is left out would pass broken work.
 pub fn find() -> Vec<String> {
-    let mut suites = Vec::from_iter([rust, go, node].into_iter().filter_map(|find| find()));
+    let mut suites = Vec::from_iter([rust, go, node, java].into_iter().filter_map(|find| find()));
     suites.extend(python::check(suites.is_empty()));
-    Some(suites.join(" && ")).filter(|all| !all.is_empty()).into_iter().chain(make()).collect()
+    Some(suites.join(" && ")).filter(|all| !all.is_empty()).into_iter().chain(make()).chain(cmake()).collect()
 }
 
 fn rust() -> Option<String> {
@@ -22,6 +22,23 @@ fn rust() -> Option<String> {
 
 fn go() -> Option<String> {
     has("go.mod").then(|| "go test ./...".into())
+}
+
+fn java() -> Option<String> {
+    let (tool, wrapper) = match () {
+        () if has("pom.xml") => ("mvn", "./mvnw"),
+        () if ["build.gradle", "build.gradle.kts", "gradlew"].into_iter().any(has) => ("gradle", "./gradlew"),
+        () => return None,
+    };
+    Some(format!("{} test", if has(wrapper) { wrapper } else { tool }))
+}
+
+/// Configuring each time picks up the files that a task adds, and drops those of one that is parked.
+fn cmake() -> Option<String> {
+    let lists = text("CMakeLists.txt")?.to_lowercase();
+    let has_tests = ["enable_testing(", "include(ctest"].iter().any(|call| lists.contains(call));
+    has_tests
+        .then(|| "cmake -B build && cmake --build build && ctest --test-dir build --output-on-failure".into())
 }
 
 fn node() -> Option<String> {
