@@ -164,6 +164,16 @@ fn what_a_formatter_does_in_the_checkout_is_committed_after_a_night_in_a_worktre
 }
 
 #[test]
+fn a_lock_file_that_the_check_writes_for_a_task_is_committed() {
+    for flags in ["--commit", "--commit --worktree"] {
+        let stage = committing(1, DILIGENT);
+        stage.note("check", "test ! -e src/r1 || touch Cargo.lock timings");
+        stage.run(flags, 0);
+        assert_eq!(stage.sh("git status --short; git ls-files Cargo.lock"), "?? timings\nCargo.lock");
+    }
+}
+
+#[test]
 fn what_the_user_edits_during_the_last_check_is_not_committed() {
     let stage = committing(1, DILIGENT);
     stage.sh("echo old > mine; git add mine; git commit -qm Mine");

@@ -17,7 +17,7 @@ fn a_test_written_first_lands_after_the_code_of_later_batches_with_no_further_at
     let stage = test_first("T003");
     stage.run("--batch 1", 0);
     assert_eq!((stage.batches().len(), stage.written().as_str()), (3, "T002 T003 test_a.py"));
-    stage.assert_told(3, "fail until their code exists: T001 Write tests.");
+    stage.assert_told(3, "fail until later code exists: T001 Write tests.");
 }
 
 #[test]
@@ -128,4 +128,26 @@ fn a_test_under_a_heading_that_puts_tests_first_waits_though_no_title_shares_its
     );
     stage.run("--batch 1", 0);
     assert_eq!(stage.tries("T001"), 1);
+}
+
+#[test]
+fn a_rename_waits_for_the_task_that_updates_its_caller() {
+    for (later, code, batches) in [("caller.py", 0, 2), ("other.py", 3, 4)] {
+        let plan = format!("- [ ] T001 Rename it\n- [ ] T002 Update {later}.\n");
+        let worker = r#"id=${batch%% *}; echo new > $id; edit "s/\[ \] $id/[x] $id/" TODO.md"#;
+        let stage = Stage::with_queue("TODO.md", &plan, worker).in_git();
+        let error = "caller.py:3: error: no such name";
+        stage.note(
+            "check",
+            &format!("test ! -e T001 || test -e T002 -a {code} = 0 || {{ echo '{error}'; exit 1; }}"),
+        );
+
+        stage.run("--batch 1", code);
+
+        assert_eq!(
+            (stage.batches().len(), stage.batches()[1].contains("T002")),
+            (batches, code == 0),
+            "{later}"
+        );
+    }
 }

@@ -100,6 +100,9 @@ pub struct Start {
     /// Its workers have trees of their own, so the checkout stays the user's.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub has_worktrees: bool,
+    /// It has no check, build or reviewer, and takes a worker's word.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_unchecked: bool,
     /// All that the last run `left` has been settled, so the caps count afresh.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub is_new_night: bool,
@@ -281,7 +284,7 @@ pub struct Park {
     /// It counts towards setting the record aside.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub charged: bool,
-    /// It is a test that was written first, and may pass once later records have landed.
+    /// It is a test that was written first, or the start of a rename, and may pass once later records have landed.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub awaits_code: bool,
     /// It fails only in another way, or not at all, with an earlier change that was parked too.

@@ -18,7 +18,7 @@ use crate::table::{PageKey, PageSource};
 use crate::{Projection, Stale};
 
 /// Changes with the layout of the state or the meaning of the fold, so that older caches are rebuilt.
-const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " layout 26");
+const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " layout 27");
 const HEAD_KEY: i64 = -1;
 /// Waiting for a save to end beats folding the whole log.
 const READER_PATIENCE: Duration = Duration::from_secs(5);

@@ -51,6 +51,11 @@ impl fmt::Display for Command {
     }
 }
 
+/// Says whether a `file` that some output names is one of `files`. Either may lack its first folders.
+pub fn is_among(file: &Path, files: &[PathBuf]) -> bool {
+    files.iter().any(|it| file.ends_with(it) || it.ends_with(file))
+}
+
 /// How one command failed.
 #[derive(Clone)]
 pub struct Fault {
@@ -100,6 +105,11 @@ impl Fault {
             *text = text.replace(&format!("file://{prefix}"), "").replace(&prefix, "");
         }
         self
+    }
+
+    /// Returns the file that it lies in, as the output spells that.
+    pub fn file(&self) -> Option<PathBuf> {
+        self.diagnosis.location.as_ref().map(|at| at.file.clone().into())
     }
 
     /// Returns it as a diagnosis for the log.

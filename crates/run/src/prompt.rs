@@ -47,7 +47,7 @@ pub struct Briefing {
     failures: Vec<Json>,
     was_parked: bool,
     was_unclaimed: bool,
-    /// The tests that were written first, and are in the tree for this batch's sake.
+    /// The tasks that wait for later code, whose work is in the tree for this batch's sake.
     tests: Vec<Record>,
     hints: Vec<(Record, String)>,
     /// Why the records that have a hint had waited for it.

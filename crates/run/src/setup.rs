@@ -117,6 +117,9 @@ impl<'a> Context<'a> {
             host: self.folder.host.clone(),
             jobs: self.options.jobs,
             has_worktrees: self.options.uses_worktrees(),
+            is_unchecked: self.options.check.is_none()
+                && self.options.build.is_none()
+                && self.options.reviewer.is_none(),
             is_new_night: self.ask(|projection| backlog.is_new_night(projection, &self.rules))?,
         })
     }

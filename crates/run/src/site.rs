@@ -219,12 +219,14 @@ impl Site {
         Ok(self.repo.files(change)?.iter().all(|file| uncommitted.contains(file)))
     }
 
-    /// Commits what `change` does to files that are committed as it found them. A refusal leaves them as they are.
-    pub fn commit_edits(&self, change: &Change, message: &str) -> Result<()> {
+    /// Commits what `change` does to files that are committed as it found them, and the `new` files. A refusal leaves
+    /// them as they are.
+    pub fn commit_edits(&self, change: &Change, new: &[PathBuf], message: &str) -> Result<()> {
         let tree = &mut self.lock().tree;
-        let edits = tree.edits_of_head(change)?;
-        if !edits.is_empty() {
-            let _refusal = tree.commit(&edits, &[], message)?;
+        let (edits, new) =
+            (tree.edits_of_head(change)?, Vec::from_iter(new.iter().map(|it| self.root.join(it))));
+        if !edits.is_empty() || !new.is_empty() {
+            let _refusal = tree.commit(&edits, &new, message)?;
         }
         Ok(())
     }

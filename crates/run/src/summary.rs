@@ -59,6 +59,8 @@ pub struct Summary {
     pub check_error: Option<String>,
     /// The check has failed and then passed on one tree.
     pub is_flaky: bool,
+    /// The run had no check, build or reviewer.
+    pub is_unchecked: bool,
     /// The error of each fallback that the run had to do without.
     pub broken_fallbacks: Vec<String>,
     /// How the agent is paid for, if its stream has told.
@@ -234,6 +236,9 @@ impl Summary {
                 .or(checks.in_checkout.as_ref())
                 .and_then(|failure| Headline::of(failure).error),
             is_flaky: checks.is_flaky,
+            is_unchecked: night
+                .and_then(|night| night.start.as_ref())
+                .is_some_and(|start| start.is_unchecked),
             broken_fallbacks: (night.iter().flat_map(|night| &night.providers))
                 .filter(|provider| provider.is_broken)
                 .map(|provider| provider.error.clone().unwrap_or_default())

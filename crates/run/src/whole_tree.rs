@@ -1,17 +1,27 @@
 //! The checks of a tree that holds no open work: before any work, and at the end.
 
+use std::path::PathBuf;
+
 use unstall_events::{Check, Diff, Event, Land, Occasion, Park, ParkCause, Record, count};
-use unstall_tree::Snapshot;
+use unstall_tree::{Change, Snapshot};
 
 use crate::checks::Scope;
 use crate::error::{Result, RunError};
 use crate::failure::{Command, Fault};
 use crate::installs::lock_edits;
+use crate::libraries::is_lock;
 use crate::site::{Site, change, change_of, listed};
 use crate::strays::strays;
 use crate::trial::{Trees, Trial};
 
 const CHECKS_EDITS: &str = "Keep what the checks changed";
+
+/// Returns the lock files and the snapshots of tests that `change` adds. Any other new file may be a by-product.
+fn meant_for_commits(site: &Site, change: &Change) -> Result<Vec<PathBuf>> {
+    let mut files = site.repo.added(change)?;
+    files.retain(|file| is_lock(file) || file.extension().is_some_and(|ending| ending == "snap"));
+    Ok(files)
+}
 
 impl Trial<'_> {
     /// Returns the event for a verdict on the whole tree, if there is one, with its fault, if it has one.
@@ -29,10 +39,14 @@ impl Trial<'_> {
     /// Keeps what has passed on the last tree, which the checks may have written to.
     pub fn close(self) -> Result<()> {
         let mut now = None;
-        if let Some(Trees { site, shown, .. }) = self.trees.as_ref().filter(|trees| trees.site.is_checkout) {
+        if let Some(Trees { site, base, shown }) = self.trees.as_ref().filter(|trees| trees.site.is_checkout)
+        {
             let edits = change(shown, now.insert(site.snapshot()?));
             if self.context.options.commit {
-                site.commit_edits(&edits, CHECKS_EDITS)?;
+                // What the checks wrote for work that waits goes in once that has landed.
+                let open = site.lock().tree.since_head(edits.after.clone())?;
+                let new = if base == shown { meant_for_commits(site, &open)? } else { Vec::new() };
+                site.commit_edits(&edits, &new, CHECKS_EDITS)?;
             }
         }
         let (judged, successor) = (self.name_of(None), self.name_of(now.as_ref()));
@@ -160,7 +174,7 @@ impl Trial<'_> {
         let now = checkout.snapshot()?;
         if self.context.options.commit && now != was {
             self.context.wait_for_user(self.link)?;
-            checkout.commit_edits(&lock_edits(checkout, &change(&was, &now))?, CHECKS_EDITS)?;
+            checkout.commit_edits(&lock_edits(checkout, &change(&was, &now))?, &[], CHECKS_EDITS)?;
         }
         Ok(now)
     }
@@ -186,7 +200,11 @@ impl Trial<'_> {
             self.run_all(record)?;
             let edits = sites.checkout.repo.split(&edits, &self.leavings()?, true)?;
             context.wait_for_user(self.link)?;
-            sites.checkout.commit_edits(&edits, CHECKS_EDITS)?;
+            sites.checkout.commit_edits(
+                &edits,
+                &meant_for_commits(&sites.checkout, &edits)?,
+                CHECKS_EDITS,
+            )?;
         }
         let error = match fault {
             Ok(None) => return Ok(None),

@@ -97,6 +97,7 @@ impl<'a> Screen<'a> {
                 format!("{BAD}The check fails:{BAD:#} {}", paragraph(error))
             }
             (Some(false), _) => format!("{BAD}The check fails.{BAD:#}"),
+            (None, _) if self.summary.is_unchecked => format!("{WARN}Nothing was checked.{WARN:#}"),
             (None, _) => String::new(),
         }
     }

@@ -182,11 +182,7 @@ impl Display<'_> {
                 let has_change = park.diff.as_ref().is_some_and(|diff| diff.before != diff.after);
                 if park.awaits_code {
                     let titles = self.titles(event.records());
-                    return Some((
-                        PLAIN,
-                        "parked".into(),
-                        titles + " (its tests fail, and wait for later tasks)",
-                    ));
+                    return Some((PLAIN, "parked".into(), titles + " (it fails, and waits for later tasks)"));
                 }
                 let what = match park.cause {
                     ParkCause::Regressed => "reopened",

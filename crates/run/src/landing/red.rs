@@ -1,6 +1,6 @@
 //! Sorts a landing's pieces though the base may fail too.
 
-use std::path::Path;
+use std::time::{Duration, Instant};
 
 use unstall_events::Record;
 use unstall_tree::Snapshot;
@@ -8,7 +8,7 @@ use unstall_tree::Snapshot;
 use super::sorting::Landing;
 use crate::checks::Scope;
 use crate::error::Result;
-use crate::failure::Fault;
+use crate::failure::{Fault, is_among};
 use crate::pieces::{Piece, Submission};
 use crate::search::{Found, Trials, search, stack};
 use crate::site::change;
@@ -16,6 +16,9 @@ use crate::trial::no_task;
 
 /// A check that fails in one way for so many records is taken to fail for all.
 const ALIKE_FAILURES: usize = 3;
+/// A search for the pieces that mend a red base may take three checks for each. After so many, it ends at this limit.
+const LEAST_TRIES: usize = 4;
+const LONGEST_SEARCH: Duration = Duration::from_mins(10);
 
 impl Landing<'_, '_> {
     /// Sorts `pieces`.
@@ -41,27 +44,48 @@ impl Landing<'_, '_> {
         };
         let is_due = self.submissions.iter().any(|it| it.known.is_still_red && !is_as_before(it))
             || was_red && self.is_in_new_file(fault, pieces)?;
-        let all_but = |out| [&pieces[..out], &pieces[out + 1..]].concat();
+        let fault = fault.clone();
+        Ok(if is_due && pieces.len() > 1 { self.find_mending(pieces, &fault)? } else { None }
+            .unwrap_or(found))
+    }
+
+    /// Looks for some of `pieces` that pass, though the base fails and all of them fail with `fault`.
+    fn find_mending(&mut self, pieces: &[usize], fault: &Fault) -> Result<Option<Found<Snapshot, Fault>>> {
+        let base = self.base();
+        let of_base = self.trial.fault(Some(&base), &Vec::from_iter(fault.step.record().cloned()), false)?;
+        if of_base.is_some_and(|it| self.is_same(&it, fault)) {
+            return Ok(None);
+        }
+        self.trial.context.note("looking for the changes that pass without the others");
+        let mut suspects = Vec::new();
+        for (out, place) in pieces.iter().enumerate().rev() {
+            let files = self.pieces[*place].edits().map(|it| self.site().repo.files(it)).transpose()?;
+            suspects
+                .push((!fault.file().zip(files).is_some_and(|(file, files)| is_among(&file, &files)), out));
+        }
+        suspects.sort_by_key(|(is_apart, _)| *is_apart);
+        let all_but = suspects.into_iter().map(|(_, out)| [&pieces[..out], &pieces[out + 1..]].concat());
         let prefixes = (2..pieces.len().saturating_sub(1)).rev().map(|end| pieces[..end].to_vec());
-        let starts = (0..pieces.len())
-            .rev()
-            .map(all_but)
-            .chain(prefixes)
-            .chain(pieces.chunks(1).rev().map(Into::into));
-        for start in starts.filter(|_| is_due && pieces.len() > 1) {
-            let start = &start[..];
+        let (starts, began) =
+            (all_but.chain(prefixes).chain(pieces.chunks(1).rev().map(Into::into)), Instant::now());
+        for (tried, start) in starts.enumerate() {
+            if tried >= LEAST_TRIES && began.elapsed() > LONGEST_SEARCH {
+                break;
+            }
             let rest = &Vec::from_iter(pieces.iter().copied().filter(|place| !start.contains(place)));
-            let tree = self.stacked(start)?;
-            if self.never_passes(Some(&tree), start)?.is_none()
-                && self.fault(&tree, start, false)?.is_none()
+            let tree = self.stacked(&start)?;
+            // One claim's failure rules a tree out, whatever the check is of.
+            if self.trial.fault(Some(&tree), &Vec::from_iter(self.claims(&start).last()), false)?.is_none()
+                && self.never_passes(Some(&tree), &start)?.is_none()
+                && self.fault(&tree, &start, false)?.is_none()
                 && let Found::Sorted { kept, out } = search(self, tree, rest, false)?
             {
-                let (trees, inapplicable) = stack(self, &self.base(), start)?;
+                let (trees, inapplicable) = stack(self, &base, &start)?;
                 let out = inapplicable.into_iter().map(|place| (place, None)).chain(out).collect();
-                return Ok(Found::Sorted { kept: [trees, kept].concat(), out });
+                return Ok(Some(Found::Sorted { kept: [trees, kept].concat(), out }));
             }
         }
-        Ok(found)
+        Ok(None)
     }
 
     /// Leaves `places` in the tree, and returns those pieces with what the checks have done to their files. One that
@@ -89,10 +113,9 @@ impl Landing<'_, '_> {
 
     /// Says whether `fault` lies in a file that one of `pieces` adds, so that it is not the base's.
     fn is_in_new_file(&mut self, fault: &Fault, pieces: &[usize]) -> Result<bool> {
-        let Some(location) = &fault.diagnosis.location else { return Ok(false) };
-        let (file, whole) = (Path::new(&location.file), self.stacked(pieces)?);
-        let added = self.site().repo.added(&change(&self.base(), &whole))?;
-        Ok(added.iter().any(|it| file.ends_with(it) || it.ends_with(file)))
+        let Some(file) = fault.file() else { return Ok(false) };
+        let whole = self.stacked(pieces)?;
+        Ok(is_among(&file, &self.site().repo.added(&change(&self.base(), &whole))?))
     }
 
     fn sort_from_base(&mut self, pieces: &[usize], was_red: bool) -> Result<Found<Snapshot, Fault>> {

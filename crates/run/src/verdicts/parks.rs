@@ -63,13 +63,13 @@ impl Verdicts<'_> {
         Park { diff: trees.map(|it| diff_of(&change(&it.base, &it.base))), ..Park::of(records, cause) }
     }
 
-    /// Says whether `record` is a test that waits for its code, and was in the tree only for other tasks' sake.
+    /// Says whether `record` waits for later tasks' code, and was in the tree only for other tasks' sake.
     fn is_brought_along(&self, record: &Record) -> bool {
         let known = &self.submission.known;
         !known.batch.contains(record) && known.tries.get(record).is_some_and(|tries| tries.awaits_code)
     }
 
-    /// Says whether a task has written tests whose code is still to come, and no worker has been asked to mend them.
+    /// Says whether a task has written tests or begun a rename whose code is still to come, and no worker has been asked to mend them.
     fn awaits_code(&self, Parked { piece, cause, .. }: &Parked) -> Result<bool> {
         let ([record], Some(trees), Some(change)) = (&piece.records[..], self.trees, piece.edits()) else {
             return Ok(false);
@@ -79,8 +79,10 @@ impl Verdicts<'_> {
                 && self.submission.known.tries.get(record).is_some_and(|it| it.charges == 0);
         let backlog = self.context.backlog();
         let title = backlog.title(record);
-        if !(is_first && writes_tests(title) && matches!(cause, ParkCause::Broke | ParkCause::Follows)) {
+        if !(is_first && matches!(cause, ParkCause::Broke | ParkCause::Follows)) {
             return Ok(false);
+        } else if self.sorted.is_unfinished || !writes_tests(title) {
+            return Ok(self.sorted.is_unfinished);
         }
         // Failing tests often stand in the source file, or come with a stub.
         Ok(writes_failing_tests(&backlog, record)
