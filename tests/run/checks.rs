@@ -155,10 +155,20 @@ fn once_the_database_is_back_the_waiting_claims_land_with_no_new_attempt() {
 }
 
 #[test]
+fn claims_that_leave_a_failure_as_it_was_are_not_searched() {
+    let stage = Stage::repository(8, DILIGENT);
+    stage.note("check", NEEDS_A_DATABASE);
+    stage.note("down", "");
+    stage.run("--batch 8", 4);
+    assert!((1..16).contains(&stage.check_runs()), "{}", stage.check_runs());
+}
+
+#[test]
 fn a_database_that_goes_down_in_the_night_gets_no_change_blamed() {
     let stage = Stage::repository(4, "finish $batch; has r3 && first time && touch ~/down; true");
     stage.note("check", NEEDS_A_DATABASE);
-    assert_eq!(stage.run("--batch 2", 4).says("database refused").records("stuck"), "");
+    let night = stage.run("--batch 2", 4);
+    assert_eq!(night.says("database refused").says("the check passed earlier").records("stuck"), "");
     let conversations = stage.batches().len();
 
     stage.sh("rm ~/down");

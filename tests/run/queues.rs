@@ -10,6 +10,7 @@ fn without_a_check_a_tick_finishes_its_record() {
     stage.run("--batch 2", 0);
     assert_eq!(stage.batches(), ["r1 r2", "r3"]);
     assert!(stage.prompt(1).contains("tick its box in TODO.md"));
+    assert!(stage.unstall("status").stdout.contains("Nothing was checked."));
 }
 
 #[test]

@@ -121,6 +121,8 @@ pub struct Checks {
     pub mended_by: u64,
     /// The last verdict on the whole tree.
     pub passes: Option<bool>,
+    /// They have passed in this run.
+    pub have_passed: bool,
     /// They fail with no change to blame, in this way.
     pub failure: Option<Json>,
     /// They last passed in a worktree, and failed in this way in the checkout.

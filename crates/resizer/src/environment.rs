@@ -54,10 +54,14 @@ pub(crate) fn judge(
     let checks = &night.checks;
     if checks.failure.is_some() && (checks.same_failures >= SAME_FAILURES || checks.mending >= MOST_MENDING) {
         let test = checks.failure.as_ref().and_then(first_failed_test);
-        let what = format!(
-            "the check fails whatever the worker does{}",
-            test.map(|it| format!(", in {it}")).unwrap_or_default()
-        );
+        let test = test.map(|it| format!(", in {it}")).unwrap_or_default();
+        let what = match checks.have_passed {
+            true => format!(
+                "the check passed earlier, so a service may be down, or ignored files may be stale that `--build` \
+                 could make anew. It now fails whatever the worker does{test}"
+            ),
+            false => format!("the check fails whatever the worker does{test}"),
+        };
         return Ok(Environment::Broken(broken(&what, checks.failure.as_ref())));
     }
     let alone = projection.failures_of(night).map_or(&[][..], |failures| &failures.alone);

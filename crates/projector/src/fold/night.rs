@@ -90,7 +90,7 @@ impl<O: Observer> Folding<'_, O> {
         }
         (night.start, night.started_by, night.halt) = (Some(start.clone()), number, None);
         (night.is_told_to_stop, night.broken, night.contention) = (false, None, 0);
-        (night.checks.same_failures, night.checks.mending) = (0, 0);
+        (night.checks.same_failures, night.checks.mending, night.checks.have_passed) = (0, 0, false);
         night.providers.iter_mut().for_each(|provider| provider.is_broken = false);
         (night.ran_out_after, night.late_ticks) = (None, 0);
         night.conversations.iter_mut().for_each(|conversation| conversation.room = 0);
@@ -236,6 +236,7 @@ impl<O: Observer> Folding<'_, O> {
         (checks.checked_by, checks.passes, checks.failure) = (number, check.ok, failure.cloned());
         checks.in_checkout = check.diagnosis.clone().filter(|_| check.ok == Some(true));
         checks.is_flaky |= check.is_flaky;
+        checks.have_passed |= check.ok == Some(true);
         Ok(())
     }
 
