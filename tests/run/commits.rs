@@ -121,9 +121,12 @@ fn a_hook_that_fixes_a_file_gets_it_again() {
 
 #[test]
 fn a_hook_that_formats_one_tasks_lines_is_not_in_the_way_of_the_next() {
-    for (flags, refuses, code, lib) in
-        [("", "none", 0, "R1 R2 R3"), ("--worktree", "none", 0, "R1 R2 R3"), ("", "R2", 3, "R1 R3")]
-    {
+    for (flags, refuses, code, lib) in [
+        ("", "none", 0, "R1 R2 R3"),
+        ("--worktree", "none", 0, "R1 R2 R3"),
+        ("", "R2", 3, "R1 R3"),
+        ("--worktree", "R2", 3, "R1 R3"),
+    ] {
         let stage = committing(
             3,
             "for task in $batch; do grep -qi $task lib || echo $task >> lib; finish $task; done",
@@ -167,9 +170,9 @@ fn what_a_formatter_does_in_the_checkout_is_committed_after_a_night_in_a_worktre
 fn a_lock_file_that_the_check_writes_for_a_task_is_committed() {
     for flags in ["--commit", "--commit --worktree"] {
         let stage = committing(1, DILIGENT);
-        stage.note("check", "test ! -e src/r1 || touch Cargo.lock timings");
+        stage.note("check", "test ! -e src/r1 || touch Cargo.lock store.lock");
         stage.run(flags, 0);
-        assert_eq!(stage.sh("git status --short; git ls-files Cargo.lock"), "?? timings\nCargo.lock");
+        assert_eq!(stage.sh("git status --short; git ls-files Cargo.lock"), "?? store.lock\nCargo.lock");
     }
 }
 

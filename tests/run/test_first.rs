@@ -131,23 +131,22 @@ fn a_test_under_a_heading_that_puts_tests_first_waits_though_no_title_shares_its
 }
 
 #[test]
-fn a_rename_waits_for_the_task_that_updates_its_caller() {
-    for (later, code, batches) in [("caller.py", 0, 2), ("other.py", 3, 4)] {
+fn only_a_rename_waits_for_the_task_that_names_the_file_in_which_it_fails() {
+    for (later, error, waits) in [
+        ("caller.py", "no name old_name", true),
+        ("caller.py", "3 is not 4", false),
+        ("other/caller.py", "no name old_name", false),
+    ] {
         let plan = format!("- [ ] T001 Rename it\n- [ ] T002 Update {later}.\n");
-        let worker = r#"id=${batch%% *}; echo new > $id; edit "s/\[ \] $id/[x] $id/" TODO.md"#;
+        let worker = r#"id=${batch%% *}; echo new_name > $id; edit "s/\[ \] $id/[x] $id/" TODO.md"#;
         let stage = Stage::with_queue("TODO.md", &plan, worker).in_git();
-        let error = "caller.py:3: error: no such name";
-        stage.note(
-            "check",
-            &format!("test ! -e T001 || test -e T002 -a {code} = 0 || {{ echo '{error}'; exit 1; }}"),
-        );
+        stage.write("T001", "old_name");
+        stage.commit();
+        let fail = format!("echo 'app/caller.py:3: error: {error}'; exit 1");
+        stage.note("check", &format!("grep -q old T001 || test -e T002 || {{ {fail}; }}"));
 
-        stage.run("--batch 1", code);
+        stage.run("--batch 1", 0);
 
-        assert_eq!(
-            (stage.batches().len(), stage.batches()[1].contains("T002")),
-            (batches, code == 0),
-            "{later}"
-        );
+        assert_eq!(stage.batches().len() == 2, waits, "{later}: {error}");
     }
 }

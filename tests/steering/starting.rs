@@ -42,8 +42,10 @@ fn init_finds_the_check_of_each_kind_of_project() {
         (&[("pom.xml", "")], json!("mvn test")),
         (&[("build.gradle.kts", ""), ("gradlew", "")], json!("./gradlew test")),
         (
-            &[("CMakeLists.txt", "include(CTest)")],
-            json!("cmake -B build && cmake --build build && ctest --test-dir build --output-on-failure"),
+            &[("CMakeLists.txt", "include(CTest)"), (".gitignore", "/build")],
+            json!(
+                "cmake -B build && cmake --build build && ctest --test-dir build --output-on-failure --no-tests=error"
+            ),
         ),
         (&[script, ("pyproject.toml", "[tool.pytest]")], json!("npm test")),
         (&[script, ("test_it.py", ""), ("Makefile", "test:\n")], json!("npm test && python3 -m unittest")),

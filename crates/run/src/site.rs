@@ -19,6 +19,8 @@ const SWITCH_TRIES: usize = 20;
 pub const BYTECODE: &str = "__pycache__/";
 /// Cargo, pytest and others mark the folders of their caches with a file of this name.
 pub const CACHE_TAG: &str = "CACHEDIR.TAG";
+/// The subject of a commit that finishes no task.
+pub const CHECKS_EDITS: &str = "Keep what the checks changed";
 
 /// No prompt holds more of one patch.
 const MAX_PATCH_BYTES: usize = 100 << 10;
@@ -229,6 +231,12 @@ impl Site {
             let _refusal = tree.commit(&edits, &new, message)?;
         }
         Ok(())
+    }
+
+    /// Undoes `edits` that a check or a hook has made. A person may have made some, so they go under a ref first.
+    pub fn take_out(&self, edits: &Change) -> Result<()> {
+        self.keep("snapshots", edits, "What was written while the checks ran")?;
+        self.merge(&edits.reversed()).map(drop)
     }
 
     /// Git does not say why it could not write a file, so this tries to write one too.

@@ -9,17 +9,23 @@ use crate::checks::Scope;
 use crate::error::{Result, RunError};
 use crate::failure::{Command, Fault};
 use crate::installs::lock_edits;
-use crate::libraries::is_lock;
-use crate::site::{Site, change, change_of, listed};
+use crate::site::{CHECKS_EDITS, Site, change, change_of, listed};
 use crate::strays::strays;
 use crate::trial::{Trees, Trial};
 
-const CHECKS_EDITS: &str = "Keep what the checks changed";
+/// The lock files that a test command or an install may be the first to write.
+#[rustfmt::skip]
+const LOCKS: [&str; 11] = [
+    "Cargo.lock", "uv.lock", "poetry.lock", "Gemfile.lock", "pubspec.lock", "deno.lock", "bun.lock", "yarn.lock",
+    "package-lock.json", "pnpm-lock.yaml", "go.sum",
+];
 
 /// Returns the lock files and the snapshots of tests that `change` adds. Any other new file may be a by-product.
 fn meant_for_commits(site: &Site, change: &Change) -> Result<Vec<PathBuf>> {
     let mut files = site.repo.added(change)?;
-    files.retain(|file| is_lock(file) || file.extension().is_some_and(|ending| ending == "snap"));
+    files.retain(|file| {
+        LOCKS.iter().any(|it| file.ends_with(it)) || file.extension().is_some_and(|ending| ending == "snap")
+    });
     Ok(files)
 }
 

@@ -5,13 +5,8 @@ use unstall_resizer::QueueEntry;
 
 use super::sorting::{Landing, Parked};
 use crate::error::Result;
-use crate::failure::{Command, Fault, is_among};
-use crate::search::Trials;
-use crate::site::change;
+use crate::failure::{Command, Fault};
 use crate::test_first::{bound_to, code_for, writes_tests};
-
-/// A change waits only for a task among so many of the next.
-const MOST_AWAITED: usize = 24;
 
 impl Landing<'_, '_> {
     /// Says whether an earlier claim of the same worker has been taken out from under a piece.
@@ -22,7 +17,7 @@ impl Landing<'_, '_> {
 
     /// Parks the pieces that a search of `all` has found to fail.
     pub(super) fn park_found(&mut self, out: Vec<(usize, Option<Fault>)>, all: &[usize]) -> Result<()> {
-        self.sorted.is_unfinished |= !out.is_empty() && self.fails_in_later_file(all)?;
+        self.sorted.is_unfinished |= !out.is_empty() && self.is_half_a_rename(all)?;
         for (place, fault) in out {
             let mut may_follow = false;
             if let Some(own) = fault.as_ref().filter(|_| self.follows_parked(place)) {
@@ -39,29 +34,6 @@ impl Landing<'_, '_> {
             self.sorted.parked.last_mut().expect("one has just been parked").may_follow = may_follow;
         }
         Ok(())
-    }
-
-    /// Says whether `pieces` fail in a file that they leave as it is, and that one of the next tasks names.
-    fn fails_in_later_file(&mut self, pieces: &[usize]) -> Result<bool> {
-        let whole = self.stacked(pieces)?;
-        let Some(file) = self.fault(&whole, pieces, false)?.and_then(|it| it.file()) else {
-            return Ok(false);
-        };
-        let (name, backlog) = (file.file_name().unwrap_or_default(), self.trial.context.backlog());
-        let is_handed = |entry: &&QueueEntry| {
-            self.submissions
-                .iter()
-                .any(|it| it.known.batch.contains(&entry.id) || it.known.tries.contains_key(&entry.id))
-        };
-        let entries = backlog.queue.entries();
-        let later = entries.rsplit(|entry| is_handed(&entry)).next().unwrap_or_default();
-        let mut next = later.iter().filter(|entry| !entry.ticked).take(MOST_AWAITED);
-        let names = |text: &str| {
-            let words = text.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c));
-            words.map(|word| word.trim_end_matches('.')).any(|word| name == word)
-        };
-        Ok(next.any(|entry| backlog.queue.get(&entry.id).is_some_and(|it| names(it.title) || names(it.text)))
-            && !is_among(&file, &self.site().repo.files(&change(&self.base(), &whole))?))
     }
 
     /// Parks each of `pieces` that was to write the code for tests which still fail. Says whether any was.

@@ -1,13 +1,14 @@
 //! Makes the commits of a landing, and takes back those of a worker whose change is parked.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use unstall_events::{Land, Proof, Record, count};
 use unstall_tree::{Change, ChangeKind, Mark, Snapshot};
 
 use super::sorting::Landing;
-use crate::error::Result;
-use crate::site::{change, change_of, switch_of};
+use crate::error::{Result, RunError};
+use crate::site::{CHECKS_EDITS, change, change_of, switch_of};
 
 const MAX_SUBJECT_BYTES: usize = 200;
 
@@ -124,24 +125,40 @@ impl Landing<'_, '_> {
             also.extend(backlog.file().into_iter().chain(backlog.moved_from.clone()));
         }
         drop(backlog);
+        self.commit_through_hooks(step, &also, &subject)
+    }
+
+    /// Commits `step` and the files `also`, with what hooks make of its files. A refusal leaves those as they were.
+    fn commit_through_hooks(
+        &mut self,
+        step: &Change,
+        also: &[PathBuf],
+        subject: &str,
+    ) -> Result<Result<Snapshot, String>> {
+        let (checkout, repo) = (self.checkout(), &self.checkout().repo);
         let before = checkout.snapshot()?;
-        let mut committed = checkout.lock().tree.commit(step, &also, &subject)?;
-        let mut by_hooks = change(&before, &checkout.snapshot()?);
-        if by_hooks.is_empty() {
+        let by_hooks = || Ok::<_, RunError>(change(&before, &checkout.snapshot()?));
+        let mut committed = checkout.lock().tree.commit(step, also, subject)?;
+        let edits = by_hooks()?;
+        if edits.is_empty() {
             return Ok(committed.map(|()| step.after.clone()));
         }
         // No check has seen what a hook made of the files.
         self.trial.checks.forget();
-        // A hook that formats files refuses the commit, and takes the next.
-        let fixed = checkout.repo.files(&checkout.repo.split(&by_hooks, step, true)?)?;
-        if committed.is_err() && !fixed.is_empty() {
-            also.extend(fixed.iter().map(|file| checkout.root.join(file)));
-            committed = checkout.lock().tree.commit(step, &also, &subject)?;
-            by_hooks.after = checkout.snapshot()?;
+        // A hook that formats files may refuse the commit and take the next, or leave its edits unstaged.
+        let fixes = repo.split(&edits, step, true)?;
+        if committed.is_ok() {
+            checkout.commit_edits(&fixes, &[], CHECKS_EDITS)?;
+        } else if let Some(fixed) = repo.apply(&fixes, &step.after)?.filter(|it| *it != step.after) {
+            committed = checkout.lock().tree.commit(&change(&step.before, &fixed), also, subject)?;
         }
-        let open = checkout.lock().tree.since_head(by_hooks.after.clone())?;
-        let tree = checkout.repo.overlay(&checkout.repo.split(&by_hooks, &open, false)?, &step.after)?;
-        Ok(committed.map(|()| tree))
+        let edits = by_hooks()?;
+        if let Err(refusal) = committed {
+            checkout.take_out(&repo.split(&edits, step, true)?)?;
+            return Ok(Err(refusal));
+        }
+        let open = checkout.lock().tree.since_head(edits.after.clone())?;
+        Ok(Ok(repo.overlay(&repo.split(&edits, &open, false)?, &step.after)?))
     }
 
     /// Logs the landings that have just been committed, which nothing can take back now.

@@ -26,14 +26,14 @@ impl Landing<'_, '_> {
         // Going by the base makes the sources newer than what was made from them.
         self.trial.show(&base)?;
         let found = self.trial.leavings()?;
-        self.take_out(&found)?;
+        site.take_out(&found)?;
         let written = self.written_for(searched, &parked, &found);
         let persons = match &written {
             Ok(written) => site.repo.split(&found, written, false)?,
             Err(_) => found.clone(),
         };
         self.trial.show(&base)?;
-        self.take_out(&site.repo.split(&self.trial.leavings()?, &found, true)?)?;
+        site.take_out(&site.repo.split(&self.trial.leavings()?, &found, true)?)?;
         site.merge(&persons)?;
         self.trial.checks.forget();
         written.map(|_| true)
@@ -54,10 +54,5 @@ impl Landing<'_, '_> {
             }
         }
         Ok(written)
-    }
-
-    fn take_out(&self, edits: &Change) -> Result<()> {
-        self.site().keep("snapshots", edits, "What was written while the checks ran")?;
-        self.site().merge(&edits.reversed()).map(drop)
     }
 }

@@ -6,6 +6,7 @@ mod leavings;
 mod proof;
 mod publish;
 mod red;
+mod renames;
 mod sorting;
 mod suspicion;
 

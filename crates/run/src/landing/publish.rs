@@ -73,23 +73,25 @@ impl Landing<'_, '_> {
         Ok(None)
     }
 
-    /// Commits the first of `steps`, with as few of the next as a hook needs. One that runs the tests may need all.
+    /// Commits the first of `steps`, with more of them if a hook needs that, as one that runs the tests may.
     fn commit_first(&mut self, steps: &[Step]) -> Result<Committed> {
         let (is_checkout, mut refusal) = (self.site().is_checkout, None);
-        for (place, last) in steps.iter().enumerate() {
-            let whole = self.over_hooks(&change(&steps[0].change.before, &last.change.after))?;
+        for count in (1..=steps.len()).filter(|count| count.is_power_of_two() || *count == steps.len()) {
+            // The worker has not seen what hooks made of its files since, and they will make that again.
+            let (made, base) = (change(&steps[0].change.before, &steps[count - 1].change.after), self.base());
+            let whole = change(&base, &self.site().repo.overlay(&made, &base)?);
             if is_checkout {
                 self.trial.show(&whole.after)?;
             } else if !self.merge(&whole)? {
                 break;
             }
-            let later = steps[place..].iter().map(|step| step.change.after.clone());
-            let lands = Vec::from_iter(steps[..=place].iter().map(|step| &step.land));
+            let later = steps[count - 1..].iter().map(|step| step.change.after.clone());
+            let lands = Vec::from_iter(steps[..count].iter().map(|step| &step.land));
             let step = self.uncommitted_part(&whole, later)?;
             match self.commit(&step, &lands)? {
                 Ok(tree) => {
                     let tree = self.site().repo.overlay(&change(&step.after, &tree), &whole.after)?;
-                    return Ok(Committed::Steps(place + 1, tree));
+                    return Ok(Committed::Steps(count, tree));
                 }
                 Err(words) => refusal.get_or_insert(words),
             };
@@ -103,16 +105,6 @@ impl Landing<'_, '_> {
         let Some(words) = refusal else { return Ok(Committed::Overtaken) };
         self.park(steps[0].place, ParkCause::Rejected, Some(Fault::of_text(Command::Commit, &words)));
         Ok(Committed::Refused)
-    }
-
-    /// Moves `step` onto the base, which has what hooks made of earlier steps.
-    ///
-    /// Where the two conflict, its worker wrote beside lines that a hook has formatted since, and will format again.
-    fn over_hooks(&self, step: &Change) -> Result<Change> {
-        let (repo, base) = (&self.site().repo, self.base());
-        let (merged, conflicts) = repo.apply_partly(step, &base)?;
-        let after = conflicts.map(|it| repo.overlay(&it, &merged)).transpose()?.unwrap_or(merged);
-        Ok(Change { before: base, after })
     }
 
     /// Brings a worktree's `step` to the checkout, having logged it, so that no crash makes it the user's.

@@ -51,20 +51,20 @@ impl Landing<'_, '_> {
 
     /// Looks for some of `pieces` that pass, though the base fails and all of them fail with `fault`.
     fn find_mending(&mut self, pieces: &[usize], fault: &Fault) -> Result<Option<Found<Snapshot, Fault>>> {
-        let base = self.base();
+        let (base, output, mut order) = (self.base(), fault.diagnosis.to_string(), Vec::new());
+        for (out, place) in pieces.iter().enumerate().rev() {
+            let files = self.pieces[*place].edits().map(|it| self.site().repo.files(it)).transpose()?;
+            let mut names = files.iter().flatten().filter_map(|file| file.file_name()?.to_str());
+            order.push((names.all(|name| !output.contains(name)), out));
+        }
+        // Those whose files the failure names go out first.
+        order.sort_by_key(|(is_apart, _)| *is_apart);
         let of_base = self.trial.fault(Some(&base), &Vec::from_iter(fault.step.record().cloned()), false)?;
-        if of_base.is_some_and(|it| self.is_same(&it, fault)) {
+        if order[0].0 && of_base.is_some_and(|it| self.is_same(&it, fault)) {
             return Ok(None);
         }
         self.trial.context.note("looking for the changes that pass without the others");
-        let mut suspects = Vec::new();
-        for (out, place) in pieces.iter().enumerate().rev() {
-            let files = self.pieces[*place].edits().map(|it| self.site().repo.files(it)).transpose()?;
-            suspects
-                .push((!fault.file().zip(files).is_some_and(|(file, files)| is_among(&file, &files)), out));
-        }
-        suspects.sort_by_key(|(is_apart, _)| *is_apart);
-        let all_but = suspects.into_iter().map(|(_, out)| [&pieces[..out], &pieces[out + 1..]].concat());
+        let all_but = order.into_iter().map(|(_, out)| [&pieces[..out], &pieces[out + 1..]].concat());
         let prefixes = (2..pieces.len().saturating_sub(1)).rev().map(|end| pieces[..end].to_vec());
         let (starts, began) =
             (all_but.chain(prefixes).chain(pieces.chunks(1).rev().map(Into::into)), Instant::now());

@@ -25,7 +25,7 @@ pub struct Sorted {
     pub parked: Vec<Parked>,
     /// Some of the pieces have passed the checks, whatever became of them afterwards.
     pub has_passed: bool,
-    /// All of them together fail in a file that is still a later task's to edit, as in the middle of a rename.
+    /// They fail as half of a rename, whose other half is for later tasks.
     pub is_unfinished: bool,
     /// The checks fail in this way with no change to blame, and these pieces wait.
     pub red: Option<(Fault, Vec<Piece>)>,

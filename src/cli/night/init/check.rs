@@ -37,8 +37,8 @@ fn java() -> Option<String> {
 fn cmake() -> Option<String> {
     let lists = text("CMakeLists.txt")?.to_lowercase();
     let has_tests = ["enable_testing(", "include(ctest"].iter().any(|call| lists.contains(call));
-    has_tests
-        .then(|| "cmake -B build && cmake --build build && ctest --test-dir build --output-on-failure".into())
+    let check = "cmake -B build && cmake --build build && ctest --test-dir build --output-on-failure --no-tests=error";
+    (has_tests && text(".gitignore")?.contains("build")).then(|| check.into())
 }
 
 fn node() -> Option<String> {
