@@ -216,7 +216,8 @@ fn a_botch_before_the_change_that_mends_a_red_check_costs_only_itself() {
 fn what_a_build_has_made_of_a_bad_file_does_not_fail_the_others() {
     let copies = "mkdir -p out; cp src/* out; ! grep -r BAD out";
     let links = r#"mkdir -p out; test -e out/all -a -z "$(find src -type f -newer out/all)" || cat src/* > out/all; ! grep BAD out/all"#;
-    for check in [copies, links] {
+    let remembers = "mkdir -p out; for f in $(ls src); do grep -qs $f out/seen || cp src/$f out; done; ls src > out/seen; ! grep -r BAD out";
+    for check in [copies, links, remembers] {
         let stage = Stage::repository(1, "botching r1").checked_by(Some(check));
         stage.sh("echo out > .gitignore; mkdir src; echo good > src/old");
         assert_eq!(stage.run("", 3).records("stuck"), "r1");

@@ -15,14 +15,13 @@ use crate::files;
 use crate::git::Git;
 use crate::mark::Mark;
 use crate::refs::LANDED;
+use crate::stale::BUILD_FOLDERS;
 use crate::tree::Tree;
 
 /// Two files that are smaller than this may well be alike by chance.
 const TELLING_BYTES: u64 = 64;
 /// The files of so many layers are read with one git, and are in memory together.
 const LAYERS_AT_ONCE: usize = 16;
-/// A build deletes what the last one wrote in these.
-const BUILD_FOLDERS: [&str; 6] = ["dist", "build", "out", "target", "coverage", "node_modules"];
 
 /// Whether a worker undid earlier work.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -10,12 +10,18 @@ use crate::error::{At, Result};
 use crate::files;
 use crate::tree::Tree;
 
+/// A build deletes what the last one wrote in these.
+pub(crate) const BUILD_FOLDERS: [&str; 6] = ["dist", "build", "out", "target", "coverage", "node_modules"];
+const LIBRARY_FOLDERS: [&str; 3] = ["node_modules", "site-packages", "vendor"];
+/// Compilers write files with these endings anywhere.
+const BUILT: [&str; 12] = ["o", "obj", "d", "a", "so", "class", "beam", "js", "mjs", "cjs", "map", "ts"];
+
 impl Tree {
     /// Prepares for `change`, which is about to be made to the working files.
     ///
-    /// For each file that it deletes, this deletes the newer files of that name that are ignored or among those that a
-    /// check has `added`, since a build has made them from it. It also gives the files of its kind beside it the
-    /// present time, so that `make` links again.
+    /// For each file that it deletes, this deletes the files of that name that a build has made from it: those that a
+    /// check has `added`, and ignored ones. It also gives the files of its kind beside it the present time, so that
+    /// `make` links again.
     pub fn outdate_builds(&self, change: &Change, added: &[PathBuf]) -> Result<()> {
         let modified = |path: &Path| files::modified(&self.root().join(path));
         let mut deleted = self.repo.deltas(change)?;
@@ -26,16 +32,24 @@ impl Tree {
         let list =
             |words| self.place.git().words("ls-files -z --exclude-standard --others").words(words).listed();
         let (ignored, sources) = (list("--ignored")?, list("--cached")?);
+        let gone = HashSet::<_>::from_iter(deleted.iter().map(|delta| &delta.path));
+        let staying =
+            HashSet::<_>::from_iter(sources.iter().filter(|it| !gone.contains(it)).map(|it| it.file_stem()));
         let mut by_name = HashMap::<_, Vec<_>>::new();
-        for made in ignored.iter().chain(added).filter(|it| !self.left_out.has(it)) {
+        for made in
+            ignored.iter().filter(|it| self.is_built(it)).chain(added).filter(|it| !self.left_out.has(it))
+        {
             by_name.entry(made.file_prefix()).or_default().push(made);
         }
-        for gone in deleted.iter().map(|delta| &delta.path) {
+        for gone in gone {
             // A Python file's time may have been put ahead.
-            let Some(written) = modified(gone).min(files::touched(&self.root().join(gone))) else { continue };
+            let written = modified(gone).min(files::touched(&self.root().join(gone)));
             for made in by_name.get(&gone.file_prefix()).into_iter().flatten() {
-                if modified(made).is_some_and(|made| made >= written) {
-                    fs::remove_file(self.root().join(made)).at(made)?;
+                // Only its time tells which of two files of one name, such as `index.ts`, it was made from.
+                let is_newer = || modified(made).zip(written).is_some_and(|(made, written)| made >= written);
+                if made.file_stem() == gone.file_stem() && !staying.contains(&gone.file_stem()) || is_newer()
+                {
+                    files::if_present(fs::remove_file(self.root().join(made))).at(made)?;
                 }
             }
         }
@@ -46,5 +60,15 @@ impl Tree {
                 fs::File::open(self.root().join(source)).and_then(|it| it.set_modified(SystemTime::now()));
         }
         Ok(())
+    }
+
+    /// Says whether a build has made an ignored file. No ref keeps it, so it must be nobody's data.
+    fn is_built(&self, file: &Path) -> bool {
+        let is_in = |folders: &[&str]| file.iter().any(|part| folders.iter().any(|it| part == *it));
+        let is_new =
+            || self.first.as_ref().is_some_and(|(_, began)| !files::born_by(&self.root().join(file), *began));
+        let is_code = file.extension().is_some_and(|ending| BUILT.iter().any(|it| ending == *it));
+        let is_in_build = is_in(&BUILD_FOLDERS);
+        !is_in(&LIBRARY_FOLDERS) && (is_code && is_in_build || (is_code || is_in_build) && is_new())
     }
 }

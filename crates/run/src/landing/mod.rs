@@ -62,6 +62,10 @@ impl Landing<'_, '_> {
             if self.drop_leavings(&searched, &left)? || is_fewer {
                 continue;
             }
+            // An incremental build must see that a file is gone, or it will not make anything of it when it is back.
+            if std::mem::take(&mut self.trial.outdates_builds) {
+                self.trial.fault(Some(&green), &[], true)?;
+            }
             self.drop_commits()?;
             match self.publish(&kept, &green)? {
                 None => return Ok(self.sorted),

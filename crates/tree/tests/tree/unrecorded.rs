@@ -74,6 +74,17 @@ fn a_submodule_goes_back_to_its_commit_with_its_files() {
 }
 
 #[test]
+fn no_data_or_library_goes_with_a_file_of_its_name() {
+    let mut it = Fixture::new(
+        "printf '*.db\\nout\\nnode_modules' > .gitignore; mkdir out; touch out/notes.csv; save; sleep 0.05",
+    );
+    let files = "node_modules/notes.js notes.db out/notes.csv";
+    let change = it.change(&format!("mkdir node_modules; touch notes.py {files}"));
+    it.tree.outdate_builds(&Change { before: change.after, after: change.before }, &[]).unwrap();
+    assert_eq!(it.sh(&format!("ls {files} | xargs")), files);
+}
+
+#[test]
 fn what_a_build_made_of_a_python_file_goes_with_it() {
     let mut it = Fixture::new("echo dist > .gitignore; mkdir dist; save");
     let change = it.change("echo bad > bad.py; touch -t 209901010000 bad.py; cp bad.py dist");
