@@ -148,7 +148,7 @@ fn a_bad_commit_takes_the_branch_back_to_where_the_attempt_began() {
     let stage = Stage::repository(2, "work r1; commit src/r1; tick r1; botch r2; commit src/r2; tick r2");
     let evening = stage.leave_work();
 
-    stage.run("--batch 2 --max-attempts 1", 5);
+    stage.run("--batch 2 --max-attempts 1", 5).says("the worker's commits are taken back");
 
     stage.assert_landed("r1");
     assert_eq!(stage.subjects(), ["Start", "Mine"]);
@@ -332,6 +332,14 @@ fn a_stash_that_is_popped_leaves_each_claim_its_change() {
 
     stage.assert_landed("r1 r3");
     stage.assert_nothing_parked();
+}
+
+#[test]
+fn ticks_that_a_hook_hides_for_a_while_keep_their_changes() {
+    let hide = "git diff > ~/patch; git checkout -q -- .; sleep 1; git apply ~/patch; sleep 1";
+    let stage = Stage::repository(3, &format!("finish r1; finish r2; {hide}; finish r3"));
+    stage.run("--batch 3", 0);
+    assert_eq!(stage.batches(), ["r1 r2 r3"]);
 }
 
 /// A project with a branch that is ahead of `main`, and a worker that goes there and commits.

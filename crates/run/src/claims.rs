@@ -25,8 +25,8 @@ pub struct Claims<'a> {
     pub claimed: Vec<Record>,
     /// Those that were taken back since the last change.
     pub withdrawn: Vec<Record>,
-    /// Those that went with a stash, which may bring them back.
-    stashed: Vec<Record>,
+    /// Those that went last, and whether that was with a stash, which may bring them back.
+    hidden: (Vec<Record>, bool),
     /// The records that the worker removed or cut a step from.
     pub put_back: Vec<Record>,
     /// Ticks from before the attempt that have gone.
@@ -46,7 +46,7 @@ impl<'a> Claims<'a> {
         file: Option<QueueFile<'a>>,
         claimed: Vec<Record>,
     ) -> Self {
-        let (withdrawn, stashed, put_back, cleared, refused, reworded) = Default::default();
+        let (withdrawn, hidden, put_back, cleared, refused, reworded) = Default::default();
         let stepped = context.backlog().queue.with_added_steps();
         Self {
             context,
@@ -55,7 +55,7 @@ impl<'a> Claims<'a> {
             file,
             claimed,
             withdrawn,
-            stashed,
+            hidden,
             put_back,
             cleared,
             refused,
@@ -74,20 +74,25 @@ impl<'a> Claims<'a> {
         let Some(file) = &mut self.file else { return Ok(self.add(self.said(stated))) };
         let edits = file.edits();
         if !edits.unticked.is_empty() {
-            self.stashed = if file.is_stashed()? { edits.unticked.clone() } else { Vec::new() };
+            self.hidden = (edits.unticked.clone(), file.is_stashed()?);
         }
         self.reworded.extend(edits.reworded);
         for record in edits.unticked {
             let was_claimed = remove(&mut self.claimed, &record);
             if was_claimed { &mut self.withdrawn } else { &mut self.cleared }.push(record);
         }
-        let may_be_popped = edits.ticked.iter().any(|record| self.stashed.contains(record));
-        if may_be_popped && !snapshots.map_or(Ok(false), |it| it.has_work(|| file.is_stashed()))? {
-            self.stashed.clear();
+        let (hidden, was_stashed) = &mut self.hidden;
+        if edits.ticked.iter().any(|record| hidden.contains(record)) {
+            let is_back = |it: &Snapshots<'_>| -> Result<bool> {
+                Ok((*was_stashed || file.was_checked_out(&it.mark)?) && it.has_work(|| file.is_stashed())?)
+            };
+            if !snapshots.map_or(Ok(false), is_back)? {
+                hidden.clear();
+            }
         }
         let mut ticked = Vec::new();
         for record in edits.ticked {
-            if self.stashed.contains(&record) && remove(&mut self.withdrawn, &record) {
+            if hidden.contains(&record) && remove(&mut self.withdrawn, &record) {
                 // No snapshot has seen the stash, so it still has the change that it had.
                 self.claimed.push(record);
             } else if !remove(&mut self.cleared, &record) {

@@ -95,6 +95,14 @@ impl<'a> QueueFile<'a> {
         self.site.map_or(Ok(false), |site| Ok(site.lock().tree.has_stash_since(self.began.unsigned_abs())?))
     }
 
+    /// Says whether git has checked the file out since `mark`, as `pre-commit` does while its hooks run.
+    pub fn was_checked_out(&self, mark: &Mark) -> Result<bool> {
+        let file = self.copy.as_ref().unwrap_or(&self.before).path().and_then(|it| it.canonicalize().ok());
+        let Some((site, file)) = self.site.zip(file) else { return Ok(false) };
+        let (Ok(path), tree) = (file.strip_prefix(&site.root), &site.lock().tree) else { return Ok(false) };
+        Ok(!tree.has_jumped(mark) && tree.has_checked_out(mark, path)?)
+    }
+
     /// Follows a queue whose file is gone to a file that the worker has written or moved, if one holds its tasks.
     pub fn follow_move(&self) -> Result<()> {
         let mut backlog = self.context.backlog();

@@ -24,6 +24,7 @@ pub const CHECKS_EDITS: &str = "Keep what the checks changed";
 
 /// No prompt holds more of one patch.
 const MAX_PATCH_BYTES: usize = 100 << 10;
+const FILE_HEADING: &str = "diff --git ";
 /// A message names so many files.
 const MOST_LISTED: usize = 5;
 
@@ -71,6 +72,23 @@ pub fn switch_of(base: &Snapshot, from: &Snapshot, to: &Snapshot) -> Switch {
 pub fn listed(files: &[PathBuf]) -> String {
     let named = Vec::from_iter(files.iter().take(MOST_LISTED).map(|file| file.to_string_lossy())).join(", ");
     if files.len() > MOST_LISTED { format!("{named} and {} more", files.len() - MOST_LISTED) } else { named }
+}
+
+/// Fits `patch` into about `room` bytes. A lock file would otherwise push the code out.
+fn without_largest(patch: &str, mut room: usize) -> String {
+    if patch.len() <= room {
+        return patch.into();
+    }
+    let mut files =
+        Vec::from_iter(patch.trim_start_matches(FILE_HEADING).split(&format!("\n{FILE_HEADING}")));
+    files.sort_by_key(|file| file.len());
+    let fitting = files.iter().map_while(|file| room.checked_sub(file.len()).map(|left| room = left)).count();
+    let mut text = String::from_iter(
+        files[..fitting].iter().map(|file| format!("{FILE_HEADING}{}\n", file.trim_end_matches('\n'))),
+    );
+    let names = files[fitting..].iter().filter_map(|file| file.lines().next()?.rsplit(" b/").next());
+    text += &format!("Left out for their size: {}\n", listed(&Vec::from_iter(names.map(PathBuf::from))));
+    text
 }
 
 /// Returns the name of the ref that keeps a change in `folder`.
@@ -130,10 +148,10 @@ impl Site {
         Ok(self.lock().tree.snapshot()?)
     }
 
-    /// Returns the start of `change` as a patch for a worker to read.
+    /// Returns `change` as a patch for a worker to read. If that is too long, its largest files are only named.
     pub fn patch_text(&self, change: &Change, secrets: &Secrets) -> Result<String> {
         let patch = self.repo.patch(change)?;
-        Ok(secrets.mask(&String::from_utf8_lossy(&patch[..patch.len().min(MAX_PATCH_BYTES)])).into())
+        Ok(secrets.mask(&without_largest(&String::from_utf8_lossy(&patch), MAX_PATCH_BYTES)).into())
     }
 
     /// Puts `change` under a ref in `folder`, durably.
@@ -257,5 +275,18 @@ impl Site {
             }
         }
         Ok(false)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_patch_names_its_largest_files_and_shows_the_others() {
+        let (lock, code) =
+            ("diff --git a/a.lock b/a.lock\n+1\n+2\n+3\n", "diff --git a/b.rs b/b.rs\n+code\n");
+        let text = without_largest(&[lock, code].concat(), code.len());
+        assert_eq!(text, format!("{code}Left out for their size: a.lock\n"));
     }
 }

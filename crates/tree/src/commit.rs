@@ -196,14 +196,14 @@ fn commit_index(root: &Path, index: &Path, message: &str) -> Result<Result<(), S
 
 /// Words a subject as a Conventional Commit, of the type that sets off no release. A long one stands whole in the body.
 fn conventional(subject: &str) -> String {
-    let (first, rest) = subject.split_at(subject.ceil_char_boundary(1));
-    let short = rest[..rest.floor_char_boundary(CONVENTIONAL_BYTES)].trim_end_matches(['.', ' ']);
-    let body = if rest.len() > CONVENTIONAL_BYTES {
+    let short = subject[..subject.floor_char_boundary(CONVENTIONAL_BYTES)].trim_end_matches(['.', ' ']);
+    let (first, rest) = short.split_at(short.find(' ').unwrap_or(short.len()));
+    let body = if subject.len() > CONVENTIONAL_BYTES {
         format!("\n\n{}", textwrap::fill(subject, CONVENTIONAL_BYTES))
     } else {
         String::new()
     };
-    format!("chore: {}{short}{body}", first.to_lowercase())
+    format!("chore: {}{rest}{body}", first.to_lowercase())
 }
 
 /// Commits the present content of `paths`, since the objects of a snapshot are not in the submodule.

@@ -36,11 +36,18 @@ impl Landing<'_, '_> {
         }
         let (site, first) = (self.site(), &self.submissions[0]);
         let tree = &mut site.lock().tree;
+        let now = tree.mark()?;
         self.mark().map_or(Ok(()), |mark| tree.go_back(mark, false))?;
         // An attempt that a provider or a signal cut off is judged with a later one, or with none.
         let earlier = first.known.open.commits.as_ref();
         earlier.map_or(Ok(()), |it| tree.take_back(it.before.as_deref(), &it.after))?;
         if !self.trial.context.options.commit {
+            if tree.commits_since(&now)?.is_some() {
+                self.trial.context.warn(
+                    "a change is parked, so the worker's commits are taken back and what lands is uncommitted; \
+                     `--commit` would commit that again",
+                );
+            }
             return Ok(());
         }
         // What stays committed, as after a push or by a person, would leave its removal as an uncommitted edit.
