@@ -262,6 +262,22 @@ fn a_setup_that_fails_is_a_broken_environment() {
 }
 
 #[test]
+fn a_kept_worktree_is_made_anew_only_once_its_setup_would_differ() {
+    let stage = stage(1, "grep -q new .env && finish r1; true");
+    stage.sh("echo .env >> .git/info/exclude; echo old > .env");
+    stage.configure(r#"setup = 'echo x >> ~/setups; cp "$UNSTALL_CHECKOUT/.env" .'"#);
+    for _ in 0..2 {
+        stage.run("--worktree", 3);
+    }
+    stage.write(".env", "new");
+    stage.unstall("retry r1");
+
+    stage.run("--worktree", 0);
+
+    assert_eq!(stage.noted("setups").lines().count(), 2);
+}
+
+#[test]
 fn a_check_that_needs_an_ignored_file_is_a_broken_environment() {
     let stage = stage(2, DILIGENT);
     stage.leave_work();

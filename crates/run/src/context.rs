@@ -12,13 +12,14 @@ use unstall_store::Store;
 use crate::backlog::Backlog;
 use crate::error::{Result, RunError};
 use crate::folder::Folder;
+use crate::installs::setup_stamp;
 use crate::link::Link;
 use crate::news::{Observer, Update};
 use crate::options::Options;
 use crate::output::Output;
 use crate::protect::Protected;
 use crate::shell::Shell;
-use crate::site::Site;
+use crate::site::{Site, listed};
 use crate::sites::Sites;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
@@ -68,6 +69,24 @@ impl Context<'_> {
 
     pub fn warn(&self, text: impl Into<String>) {
         self.observer.update(Update::Warning(text.into()));
+    }
+
+    /// Removes the worktrees that an earlier run has set up in another way, so that they are made anew.
+    pub fn renew_worktrees(&mut self) -> Result<()> {
+        let sites = self.sites.as_ref().filter(|_| self.options.uses_worktrees());
+        let stamp = sites.and_then(|sites| std::fs::read_to_string(sites.stamp_file()).ok());
+        if stamp.is_some_and(|it| it != setup_stamp(self.options)) { self.remove_worktrees() } else { Ok(()) }
+    }
+
+    pub fn remove_worktrees(&mut self) -> Result<()> {
+        let refuge = self.folder.path.join("ignored");
+        let saved =
+            self.sites.as_mut().map(|it| it.remove_worktrees(&refuge)).transpose()?.unwrap_or_default();
+        if !saved.is_empty() {
+            let (files, refuge) = (listed(&saved), refuge.display());
+            self.warn(format!("git ignores {files}, so what workers wrote there is only in {refuge}"));
+        }
+        Ok(())
     }
 
     pub fn output(&self, path: PathBuf) -> Output {

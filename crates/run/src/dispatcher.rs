@@ -29,7 +29,6 @@ use crate::outbox::{Outbox, SEND_DELAY};
 use crate::pieces::{Known, Submission};
 use crate::progress::Progress;
 use crate::recover::{HEARTBEAT, has_work_in_checkout, relieve};
-use crate::site::listed;
 use crate::summary::Summary;
 use crate::symptoms::Symptoms;
 use crate::verdicts::stop;
@@ -48,18 +47,15 @@ pub fn run(
     let mut context = Context::open(store, source, options, observer)
         .inspect_err(|error| notify_refusal(store, options, error))?;
     let _awake = StayAwake::begin();
-    let result = thread::scope(|scope| Dispatcher::start(scope, &context).dispatch());
-    let result = result.and_then(|summary| {
-        if let Some(sites) = context.sites.as_mut().filter(|_| summary.ending == Some(Ending::Finished)) {
-            let refuge = context.folder.path.join("ignored");
-            let saved = sites.remove_worktrees(&refuge)?;
-            if !saved.is_empty() {
-                let (files, refuge) = (listed(&saved), refuge.display());
-                context.warn(format!("git ignores {files}, so what workers wrote there is only in {refuge}"));
-            }
+    let mut night = || {
+        context.renew_worktrees()?;
+        let summary = thread::scope(|scope| Dispatcher::start(scope, &context).dispatch())?;
+        if summary.ending == Some(Ending::Finished) {
+            context.remove_worktrees()?;
         }
-        Ok(summary)
-    });
+        Ok::<_, RunError>(summary)
+    };
+    let result = night();
     if let Err(error) = context.prune() {
         tracing::debug!(%error, "nothing was pruned");
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use encoding_rs_io::DecodeReaderBytes;
 use serde_json::{Map, Value};
 use unstall_tree::{Change, Snapshot};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{Result, RunError};
 use crate::failure::Command;
@@ -72,6 +73,20 @@ impl Installer<'_> {
             Ok(None)
         }
     }
+}
+
+/// Returns a text that changes with `--setup`, and with each file that it takes from the checkout, such as `.env`.
+pub fn setup_stamp(options: &Options) -> String {
+    let script = options.setup.as_deref().unwrap_or_default();
+    let digest = |rest: &str| {
+        let file = rest
+            .trim_start_matches(['}', '"', '/'])
+            .split(|c: char| c.is_whitespace() || "\"';&|)".contains(c))
+            .next()?;
+        Some(xxh3_64(&fs::read(options.directory.join(file)).ok()?))
+    };
+    let files = script.split(CHECKOUT_VARIABLE).skip(1).map(digest);
+    format!("{:x?}", Vec::from_iter(files.flatten().chain([xxh3_64(script.as_bytes())])))
 }
 
 /// Returns the tree for which an earlier run set up `worktree`, unless that has been pruned.

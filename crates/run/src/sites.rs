@@ -8,7 +8,7 @@ use unstall_tree::{Change, Repo, Tree, listed_paths, path_list};
 
 use crate::error::{Result, RunError};
 use crate::folder::{Folder, create_private};
-use crate::installs::{Installer, last_set_up_for};
+use crate::installs::{Installer, last_set_up_for, setup_stamp};
 use crate::link::Link;
 use crate::options::Options;
 use crate::output::Output;
@@ -106,6 +106,7 @@ impl Sites {
                     output,
                 )?;
                 if options.setup.is_some() {
+                    write_file(&self.stamp_file(), setup_stamp(options).as_bytes())?;
                     write_file(&setup_file, &path_list(&added))?;
                 }
                 added
@@ -143,12 +144,17 @@ impl Sites {
         Ok(site.repo.added(&change(&base, &site.snapshot()?))?)
     }
 
+    /// Returns the file that says what the worktrees were set up from.
+    pub fn stamp_file(&self) -> PathBuf {
+        self.folder.join("stamp")
+    }
+
     /// Removes the worktrees of this run and of earlier ones, once all that is in them is under a ref.
     ///
     /// Files that git ignores may be secret, so those that workers made go to `refuge` instead. It returns them.
     pub fn remove_worktrees(&mut self, refuge: &Path) -> Result<Vec<PathBuf>> {
         let mut saved = Vec::new();
-        self.worktrees.clear();
+        self.worktrees.fill_with(OnceLock::new);
         let (repo, folders) =
             (&self.checkout.repo, fs::read_dir(&self.folder).into_iter().flatten().flatten());
         for path in folders.map(|entry| entry.path()).filter(|path| path.is_dir()) {
