@@ -84,7 +84,8 @@ impl<'a> Claims<'a> {
         let (hidden, was_stashed) = &mut self.hidden;
         if edits.ticked.iter().any(|record| hidden.contains(record)) {
             let is_back = |it: &Snapshots<'_>| -> Result<bool> {
-                Ok((*was_stashed || file.was_checked_out(&it.mark)?) && it.has_work(|| file.is_stashed())?)
+                Ok((*was_stashed || file.was_checked_out(&it.mark)?)
+                    && it.has_work(|| Ok(!*was_stashed || file.is_stashed()?))?)
             };
             if !snapshots.map_or(Ok(false), is_back)? {
                 hidden.clear();

@@ -82,13 +82,15 @@ fn without_largest(patch: &str, mut room: usize) -> String {
     let mut files =
         Vec::from_iter(patch.trim_start_matches(FILE_HEADING).split(&format!("\n{FILE_HEADING}")));
     files.sort_by_key(|file| file.len());
-    let fitting = files.iter().map_while(|file| room.checked_sub(file.len()).map(|left| room = left)).count();
-    let mut text = String::from_iter(
-        files[..fitting].iter().map(|file| format!("{FILE_HEADING}{}\n", file.trim_end_matches('\n'))),
-    );
-    let names = files[fitting..].iter().filter_map(|file| file.lines().next()?.rsplit(" b/").next());
-    text += &format!("Left out for their size: {}\n", listed(&Vec::from_iter(names.map(PathBuf::from))));
-    text
+    let (mut text, mut cut) = (String::new(), Vec::new());
+    for file in files.into_iter().map(|file| file.trim_end_matches('\n')) {
+        let shown = &file[..file.floor_char_boundary(room)];
+        room -= shown.len();
+        text.extend((!shown.is_empty()).then(|| format!("{FILE_HEADING}{shown}\n")));
+        let name = file.lines().next().and_then(|heading| heading.rsplit(" b/").next());
+        cut.extend(name.filter(|_| shown != file).map(PathBuf::from));
+    }
+    text + &format!("Cut or left out for their size: {}\n", listed(&cut))
 }
 
 /// Returns the name of the ref that keeps a change in `folder`.
@@ -148,7 +150,7 @@ impl Site {
         Ok(self.lock().tree.snapshot()?)
     }
 
-    /// Returns `change` as a patch for a worker to read. If that is too long, its largest files are only named.
+    /// Returns `change` as a patch for a worker to read. If that is too long, its largest files are cut.
     pub fn patch_text(&self, change: &Change, secrets: &Secrets) -> Result<String> {
         let patch = self.repo.patch(change)?;
         Ok(secrets.mask(&without_largest(&String::from_utf8_lossy(&patch), MAX_PATCH_BYTES)).into())
@@ -286,7 +288,7 @@ mod tests {
     fn a_long_patch_names_its_largest_files_and_shows_the_others() {
         let (lock, code) =
             ("diff --git a/a.lock b/a.lock\n+1\n+2\n+3\n", "diff --git a/b.rs b/b.rs\n+code\n");
-        let text = without_largest(&[lock, code].concat(), code.len());
-        assert_eq!(text, format!("{code}Left out for their size: a.lock\n"));
+        let text = without_largest(&[lock, code].concat(), code.len() - FILE_HEADING.len() + 2);
+        assert_eq!(text, format!("{code}diff --git a/a\nCut or left out for their size: a.lock\n"));
     }
 }

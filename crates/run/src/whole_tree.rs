@@ -15,9 +15,10 @@ use crate::trial::{Trees, Trial};
 
 /// The lock files that a test command or an install may be the first to write.
 #[rustfmt::skip]
-const LOCKS: [&str; 11] = [
+const LOCKS: [&str; 18] = [
     "Cargo.lock", "uv.lock", "poetry.lock", "Gemfile.lock", "pubspec.lock", "deno.lock", "bun.lock", "yarn.lock",
-    "package-lock.json", "pnpm-lock.yaml", "go.sum",
+    "package-lock.json", "pnpm-lock.yaml", "go.sum", "composer.lock", "Pipfile.lock", "pdm.lock", "pixi.lock",
+    "mix.lock", "flake.lock", "Podfile.lock",
 ];
 
 /// Returns the lock files and the snapshots of tests that `change` adds. Any other new file may be a by-product.

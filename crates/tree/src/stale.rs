@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -14,7 +15,8 @@ use crate::tree::Tree;
 pub(crate) const BUILD_FOLDERS: [&str; 6] = ["dist", "build", "out", "target", "coverage", "node_modules"];
 const LIBRARY_FOLDERS: [&str; 3] = ["node_modules", "site-packages", "vendor"];
 /// Compilers write files with these endings anywhere.
-const BUILT: [&str; 12] = ["o", "obj", "d", "a", "so", "class", "beam", "js", "mjs", "cjs", "map", "ts"];
+const BUILT: [&str; 13] =
+    ["o", "obj", "d", "a", "so", "dll", "class", "beam", "js", "mjs", "cjs", "map", "ts"];
 
 impl Tree {
     /// Prepares for `change`, which is about to be made to the working files.
@@ -23,37 +25,41 @@ impl Tree {
     /// check has `added`, and ignored ones. It also gives the files of its kind beside it the present time, so that
     /// `make` links again.
     pub fn outdate_builds(&self, change: &Change, added: &[PathBuf]) -> Result<()> {
-        let modified = |path: &Path| files::modified(&self.root().join(path));
-        let mut deleted = self.repo.deltas(change)?;
-        deleted.retain(|delta| delta.new.is_none());
+        let deleted = HashSet::<_>::from_iter(self.repo.added(&change.reversed())?);
         if deleted.is_empty() {
             return Ok(());
         }
         let list =
             |words| self.place.git().words("ls-files -z --exclude-standard --others").words(words).listed();
         let (ignored, sources) = (list("--ignored")?, list("--cached")?);
-        let gone = HashSet::<_>::from_iter(deleted.iter().map(|delta| &delta.path));
-        let staying =
-            HashSet::<_>::from_iter(sources.iter().filter(|it| !gone.contains(it)).map(|it| it.file_stem()));
+        let staying = HashSet::<_>::from_iter(
+            sources.iter().filter(|it| !deleted.contains(*it)).map(|it| it.file_stem()),
+        );
         let mut by_name = HashMap::<_, Vec<_>>::new();
         for made in
             ignored.iter().filter(|it| self.is_built(it)).chain(added).filter(|it| !self.left_out.has(it))
         {
             by_name.entry(made.file_prefix()).or_default().push(made);
         }
-        for gone in gone {
-            // A Python file's time may have been put ahead.
-            let written = modified(gone).min(files::touched(&self.root().join(gone)));
-            for made in by_name.get(&gone.file_prefix()).into_iter().flatten() {
-                // Only its time tells which of two files of one name, such as `index.ts`, it was made from.
-                let is_newer = || modified(made).zip(written).is_some_and(|(made, written)| made >= written);
-                if made.file_stem() == gone.file_stem() && !staying.contains(&gone.file_stem()) || is_newer()
-                {
-                    files::if_present(fs::remove_file(self.root().join(made))).at(made)?;
-                }
-            }
+        let mut stale = HashSet::new();
+        for gone in &deleted {
+            // Only its time tells which of two files of one name, such as `index.ts`, it was made from.
+            let is_made = |made: &&PathBuf| {
+                made.file_stem() == gone.file_stem()
+                    && !staying.contains(&gone.file_stem())
+                    && self.is_new(made)
+                    || self.is_newer(made, gone)
+            };
+            stale.extend(by_name.get(&gone.file_prefix()).into_iter().flatten().copied().filter(is_made));
         }
-        let kinds = HashSet::<_>::from_iter(deleted.iter().map(|it| (it.path.parent(), it.path.extension())));
+        if !stale.is_empty() {
+            // TypeScript would go on taking these files for written.
+            stale.extend(
+                ignored.iter().filter(|it| it.extension().is_some_and(|ending| ending == "tsbuildinfo")),
+            );
+        }
+        stale.into_iter().try_for_each(|file| fs::remove_file(self.root().join(file)).at(file))?;
+        let kinds = HashSet::<_>::from_iter(deleted.iter().map(|it| (it.parent(), it.extension())));
         for source in sources.iter().filter(|it| kinds.contains(&(it.parent(), it.extension()))) {
             // One that a sparse checkout lacks is in no build.
             let _ =
@@ -65,10 +71,24 @@ impl Tree {
     /// Says whether a build has made an ignored file. No ref keeps it, so it must be nobody's data.
     fn is_built(&self, file: &Path) -> bool {
         let is_in = |folders: &[&str]| file.iter().any(|part| folders.iter().any(|it| part == *it));
-        let is_new =
-            || self.first.as_ref().is_some_and(|(_, began)| !files::born_by(&self.root().join(file), *began));
-        let is_code = file.extension().is_some_and(|ending| BUILT.iter().any(|it| ending == *it));
+        if is_in(&LIBRARY_FOLDERS) {
+            return false;
+        }
+        let is_program = || self.root().join(file).metadata().is_ok_and(|it| it.mode() & 0o100 != 0);
+        let is_code = file.extension().map_or_else(is_program, |ending| BUILT.iter().any(|it| ending == *it));
         let is_in_build = is_in(&BUILD_FOLDERS);
-        !is_in(&LIBRARY_FOLDERS) && (is_code && is_in_build || (is_code || is_in_build) && is_new())
+        is_code && is_in_build || (is_code || is_in_build) && self.is_new(file)
+    }
+
+    /// Says whether `file` was made since the first snapshot.
+    fn is_new(&self, file: &Path) -> bool {
+        self.first.as_ref().is_some_and(|(_, began)| !files::born_by(&self.root().join(file), *began))
+    }
+
+    fn is_newer(&self, made: &Path, source: &Path) -> bool {
+        let (made, source) = (self.root().join(made), self.root().join(source));
+        // A Python file's time may have been put ahead.
+        let written = files::modified(&source).min(files::touched(&source));
+        files::modified(&made).zip(written).is_some_and(|(made, written)| made >= written)
     }
 }

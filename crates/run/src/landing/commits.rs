@@ -135,7 +135,7 @@ impl Landing<'_, '_> {
         self.commit_through_hooks(step, &also, &subject)
     }
 
-    /// Commits `step` and the files `also`, with what hooks make of its files. A refusal leaves those as they were.
+    /// Commits `step` and the files `also`, with what hooks make of its files.
     fn commit_through_hooks(
         &mut self,
         step: &Change,
@@ -157,15 +157,15 @@ impl Landing<'_, '_> {
         if committed.is_ok() {
             checkout.commit_edits(&fixes, &[], CHECKS_EDITS)?;
         } else if let Some(fixed) = repo.apply(&fixes, &step.after)?.filter(|it| *it != step.after) {
-            committed = checkout.lock().tree.commit(&change(&step.before, &fixed), also, subject)?;
+            // The worker's own commits may have some of its files already.
+            let open = checkout.lock().tree.since_head(step.after.clone())?;
+            let before = repo.split(&step.reversed(), &open, true)?.after;
+            committed = checkout.lock().tree.commit(&change(&before, &fixed), also, subject)?;
         }
         let edits = by_hooks()?;
-        if let Err(refusal) = committed {
-            checkout.take_out(&repo.split(&edits, step, true)?)?;
-            return Ok(Err(refusal));
-        }
         let open = checkout.lock().tree.since_head(edits.after.clone())?;
-        Ok(Ok(repo.overlay(&repo.split(&edits, &open, false)?, &step.after)?))
+        let tree = repo.overlay(&repo.split(&edits, &open, false)?, &step.after)?;
+        Ok(committed.map(|()| tree))
     }
 
     /// Logs the landings that have just been committed, which nothing can take back now.

@@ -77,7 +77,7 @@ impl Landing<'_, '_> {
     fn commit_first(&mut self, steps: &[Step]) -> Result<Committed> {
         let (is_checkout, mut refusal) = (self.site().is_checkout, None);
         for count in (1..=steps.len()).filter(|count| count.is_power_of_two() || *count == steps.len()) {
-            // The worker has not seen what hooks made of its files since, and they will make that again.
+            // The worker has not seen what hooks made of its files since. They format its version again.
             let (made, base) = (change(&steps[0].change.before, &steps[count - 1].change.after), self.base());
             let whole = change(&base, &self.site().repo.overlay(&made, &base)?);
             if is_checkout {
@@ -96,7 +96,7 @@ impl Landing<'_, '_> {
                 Err(words) => refusal.get_or_insert(words),
             };
             if !is_checkout {
-                self.checkout().merge(&whole.reversed())?;
+                self.unmerge(&whole)?;
             }
         }
         if !is_checkout {
@@ -115,6 +115,16 @@ impl Landing<'_, '_> {
             link.commit(vec![link.event(switch_of(&step.before, &step.before, &step.after))])?;
         }
         self.checkout().merge(step)
+    }
+
+    /// Takes a refused `step` out of the checkout again, even if a hook has rewritten its lines.
+    fn unmerge(&self, step: &Change) -> Result<()> {
+        let checkout = self.checkout();
+        if checkout.merge(&step.reversed())? {
+            return Ok(());
+        }
+        let now = checkout.snapshot()?;
+        checkout.take_out(&change(&checkout.repo.overlay(&step.reversed(), &now)?, &now))
     }
 
     /// Takes the checkout as it is now for the base.

@@ -22,8 +22,10 @@ impl Landing<'_, '_> {
         let Some(file) = fault.file().filter(|file| self.is_for_later_task(file)) else { return Ok(false) };
         let patch = repo.patch(&made)?;
         let patch = String::from_utf8_lossy(&patch);
-        let [removed, added] = ['-', '+'].map(|sign| {
-            HashSet::<_>::from_iter(patch.lines().filter(|it| it.starts_with(sign)).flat_map(names))
+        let [removed, added] = [["-", "rename from "], ["+", "rename to "]].map(|marks| {
+            let lines =
+                patch.lines().filter_map(|line| marks.iter().find_map(|mark| line.strip_prefix(mark)));
+            HashSet::<_>::from_iter(lines.flat_map(names))
         });
         let lacks_name = names(fault.error()).any(|name| removed.contains(name) && !added.contains(name));
         Ok(lacks_name && !is_among(&file, &repo.files(&made)?))

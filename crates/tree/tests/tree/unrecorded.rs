@@ -85,6 +85,14 @@ fn no_data_or_library_goes_with_a_file_of_its_name() {
 }
 
 #[test]
+fn a_program_goes_with_its_source_and_so_do_the_compilers_notes() {
+    let mut it = Fixture::new("echo bin > .gitignore; mkdir bin; touch bin/a.tsbuildinfo bin/other; save");
+    let change = it.change("sleep 0.05; touch bad.c bin/bad; chmod +x bin/bad");
+    it.tree.outdate_builds(&change.reversed(), &[]).unwrap();
+    assert_eq!(it.sh("ls bin"), "other");
+}
+
+#[test]
 fn what_a_build_made_of_a_python_file_goes_with_it() {
     let mut it = Fixture::new("echo dist > .gitignore; mkdir dist; save");
     let change = it.change("echo bad > bad.py; touch -t 209901010000 bad.py; cp bad.py dist");
