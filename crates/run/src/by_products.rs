@@ -41,11 +41,10 @@ impl Trial<'_> {
             let mut again: HashSet<_> = rewritten.map(|(_, file)| file).chain(changed).collect();
             self.checks.rewritten = written.iter().filter(|file| again.contains(*file)).cloned().collect();
             // No commit could hold a change to a file that was never committed, and the check keeps these up to date.
-            let files =
-                if context.options.commit { site.repo.binary_or_text(&by_checks)? } else { Vec::new() };
-            again.extend(
-                files.into_iter().filter(|(file, is_binary)| *is_binary || is_lock(file)).map(|it| it.0),
-            );
+            if context.options.commit {
+                let files = site.repo.binary_or_text(&by_checks)?.into_iter();
+                again.extend(files.filter(|(file, is_binary)| *is_binary || is_lock(file)).map(|it| it.0));
+            }
             written.retain(|file| again.contains(file));
             written = sites.checkout.lock().tree.untracked(written)?;
         }

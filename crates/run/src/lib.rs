@@ -35,6 +35,7 @@ mod options;
 mod orders;
 mod outbox;
 mod output;
+mod patches;
 mod pieces;
 mod preview;
 mod progress;

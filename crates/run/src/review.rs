@@ -17,6 +17,7 @@ use crate::failure::Command;
 use crate::link::Link;
 use crate::naming::named_first;
 use crate::options::WorkerCommand;
+use crate::patches::patch_text;
 use crate::pieces::Piece;
 use crate::prompt::{batch_json, render};
 use crate::site::Site;
@@ -36,7 +37,7 @@ pub fn review(trial: &mut Trial<'_>, reviewer: &WorkerCommand, pieces: &[&Piece]
     for piece in pieces {
         let made = trial.trees.as_ref().zip(piece.change.as_ref());
         let patch =
-            made.map(|(trees, it)| trees.site.patch_text(it, &context.options.secrets)).transpose()?;
+            made.map(|(trees, it)| patch_text(&trees.site.repo, it, &context.options.secrets)).transpose()?;
         let ids: Vec<_> = piece.records.iter().map(ToString::to_string).collect();
         changes.push(context! { ids, text => queue.prompt_text(&piece.records), patch });
     }

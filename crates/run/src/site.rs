@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
 use unstall_events::{Diff, Switch};
-use unstall_mask::Secrets;
 use unstall_process::files_being_written;
 use unstall_tree::{Change, Repo, Snapshot, Tree, TreeError};
 
@@ -22,9 +21,6 @@ pub const CACHE_TAG: &str = "CACHEDIR.TAG";
 /// The subject of a commit that finishes no task.
 pub const CHECKS_EDITS: &str = "Keep what the checks changed";
 
-/// No prompt holds more of one patch.
-const MAX_PATCH_BYTES: usize = 100 << 10;
-const FILE_HEADING: &str = "diff --git ";
 /// A message names so many files.
 const MOST_LISTED: usize = 5;
 
@@ -72,25 +68,6 @@ pub fn switch_of(base: &Snapshot, from: &Snapshot, to: &Snapshot) -> Switch {
 pub fn listed(files: &[PathBuf]) -> String {
     let named = Vec::from_iter(files.iter().take(MOST_LISTED).map(|file| file.to_string_lossy())).join(", ");
     if files.len() > MOST_LISTED { format!("{named} and {} more", files.len() - MOST_LISTED) } else { named }
-}
-
-/// Fits `patch` into about `room` bytes. A lock file would otherwise push the code out.
-fn without_largest(patch: &str, mut room: usize) -> String {
-    if patch.len() <= room {
-        return patch.into();
-    }
-    let mut files =
-        Vec::from_iter(patch.trim_start_matches(FILE_HEADING).split(&format!("\n{FILE_HEADING}")));
-    files.sort_by_key(|file| file.len());
-    let (mut text, mut cut) = (String::new(), Vec::new());
-    for file in files.into_iter().map(|file| file.trim_end_matches('\n')) {
-        let shown = &file[..file.floor_char_boundary(room)];
-        room -= shown.len();
-        text.extend((!shown.is_empty()).then(|| format!("{FILE_HEADING}{shown}\n")));
-        let name = file.lines().next().and_then(|heading| heading.rsplit(" b/").next());
-        cut.extend(name.filter(|_| shown != file).map(PathBuf::from));
-    }
-    text + &format!("Cut or left out for their size: {}\n", listed(&cut))
 }
 
 /// Returns the name of the ref that keeps a change in `folder`.
@@ -148,12 +125,6 @@ impl Site {
 
     pub fn snapshot(&self) -> Result<Snapshot> {
         Ok(self.lock().tree.snapshot()?)
-    }
-
-    /// Returns `change` as a patch for a worker to read. If that is too long, its largest files are cut.
-    pub fn patch_text(&self, change: &Change, secrets: &Secrets) -> Result<String> {
-        let patch = self.repo.patch(change)?;
-        Ok(secrets.mask(&without_largest(&String::from_utf8_lossy(&patch), MAX_PATCH_BYTES)).into())
     }
 
     /// Puts `change` under a ref in `folder`, durably.
@@ -277,18 +248,5 @@ impl Site {
             }
         }
         Ok(false)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_long_patch_names_its_largest_files_and_shows_the_others() {
-        let (lock, code) =
-            ("diff --git a/a.lock b/a.lock\n+1\n+2\n+3\n", "diff --git a/b.rs b/b.rs\n+code\n");
-        let text = without_largest(&[lock, code].concat(), code.len() - FILE_HEADING.len() + 2);
-        assert_eq!(text, format!("{code}diff --git a/a\nCut or left out for their size: a.lock\n"));
     }
 }

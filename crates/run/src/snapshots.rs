@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::intent::{Intent, Moment};
 use crate::kept::KeptFiles;
 use crate::link::Link;
+use crate::patches::patch_text;
 use crate::prompt::Restored;
 use crate::site::{Site, change, change_of, listed, switch_of};
 use crate::sites::Sites;
@@ -96,7 +97,7 @@ impl<'a> Snapshots<'a> {
         let intent = Intent::new(context, site, &work.decision.selected, landed);
         let restored = work.restore.as_ref().and_then(at_hand).map(|parked| intent.restore(&parked, &before));
         let (found, conflicts) = restored.transpose()?.unwrap_or_else(|| (before.clone(), None));
-        let conflicts = conflicts.map(|it| site.patch_text(&it, &context.options.secrets)).transpose()?;
+        let conflicts = conflicts.map(|it| patch_text(repo, &it, &context.options.secrets)).transpose()?;
         if site.is_checkout && found == now {
             link.note([link.event(switch_of(&base, &now, &now))]);
         } else {

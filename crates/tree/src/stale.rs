@@ -25,7 +25,8 @@ impl Tree {
     /// check has `added`, and ignored ones. It also gives the files of its kind beside it the present time, so that
     /// `make` links again.
     pub fn outdate_builds(&self, change: &Change, added: &[PathBuf]) -> Result<()> {
-        let deleted = HashSet::<_>::from_iter(self.repo.added(&change.reversed())?);
+        let deltas = self.repo.deltas(change)?.into_iter();
+        let deleted = HashSet::<_>::from_iter(deltas.filter(|it| it.new.is_none()).map(|it| it.path));
         if deleted.is_empty() {
             return Ok(());
         }

@@ -151,11 +151,8 @@ impl Landing<'_, '_> {
         let repo = &self.site().repo;
         for landed in self.tries(piece).filter_map(|tries| change_of(&tries.landed?).ok()) {
             if repo.has(&landed) && repo.weakened_tests(&landed)?.is_some() {
-                return Ok(repo.weakened_tests(&repo.split(
-                    &change(&landed.before, green),
-                    &landed,
-                    true,
-                )?)?);
+                let since = repo.split(&change(&landed.before, green), &landed, true)?;
+                return Ok(repo.weakened_tests(&since)?);
             }
         }
         Ok(None)

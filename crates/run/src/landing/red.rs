@@ -16,8 +16,9 @@ use crate::trial::no_task;
 
 /// A check that fails in one way for so many records is taken to fail for all.
 const ALIKE_FAILURES: usize = 3;
-/// A search for the pieces that mend a red base may take three checks for each. After so many, it ends at this limit.
+/// A search for the pieces that mend a red base gets so many tries, however slow the check is.
 const LEAST_TRIES: usize = 4;
+/// It could otherwise take three for each piece, and so hours.
 const LONGEST_SEARCH: Duration = Duration::from_mins(10);
 
 impl Landing<'_, '_> {
@@ -44,9 +45,10 @@ impl Landing<'_, '_> {
         };
         let is_due = self.submissions.iter().any(|it| it.known.is_still_red && !is_as_before(it))
             || was_red && self.is_in_new_file(fault, pieces)?;
-        let fault = fault.clone();
-        Ok(if is_due && pieces.len() > 1 { self.find_mending(pieces, &fault)? } else { None }
-            .unwrap_or(found))
+        if !is_due || pieces.len() < 2 {
+            return Ok(found);
+        }
+        Ok(self.find_mending(pieces, fault)?.unwrap_or(found))
     }
 
     /// Looks for some of `pieces` that pass, though the base fails and all of them fail with `fault`.
