@@ -1,6 +1,6 @@
 //! Options, refusals and previews.
 
-use crate::stage::{DILIGENT, Stage};
+use crate::stage::{DILIGENT, Stage, eventually};
 
 #[test]
 fn runs_that_could_not_tell_when_to_stop_are_refused() {
@@ -79,8 +79,34 @@ fn a_worker_has_a_process_group_of_its_own_no_terminal_and_working_pipelines() {
 }
 
 #[test]
-fn a_worker_that_deletes_the_log_ends_the_run() {
-    let stage = Stage::plain(30, "work $batch; rm -r .unstall");
+fn a_log_that_is_deleted_under_a_run_is_put_back_whole() {
+    for deletion in ["git clean -fdxq", "rm -rf .unstall", "rm .unstall/events.jsonl"] {
+        let stage = Stage::repository(3, &format!("{deletion}; finish $batch"));
+        stage.identify();
+
+        stage.run("--batch 1 --commit", 0).says("the log was deleted under the run");
+
+        stage.assert_landed("r1 r2 r3");
+        assert_eq!(stage.events_of("land").len(), 3, "{deletion}");
+        assert_eq!(stage.sh("git status --short; git ls-files .unstall"), "", "{deletion}");
+    }
+}
+
+#[test]
+fn a_run_whose_folder_is_deleted_still_keeps_a_second_one_out() {
+    let stage = Stage::repository(1, "rm -rf .unstall/events.jsonl.run; hang");
+    let running = stage.start("");
+    stage.await_note("hanging");
+    eventually("the lock is back", || stage.path(".unstall/events.jsonl.run/main/lock").exists());
+
+    stage.run("", 2).says("another run is using this log");
+
+    running.kill();
+}
+
+#[test]
+fn a_log_that_is_replaced_under_a_run_ends_it() {
+    let stage = Stage::plain(30, "work $batch; : > empty; mv empty .unstall/events.jsonl");
     assert!(stage.run("", 1).stderr.contains("history was lost"));
     assert_eq!(stage.batches().len(), 1);
 }

@@ -12,6 +12,7 @@ use unstall_store::Store;
 use crate::backlog::Backlog;
 use crate::error::{Result, RunError};
 use crate::folder::Folder;
+use crate::held_log::HeldLog;
 use crate::installs::setup_stamp;
 use crate::link::Link;
 use crate::news::{Observer, Update};
@@ -32,6 +33,7 @@ pub struct Context<'a> {
     pub rules: Rules,
     pub shell: Shell,
     pub folder: Folder,
+    pub held_log: Mutex<HeldLog>,
     /// There are none outside git.
     pub sites: Option<Sites>,
     pub backlog: Mutex<Backlog>,
@@ -107,14 +109,30 @@ impl Context<'_> {
         Ok((!site.is_checkout || !site.lock().tree.is_shared()?).then_some(site))
     }
 
-    /// Calls the store until the call outlasts any outage of its server.
+    /// Puts back what has been deleted of the run's folder and its log. Says whether the log was.
+    fn put_back(&self, log: &mut HeldLog) -> bool {
+        // A project that has been deleted stays so. After a failure here, the store says what is lost.
+        let is_put_back = self.options.directory.exists()
+            && self.folder.take_again().and_then(|()| log.put_back(&self.folder.path)).unwrap_or(false);
+        if is_put_back {
+            self.warn("the log was deleted under the run, and has been put back");
+        }
+        is_put_back
+    }
+
+    /// Calls the store until the call outlasts any outage of its server, or a deletion of its file.
     pub fn with_store<T>(
         &self,
         mut call: impl FnMut(&Store) -> Result<T, unstall_store::Error>,
     ) -> Result<T> {
         let mut has_warned = false;
         loop {
-            match call(self.store) {
+            // While this is held, no other thread appends to a file that is being copied.
+            let mut log = self.held_log.lock().expect("no thread panics with the log");
+            let (result, is_put_back) = (call(self.store), self.put_back(&mut log));
+            drop(log);
+            match result {
+                Err(_) if is_put_back => {}
                 Err(error) if error.is_transient() && !self.shell.interrupt.is_raised() => {
                     if !std::mem::replace(&mut has_warned, true) {
                         self.warn(format!("{error}; trying until it answers"));

@@ -4,8 +4,9 @@
 
 use std::fmt::Write;
 use std::fs::{self, DirBuilder, File, TryLockError};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant, SystemTime};
 use std::{io, thread};
 
@@ -15,6 +16,8 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use crate::error::{Result, RunError};
 
 const LOCK: &str = "lock";
+/// A run that was just killed, or a neighbour that tidies up after it, lets go of the lock within this.
+pub const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 /// The last pulse of a run is no further than this from its end.
 const PULSE_LAG: Duration = Duration::from_secs(1);
 /// Output and snapshots that no pending record needs are kept this long.
@@ -30,7 +33,7 @@ pub struct Folder {
     /// The last run here had ended by then.
     pub left_by: SystemTime,
     /// Children do not inherit it, as Rust opens files close-on-exec.
-    lock: File,
+    lock: Mutex<File>,
 }
 
 /// Says whether a run on this machine is using `worker`'s folder under `runs`.
@@ -49,19 +52,27 @@ impl Folder {
     pub fn take(runs: &Path, worker: &Worker, patience: Duration) -> Result<Option<Self>> {
         let own = runs.join(file_name(worker));
         let take = || {
-            create_private(&own)?;
-            fs::write(runs.join(".gitignore"), "*\n")?;
-            let lock = File::options().create(true).append(true).open(own.join(LOCK))?;
-            if !try_lock(&lock, patience)? {
-                return Ok(None);
-            }
+            let Some(lock) = make_and_lock(&own, patience)? else { return Ok(None) };
             let path = own.canonicalize()?;
             let machine = xxh3_64(rustix::system::uname().nodename().to_bytes());
             let host = format!("{:016x}", xxh3_64_with_seed(path.as_os_str().as_encoded_bytes(), machine));
             let left_by = lock.metadata()?.modified()? + PULSE_LAG;
-            Ok(Some(Self { batches: path.clone(), path, host, left_by, lock }))
+            Ok(Some(Self { batches: path.clone(), path, host, left_by, lock: Mutex::new(lock) }))
         };
         take().map_err(RunError::writing(&own))
+    }
+
+    /// Makes the folder anew, if it has been deleted under the run.
+    pub fn take_again(&self) -> io::Result<()> {
+        let mut lock = self.lock();
+        if is_deleted(&lock) {
+            *lock = make_and_lock(&self.path, LOCK_PATIENCE)?.ok_or(TryLockError::WouldBlock)?;
+        }
+        Ok(())
+    }
+
+    fn lock(&self) -> MutexGuard<'_, File> {
+        self.lock.lock().expect("no thread panics with the lock")
     }
 
     /// Keeps the batch files under `folder`. A check such as `prettier --check .` would find fault with them here.
@@ -73,7 +84,7 @@ impl Folder {
     /// Notes that the run is alive, so that the next can tell when it was killed.
     pub fn pulse(&self) {
         // Without it, more of a killed worker's edits count as the user's.
-        let _ = self.lock.set_modified(SystemTime::now());
+        let _ = self.lock().set_modified(SystemTime::now());
     }
 
     /// Returns where output that starts now goes.
@@ -119,18 +130,24 @@ pub fn create_private(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
+pub fn is_deleted(file: &File) -> bool {
+    file.metadata().is_ok_and(|it| it.nlink() == 0)
+}
+
 fn written(path: PathBuf, bytes: &[u8]) -> Result<PathBuf> {
     fs::write(&path, bytes).map_err(RunError::writing(&path))?;
     Ok(path)
 }
 
-fn try_lock(file: &File, patience: Duration) -> io::Result<bool> {
-    let began = Instant::now();
+fn make_and_lock(folder: &Path, patience: Duration) -> io::Result<Option<File>> {
+    create_private(folder)?;
+    fs::write(folder.with_file_name(".gitignore"), "*\n")?;
+    let (file, began) = (File::options().create(true).append(true).open(folder.join(LOCK))?, Instant::now());
     loop {
         match file.try_lock() {
-            Ok(()) => return Ok(true),
+            Ok(()) => return Ok(Some(file)),
             Err(TryLockError::Error(error)) => return Err(error),
-            Err(TryLockError::WouldBlock) if began.elapsed() >= patience => return Ok(false),
+            Err(TryLockError::WouldBlock) if began.elapsed() >= patience => return Ok(None),
             Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(20)),
         }
     }

@@ -20,6 +20,7 @@ mod failure;
 mod folder;
 mod handoff;
 mod hangs;
+mod held_log;
 mod installs;
 mod intent;
 mod kept;

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Mutex;
-use std::time::Duration;
 
 use unstall_events::{Start, Time};
 use unstall_process::Interrupt;
@@ -13,7 +12,8 @@ use crate::backlog::Backlog;
 use crate::context::Context;
 use crate::editable::imported_folders;
 use crate::error::{Result, RunError};
-use crate::folder::{Folder, KEPT_FOR};
+use crate::folder::{Folder, KEPT_FOR, LOCK_PATIENCE};
+use crate::held_log::HeldLog;
 use crate::news::Observer;
 use crate::options::{Options, QueueSource};
 use crate::protect::Protected;
@@ -21,9 +21,6 @@ use crate::recover::{already_running, refuse_uncommitted};
 use crate::shell::Shell;
 use crate::site::ref_name;
 use crate::sites::Sites;
-
-/// A run that was just killed, or a neighbour that tidies up after it, lets go of the lock within this.
-const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 
 pub fn shell(store: &Store, options: &Options, mark: String, interrupt: Interrupt) -> Shell {
     let log = store.projector().name().to_owned();
@@ -86,6 +83,7 @@ impl<'a> Context<'a> {
             rules,
             shell,
             folder,
+            held_log: Mutex::new(HeldLog::new(log)),
             sites,
             backlog: Mutex::new(backlog),
             has_ticks,
