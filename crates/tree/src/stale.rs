@@ -17,6 +17,8 @@ const LIBRARY_FOLDERS: [&str; 3] = ["node_modules", "site-packages", "vendor"];
 /// Compilers write files with these endings anywhere.
 const BUILT: [&str; 13] =
     ["o", "obj", "d", "a", "so", "dll", "class", "beam", "js", "mjs", "cjs", "map", "ts"];
+/// A source with one of these endings becomes a program with none.
+const LINKED: [&str; 9] = ["c", "cc", "cpp", "cxx", "go", "rs", "hs", "nim", "zig"];
 
 impl Tree {
     /// Prepares for `change`, which is about to be made to the working files.
@@ -37,12 +39,10 @@ impl Tree {
             sources.iter().filter(|it| !deleted.contains(*it)).map(|it| it.file_stem()),
         );
         let mut by_name = HashMap::<_, Vec<_>>::new();
-        for made in
-            ignored.iter().filter(|it| self.is_built(it)).chain(added).filter(|it| !self.left_out.has(it))
-        {
+        for made in ignored.iter().chain(added).filter(|it| !self.left_out.has(it)) {
             by_name.entry(made.file_prefix()).or_default().push(made);
         }
-        let mut stale = HashSet::new();
+        let (mut stale, added) = (HashSet::new(), HashSet::<_>::from_iter(added));
         for gone in &deleted {
             // Only its time tells which of two files of one name, such as `index.ts`, it was made from.
             let is_made = |made: &&PathBuf| {
@@ -51,7 +51,8 @@ impl Tree {
                     && self.is_new(made)
                     || self.is_newer(made, gone)
             };
-            stale.extend(by_name.get(&gone.file_prefix()).into_iter().flatten().copied().filter(is_made));
+            let named = by_name.get(&gone.file_prefix()).into_iter().flatten().copied();
+            stale.extend(named.filter(|it| added.contains(it) || self.is_built(it, gone)).filter(is_made));
         }
         if !stale.is_empty() {
             // TypeScript would go on taking these files for written.
@@ -69,14 +70,19 @@ impl Tree {
         Ok(())
     }
 
-    /// Says whether a build has made an ignored file. No ref keeps it, so it must be nobody's data.
-    fn is_built(&self, file: &Path) -> bool {
+    /// Says whether a build may have made an ignored file from `source`. No ref keeps it, so it must be nobody's data.
+    fn is_built(&self, file: &Path, source: &Path) -> bool {
         let is_in = |folders: &[&str]| file.iter().any(|part| folders.iter().any(|it| part == *it));
-        if is_in(&LIBRARY_FOLDERS) {
+        // Git lists a repository inside the tree as one entry.
+        if is_in(&LIBRARY_FOLDERS) || !self.root().join(file).is_file() {
             return false;
         }
+        let ends_in = |file: &Path, endings: &[&str]| {
+            file.extension().is_some_and(|it| endings.iter().any(|one| it == *one))
+        };
         let is_program = || self.root().join(file).metadata().is_ok_and(|it| it.mode() & 0o100 != 0);
-        let is_code = file.extension().map_or_else(is_program, |ending| BUILT.iter().any(|it| ending == *it));
+        let is_code =
+            ends_in(file, &BUILT) || file.extension().is_none() && ends_in(source, &LINKED) && is_program();
         let is_in_build = is_in(&BUILD_FOLDERS);
         is_code && is_in_build || (is_code || is_in_build) && self.is_new(file)
     }

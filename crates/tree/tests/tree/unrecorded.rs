@@ -85,6 +85,17 @@ fn no_data_or_library_goes_with_a_file_of_its_name() {
 }
 
 #[test]
+fn no_installed_tool_or_clone_goes_with_a_file_of_its_name() {
+    let mut it = Fixture::new("printf '.venv\\nbuild' > .gitignore; save; sleep 0.05");
+    let change = it.change(
+        "touch pytest.ini zlib.c; git init -q build/zlib
+        mkdir -p .venv/bin; touch .venv/bin/pytest; chmod +x .venv/bin/pytest",
+    );
+    it.tree.outdate_builds(&change.reversed(), &[]).unwrap();
+    assert_eq!(it.sh("ls -d .venv/bin/* build/* | xargs"), ".venv/bin/pytest build/zlib");
+}
+
+#[test]
 fn a_program_goes_with_its_source_and_so_do_the_compilers_notes() {
     let mut it = Fixture::new("echo bin > .gitignore; mkdir bin; touch bin/a.tsbuildinfo bin/other; save");
     let change = it.change("sleep 0.05; touch bad.c bin/bad; chmod +x bin/bad");
