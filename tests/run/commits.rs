@@ -144,6 +144,24 @@ fn a_hook_that_formats_one_tasks_lines_is_not_in_the_way_of_the_next() {
 }
 
 #[test]
+fn the_users_edit_to_a_file_outlasts_a_hook_that_formats_and_refuses_it() {
+    let stage = committing(1, "first try || exit 0; echo r1 >> lib; touch ~/begun; await edited; finish r1");
+    stage.sh("seq 9 > lib; mkdir -p .git/hooks");
+    stage.commit();
+    stage.sh("ln -s ~/bin/hook .git/hooks/pre-commit");
+    stage.install("hook", "tr r R < lib > ~/tidy; cat ~/tidy > lib; exit 1");
+    let running = stage.start("--commit --worktree");
+    stage.await_note("begun");
+    // The user saves between the check and the merge.
+    stage.note("check", "mkdir ~/saved && (echo mine; seq 9) > \"$(cat ~/lib)\"");
+    stage.sh("echo \"$PWD/lib\" > ~/lib; touch ~/edited");
+
+    running.ends_with(3);
+
+    assert_eq!(stage.sh("xargs < lib"), "mine 1 2 3 4 5 6 7 8 9");
+}
+
+#[test]
 fn changes_that_a_hook_takes_only_together_are_one_commit() {
     for flags in ["", "--worktree"] {
         let stage = committing(3, DILIGENT);

@@ -85,6 +85,7 @@ impl Landing<'_, '_> {
             } else if !self.merge(&whole)? {
                 break;
             }
+            let merged = (!is_checkout).then(|| self.checkout().snapshot()).transpose()?;
             let later = steps[count - 1..].iter().map(|step| step.change.after.clone());
             let lands = Vec::from_iter(steps[..count].iter().map(|step| &step.land));
             let step = self.uncommitted_part(&whole, later)?;
@@ -95,9 +96,7 @@ impl Landing<'_, '_> {
                 }
                 Err(words) => refusal.get_or_insert(words),
             };
-            if !is_checkout {
-                self.unmerge(&whole)?;
-            }
+            merged.map_or(Ok(()), |merged| self.unmerge(&whole, &merged))?;
         }
         if !is_checkout {
             self.rebase()?;
@@ -117,14 +116,15 @@ impl Landing<'_, '_> {
         self.checkout().merge(step)
     }
 
-    /// Takes a refused `step` out of the checkout again, even if a hook has rewritten its lines.
-    fn unmerge(&self, step: &Change) -> Result<()> {
+    /// Takes a refused `step` out of the checkout again, even if a hook has rewritten its lines since it was `merged`.
+    fn unmerge(&self, step: &Change, merged: &Snapshot) -> Result<()> {
         let checkout = self.checkout();
         if checkout.merge(&step.reversed())? {
             return Ok(());
         }
-        let now = checkout.snapshot()?;
-        checkout.take_out(&change(&checkout.repo.overlay(&step.reversed(), &now)?, &now))
+        // The user's earlier edits to these files must stay.
+        checkout.take_out(&checkout.repo.split(&change(merged, &checkout.snapshot()?), step, true)?)?;
+        checkout.merge(&step.reversed()).map(drop)
     }
 
     /// Takes the checkout as it is now for the base.
