@@ -278,6 +278,20 @@ fn a_kept_worktree_is_made_anew_only_once_its_setup_would_differ() {
 }
 
 #[test]
+fn a_killed_runs_worker_is_ended_before_its_worktree_is_made_anew() {
+    let stage = stage(
+        1,
+        "first try || { finish r1; exit; }
+        touch ~/hanging; while test -e check.sh; do :; done; touch ~/outlived",
+    );
+    stage.kill_when_hanging("--worktree --setup true");
+
+    stage.run("--worktree --setup :", 0).says("ended what an earlier run left running");
+
+    assert!(!stage.home("outlived").exists());
+}
+
+#[test]
 fn a_check_that_needs_an_ignored_file_is_a_broken_environment() {
     let stage = stage(2, DILIGENT);
     stage.leave_work();
@@ -340,7 +354,13 @@ fn an_ignored_file_that_a_worker_wrote_outlasts_its_worktree() {
 
     stage.run("--worktree --setup 'echo KEY=1 > .env'", 0).says("git ignores .env.example, so");
 
-    assert_eq!(stage.sh("cat .unstall/*.run/main/ignored/*/.env*"), "KEY=");
+    assert_eq!(stage.sh("cat .unstall/*.run/main/ignored/*/*/.env*"), "KEY=");
+
+    stage.sh("echo '- [ ] r2' >> TODO.md");
+    stage.hire("echo URL= > .env.example; finish r2");
+    stage.run("--worktree", 0);
+
+    assert_eq!(stage.sh("cat .unstall/*.run/main/ignored/*/*/.env* | xargs"), "KEY= URL=");
 }
 
 #[test]

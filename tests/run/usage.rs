@@ -93,6 +93,19 @@ fn a_log_that_is_deleted_under_a_run_is_put_back_whole() {
 }
 
 #[test]
+fn the_checks_own_files_are_still_known_after_the_log_was_deleted() {
+    let stage = Stage::repository(1, "rm -rf .unstall; finish $batch");
+    stage.identify();
+    stage.note("check", "echo $$ > coverage.xml");
+    stage.run("--commit", 0);
+    stage.sh("echo '- [ ] r2' >> TODO.md");
+
+    stage.run("--commit", 0);
+
+    assert_eq!(stage.sh("git status --short"), "?? coverage.xml");
+}
+
+#[test]
 fn a_run_whose_folder_is_deleted_still_keeps_a_second_one_out() {
     let stage = Stage::repository(1, "rm -rf .unstall/events.jsonl.run; hang");
     let running = stage.start("");

@@ -81,7 +81,7 @@ impl Context<'_> {
     }
 
     pub fn remove_worktrees(&mut self) -> Result<()> {
-        let refuge = self.folder.path.join("ignored");
+        let refuge = self.folder.refuge();
         let saved =
             self.sites.as_mut().map(|it| it.remove_worktrees(&refuge)).transpose()?.unwrap_or_default();
         if !saved.is_empty() {
@@ -115,6 +115,8 @@ impl Context<'_> {
         let is_put_back = self.options.directory.exists()
             && self.folder.take_again().and_then(|()| log.put_back(&self.folder.path)).unwrap_or(false);
         if is_put_back {
+            // Without the list, the next `--commit` names those files and does not start.
+            let _ = self.sites.as_ref().map(Sites::save_by_products);
             self.warn("the log was deleted under the run, and has been put back");
         }
         is_put_back

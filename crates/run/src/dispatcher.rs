@@ -48,8 +48,10 @@ pub fn run(
         .inspect_err(|error| notify_refusal(store, options, error))?;
     let _awake = StayAwake::begin();
     let mut night = || {
+        // A killed run's worker may still be writing in its worktree.
+        let recovery = relieve(&context, true)?;
         context.renew_worktrees()?;
-        let summary = thread::scope(|scope| Dispatcher::start(scope, &context).dispatch())?;
+        let summary = thread::scope(|scope| Dispatcher::start(scope, &context).dispatch(recovery))?;
         if summary.ending == Some(Ending::Finished) {
             context.remove_worktrees()?;
         }
@@ -137,9 +139,8 @@ impl<'scope, 'env> Dispatcher<'scope, 'env> {
         self.jobs.iter().all(|(_, activity)| *activity == Activity::Idle)
     }
 
-    fn dispatch(mut self) -> Result<Summary> {
+    fn dispatch(mut self, recovery: Vec<Event>) -> Result<Summary> {
         let context = self.context;
-        let recovery = relieve(context, true)?;
         context.introduce(context.ask(has_work_in_checkout)?)?;
         self.outbox.extend(recovery);
         self.outbox.push(context.start()?);

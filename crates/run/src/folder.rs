@@ -89,7 +89,12 @@ impl Folder {
 
     /// Returns where output that starts now goes.
     pub fn output_file(&self) -> PathBuf {
-        self.path.join(Time::now().to_string().replace(':', "-") + ".log")
+        self.path.join(now_as_name() + ".log")
+    }
+
+    /// Returns where the ignored files of worktrees that are removed now go, beside those of earlier ones.
+    pub fn refuge(&self) -> PathBuf {
+        self.path.join("ignored").join(now_as_name())
     }
 
     /// Writes a file for a command to read, and returns its path.
@@ -132,6 +137,10 @@ pub fn create_private(folder: &Path) -> io::Result<()> {
 
 pub fn is_deleted(file: &File) -> bool {
     file.metadata().is_ok_and(|it| it.nlink() == 0)
+}
+
+fn now_as_name() -> String {
+    Time::now().to_string().replace(':', "-")
 }
 
 fn written(path: PathBuf, bytes: &[u8]) -> Result<PathBuf> {

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use unstall_tree::{Change, Repo, Tree, listed_paths, path_list};
 
@@ -25,8 +25,10 @@ pub struct Sites {
     worktrees: Vec<OnceLock<Site>>,
     folder: PathBuf,
     queue_file: Option<PathBuf>,
-    /// The file that lists what the check writes, which a later run must not take for the user's edits.
-    by_products: PathBuf,
+    /// What the check writes.
+    by_products: Mutex<Vec<PathBuf>>,
+    /// Lists those for a later run, which must not take them for the user's edits.
+    by_products_file: PathBuf,
 }
 
 impl Sites {
@@ -59,17 +61,18 @@ impl Sites {
         let left_out = own_files.into_iter().chain(queue_file.clone()).chain(target).collect();
         let checkout = Site::new(&repo, tree, true, left_out, &options.keep)?;
         checkout.leave_out_busy_files()?;
-        let by_products = folder.path.join("by-products");
-        let still_untracked = checkout.lock().tree.untracked(read_list(&by_products).unwrap_or_default())?;
-        write_file(&by_products, &path_list(&still_untracked))?;
-        checkout.leave_out(still_untracked)?;
+        let by_products_file = folder.path.join("by-products");
+        let by_products = checkout.lock().tree.untracked(read_list(&by_products_file).unwrap_or_default())?;
+        write_file(&by_products_file, &path_list(&by_products))?;
+        checkout.leave_out(&by_products)?;
+        let by_products = Mutex::new(by_products);
         let worktrees =
             (0..options.jobs).filter(|_| options.uses_worktrees()).map(|_| OnceLock::new()).collect();
         let folder = options.worktrees_folder.join(&folder.host);
         let now = checkout.snapshot()?;
         checkout.lock().set_up_for = Some(now.clone());
         let users = checkout.lock().tree.since_head(now)?;
-        Ok(Some(Self { users, checkout, worktrees, folder, queue_file, by_products }))
+        Ok(Some(Self { users, checkout, worktrees, folder, queue_file, by_products, by_products_file }))
     }
 
     /// Returns the tree that `job` works in. A worktree is made and set up at its first use.
@@ -91,7 +94,7 @@ impl Sites {
         let (tree, is_new) = Tree::worktree(repo, &path)?;
         let site = Site::new(repo, tree, false, Vec::new(), &options.keep)?;
         site.leave_out(self.queue_file.as_ref().and_then(|file| site.counterpart(&self.checkout, file)))?;
-        site.leave_out(read_list(&self.by_products).unwrap_or_default())?;
+        site.leave_out(self.by_products().clone())?;
         let setup_file = setup_file(&path);
         let added = match read_list(&setup_file).filter(|_| !is_new) {
             Some(added) => {
@@ -124,10 +127,16 @@ impl Sites {
     /// Makes these files, from the root, no part of any change, in any tree and in later runs.
     pub fn add_by_products(&self, files: Vec<PathBuf>) -> Result<()> {
         self.worktrees().chain([&self.checkout]).try_for_each(|site| site.leave_out(&files))?;
-        write_file(
-            &self.by_products,
-            &path_list([read_list(&self.by_products).unwrap_or_default(), files].concat()),
-        )
+        self.by_products().extend(files);
+        self.save_by_products()
+    }
+
+    pub fn save_by_products(&self) -> Result<()> {
+        write_file(&self.by_products_file, &path_list(&*self.by_products()))
+    }
+
+    fn by_products(&self) -> MutexGuard<'_, Vec<PathBuf>> {
+        self.by_products.lock().expect("no thread panics with the list")
     }
 
     /// Runs `--setup`, and returns the files that it added and git does not ignore, such as a link to a cache.
