@@ -255,7 +255,8 @@ fn a_part_of_a_landed_change_may_be_taken_out_by_hand() {
 fn the_users_edit_comes_back_if_its_file_is_written_from_memory_or_added_after_a_checkout() {
     for step in [
         "git show HEAD:lib > lib; edit 's/^one/first/' lib",
-        "git checkout -q lib; edit 's/^one/first/' lib; git add lib",
+        // The run may or may not see a checkout in the index before the `add`. With a copy, it never does.
+        "cp .git/index ~; GIT_INDEX_FILE=~/index git checkout -q lib; edit 's/^one/first/' lib; git add lib",
     ] {
         let stage = removing(&["Add a title"], step);
         stage.write("lib", "one\ntwo\nthree\n");

@@ -69,7 +69,8 @@ impl Verdicts<'_> {
         !known.batch.contains(record) && known.tries.get(record).is_some_and(|tries| tries.awaits_code)
     }
 
-    /// Says whether a task has written tests or begun a rename whose code is still to come, and no worker has been asked to mend them.
+    /// Says whether a task has written tests or begun a rename whose code is still to come, and no worker has been
+    /// asked to mend them.
     fn awaits_code(&self, Parked { piece, cause, .. }: &Parked) -> Result<bool> {
         let ([record], Some(trees), Some(change)) = (&piece.records[..], self.trees, piece.edits()) else {
             return Ok(false);
