@@ -77,8 +77,14 @@ class Night:
         self.model = MockModel(lambda _: self.resolve(next(replies, DONE)))
         url = self.model.url
         opencode = {
-            "model": "anthropic/claude-sonnet-4-5",
-            "provider": {"anthropic": {"options": {"baseURL": f"{url}/v1", "apiKey": "made-up-key"}}},
+            "model": "anthropic/claude-mock",
+            "provider": {
+                "anthropic": {
+                    "options": {"baseURL": f"{url}/v1", "apiKey": "made-up-key"},
+                    # Its own list of models changes with each release.
+                    "models": {"claude-mock": {}},
+                }
+            },
             "permission": opencode_permission or {},
         }
         files = {
@@ -184,6 +190,11 @@ def a_question_sets_its_task_aside_at_once(agent):
     assert len(night.model.requests) == 1
 
 
+def an_unknown_model_ends_the_run_with_its_name(agent):
+    printed = Night(["a"], []).run(agent, 4, permissions="--model anthropic/retired")
+    assert "Model not found: anthropic/retired" in printed, printed
+
+
 def a_usage_limit_is_waited_out_in_the_conversation(agent):
     night = Night(
         ["a", "b"], [shell(agent, "./do a good"), lambda _: usage_limit(8), shell(agent, "./do b good")]
@@ -232,6 +243,7 @@ SCENARIOS = {
     a_question_sets_its_task_aside_at_once: PACKAGES,
     another_agent_takes_over_at_a_long_limit: PACKAGES,
     a_usage_limit_is_waited_out_in_the_conversation: ["codex", "claude"],
+    an_unknown_model_ends_the_run_with_its_name: ["opencode"],
     a_background_command_outlives_the_first_result: ["claude"],
     a_cost_cap_holds_in_a_resumed_conversation: ["claude"],
 }

@@ -114,7 +114,8 @@ fn a_run_whose_folder_is_deleted_still_keeps_a_second_one_out() {
 
     stage.run("", 2).says("another run is using this log");
 
-    running.kill();
+    running.signal(rustix::process::Signal::TERM);
+    running.ends_with(130);
 }
 
 #[test]

@@ -282,6 +282,26 @@ fn opencode_tells_of_a_build_afterwards() {
 }
 
 #[test]
+fn opencodes_log_says_why_its_own_server_failed() {
+    let data = json!({"message": "Unexpected server error. Check server logs for details.", "ref": "err_1"});
+    let result = json!({"type": "error", "error": {"name": "UnknownError", "data": data}});
+    for (error, outcome) in [
+        ("ProviderModelNotFoundError: Model not found: anthropic/old", Outcome::EnvironmentError),
+        ("SqlError: database is locked", Outcome::ProviderError),
+    ] {
+        let logged =
+            format!("timestamp=x level=ERROR message=failed ref=err_1 error={error:?} cause=\"at f\"");
+        let mut lines = [(1, logged.into()), (1, result.clone())];
+        // The two pipes are read in either order.
+        for _ in 0..2 {
+            let finish = play(Agent::Opencode, &lines).finish(at(2), Exit::Code(1));
+            assert_eq!((finish.outcome, finish.error.as_deref()), (outcome, Some(error)));
+            lines.reverse();
+        }
+    }
+}
+
+#[test]
 fn credentials_in_an_error_are_masked() {
     let key = format!("sk-proj-{}", "a1B2c3D4".repeat(6));
     let error = codex_error(&format!(

@@ -93,6 +93,10 @@ fn read(text: &str, signals: &mut Signals) -> Option<()> {
             let (tokens, cost_usd) = (tokens(part.tokens), part.cost.amount());
             signals.push(Signal::Spent(Spend::Response { id: part.id.id(), tokens, cost_usd }));
         }
+        // Its own server has failed, and only its log says why.
+        "error" if line.error.get("data").get("ref").is_set() => {
+            signals.push(Signal::Result(Err(Failure::of_text(""))));
+        }
         "error" if line.error.is_set() => {
             let (name, data) = (line.error.get("name").word(), line.error.get("data"));
             let (message, body) = (data.get("message").text(), data.get("responseBody").text());
@@ -125,10 +129,18 @@ fn details(id: Field, name: Field, state: &State) -> impl Iterator<Item = Detail
 }
 
 fn read_stderr(line: &str, signals: &mut Signals) {
-    // The small model only writes titles, and holds nothing up.
-    if line.starts_with("timestamp=")
-        && let Some((fields, error)) = line.split_once(" error.error=")
+    if !line.starts_with("timestamp=") {
+        return;
+    }
+    if let Some((fields, rest)) = line.split_once(" error=")
+        && fields.contains(" message=failed ref=")
+    {
+        // It is no fault of the work, so it is waited out unless its words say otherwise.
+        let error = rest.split_once(" cause=").map_or(rest, |(error, _)| error);
+        signals.push(Signal::Error(Failure::new(error.trim_matches('"'), "server error", None)));
+    } else if let Some((fields, error)) = line.split_once(" error.error=")
         && fields.contains(" message=\"stream error\"")
+        // The small model only writes titles, and holds nothing up.
         && !fields.contains(" small=true")
     {
         let cause = Failure::of_text(error.trim_matches('"'));
