@@ -116,7 +116,7 @@ pub fn relieve(context: &Context<'_>, is_starting: bool) -> Result<Vec<Event>> {
             .iter()
             .any(|job| job.open_attempt().is_some() && Time::now().since(job.last_heard) < 3 * HEARTBEAT);
         // A live run whose folder has just been deleted is about to take its lock again.
-        let has_lost_lock = is_local && (is_starting || !is_heard);
+        let needs_no_folder = is_local && (is_starting || !is_heard);
         let left_by = if name == own && is_starting {
             // A lock cannot reach another machine, but a live run's heartbeats do.
             if !is_local && !is_here(&context.folder) && is_heard {
@@ -124,7 +124,7 @@ pub fn relieve(context: &Context<'_>, is_starting: bool) -> Result<Vec<Event>> {
             }
             end_processes(context, &context.folder, &jobs)?;
             context.folder.left_by
-        } else if name != own && (has_lost_lock || Folder::exists(&runs_folder, name)) {
+        } else if name != own && (needs_no_folder || Folder::exists(&runs_folder, name)) {
             let folder = Folder::take(&runs_folder, name, Duration::ZERO)?;
             let Some(folder) = folder.filter(|folder| is_local || is_here(folder)) else { continue };
             end_processes(context, &folder, &jobs)?;

@@ -56,9 +56,7 @@ impl Tree {
         }
         if !stale.is_empty() {
             // TypeScript would go on taking these files for written.
-            stale.extend(
-                ignored.iter().filter(|it| it.extension().is_some_and(|ending| ending == "tsbuildinfo")),
-            );
+            stale.extend(ignored.iter().filter(|it| ends_in(it, &["tsbuildinfo"])));
         }
         stale.into_iter().try_for_each(|file| fs::remove_file(self.root().join(file)).at(file))?;
         let kinds = HashSet::<_>::from_iter(deleted.iter().map(|it| (it.parent(), it.extension())));
@@ -73,16 +71,15 @@ impl Tree {
     /// Says whether a build may have made an ignored file from `source`. No ref keeps it, so it must be nobody's data.
     fn is_built(&self, file: &Path, source: &Path) -> bool {
         let is_in = |folders: &[&str]| file.iter().any(|part| folders.iter().any(|it| part == *it));
-        // Git lists a repository inside the tree as one entry.
-        if is_in(&LIBRARY_FOLDERS) || !self.root().join(file).is_file() {
+        if is_in(&LIBRARY_FOLDERS) {
             return false;
         }
-        let ends_in = |file: &Path, endings: &[&str]| {
-            file.extension().is_some_and(|it| endings.iter().any(|one| it == *one))
+        // Git lists a repository inside the tree as one entry.
+        let Some(about) = self.root().join(file).metadata().ok().filter(|it| it.is_file()) else {
+            return false;
         };
-        let is_program = || self.root().join(file).metadata().is_ok_and(|it| it.mode() & 0o100 != 0);
-        let is_code =
-            ends_in(file, &BUILT) || file.extension().is_none() && ends_in(source, &LINKED) && is_program();
+        let is_program = file.extension().is_none() && about.mode() & 0o100 != 0;
+        let is_code = ends_in(file, &BUILT) || is_program && ends_in(source, &LINKED);
         let is_in_build = is_in(&BUILD_FOLDERS);
         is_code && is_in_build || (is_code || is_in_build) && self.is_new(file)
     }
@@ -98,4 +95,8 @@ impl Tree {
         let written = files::modified(&source).min(files::touched(&source));
         files::modified(&made).zip(written).is_some_and(|(made, written)| made >= written)
     }
+}
+
+fn ends_in(file: &Path, endings: &[&str]) -> bool {
+    file.extension().is_some_and(|ending| endings.iter().any(|it| ending == *it))
 }

@@ -12,6 +12,13 @@ use crate::site::{CHECKS_EDITS, change, change_of, switch_of};
 
 const MAX_SUBJECT_BYTES: usize = 200;
 
+/// A commit that was not made.
+pub(super) struct Refusal {
+    pub words: String,
+    /// The checkout before any hook ran.
+    pub before: Snapshot,
+}
+
 impl Landing<'_, '_> {
     /// Returns where the attempt began in the checkout, for as long as all commits since are the worker's.
     fn mark(&self) -> Option<&Mark> {
@@ -101,8 +108,8 @@ impl Landing<'_, '_> {
 
     /// Commits `step` with the ticks of `lands` and no others.
     ///
-    /// Returns the tree after it, with what hooks have added to the commit. The inner error is a hook's refusal.
-    pub(super) fn commit(&mut self, step: &Change, lands: &[&Land]) -> Result<Result<Snapshot, String>> {
+    /// Returns the tree after it, with what hooks have added to the commit.
+    pub(super) fn commit(&mut self, step: &Change, lands: &[&Land]) -> Result<Result<Snapshot, Refusal>> {
         let records = Vec::from_iter(lands.iter().flat_map(|land| land.records.clone()));
         let (context, checkout, subject) = (self.trial.context, self.checkout(), self.subject(&records));
         if step.is_empty() && lands.iter().all(|land| land.proof != Proof::Done) {
@@ -141,14 +148,15 @@ impl Landing<'_, '_> {
         step: &Change,
         also: &[PathBuf],
         subject: &str,
-    ) -> Result<Result<Snapshot, String>> {
+    ) -> Result<Result<Snapshot, Refusal>> {
         let (checkout, repo) = (self.checkout(), &self.checkout().repo);
         let before = checkout.snapshot()?;
         let by_hooks = || Ok::<_, RunError>(change(&before, &checkout.snapshot()?));
+        let refusal = |words| Refusal { words, before: before.clone() };
         let mut committed = checkout.lock().tree.commit(step, also, subject)?;
         let edits = by_hooks()?;
         if edits.is_empty() {
-            return Ok(committed.map(|()| step.after.clone()));
+            return Ok(committed.map(|()| step.after.clone()).map_err(refusal));
         }
         // No check has seen what a hook made of the files.
         self.trial.checks.forget();
@@ -165,7 +173,7 @@ impl Landing<'_, '_> {
         let edits = by_hooks()?;
         let open = checkout.lock().tree.since_head(edits.after.clone())?;
         let tree = repo.overlay(&repo.split(&edits, &open, false)?, &step.after)?;
-        Ok(committed.map(|()| tree))
+        Ok(committed.map(|()| tree).map_err(refusal))
     }
 
     /// Logs the landings that have just been committed, which nothing can take back now.

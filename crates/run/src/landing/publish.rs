@@ -3,6 +3,7 @@
 use unstall_events::{Land, ParkCause, Proof};
 use unstall_tree::{Change, LANDED, Snapshot};
 
+use super::commits::Refusal;
 use super::sorting::{Landing, Parked};
 use crate::error::Result;
 use crate::failure::{Command, Fault};
@@ -66,7 +67,7 @@ impl Landing<'_, '_> {
             let done = self.sorted.landed.iter().filter(|(_, land)| land.proof == Proof::Done);
             let land =
                 Land { records: done.flat_map(|(_, it)| it.records.clone()).collect(), ..Land::default() };
-            if let Err(words) = self.commit(&change(&self.base(), green), &[&land])? {
+            if let Err(Refusal { words, .. }) = self.commit(&change(&self.base(), green), &[&land])? {
                 context.warn(format!("cannot commit what the worker left beside its own commits: {words}"));
             }
         }
@@ -85,7 +86,6 @@ impl Landing<'_, '_> {
             } else if !self.merge(&whole)? {
                 break;
             }
-            let merged = (!is_checkout).then(|| self.checkout().snapshot()).transpose()?;
             let later = steps[count - 1..].iter().map(|step| step.change.after.clone());
             let lands = Vec::from_iter(steps[..count].iter().map(|step| &step.land));
             let step = self.uncommitted_part(&whole, later)?;
@@ -94,9 +94,13 @@ impl Landing<'_, '_> {
                     let tree = self.site().repo.overlay(&change(&step.after, &tree), &whole.after)?;
                     return Ok(Committed::Steps(count, tree));
                 }
-                Err(words) => refusal.get_or_insert(words),
-            };
-            merged.map_or(Ok(()), |merged| self.unmerge(&whole, &merged))?;
+                Err(Refusal { words, before }) => {
+                    refusal.get_or_insert(words);
+                    if !is_checkout {
+                        self.unmerge(&whole, &before)?;
+                    }
+                }
+            }
         }
         if !is_checkout {
             self.rebase()?;
